@@ -14,7 +14,7 @@ from jaxtext.corpus.metadata import Label
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.base import ModelT, check_stored, normalised
-from jaxtext.models.fixed_topics import map_documents, seed_from
+from jaxtext.models.fixed_topics import document_words, map_documents, seed_from, seeds_from
 from jaxtext.models.flat_topics import count_pairs
 from jaxtext.models.jobs import Options
 from jaxtext.models.role_model import RoleModel
@@ -22,8 +22,10 @@ from jaxtext.models.role_priors import CUE_SCHEMES, Grouping, cue_tokens, group_
 from jaxtext.models.role_queries import RoleQueries, strongest
 from jaxtext.models.sampled import FitT, Plan, SampledFit
 from jaxtext.models.sentence_places import Places, codes, sentences_of
+from jaxtext.ops import backend
 from jaxtext.samplers import role_tokens
 from jaxtext.samplers.cpu.held_out_roles import token_labels
+from jaxtext.samplers.held_out import roles
 from jaxtext.samplers.role_groups import Groups
 
 _PREDICTION_SWEEPS = 200
@@ -200,6 +202,15 @@ class CueFit(RoleQueries, SampledFit[ModelT]):
     ) -> np.ndarray:
         corpus, starts, owners = places.corpus, places.sentences.doc_offsets, places.of_tokens
         learn = self._run.plan["grouping"] == "sentence"
+        if backend.on_accelerator():
+            texts = [document_words(corpus, doc) for doc in range(len(corpus))]
+            return roles.token_labels(
+                seeds_from(texts),
+                lambda doc: likelihoods(doc, texts[doc]),
+                starts,
+                places.sentences.offsets,
+                *(prior, learn, switch_prior, topic_alpha),
+            )
 
         def article(doc: int) -> np.ndarray:
             tokens = slice(*corpus.offsets[doc : doc + 2])

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.base import normalised
-from jaxtext.models.fixed_topics import FixedTopics, document_words, map_documents
+from jaxtext.models.fixed_topics import FixedTopics
 from jaxtext.models.flat_topics import FlatTopicFit, FlatTopicModel, count_pairs
 from jaxtext.models.sampled import Plan
 from jaxtext.samplers import lda, ring
@@ -82,11 +82,7 @@ class LDAFit(FlatTopicFit[LDA]):
             documents: A corpus, texts, token lists or one text. Words are matched by spelling.
         """
         corpus, _ = self.corpus._encode(documents)
-        topics, prior = FixedTopics(self.topic_word), self.alpha[None]
-        rows = map_documents(
-            lambda doc: topics.mixture(prior, document_words(corpus, doc)), len(corpus)
-        )
-        return np.reshape(rows, (len(corpus), self.model.num_topics))
+        return FixedTopics(self.topic_word).mixtures(self.alpha, corpus)
 
     def _log_likelihoods(
         self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool

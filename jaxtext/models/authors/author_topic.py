@@ -18,7 +18,7 @@ from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
 from jaxtext.models.authors.twin import observe_words
 from jaxtext.models.base import check_stored, normalised
-from jaxtext.models.fixed_topics import FixedTopics, document_words, map_documents
+from jaxtext.models.fixed_topics import FixedTopics
 from jaxtext.models.flat_topics import FlatTopicFit, FlatTopicModel
 from jaxtext.models.sampled import Plan
 from jaxtext.models.topic_queries import largest, ranks
@@ -132,12 +132,7 @@ class AuthorTopicFit(FlatTopicFit[AuthorTopic], AuthorFit[AuthorTopic]):
             cast(TopicProfiles, self._profiles),
             bylines_of(corpus, self._names),
         )
-
-        def counts(doc: int) -> np.ndarray:
-            priors = profiles.priors(bylines.of(doc))
-            return profiles.topics.counts(priors, document_words(corpus, doc)).sum(0)
-
-        rows = np.reshape(map_documents(counts, len(corpus)), (len(corpus), len(self.alpha)))
+        rows = profiles.topics.counts(profiles.parameters, bylines, corpus)
         return normalised(rows + self.alpha).copy()
 
     def author_topics(self, author: str, n: int = 10, level: float = 0.9) -> pd.DataFrame:

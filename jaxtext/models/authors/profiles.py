@@ -12,7 +12,13 @@ from scipy import sparse
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.models.base import normalised
-from jaxtext.models.fixed_topics import FixedTopics, seed_from, sweeps_for
+from jaxtext.models.fixed_topics import (
+    FixedTopics,
+    document_words,
+    map_documents,
+    seed_from,
+    sweeps_for,
+)
 from jaxtext.samplers.bylines import Bylines
 from jaxtext.samplers.cpu import held_out
 
@@ -24,8 +30,8 @@ class Profiles(Protocol):
     def word_probabilities(self, authors: np.ndarray, words: np.ndarray) -> np.ndarray:
         """Authors x words."""
 
-    def completion(self, authors: np.ndarray, words: np.ndarray, seen: int) -> float:
-        """The summed log probabilities of a paper's later words, each given the first ``seen``."""
+    def completions(self, corpus: Corpus, bylines: Bylines, seen: np.ndarray) -> np.ndarray:
+        """The summed log probabilities of each paper's later words, given its first ``seen``."""
 
     def extended(self, corpus: Corpus, bylines: Bylines, num_named: int) -> Self:
         """With rows, up to ``num_named``, for the new authors of these documents."""
@@ -46,6 +52,9 @@ class TopicProfiles:
 
     def word_probabilities(self, authors: np.ndarray, words: np.ndarray) -> np.ndarray:
         return self.distributions(authors) @ self.topics.word_topic[words].T
+
+    def completions(self, corpus: Corpus, bylines: Bylines, seen: np.ndarray) -> np.ndarray:
+        return self.topics.completions(self.parameters, bylines, corpus, seen)
 
     def completion(self, authors: np.ndarray, words: np.ndarray, seen: int) -> float:
         return self.topics.completion(self.priors(authors), words, seen)
@@ -74,6 +83,12 @@ class WordProfiles:
     def word_probabilities(self, authors: np.ndarray, words: np.ndarray) -> np.ndarray:
         rows, totals = self._rows(authors)
         return (rows[:, words].toarray() + self.beta) / totals[:, None]
+
+    def completions(self, corpus: Corpus, bylines: Bylines, seen: np.ndarray) -> np.ndarray:
+        def score(doc: int) -> float:
+            return self.completion(bylines.of(doc), document_words(corpus, doc), seen[doc])
+
+        return np.array(map_documents(score, len(corpus)))
 
     def completion(self, authors: np.ndarray, words: np.ndarray, seen: int) -> float:
         if seen >= len(words):

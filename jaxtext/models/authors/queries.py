@@ -5,7 +5,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays
 from jaxtext.models.authors.profiles import Profiles
 from jaxtext.models.base import ModelT, document_index, frozen
-from jaxtext.models.fixed_topics import document_words, map_documents
+from jaxtext.models.fixed_topics import document_words
 from jaxtext.models.sampled import SampledFit
 from jaxtext.models.topic_queries import largest, ranks
 from jaxtext.samplers.bylines import Bylines, number_authors
@@ -242,12 +242,8 @@ class AuthorFit(SampledFit[ModelT]):
         if method == "authors":
             check_authors(corpus, "Perplexity given the authors")
         _, bylines = bylines_of(corpus, self._names)
-
-        def score(profiles: Profiles, doc: int) -> float:
-            return profiles.completion(bylines.of(doc), document_words(corpus, doc), seen[doc])
-
         for profiles in self._pooled_profiles(by_draw):
-            yield np.array(map_documents(partial(score, profiles), len(corpus)))
+            yield profiles.completions(corpus, bylines, seen)
 
     def _result_record(self) -> Record:
         return super()._result_record() | {

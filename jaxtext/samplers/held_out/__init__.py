@@ -1,0 +1,1 @@
+"""Inference for batches of new documents, on an accelerator."""
