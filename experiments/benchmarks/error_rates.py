@@ -1,4 +1,7 @@
-"""Speed and memory of the error-rate estimators, beside NumPy's multinomial."""
+"""Speed and memory of the error-rate estimators, beside NumPy's multinomial.
+
+On a GPU machine everything is timed on the GPU, and then on the host.
+"""
 
 import resource
 import sys
@@ -9,6 +12,8 @@ import pandas as pd
 
 import jaxtext as jt
 from experiments import common
+from jaxtext.error_rates import devices
+from jaxtext.ops import backend
 
 NUM_WORDS, LENGTH = 10_000, 250
 
@@ -28,13 +33,14 @@ def numpy_error(phi, num_documents, rng):
     return mistakes / num_documents
 
 
-def main() -> None:
-    arguments = common.parser(__doc__)
-    arguments.add_argument("--documents", type=int, default=10**7)
-    size = arguments.parse_args().documents
+def measure(size: int) -> None:
     rng = np.random.default_rng(0)
     phi = rng.dirichlet(np.full(NUM_WORDS, 10.0), 2)
     counts = rng.multinomial(100 * LENGTH, phi)
+    pilot = jt.Corpus.from_counts(
+        np.random.default_rng(1).multinomial(LENGTH, phi.repeat(500, 0)),
+        labels=[0] * 500 + [1] * 500,
+    )
     few = max(size // 100_000, 2) * 200
 
     def known(**options):
@@ -54,7 +60,8 @@ def main() -> None:
         error, seconds = timed(lambda: estimator(method="monte_carlo", num_documents=documents))  # noqa: B023
         rate = documents / seconds
         rows.append([f"{name}, {documents:,} documents", error, seconds, rate, rate / baseline])
-    print(f"Monte Carlo at W = {NUM_WORDS:,} and L = {LENGTH}, once compiled\n")
+    where = backend.platform() if devices.on_gpu() else "the host"
+    print(f"Monte Carlo on {where} at W = {NUM_WORDS:,} and L = {LENGTH}, once compiled\n")
     columns = ["method", "error", "seconds", "documents/s", "times NumPy"]
     print(common.markdown(pd.DataFrame(rows, columns=columns), 3))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -66,12 +73,27 @@ def main() -> None:
         "bayes_error, L = 1,260": lambda: known(length=1260),
         "the same by tilting": lambda: known(length=1260, method="tilting", num_documents=60_000),
         "bayesian_classifier_error, L = 250": trained,
+        "that by tilting": lambda: trained(method="tilting", num_documents=10_000),
+        "predictive_check, 1,000 documents, replicates at L = 50": lambda: jt.predictive_check(
+            pilot
+        ).table["replicated"][50],
     }.items():
         first = timed(work)[1]
         rows.append([name, *timed(work), first])
     print(
         common.markdown(pd.DataFrame(rows, columns=["call", "error", "seconds", "first call"]), 3)
     )
+
+
+def main() -> None:
+    arguments = common.parser(__doc__)
+    arguments.add_argument("--documents", type=int, default=10**7)
+    size = arguments.parse_args().documents
+    measure(size)
+    if devices.on_gpu():
+        print()
+        with backend.on_host():
+            measure(size)
 
 
 if __name__ == "__main__":

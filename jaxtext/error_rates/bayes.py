@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 from scipy import special
 
 from jaxtext._checks import check_choice
-from jaxtext.error_rates import enumeration, inputs, simulation
+from jaxtext.error_rates import devices, enumeration, inputs, simulation
 from jaxtext.error_rates.contour import contour_error
 from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.result import ErrorRate, computed, over_settings
@@ -56,7 +56,7 @@ def bayes_error(
         urns = Urns(tables[index], False)
         return _estimate(Problem.of(urns, urns, prior, lengths[index]), method, num_documents, rng)
 
-    with jax.enable_x64(True):
+    with devices.float64():
         if method == "normal" and prior.all():
             return _normal_error(tables, np.log(prior), lengths)
         return over_settings(lengths.shape, estimate)
@@ -104,6 +104,7 @@ def _equation_5_7(phi: Float[Array, "2 words"], log_prior: Array, length: Array)
     return log_normal_error(log_prior, margins, length * variances)
 
 
+@devices.float64(host=True)
 def _normal_error(phi: np.ndarray, log_prior: np.ndarray, lengths: np.ndarray) -> ErrorRate:
     stack, flat = phi.reshape(-1, *phi.shape[-2:]), lengths.ravel()
     if (one_sided := (stack[:, 0] > 0) != (stack[:, 1] > 0)).any():

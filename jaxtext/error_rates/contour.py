@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxtext.error_rates import devices
 from jaxtext.error_rates.result import ErrorRate, computed
 from jaxtext.ops.classifier import log_sum
 
@@ -28,12 +29,6 @@ _TOLERANCE = 2e-8
 _TAYLOR_TERMS = 17
 _LOG_ALIASING = -40.0
 _MAX_ATOMS = 1024
-
-
-def pad_words(logs: np.ndarray) -> np.ndarray:
-    """Add impossible words up to a bucket, so that other vocabularies do not recompile."""
-    size = max(256, 2 ** math.ceil(math.log2(logs.shape[1])))
-    return np.pad(logs, ((0, 0), (0, size - logs.shape[1])), constant_values=-np.inf)
 
 
 def _split(logs: Float[Array, "2 words"]) -> tuple[Array, Array]:
@@ -115,10 +110,12 @@ def _integrate(
     return 2 * tapered[:-1] - tapered[1:]
 
 
+# On a GPU the scatter-add of floats would also change the last digits from run to run.
+@devices.float64(host=True)
 def contour_error(
     phi: np.ndarray, log_prior: np.ndarray, length: int, reach: float = _REACH
 ) -> ErrorRate:
-    """The Bayes error of two classes, to about 1e-7 relative. Needs 64-bit JAX."""
+    """The Bayes error of two classes, to about 1e-7 relative."""
     shared = (phi > 0).all(0)
     if not shared.any():
         return computed(-np.inf, "contour")
@@ -126,7 +123,7 @@ def contour_error(
     margins = log_prior[1] - log_prior[0] + length * (logs[1] - logs[0])
     if margins.min() >= 0 or margins.max() <= 0:
         return computed(np.min(log_prior + length * log_sum(logs)), "contour")
-    arguments = pad_words(logs), log_prior, float(length)
+    arguments = devices.pad(logs, -np.inf), log_prior, float(length)
     s, log_g = map(float, best_tilt(*arguments, 30))
     period, aliasing = map(float, _period(s, *arguments))
     fewest = min(reach * math.sqrt(4 * s * (1 - s)) * period / (2 * math.pi), _NODES[-2])

@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy import special
 
+from jaxtext.error_rates import devices
 from jaxtext.error_rates.bayes import log_normal_error
 from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.result import ErrorRate, computed
@@ -147,8 +148,9 @@ def _saddle(contest: Contest) -> Saddle:
     return Saddle(tilts, jnp.where(s < 0, log_bound, 0), log_tail, reliable, edge_mass)
 
 
+@devices.float64(host=True)
 def solve_contest(problem: Problem, true: int, rival: int) -> tuple[Contest, Saddle]:
-    """A contest's saddlepoint, with tables long enough for the tilted counts. Needs 64-bit JAX."""
+    """A contest's saddlepoint, with tables long enough for the tilted counts."""
     size = _first_size(problem, true)
     while True:
         contest = _contest(problem, true, rival, size)
@@ -185,6 +187,7 @@ def normal_moments(problem: Problem) -> tuple[Array, Array]:
     return _margin_and_variance(jax.tree.map(lambda *leaves: np.stack(leaves), *contests))
 
 
+@devices.float64(host=True)
 def normal_error(problem: Problem) -> ErrorRate:
-    """The thesis's Eq 5.19 for two classes. Needs 64-bit JAX."""
+    """The thesis's Eq 5.19 for two classes."""
     return computed(log_normal_error(problem.log_prior, *normal_moments(problem)), "normal")

@@ -4,18 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jaxtyping import Array, Float, Int
 from scipy import optimize, sparse
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.error_rates import inputs, simulation
-from jaxtext.error_rates.validation import Labelled, losses, singly_labelled
-from jaxtext.ops.classifier import Urns
+from jaxtext.error_rates import inputs
+from jaxtext.error_rates.replicates import discrepancies
+from jaxtext.error_rates.validation import singly_labelled
 from jaxtext.ops.dirichlet import dcm_log_probability
 
 
@@ -60,64 +57,6 @@ def fit_word_prior(counts: np.ndarray) -> np.ndarray:
 
     found = optimize.minimize_scalar(loss, bounds=(-5, 18), options={"xatol": 1e-2})
     return mean * math.exp(found.x)
-
-
-def _padded(values: np.ndarray, fill: int) -> Array:
-    """On the device, at a length that other corpora will share."""
-    size = max(256, 2 ** math.ceil(math.log2(len(values))))
-    return jnp.asarray(np.pad(values, (0, size - len(values)), constant_values=fill), jnp.int32)
-
-
-@jax.jit
-def _real_scores(
-    tokens: Int[Array, " tokens"],
-    starts: Int[Array, " docs"],
-    lengths: Int[Array, " docs"],
-    turns: Int[Array, " docs"],
-    word_scores: Float[Array, "words classes"],
-    first: int,
-    stop: int,
-) -> Float[Array, "docs classes"]:
-    """The scores of a stretch of each document, read as a ring from a given turn."""
-
-    def add_token(position: Array, scores: Array) -> Array:
-        words = jax.lax.optimization_barrier(tokens[starts + (turns + position) % lengths])
-        return scores + word_scores.at[words].get(mode="promise_in_bounds")
-
-    return jax.lax.fori_loop(first, stop, add_token, jnp.zeros((len(starts), word_scores.shape[1])))
-
-
-def discrepancies(
-    data: Labelled, beta: np.ndarray, cuts: np.ndarray, num_draws: int, rng: np.random.Generator
-) -> np.ndarray:
-    """(Observed, replicated) x cuts x draws: errors on documents cut to rising lengths."""
-    lengths, size = data.lengths, len(data.labels)
-    tokens = np.repeat(data.counts.indices, data.counts.data.astype(np.int64))
-    tokens = tokens[np.argsort(np.repeat(np.arange(size), lengths) + rng.random(len(tokens)) / 2)]
-    # One shuffle, read from a new place in each draw, gives each draw a random subset.
-    rings = (
-        _padded(tokens, 0),
-        _padded(np.cumsum(lengths) - lengths, 0),
-        _padded(lengths.clip(1), 1),
-    )
-    sources, log_prior = _padded(data.labels, 0), np.log(data.sizes / size)
-    posterior = data.class_counts() + beta
-    phi = np.zeros((len(posterior), 2 ** math.ceil(math.log2(posterior.shape[1]))))
-    errors = np.empty((2, len(cuts), num_draws))
-    with jax.enable_x64(True):
-        for draw in range(num_draws):
-            phi[:, : posterior.shape[1]] = rng.standard_gamma(posterior)
-            table, words = simulation.alias_table(phi), simulation.word_scores(Urns(phi, False))
-            turns = _padded(rng.integers(lengths.clip(1)), 0)
-            scores = np.tile(log_prior, (2, size, 1))
-            for row, (first, stop) in enumerate(zip([0, *cuts[:-1]], cuts, strict=True)):
-                key, first, stop = simulation.new_key(rng), int(first), int(stop)
-                real = _real_scores(*rings, turns, words, first, stop)
-                replica = simulation.linear_scores(key, table, sources, words, stop - first)
-                scores += np.array([real, replica])[:, :size]
-                long = lengths >= stop
-                errors[:, row, draw] = [losses(s[long], data.labels[long]).mean() for s in scores]
-    return errors
 
 
 def _only(corpus: Corpus, classes: Any) -> Corpus:

@@ -1,17 +1,21 @@
 """Importance sampling of a trained classifier's mistakes, with exact weights.
 
 Each word's count is drawn from its tilted table, given that the counts sum to the length, by
-splitting that length down a binary tree of the tables' convolutions. The work is ragged, so it
-runs in NumPy.
+splitting that length down a binary tree of the tables' convolutions. On a CPU that is ragged work
+for NumPy. On a GPU each token walks down the tree, so that the shapes are fixed.
 """
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 from scipy import signal, sparse, special
 
-from jaxtext.error_rates import poisson
+from jaxtext.error_rates import devices, poisson, simulation
 from jaxtext.error_rates.enumeration import ragged_ranges
 from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.result import ErrorRate, allow_for_unseen, average_logs
@@ -19,6 +23,8 @@ from jaxtext.ops.classifier import log_sum, winning_shares
 
 _CHUNK_TOKENS = 2**15
 _FFT_NOISE = 1e-15
+# Trees of up to about 30,000 words share one shape on a GPU.
+_SMALLEST_TREE = 2**21
 
 
 def _tree(tables: np.ndarray, length: int) -> list[np.ndarray]:
@@ -60,6 +66,69 @@ def _draw(
     return documents, nodes, counts
 
 
+@partial(jax.jit, static_argnames="shape")
+def _descend(
+    key: PRNGKeyArray,
+    cells: Float[Array, " cells"],
+    layout: Int[Array, "2 levels"],
+    depth: int,
+    length: int,
+    shape: tuple[int, int],
+) -> tuple[Int[Array, "lanes capacity"], Int[Array, "lanes capacity"]]:
+    """The bags of ``_draw`` as tokens: words, and their earlier occurrences.
+
+    ``layout`` has the offset in ``cells`` and the width of each level, from below the root down.
+    A node's tokens lie side by side, and the one of rank r weighs sending r of them to the left.
+    """
+    seeds = jax.random.bits(key, (shape[0], 1), jnp.uint64)
+    positions = jnp.broadcast_to(jnp.arange(shape[1], dtype=jnp.int32), shape)
+    at = partial(jnp.take_along_axis, axis=1, mode="clip")
+
+    def split(level: Array, tokens: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        nodes, counts, ranks = tokens
+        offset, width = layout[:, level]
+        first = positions - ranks
+
+        def chance(child: Array, count: Array) -> Array:
+            return cells.at[offset + child * width + count.clip(0, width - 1)].get(mode="clip")
+
+        def weight(left: Array) -> Array:
+            return chance(2 * nodes, left) * chance(2 * nodes + 1, counts - left)
+
+        def sum_in_node(values: Array) -> tuple[Array, Array]:
+            """The sums over a node's tokens up to each one, and over all."""
+            running = jnp.cumsum(values, 1, values.dtype)
+            before = at(running - values, first)
+            return running - before, at(running, first + counts - 1) - before
+
+        running, total = sum_in_node(weight(ranks))
+        target = simulation.uniforms_at(seeds, level * shape[1] + first) * (total + weight(counts))
+        left = sum_in_node((running <= target).astype(jnp.int32))[1]
+        right = ranks >= left
+        return 2 * nodes + right, jnp.where(right, counts - left, left), ranks - right * left
+
+    root = jnp.zeros(shape, jnp.int32), jnp.full(shape, length, jnp.int32), positions
+    words, _, repeats = jax.lax.fori_loop(0, depth, split, root)
+    return words, repeats
+
+
+def _scored_on_gpu(
+    problem: Problem, levels: list[np.ndarray], size: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Chunks of the classifier's documents x classes log joints, for bags from the tree."""
+    _, rule, log_prior, length = problem
+    sizes, widths = np.array([(level.size, level.shape[1]) for level in levels[::-1]]).T
+    layout = devices.pad(np.stack([np.cumsum(sizes) - sizes, widths])[:, 1:])
+    cells = np.concatenate([level.ravel() for level in levels[::-1]])
+    tree = jax.device_put((devices.pad(cells, 0, _SMALLEST_TREE), layout))
+    weights, offsets = simulation.word_weights(rule), log_prior - rule.length_terms(length)
+    shape = simulation.gpu_batch(problem)
+    for start in range(0, size, shape[0]):
+        tokens = _descend(simulation.new_key(rng), *tree, len(levels) - 1, length, shape)
+        scores = simulation.urn_scores(*tokens, weights, length, rule.grows)
+        yield np.asarray(scores)[: size - start] + offsets
+
+
 def _log_estimates(
     problem: Problem, true: int, rival: int, size: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, float]]:
@@ -78,13 +147,22 @@ def _log_estimates(
             break
     constant = contest.log_constant + log_totals.sum() + np.log(at_length) - r * length
     chunk = max(_CHUNK_TOKENS // length, 1)
-    for start in range(0, size, chunk):
-        rows = min(chunk, size - start)
-        documents, words, counts = _draw(levels, length, rows, rng)
-        bags = sparse.csr_array((counts, (documents, words)), (rows, problem.num_words))
-        shares = winning_shares(problem.rule.log_likelihood(bags) + problem.log_prior)
-        leads = np.bincount(documents, contest.lead[words, counts], rows)
-        logs = constant - s * leads + special.xlogy(1, shares[:, rival])
+
+    def scores_and_leads() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        # A single chunk is not worth sending the tree to a GPU.
+        if devices.on_gpu() and size > chunk:
+            for scores in _scored_on_gpu(problem, levels, size, rng):
+                yield scores, scores[:, true] - scores[:, rival] + contest.threshold
+            return
+        for start in range(0, size, chunk):
+            rows = min(chunk, size - start)
+            documents, words, counts = _draw(levels, length, rows, rng)
+            bags = sparse.csr_array((counts, (documents, words)), (rows, problem.num_words))
+            scores = problem.rule.log_likelihood(bags) + problem.log_prior
+            yield scores, np.bincount(documents, contest.lead[words, counts], rows)
+
+    for scores, leads in scores_and_leads():
+        logs = constant - s * leads + special.xlogy(1, winning_shares(scores)[:, rival])
         yield logs, constant - s * contest.threshold
 
 

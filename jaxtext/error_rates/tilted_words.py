@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Array
 from scipy import special
 
-from jaxtext.error_rates import simulation
-from jaxtext.error_rates.contour import best_tilt, pad_words
+from jaxtext.error_rates import devices, simulation
+from jaxtext.error_rates.contour import best_tilt
 from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.result import ErrorRate, allow_for_unseen, average_logs, computed
 from jaxtext.ops.classifier import log_sum, log_sum_of_losers
@@ -40,7 +40,10 @@ def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator)
         return computed(-np.inf, "enumeration")
     if problem.num_classes > FEW_CLASSES:
         return average_logs(_block_estimates(problem, pairs, num_documents, rng), "tilting")
-    tilts, log_bounds = map(np.asarray, _pair_tilts(pad_words(logs), log_prior, length, pairs))
+    with devices.float64(host=True):
+        found = _pair_tilts(devices.pad(logs, -np.inf), log_prior, length, pairs)
+    tilts, log_bounds = map(np.asarray, found)
+    size = simulation.gpu_lanes(len(pairs)) if devices.on_gpu() else _LANES
     scores = simulation.word_scores(urns)
     log_total = log_sum(log_bounds)
     ends = np.cumsum(rng.multinomial(num_documents, special.softmax(log_bounds)))
@@ -52,7 +55,7 @@ def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator)
     def log_weights() -> Iterator[np.ndarray]:
         start, loaded = 0, np.empty(0, int)
         while start < num_documents:
-            documents = np.arange(start, min(start + _LANES, num_documents))
+            documents = np.arange(start, min(start + size, num_documents))
             used, sources = np.unique(
                 np.searchsorted(ends, documents, "right"), return_inverse=True
             )
@@ -61,7 +64,7 @@ def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator)
                 padded = np.resize(used, min(len(pairs), _TILTS_AT_ONCE))
                 table = simulation.alias_table(special.softmax(between(logs.T, padded).T, axis=1))
                 loaded = used
-            lanes = np.resize(sources, _LANES).astype(np.int32)
+            lanes = np.resize(sources, size).astype(np.int32)
             drawn = simulation.linear_scores(simulation.new_key(rng), table, lanes, scores, length)
             joint = np.asarray(drawn)[: len(sources)] + log_prior
             yield log_total + log_sum_of_losers(joint) - log_sum(between(joint, slice(None)))

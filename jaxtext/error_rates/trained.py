@@ -3,12 +3,11 @@
 import math
 from typing import Any
 
-import jax
 import numpy as np
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.error_rates import enumeration, inputs, poisson, simulation
+from jaxtext.error_rates import devices, enumeration, inputs, poisson, simulation
 from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.result import (
     ErrorRate,
@@ -78,7 +77,7 @@ def bayesian_classifier_error(
         problem = Problem.of(Urns(phi[index], False), classifier, prior, lengths[index])
         return _estimate(problem, method, num_documents, rng)
 
-    with jax.enable_x64(True):
+    with devices.float64():
         return over_settings(lengths.shape, estimate)
 
 
@@ -107,7 +106,7 @@ def posterior_error(
         urns = train(counts[index], beta, "bayesian")
         return _estimate(Problem.of(urns, urns, prior, lengths[index]), method, num_documents, rng)
 
-    with jax.enable_x64(True):
+    with devices.float64():
         return over_settings(lengths.shape, estimate)
 
 
@@ -254,5 +253,5 @@ def average_error(
             return averaged(length, "saddlepoint", per_draw)
         return averaged(length, "tilting", max(per_draw // _TILTING_COST, 2))
 
-    with jax.enable_x64(True):
+    with devices.float64():
         return over_settings(lengths.shape, estimate)
