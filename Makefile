@@ -1,8 +1,9 @@
 PYTHON ?= python3
+CUDA ?= cuda
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
 
-.PHONY: demo test gpu
+.PHONY: demo test test-cuda gpu
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
@@ -14,9 +15,11 @@ test: .venv/installed-dev
 	$(PYTEST) -m "not many_draws" --compile barely
 	$(PYTEST) -m many_draws --compile lightly
 
+test-cuda: .venv-cuda/installed
+	JAX_PLATFORMS=cpu .venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/cuda/compiled.py
+
 gpu: .venv/installed-gpu
-	JAX_PLATFORMS=cuda,cpu $(BIN)/pytest -q tests/samplers/test_enumeration.py -k "lanes or blocked or shortlist"
-	JAX_PLATFORMS=cuda,cpu $(BIN)/python -m experiments.benchmarks.lda --parts engine --corpora 10M --repeats 1
+	$(BIN)/python -m experiments.benchmarks.gpu
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -30,5 +33,11 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-gpu: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[cuda,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[$(CUDA)]"
+	touch $@
+
+# Apart from .venv, where JAX would look for a GPU in every process.
+.venv-cuda/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-cuda
+	.venv-cuda/bin/python -m pip install --quiet --editable ".[test-cuda]"
 	touch $@

@@ -7,14 +7,18 @@ import numpy as np
 import jaxtext as jt
 
 GENERATED_LENGTH = 250
+# Distinct training tokens, how often they are repeated, words, and the length of a document.
+GPU_SIZES = {"NIPS-sized": (2_300_000, 1, 13_600, 1330), "100M": (5_000_000, 20, 100_000, 250)}
 
 
-def generated(num_tokens: int, num_words: int = 20_000, num_topics: int = 100) -> jt.Corpus:
+def generated(
+    num_tokens: int, num_words: int = 20_000, num_topics: int = 100, length: int = GENERATED_LENGTH
+) -> jt.Corpus:
     """Documents drawn from LDA, with Zipf's law over the words and one to three authors each."""
     rng = np.random.default_rng(0)
-    num_docs = num_tokens // GENERATED_LENGTH
+    num_docs = num_tokens // length
     topic_word = rng.gamma(0.1, size=(num_topics, num_words)) / np.arange(10, num_words + 10)
-    counts = rng.multinomial(GENERATED_LENGTH, rng.dirichlet(np.full(num_topics, 0.1), num_docs))
+    counts = rng.multinomial(length, rng.dirichlet(np.full(num_topics, 0.1), num_docs))
     topics = np.repeat(np.tile(np.arange(num_topics, dtype=np.uint8), num_docs), counts.ravel())
     words = np.empty(len(topics), np.int32)
     for topic, weights in enumerate(topic_word):
@@ -24,8 +28,18 @@ def generated(num_tokens: int, num_words: int = 20_000, num_topics: int = 100) -
         [f"a{n}" for n in rng.integers(num_docs // 3 + 1, size=size)]
         for size in rng.integers(1, 4, num_docs)
     ]
-    offsets = np.arange(num_docs + 1) * GENERATED_LENGTH
+    offsets = np.arange(num_docs + 1) * length
     return jt.Corpus(words, offsets, tuple(f"w{n}" for n in range(num_words)), authors=authors)
+
+
+def for_gpu(size: str, scale: float = 1) -> tuple[jt.Corpus, jt.Corpus]:
+    """Generated training and test documents. Repeats save the time to generate 100M tokens."""
+    num_tokens, repeats, num_words, length = GPU_SIZES[size]
+    num_docs = max(int(scale * num_tokens / length), 4)
+    corpus = generated((num_docs + 100) * length, max(int(scale * num_words), 200), length=length)
+    train, offsets = corpus[:num_docs], np.arange(repeats * num_docs + 1) * length
+    words, authors = np.tile(train.words, repeats), list(train.authors) * repeats
+    return jt.Corpus(words, offsets, train.vocabulary, authors=authors), corpus[num_docs:]
 
 
 def read(name: str, data: Path) -> jt.Corpus:

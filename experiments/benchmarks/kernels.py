@@ -40,7 +40,7 @@ def main() -> None:
     corpus, rows = corpora.read(options.corpus, options.data), []
     settings = options.topics, options.chains, options.methods, options.lanes
     for num_topics, num_chains, method, num_lanes in itertools.product(*settings):
-        num_lanes = num_lanes or lanes.default_lanes(method, corpus.num_tokens)
+        num_lanes = num_lanes or lanes.default_lanes(method, corpus.num_tokens, num_topics)
         speed = rate(corpus, method, num_topics, num_chains, num_lanes, *options.sweeps)
         rows.append((num_topics, num_chains, method, num_lanes, speed / 1e6))
     print(markdown(pd.DataFrame(rows, columns=["K", "chains", "method", "lanes", "M tokens/s"]), 3))

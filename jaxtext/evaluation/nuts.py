@@ -13,6 +13,7 @@ from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import effective_size
 from jaxtext.models.sampled import SampledModel
+from jaxtext.ops import backend
 
 MAX_TOKENS = 2000
 MAX_CELLS = 20_000
@@ -137,7 +138,7 @@ def _nuts(
     from numpyro.infer import MCMC, NUTS
 
     # Simplex coordinates near 0 need float64, which only the CPU is sure to have.
-    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with jax.enable_x64(True), backend.on_host():
         mcmc = MCMC(
             NUTS(twin(corpus), target_accept_prob=0.9),
             num_warmup=500,

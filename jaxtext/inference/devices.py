@@ -10,6 +10,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, PartitionSpec
 
 from jaxtext.inference.run import Arrays
+from jaxtext.ops import backend
 from jaxtext.ops.hosts import collect, spread
 from jaxtext.samplers.kernel import Draw, Kernel
 
@@ -19,9 +20,10 @@ _SPLIT, _WHOLE = PartitionSpec(_AXIS), PartitionSpec()
 
 def devices_for(num_chains: int) -> int:
     """The fewest devices that run these chains as fast as all would; with several hosts, all."""
+    num_devices = len(backend.devices())
     if jax.process_count() > 1:
-        return jax.device_count()
-    chains_each = -(-num_chains // jax.device_count())
+        return num_devices
+    chains_each = -(-num_chains // num_devices)
     return -(-num_chains // chains_each)
 
 
@@ -51,7 +53,8 @@ class Placement:
     def __init__(self, kernel: Kernel, data: Any, num_chains: int, on_host: bool) -> None:
         self._sharding, self._num_chains = kernel.sharding, num_chains
         size = 1 if on_host or kernel.sharding else devices_for(num_chains)
-        self.mesh = mesh = Mesh(np.array(jax.devices()[:size]), (_AXIS,)) if size > 1 else None
+        mesh = Mesh(np.array(backend.devices()[:size]), (_AXIS,)) if size > 1 else None
+        self.mesh = mesh
         # Spare places run copies of the first chains, which are dropped on the way back.
         self._chains = np.arange(-(-num_chains // size) * size) % num_chains
         if mesh is not None:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-import jax
+from jaxtext.ops import backend
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -17,15 +17,18 @@ def host_bytes() -> float:
     return min(total, int(limit)) if limit.isdigit() else total
 
 
-def check_memory(needed: float, advice: str, *, on_host: bool = False) -> None:
-    """Raise MemoryError if a job's bytes exceed all that its devices have together."""
-    stats = None if on_host else jax.local_devices()[0].memory_stats()
-    if stats and "bytes_limit" in stats:
-        available, place = stats["bytes_limit"] * jax.device_count(), "the devices have"
+def check_memory(
+    shared: float, advice: str, *, per_chain: float = 0, num_chains: int = 0, on_host: bool = False
+) -> None:
+    """Raise MemoryError unless each device can hold the shared bytes and its own whole chains."""
+    reports = [] if on_host else [device.memory_stats() or {} for device in backend.local_devices()]
+    if limits := [report["bytes_limit"] for report in reports if "bytes_limit" in report]:
+        num_chains = -(-num_chains // len(backend.devices()))
+        available, where, owner = min(limits), " on each device", "a device"
     else:
-        available, place = host_bytes(), "this machine has"
-    if needed > available:
+        available, where, owner = host_bytes(), "", "this machine"
+    if (needed := shared + num_chains * per_chain) > available:
         raise MemoryError(
-            f"This fit needs about {needed / 1e9:,.1f} GB, but {place} {available / 1e9:,.1f} GB: "
-            f"{advice}."
+            f"This fit needs about {needed / 1e9:,.1f} GB{where}, but {owner} has "
+            f"{available / 1e9:,.1f} GB: {advice}."
         )

@@ -93,7 +93,7 @@ class CueModel(RoleModel[FitT]):
         cells += len(sentences_of(corpus)) * len(plan["labels"])
         per_chain = 16 * cells + 16 * corpus.num_tokens
         advice = "run fewer chains, or prune the vocabulary with min_count"
-        check_memory(20 * corpus.num_tokens + num_chains * per_chain, advice)
+        check_memory(28 * corpus.num_tokens, advice, per_chain=per_chain, num_chains=num_chains)
 
     def _word_prior(self, places: Places, plan: Plan) -> np.ndarray:
         """Labels x words."""

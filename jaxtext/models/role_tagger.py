@@ -83,8 +83,10 @@ class RoleTagger(RoleModel["RoleTaggerFit"]):
 
     def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
         cells = len(sentences_of(corpus)) * len(plan["labels"])
-        needed = 100 * corpus.num_tokens + 24 * cells * (num_chains + 2)
-        check_memory(needed, "run fewer chains, or use a sample of the unlabelled articles")
+        advice = "run fewer chains, or use a sample of the unlabelled articles"
+        # The tokens' features stay on the host.
+        check_memory(100 * corpus.num_tokens + 24 * cells * (num_chains + 2), advice, on_host=True)
+        check_memory(8 * cells, advice, per_chain=24 * cells, num_chains=num_chains)
 
     def _training(self, corpus: Corpus, plan: Plan) -> Training:
         return Training(Places(corpus), plan, self.unlabelled_weight)

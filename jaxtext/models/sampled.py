@@ -4,7 +4,7 @@ import json
 import warnings
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -64,8 +64,9 @@ class SampledModel(Model, Generic[FitT]):
             thin: Sweeps between draws; by default a tenth of the burn-in, from 1 to 10.
             seed: The same call with the same seed gives the same draws.
             engine: "jax", "numba", or "auto": numba on a CPU if the model has it, else JAX.
-            kernel: For models with several, "lanes" (collapsed Gibbs), "blocked", "shortlist"
-                (for very many topics) or "sharded" (one corpus split across the devices).
+            kernel: For models with several, "fused" (the default on NVIDIA GPUs), "lanes"
+                (collapsed Gibbs), "blocked", "shortlist" (for very many topics) or "sharded" (one
+                corpus split across the devices).
             num_lanes: Tokens updated at once by a lane sweep; by default set by the corpus.
             checkpoint: A run file, written about once a minute and at the end. If it already
                 holds this same job, the job goes on from there; any other file is refused.
@@ -94,7 +95,9 @@ class SampledModel(Model, Generic[FitT]):
         if checkpoint is not None:
             storage.check_writable(checkpoint, overwrite=True)
         if not overwrite:
-            run = self._checkpointed(checkpoint, corpus, run, num_chains) or run
+            run = (
+                self._checkpointed(checkpoint, corpus, run, num_chains, options.left_open()) or run
+            )
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
 
     def _batch_key(self, plan: Plan) -> Hashable:
@@ -158,9 +161,17 @@ class SampledModel(Model, Generic[FitT]):
         return sample([Job(self, corpus, run, num_chains, checkpoint, result)], progress)[0]
 
     def _checkpointed(
-        self, path: PathLike | None, corpus: Corpus, job: Run, num_chains: int
+        self,
+        path: PathLike | None,
+        corpus: Corpus,
+        job: Run,
+        num_chains: int,
+        left_open: Collection[str] = (),
     ) -> Run | None:
-        """The run that a checkpoint already holds of this job, if any."""
+        """The run that a checkpoint already holds of this job, if any.
+
+        Its plan may differ in the parts ``left_open``, as another machine or release chose them.
+        """
         if path is None:
             return None
         storage.check_writable(path, overwrite=True)
@@ -173,7 +184,8 @@ class SampledModel(Model, Generic[FitT]):
             or stored.sweeps_done > job.schedule.num_sweeps
             or fingerprint(record["model"], record["settings"], record["corpus"])
             != fingerprint(self._name, self._settings(), corpus._to_record())
-            or _identity(stored, stored.num_chains) != _identity(job, num_chains)
+            or _identity(stored, stored.num_chains, left_open)
+            != _identity(job, num_chains, left_open)
         ):
             raise FileExistsError(
                 f"{path} holds another run: choose another name for the checkpoint, or replace it "
@@ -183,8 +195,9 @@ class SampledModel(Model, Generic[FitT]):
         return replace(stored, schedule=job.schedule)
 
 
-def _identity(run: Run, num_chains: int) -> tuple[object, ...]:
-    return run.seed, run.schedule.burn_in, run.schedule.thin, run.plan, num_chains
+def _identity(run: Run, num_chains: int, left_open: Collection[str]) -> tuple[object, ...]:
+    plan = {name: value for name, value in run.plan.items() if name not in left_open}
+    return run.seed, run.schedule.burn_in, run.schedule.thin, plan, num_chains
 
 
 def fingerprint(*records: object) -> str:

@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.cuda import draws as cuda
+
 # A proposal is refused at most one time in twenty, so an eighth has room for nearly all retries.
 _RETRY_SHARE = 8
 _SHORT_AXIS = 16
@@ -27,9 +29,12 @@ def _propose(key: PRNGKeyArray, shape: Array) -> tuple[Array, Array]:
 def log_gamma(key: PRNGKeyArray, shape: Float[Array, "*batch"]) -> Float[Array, "*batch"]:
     """The logs of independent Gamma(shape, 1) draws. Exact.
 
-    All entries are proposed at once, and only the refused ones are gathered and tried again.
+    All entries are proposed at once, and only the refused ones are gathered and tried again. On
+    a GPU the host would drive that loop, so a CUDA kernel takes its place where it can.
     """
     flat = jnp.ravel(shape).astype(jnp.result_type(shape, 0.0))
+    if flat.size and flat.dtype == jnp.float32 and cuda.usable():
+        return cuda.log_gamma(key, shape)
     first_key, boost_key, retry_key = jax.random.split(key, 3)
     boosted = jnp.where(flat < 1, flat + 1, flat)
     capacity = flat.size // _RETRY_SHARE

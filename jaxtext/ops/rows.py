@@ -7,15 +7,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jaxtext.ops import backend
+
 ROWS_AT_ONCE = 4096
 
 
 def in_pieces(function: Callable[[Array], Any], table: Array) -> Any:
     """``function(table)``, for a function whose results have a row for each row alone.
 
-    ``lax.map`` with a batch size gives the same results, but copies the whole table.
+    ``lax.map`` with a batch size gives the same results, but copies the whole table. An
+    accelerator takes the table whole: it fuses the temporaries away, and pays for every step.
     """
-    if len(table) <= ROWS_AT_ONCE:
+    if len(table) <= ROWS_AT_ONCE or backend.on_accelerator():
         return function(table)
 
     def fill(number: Array, results: Any) -> Any:

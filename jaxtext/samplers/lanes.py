@@ -11,15 +11,20 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxtext.ops import backend
 from jaxtext.samplers.cpu.ordering import count, fill_steps, sort_by_cell, sort_into_tiles
+from jaxtext.samplers.cuda.segments import TOKENS_PER_SEGMENT, Segments, cut
 
 VECTOR_WIDTH = 16
-JAX_METHODS = "lanes", "blocked", "shortlist"
+JAX_METHODS = "lanes", "blocked", "shortlist", "fused"
 NUMBA_METHODS = "tiles", "sparse", "across"
 _TOKENS_PER_LANE = 2000
 _TOKENS_PER_TILE = 8192
+_WEIGHTS_PER_STEP = 2**26
 _INTERLEAVED_LANES = 4
 _FLOAT32_WHOLE_NUMBERS = 2**24
+# A GPU reads memory 32 bytes at a time.
+_FUSED_WIDTH_STEP = 8
 
 
 class Peers(NamedTuple):
@@ -42,20 +47,21 @@ class Peers(NamedTuple):
 class Layout:
     """Tokens in the order of a sweep.
 
-    Slots are steps x lanes for the JAX methods. For numba they are flat, sorted by cell: lane,
-    then block.
+    Slots are steps x lanes for the plain JAX methods. For numba they are flat, sorted by cell:
+    lane, then block. For the fused sweep they are flat, sorted by block and then by word.
 
     Attributes:
         places: Each slot's token: its corpus position, or -1 in an idle slot. For numba, to save
             memory, its position in its row.
         rows: The row of each slot: the document, or whatever else owns the mixture.
-        words: The word of each slot.
+        words: The word of each slot. The fused sweep has it from its segments instead.
         word_blocks: The block of each word.
         split_rows: Rows too long for one lane. Their mixtures must be drawn, not collapsed.
         cell_offsets: For numba, where each cell starts.
         row_starts: For numba, the corpus position of each row's first token.
         word_sizes: For numba, the tokens of each word.
         peers: For the shortlist, the slots of each row and of each word.
+        segments: For the fused sweep, what each group of threads takes.
         method: One of ``JAX_METHODS`` or ``NUMBA_METHODS``.
     """
 
@@ -68,6 +74,7 @@ class Layout:
     row_starts: Any = None
     word_sizes: Any = None
     peers: tuple[Peers, Peers] | None = None
+    segments: Segments | None = None
     method: str = field(metadata={"static": True})
     num_tokens: int = field(metadata={"static": True})
     num_rows: int = field(metadata={"static": True})
@@ -90,6 +97,8 @@ class Layout:
     @property
     def width(self) -> int:
         """Columns of the count tables: the topics, padded to whole vectors."""
+        if self.method == "fused":
+            return self.num_topics + -self.num_topics % _FUSED_WIDTH_STEP
         if not self.in_numba and self.num_topics <= VECTOR_WIDTH:
             return self.num_topics
         return -(-self.num_topics // VECTOR_WIDTH) * VECTOR_WIDTH
@@ -102,16 +111,18 @@ def interleaved_lanes(num_lanes: int) -> int:
     )
 
 
-def default_lanes(method: str, num_tokens: int) -> int:
+def default_lanes(method: str, num_tokens: int, num_topics: int) -> int:
     """As many lanes as pay, while blocks stay large enough to mix like collapsed Gibbs."""
     if method in NUMBA_METHODS:
         if num_tokens < 8 * _TOKENS_PER_LANE:
             return 1
         groups = min(2 ** int(np.log2(max(num_tokens / _TOKENS_PER_TILE, 4)) / 2), 64)
         return _INTERLEAVED_LANES * groups if method == "tiles" else min(groups, 16)
-    on_cpu = jax.default_backend() == "cpu"
+    if method == "fused":
+        return max(num_tokens // TOKENS_PER_SEGMENT, 1)
+    on_cpu = not backend.on_accelerator()
     if method == "blocked":
-        return min(num_tokens, 1024 if on_cpu else 2**16)
+        return min(num_tokens, 1024 if on_cpu else min(2**16, _WEIGHTS_PER_STEP // num_topics))
     return min(max(num_tokens // _TOKENS_PER_LANE, 1), 128 if on_cpu else 1024)
 
 
@@ -145,6 +156,12 @@ def lay_out(
     row_sizes, word_sizes = count(rows, num_rows), count(words, num_words)
     if method in NUMBA_METHODS:
         return _tiles(words, row_sizes, word_sizes, num_lanes, method, sizes)
+    if method == "fused":
+        size = -(-len(words) // num_lanes)
+        rare = word_sizes[word_sizes <= size]
+        num_blocks = max(-(-int(rare.sum()) // size), min(len(rare), 1))
+        word_blocks = block_rare_words(word_sizes, size + 1, num_blocks)
+        return in_segments(rows, words, word_blocks, num_rows, num_topics, size)
     places: np.ndarray
     if method == "blocked":
         num_blocks, word_blocks, split_rows = 1, np.zeros(num_words, np.int32), None
@@ -171,6 +188,38 @@ def lay_out(
     lone_words = np.flatnonzero(count(word_blocks, num_blocks)[word_blocks] == 1)
     by_row = _peers(layout, layout.rows, row_sizes, layout.split_rows)
     return replace(layout, peers=(by_row, _peers(layout, layout.words, word_sizes, lone_words)))
+
+
+def block_rare_words(word_sizes: np.ndarray, frequent: int, num_blocks: int) -> np.ndarray:
+    """Each word's block: rare words share the first ``num_blocks``, and others get one each."""
+    rare = word_sizes < frequent
+    word_blocks = (num_blocks + np.cumsum(~rare) - 1).astype(np.int32)
+    word_blocks[rare] = deal(word_sizes[rare], num_blocks)
+    return word_blocks
+
+
+def in_segments(
+    rows: np.ndarray,
+    words: np.ndarray,
+    word_blocks: np.ndarray,
+    num_rows: int,
+    num_topics: int,
+    size: int = TOKENS_PER_SEGMENT,
+) -> Layout:
+    """Plan the fused sweep over these blocks. A lone word is cut into pieces of ``size``."""
+    places, segments = cut(words, word_blocks, size)
+    return Layout(
+        places=places,
+        rows=rows[places],
+        words=None,
+        word_blocks=word_blocks,
+        segments=segments,
+        method="fused",
+        num_tokens=len(words),
+        num_rows=num_rows,
+        num_blocks=int(word_blocks.max()) + 1,
+        num_topics=num_topics,
+    )
 
 
 def schedule(

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.cuda import draws as cuda
 from jaxtext.ops.random import log_gamma
 
 HYPERPRIOR_SHAPE = 2.0
@@ -24,6 +25,8 @@ def log_hyperprior(value: Array, centre: Array) -> Array:
 
 def _tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int) -> Array:
     """Tables opened in each column: a cell's token j, from 0, opens one with odds prior : j."""
+    if cuda.usable():
+        return cuda.tables(key, counts, prior).sum(0)
     cells = counts.ravel()
     cell = jnp.repeat(jnp.arange(cells.size), cells, total_repeat_length=num_tokens)
     rank = jnp.arange(num_tokens) - (jnp.cumsum(cells) - cells)[cell]

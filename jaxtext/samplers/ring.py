@@ -14,6 +14,7 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, PRNGKeyArray
 
+from jaxtext.ops import backend
 from jaxtext.ops.hosts import collect, spread
 from jaxtext.samplers import lanes, scans, tokens
 from jaxtext.samplers.cpu.ordering import count, sort_by_cell
@@ -63,9 +64,9 @@ def prepare(
     num_shards: int,
 ) -> Data:
     """Plan the sweep on the host, and give each device its part."""
-    if num_shards > jax.device_count():
+    if num_shards > len(devices := backend.devices()):
         raise ValueError(
-            f"This run is split across {num_shards} devices, but JAX sees {jax.device_count()}: "
+            f"This run is split across {num_shards} devices, but JAX sees {len(devices)}: "
             "continue it where there are as many."
         )
     word_sizes, num_blocks = count(words, num_words), 2 * num_lanes
@@ -88,7 +89,7 @@ def prepare(
     for padded, steps in zip(places, schedules, strict=True):
         padded[: len(steps)] = steps
 
-    mesh = Mesh(np.array(jax.devices()[:num_shards]), (_AXIS,))
+    mesh = Mesh(np.array(devices[:num_shards]), (_AXIS,))
     layout = lanes.Layout(
         places=spread(places, mesh, _SPLIT),
         rows=spread(row_numbers[rows[places]], mesh, _SPLIT),

@@ -9,7 +9,7 @@ into blocks b whose masses ``m_k ~ Dirichlet(n_bk + B_bk)`` are drawn, and
 
 A frequent word is a block by itself: its last factor is 1, and all such tokens are drawn at once.
 Rare words, which would stick if their probabilities were drawn, stay collapsed. Each lane owns
-one block of them, so lanes never meet.
+one block of them, so lanes never meet. On an NVIDIA GPU the fused sweep takes all the blocks.
 """
 
 from dataclasses import dataclass, field
@@ -21,7 +21,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.ops.random import categorical, invert_cdf
-from jaxtext.samplers.lanes import deal
+from jaxtext.samplers import lanes, scans
+from jaxtext.samplers.cuda import audit, fused
 from jaxtext.samplers.role_groups import even_size
 
 FREQUENT = 32
@@ -39,6 +40,7 @@ class Layout:
         domains: The domain of each token.
         rare: The places of the tokens of rare words, steps x lanes; -1 in an idle slot.
         word_blocks: The block of each word: its lane, or a later number of its own.
+        segments: The same blocks laid out for the fused sweep, where that can be used.
     """
 
     sentences: Any
@@ -46,6 +48,7 @@ class Layout:
     domains: Any
     rare: Any
     word_blocks: Any
+    segments: lanes.Layout | None
     num_sentences: int = field(metadata={"static": True})
     num_blocks: int = field(metadata={"static": True})
     num_domains: int = field(metadata={"static": True})
@@ -82,19 +85,23 @@ def lay_out(
     counts = np.bincount(words, minlength=num_words)
     is_rare = counts < frequent
     num_lanes = min(num_lanes, max(int(np.count_nonzero(counts[is_rare])), int(is_rare.any())))
-    word_blocks = (num_lanes + np.cumsum(~is_rare) - 1).astype(np.int32)
-    word_blocks[is_rare] = deal(counts[is_rare], num_lanes)
+    word_blocks = lanes.block_rare_words(counts, frequent, num_lanes)
+    sentences, num_columns = sentences.astype(np.int32), num_labels + num_domains * num_topics
+    segments = None
+    if audit.usable(num_columns, word_prior=True):
+        segments = lanes.in_segments(sentences, words, word_blocks, num_sentences, num_columns)
     places = np.flatnonzero(is_rare[words])
     places = places[np.argsort(word_blocks[words[places]], kind="stable")]
     loads = np.bincount(word_blocks[words[places]], minlength=num_lanes)
     rare = np.full((num_lanes, loads.max(initial=0)), -1, np.int32)
     rare[np.arange(rare.shape[1]) < loads[:, None]] = places
     return Layout(
-        sentences.astype(np.int32),
+        sentences,
         words,
         domains.astype(np.int32),
         rare.T.copy(),
         word_blocks,
+        segments,
         num_sentences=num_sentences,
         num_blocks=num_lanes + int((~is_rare).sum()),
         num_domains=num_domains,
@@ -128,11 +135,16 @@ def _by_domain(table: Array, layout: Layout) -> Array:
     return jnp.hstack([jnp.repeat(labels, layout.num_domains, axis=0), topics])
 
 
+def _domain_offsets(choices: Array, layout: Layout) -> Array:
+    """What each token's domain adds to its choice, or takes from its column."""
+    return (choices >= layout.num_labels) * layout.domains * layout.num_topics
+
+
 def tally(assignments: Int[Array, " tokens"], layout: Layout, prior: Array) -> Counts:
     """Count the choices by sentence and by word."""
     choices = assignments.astype(jnp.int32)
     sentence = jnp.zeros((layout.num_sentences, layout.num_labels + layout.num_topics), jnp.int32)
-    columns = choices + (choices >= layout.num_labels) * layout.domains * layout.num_topics
+    columns = choices + _domain_offsets(choices, layout)
     return Counts(
         _add(sentence, layout.sentences, choices, 1),
         _add(jnp.zeros(prior.shape, jnp.int32), layout.words, columns, 1),
@@ -166,6 +178,8 @@ def sweep(
     log_weights: Float[Array, "sentences choices"],
 ) -> Int[Array, " tokens"]:
     """Redraw every token's choice once, given the block masses and each sentence's weights."""
+    if layout.segments is not None:
+        return _sweep_fused(key, assignments, word_counts, layout, prior, log_masses, log_weights)
     # Without the barrier XLA recomputes these small tables for every token that reads them.
     masses, weights = jax.lax.optimization_barrier(
         (_by_domain(jnp.exp(log_masses.T), layout), jnp.exp(log_weights))
@@ -189,20 +203,49 @@ def sweep(
     return drawn.at[layout.rare].set(rare, mode="drop", wrap_negative_indices=False)
 
 
+def _sweep_fused(
+    key: PRNGKeyArray,
+    assignments: Array,
+    word_counts: Array,
+    layout: Layout,
+    prior: Array,
+    log_masses: Array,
+    log_weights: Array,
+) -> Array:
+    """The fused sweep over all columns, with no weight on the topics of other domains."""
+    slots, choices = layout.segments, assignments.astype(jnp.int32)
+    assert slots is not None
+    labels, topics = jnp.split(jnp.exp(log_weights), [layout.num_labels], axis=1)
+    domains = jnp.zeros(layout.num_sentences, jnp.int32).at[layout.sentences].max(layout.domains)
+    own = jax.nn.one_hot(domains, layout.num_domains)[..., None] * topics[:, None]
+    theta = scans.pad(jnp.hstack([labels, own.reshape(len(own), -1)]), slots)
+    word = jnp.pad(word_counts, ((0, 0), (0, slots.width - slots.num_topics)))
+    prior = scans.pad(prior, slots, 1)
+    block, block_prior = (
+        jax.ops.segment_sum(table, slots.word_blocks, slots.num_blocks) for table in (word, prior)
+    )
+    masses = scans.pad(scans.peaked(log_masses.T[: slots.num_blocks]), slots)
+    columns = _take(choices + _domain_offsets(choices, layout), slots.places)
+    counts = scans.Counts(columns, jnp.zeros(theta.shape, jnp.int32), word, block)
+    drawn = fused.sweep(key, counts, slots, masses, theta, prior, block_prior).topics
+    columns = choices.at[slots.places].set(drawn.astype(jnp.int32), unique_indices=True)
+    return (columns - _domain_offsets(columns, layout)).astype(jnp.uint8)
+
+
 def _scan_rare(slots: tuple[Array, ...], word_counts: Array, layout: Layout, prior: Array) -> Array:
     """Take each lane through its tokens. An idle slot's old choice is -1."""
-    lanes, num_parts = jnp.arange(layout.rare.shape[1]), 2 if layout.num_topics else 1
+    blocks, num_parts = jnp.arange(layout.rare.shape[1]), 2 if layout.num_topics else 1
 
     def tables_of(table: Array) -> list[tuple[Array, Array]]:
         """For the labels, then the topics: the table by word, and by lane."""
-        by_lane = jax.ops.segment_sum(table, layout.word_blocks, len(lanes))
+        by_lane = jax.ops.segment_sum(table, layout.word_blocks, len(blocks))
         return list(zip(_parts(table, layout), _parts(by_lane, layout), strict=True))[:num_parts]
 
     priors, firsts = tables_of(prior), (0, layout.num_labels)
 
     def step(tables: list[Any], slot: tuple[Array, ...]) -> tuple[list[Any], Array]:
         words, domains, old, factors, uniforms = slot
-        rows = (words, lanes), [row * layout.num_domains + domains for row in (words, lanes)]
+        rows = (words, blocks), [row * layout.num_domains + domains for row in (words, blocks)]
         odds = []
         for part in range(num_parts):
             own = firsts[part] + jnp.arange(tables[part][0].shape[1]) == old[:, None]

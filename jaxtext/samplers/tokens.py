@@ -6,7 +6,7 @@ block masses ``m_k ~ Dirichlet(n_bk + beta_b)`` and then each token from
     p(z = k)  ∝  (n_dk + alpha_k) * m_bk * (n_wk + beta_w) / (n_bk + beta_b)
 
 where counts leave the token out and ``beta_b`` is the block's sum of the word prior. A model may
-give drawn mixtures ``theta_dk`` in place of the first factor.
+give drawn mixtures ``theta_dk`` in place of the first factor. The fused sweep always draws them.
 """
 
 import chex
@@ -18,6 +18,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from jaxtext.ops.random import log_dirichlet, log_gamma
 from jaxtext.samplers import scans
 from jaxtext.samplers.cpu import bridge
+from jaxtext.samplers.cuda import fused
 from jaxtext.samplers.lanes import Layout
 from jaxtext.samplers.scans import Counts, pad, peaked
 
@@ -55,7 +56,13 @@ def assignments_of(counts: Counts, layout: Layout) -> Int[Array, " tokens"]:
     if layout.in_numba:
         return bridge.in_corpus_order(counts.topics, layout, dtype)
     places = jnp.zeros(layout.num_tokens, dtype).at[layout.tokens]
-    return places.set(counts.topics.astype(dtype), mode="drop", wrap_negative_indices=False)
+    # A GPU sets bytes by compare-and-swap unless it is told that no two slots meet.
+    return places.set(
+        counts.topics.astype(dtype),
+        mode="drop",
+        unique_indices=layout.method == "fused",
+        wrap_negative_indices=False,
+    )
 
 
 def sweep(
@@ -78,16 +85,17 @@ def sweep(
         theta: Instead of ``alpha``, drawn mixtures, each up to a factor.
     """
     chex.assert_exactly_one_is_none(alpha, theta)
-    mixture = theta if alpha is None else alpha
-    assert mixture is not None
     chex.assert_shape(counts.word, (layout.num_words, layout.width))
     mass_key, theta_key, token_key = jax.random.split(key, 3)
-    num_topics, collapse = layout.num_topics, theta is None
+    num_topics = layout.num_topics
+    if alpha is not None and layout.method in ("blocked", "fused"):
+        theta = peaked(log_gamma(theta_key, counts.row[:, :num_topics] + alpha))
+    mixture, collapse = alpha if theta is None else theta, theta is None
+    assert mixture is not None
+    mixture = pad(mixture, layout)
     if layout.method == "blocked":
-        if theta is None:
-            theta = peaked(log_gamma(theta_key, counts.row[:, :num_topics] + mixture))
         phi = peaked(log_dirichlet(mass_key, counts.word[:, :num_topics] + beta, axis=0))
-        return scans.sweep_blocked(token_key, counts, layout, pad(theta, layout), pad(phi, layout))
+        return scans.sweep_blocked(token_key, counts, layout, mixture, pad(phi, layout))
 
     if beta.ndim:
         block_prior = jax.ops.segment_sum(beta, layout.word_blocks, layout.num_blocks)
@@ -96,13 +104,14 @@ def sweep(
     masses = pad(draw_masses(mass_key, counts.block[:, :num_topics], block_prior), layout)
     # No token reads a block without words, but its factor must stay finite.
     block_prior = jnp.where(block_prior > 0, block_prior, 1)
-    mixture = pad(mixture, layout)
     if layout.in_numba:
         chex.assert_rank(beta, 0)
         priors = mixture, beta, block_prior[:, 0]
         return Counts(*bridge.sweep(token_key, counts, layout, masses, *priors, collapse))
     if beta.ndim:
         beta, block_prior = pad(beta, layout, 1), pad(block_prior, layout, 1)
+    if layout.method == "fused":
+        return fused.sweep(token_key, counts, layout, masses, mixture, beta, block_prior)
     return scans.sweep_lanes(
         token_key, counts, layout, masses, mixture, beta, block_prior, collapse
     )

@@ -13,14 +13,18 @@ import pytest
 from sklearn.base import clone
 
 import jaxtext as jt
+from experiments.cuda.emulator import pretend
 from jaxtext import storage
 from jaxtext.inference import driver
+from jaxtext.models.jobs import Options
 from jaxtext.models.sampled import SampledModel
+from jaxtext.ops.cuda import checks, compiler, launch
 from tests.contract.case import all_cases
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 
 CASES = all_cases()
+NO_GAMMA_DRAWS = ("role-tagger",)
 
 
 def cases(names):
@@ -141,13 +145,22 @@ def test_short_chains_warn(name):
         assert "log_joint" in fit.diagnostics().index
 
 
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @cases(n for n, c in CASES.items() if isinstance(c.model(), SampledModel) and "numba" not in n)
-def test_the_sweep_lowers_for_cuda_and_tpu(name):
-    fit = fitted(name)
-    kernel, data = fit.model._prepare(fit.corpus, fit._run.plan)
-    states = driver.unpack(kernel, fit._run.state, data)
-    sweep = jax.jit(lambda *arguments: driver.run_sweeps(kernel, *arguments, 0, 1))
-    flat, tree = jax.tree.flatten((states, driver.chain_keys(0, 2), data))
-    program = jax.jit(lambda *flat: jax.tree.leaves(sweep(*jax.tree.unflatten(tree, flat))))
-    exported = jax.export.export(program, platforms=["cuda", "tpu"])(*flat)
-    assert "callback" not in exported.mlir_module()
+def test_the_sweep_that_an_accelerator_gets_lowers_for_it(name, platform, monkeypatch):
+    fit, kernel_name = fitted(name), CASES[name].options.get("kernel", "auto")
+    # make test-cuda compiles the kernels themselves.
+    monkeypatch.setattr(compiler, "ptx", lambda source: "")
+    monkeypatch.setattr(checks, "_passes", lambda *_: True)
+    with pretend(platform, "lowering"):
+        plan = fit._run.plan | fit.model._plan(fit.corpus, Options(2, kernel=kernel_name))
+        kernel, data = fit.model._prepare(fit.corpus, plan)
+
+        def sweep(draws, keys):
+            states = driver.unpack(kernel, draws, data)
+            return driver.pack(kernel, driver.run_sweeps(kernel, states, keys, data, 0, 1), data)
+
+        traced = jax.jit(sweep).trace(fit._run.state, driver.chain_keys(0, 2))
+        program = traced.lower(lowering_platforms=[platform]).as_text()
+    assert "callback" not in program
+    assert (launch.TARGET in program) == (platform == "cuda" and name not in NO_GAMMA_DRAWS)

@@ -4,6 +4,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.evaluation import nuts
+from tests.cuda.gpu import on_gpu
 
 pytestmark = pytest.mark.xdist_group("nuts")
 
@@ -13,6 +14,7 @@ CORPUS = jt.Corpus.from_tokens(
 PRIORS = {"alpha": 0.8, "beta": 0.7}
 LDA, AUTHOR_TOPIC = jt.LDA(2, **PRIORS), jt.AuthorTopic(2, **PRIORS, learn_priors=True)
 JAX, NUMBA = {"engine": "jax", "num_lanes": 2}, {"engine": "numba", "num_lanes": 4}
+FUSED = {"kernel": "fused", "num_lanes": 4}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -38,13 +40,16 @@ def one_nuts_run_for_each_model():
         pytest.param(LDA, JAX, id="lda-jax"),
         pytest.param(LDA, NUMBA, id="lda-numba"),
         pytest.param(LDA, {"kernel": "blocked"}, id="lda-blocked"),
+        pytest.param(LDA, FUSED, id="lda-fused"),
+        pytest.param(AUTHOR_TOPIC, FUSED, id="author-topic-fused"),
         pytest.param(AUTHOR_TOPIC, JAX, id="author-topic-jax"),
         pytest.param(AUTHOR_TOPIC, NUMBA, id="author-topic-numba"),
         pytest.param(jt.AuthorModel(beta=0.7), {"num_lanes": 3}, id="author-model"),
     ],
 )
 def test_samplers_match_nuts(model, options):
-    check = jt.check_against_nuts(model, CORPUS, **options)
+    with on_gpu(options is FUSED):
+        check = jt.check_against_nuts(model, CORPUS, **options)
     assert check.passed, check.table
     assert check.table["stderr"].median() < 0.005
 

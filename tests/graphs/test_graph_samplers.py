@@ -8,6 +8,7 @@ import pytest
 from scipy import special
 
 import jaxtext as jt
+from tests.cuda.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -155,7 +156,8 @@ def test_hlda_reaches_the_enumerated_posterior():
 
 
 @pytest.mark.many_draws
-def test_hpam_reaches_the_enumerated_posterior():
+@pytest.mark.parametrize("kernel", ["lanes", "blocked", "fused"])
+def test_hpam_reaches_the_enumerated_posterior(kernel):
     corpus = jt.Corpus.from_tokens([["a", "a", "b"], ["b"]])
     model = jt.HPAM(3, num_subtopics=2, alpha=0.4, beta=0.3, learn_priors=False)
     # Each route is a branch, an option there, and the topic that results.
@@ -175,7 +177,8 @@ def test_hpam_reaches_the_enumerated_posterior():
         )
 
     states, probabilities = enumerate_posterior(log_joint, [range(len(routes))] * 4)
-    state = last_draws(model, corpus, 40, engine="jax")
+    with on_gpu(kernel == "fused"):
+        state = last_draws(model, corpus, 40, engine="jax", kernel=kernel)
     draws = np.hstack([state["branches"], state["assignments"]])
     states = np.hstack([routes[states, 0], routes[states, 2]])
     for columns in slice(None), [0, 1, 4, 5]:

@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from jaxtext.inference import driver
 from jaxtext.models.tagger.field import clamped
+from jaxtext.ops.cuda import checks
 from jaxtext.samplers import (
     dmr,
     label_chain,
@@ -20,10 +21,17 @@ from jaxtext.samplers import (
 )
 from jaxtext.samplers.cpu.label_marginals import label_marginals
 from jaxtext.samplers.role_groups import Groups
+from tests.cuda.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 
 CHAINS = 4000
 both_priors = pytest.mark.parametrize("tiny", [False, True], ids=["ordinary", "0.001"])
+
+
+@pytest.fixture(params=["plain", "fused"])
+def each_token_sweep(request):
+    with on_gpu(request.param == "fused"):
+        yield
 
 
 def priors(tiny, *shapes):
@@ -60,6 +68,7 @@ def token_layout(sentences, words, domains=None, num_topics=0):
         frequent=3,
     )
     assert (layout.rare < 0).any()
+    assert (layout.segments is not None) == checks.supported()
     return layout
 
 
@@ -67,7 +76,7 @@ SENTENCES, WORDS = np.array([0, 0, 0, 1, 1, 1, 2, 2]), np.array([0, 1, 1, 0, 2, 
 
 
 @both_priors
-def test_sent_lda_w(tiny):
+def test_sent_lda_w(tiny, each_token_sweep):
     members = np.array([0, 1, 0])
     word_prior, group_prior = priors(tiny, (5, 2), (2, 2))
 
@@ -109,7 +118,7 @@ def assert_mean(draws, exact):
 
 
 @both_priors
-def test_multicorpus_lda_with_a_and_b(tiny):
+def test_multicorpus_lda_with_a_and_b(tiny, each_token_sweep):
     sentences, words = np.array([0, 0, 0, 1, 2, 2]), np.array([0, 1, 0, 0, 1, 2])
     docs = np.array([0, 0, 1])  # each document is a domain
     word_prior, group_prior, doc_prior = priors(tiny, (4, 6), (3, 2), (2, 2))

@@ -6,11 +6,13 @@ Run as ``python -m tests.samplers.on_devices FOLDER [ADDRESS RANK]``.
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import jax
 import numpy as np
 
 import jaxtext as jt
+from experiments.cuda.emulator import COMPILER, emulated
 from jaxtext.inference import driver
 from tests.oracles import chi_square_p_value
 from tests.samplers.toys import LEVEL, last_draws, lda_log_joint, lda_posterior, lopsided
@@ -56,6 +58,27 @@ def chains_are_spread_over_devices(folder):
     jt.LDA(3).fit(RING, num_chains=7, checkpoint=folder / "chains.jaxtext", **FIT)
 
 
+def the_callers_device_is_used_and_no_other():
+    chosen, used, run_sweeps = jax.devices()[2], set(), driver.run_sweeps
+
+    def watched(kernel, states, *arguments):
+        used.update(states.counts.topics.devices())
+        return run_sweeps(kernel, states, *arguments)
+
+    with jax.default_device(chosen), mock.patch.object(driver, "run_sweeps", watched):
+        jt.LDA(3).fit(RING, num_chains=7, **FIT)
+    assert used == {chosen}
+
+
+def the_fused_sweep_draws_on_several_devices_what_it_does_on_one():
+    with emulated():
+        spread = jt.LDA(3).fit(RING, num_chains=7, **FIT)
+        with jax.default_device(jax.devices()[1]):
+            alone = jt.LDA(3).fit(RING, num_chains=7, **FIT)
+    assert spread._run.plan["method"] == "fused"
+    np.testing.assert_array_equal(spread.assignments, alone.assignments)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
     folder, *cluster = sys.argv[1:]
@@ -74,5 +97,8 @@ if __name__ == "__main__":
     the_ring_reaches_the_enumerated_posterior()
     if not cluster:
         no_device_holds_all_the_counts()
+        the_callers_device_is_used_and_no_other()
+        if COMPILER:
+            the_fused_sweep_draws_on_several_devices_what_it_does_on_one()
     a_sharded_fit_resumes_and_reports_in_corpus_order(Path(folder))
     chains_are_spread_over_devices(Path(folder))

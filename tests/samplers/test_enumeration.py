@@ -35,6 +35,7 @@ KERNELS = {
     "blocked": ("blocked", 4),
     "shortlist": ("shortlist", 2),
     "a split shortlist": ("shortlist", 3),
+    "fused": ("fused", 3),
     "one tile": ("tiles", 2),
     "four tiles": ("tiles", 4),
     "four interleaved": ("tiles", 8),
@@ -57,6 +58,8 @@ def test_the_toy_layouts_update_tokens_together():
         assert len(np.unique(layout(name).word_blocks)) >= 4
     assert np.bincount(layout("two lanes").word_blocks).max() > 1
     assert list(layout("a split document").split_rows) == [0]
+    # Two blocks of several words, and two pieces of a frequent one.
+    assert sorted(layout("fused").segments.table[:, 3]) == [0, 0, 1, 1]
     assert [interleaved_lanes(lanes) for lanes in (2, 4, 8)] == [1, 2, 4]
     assert np.bincount(layout("four tiles", MANY_WORDS).word_blocks).tolist().count(1) < 4
 
@@ -72,7 +75,8 @@ def test_lda_reaches_the_enumerated_posterior(name):
 
 
 @pytest.mark.parametrize(
-    "name", on_one_worker(["two lanes", "blocked", "shortlist", "four tiles", "sparse", "across"])
+    "name",
+    on_one_worker(["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"]),
 )
 def test_lda_preserves_its_posterior_under_tiny_priors(name):
     """Such chains barely move, so they start from the posterior."""
@@ -86,7 +90,9 @@ def test_lda_preserves_its_posterior_under_tiny_priors(name):
     assert chi_square_p_value(draws, states, probabilities) > LEVEL
 
 
-@pytest.mark.parametrize("name", ["two lanes", "shortlist", "one tile", "sparse", "across"])
+@pytest.mark.parametrize(
+    "name", ["two lanes", "fused", "shortlist", "one tile", "sparse", "across"]
+)
 def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
     corpus, alpha = jt.Corpus.from_tokens([["a", "b"], ["a"]]), np.linspace(0.02, 0.3, 18)
     draws = last_draws(jt.LDA(18, beta=0.2), corpus, KERNELS[name], 15, lopsided(alpha))[
@@ -97,7 +103,7 @@ def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
         assert chi_square_p_value(draws[:, pair], states[:, pair], probabilities) > LEVEL
 
 
-@pytest.mark.parametrize("name", ["two lanes", "four tiles"])
+@pytest.mark.parametrize("name", ["two lanes", "fused", "four tiles"])
 def test_learned_priors_match_enumeration_with_quadrature(name):
     corpus, model = CORPUS[:2], jt.LDA(2, alpha=0.7, beta=0.5, learn_priors=True)
     draws = last_draws(model, corpus, KERNELS[name], 60)
@@ -146,7 +152,7 @@ def token_authors(corpus):
 
 
 @pytest.mark.parametrize(
-    "name", ["two lanes", "blocked", "shortlist", "four tiles", "sparse", "across"]
+    "name", ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"]
 )
 def test_author_topic_reaches_the_enumerated_posterior(name):
     (num_authors, authors), alpha, size = token_authors(SIGNED), [0.4, 1.1], SIGNED.num_tokens

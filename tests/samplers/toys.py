@@ -6,6 +6,7 @@ import numpy as np
 import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.inference.devices import Placement
+from tests.cuda.gpu import on_gpu
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 NUM_CHAINS = 12_000
@@ -27,6 +28,11 @@ def plan_of(model, method, num_lanes, num_shards=1):
 
 def last_draws(model, corpus, options, num_sweeps=40, start=None, num_chains=NUM_CHAINS):
     """Each chain's last draw, with its own numbering of topics."""
+    with on_gpu(options[0] == "fused"):
+        return _last_draws(model, corpus, options, num_sweeps, start, num_chains)
+
+
+def _last_draws(model, corpus, options, num_sweeps, start, num_chains):
     kernel, data = model._prepare(corpus, plan_of(model, *options))
     place = Placement(kernel, data, num_chains, on_host=True)
     first = model._start(driver.start_keys(0, num_chains), corpus, place.data) | (start or {})

@@ -66,7 +66,8 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
     def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
         options = int(corpus.lengths @ bylines_of(corpus)[1].sizes)
         shared, per_chain = 24 * options, 16 * options + 24 * corpus.num_tokens
-        check_memory(shared + num_chains * per_chain, "run fewer chains, or use AuthorTopic")
+        advice = "run fewer chains, or use AuthorTopic"
+        check_memory(shared, advice, per_chain=per_chain, num_chains=num_chains)
 
     def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, author_words.Data]:
         data = author_words.prepare(corpus, bylines_of(corpus)[1], self.beta, plan["num_lanes"])

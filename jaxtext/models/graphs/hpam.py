@@ -21,6 +21,7 @@ from jaxtext.models.flat_topics import count_pairs
 from jaxtext.models.graphs import layers, queries
 from jaxtext.models.jobs import Options
 from jaxtext.models.sampled import Plan, SampledModel
+from jaxtext.models.sweep_plans import check_sweep, choose_sweep
 from jaxtext.samplers import lanes, tokens
 from jaxtext.samplers.graphs import hpam, hpam_held_out
 from jaxtext.samplers.kernel import Kernel
@@ -72,25 +73,18 @@ class HPAM(SampledModel["HPAMFit"]):
         return self.width, self.width if self.num_subtopics is None else self.num_subtopics
 
     def _plan(self, corpus: Corpus, options: Options) -> Plan:
-        check_choice("kernel", options.kernel, ("auto", "lanes"))
-        engine, num_lanes = options.engine, options.num_lanes
-        if engine == "auto":
-            engine = "numba" if jax.default_backend() == "cpu" else "jax"
-        method = "tiles" if engine == "numba" else "lanes"
+        check_choice("kernel", options.kernel, ("auto", "fused", "lanes", "blocked"))
+        plan = choose_sweep(options, corpus.num_tokens, int(1 + sum(self._shape)), "tiles")
+        del plan["num_shards"]  # checkpoints are matched by their plans, and hPAM's have none
         every = _SWEEPS_PER_PRIOR_UPDATE if corpus.num_tokens >= _LARGE_CORPUS_TOKENS else 1
-        return {
-            "engine": engine,
-            "method": method,
-            "num_lanes": int(num_lanes or lanes.default_lanes(method, corpus.num_tokens)),
-            "update_priors_every": every * int(self.learn_priors),
-        }
+        return plan | {"update_priors_every": every * int(self.learn_priors)}
 
     def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
         supers, subs = map(int, self._shape)
         cells = len(corpus) * supers * subs + corpus.num_words * (supers + subs)
         advice = "run fewer chains, or lower width"
-        needed = num_chains * 16 * (cells + corpus.num_tokens)
-        check_memory(needed, advice, on_host=plan["engine"] == "numba")
+        chains = {"per_chain": 16 * (cells + corpus.num_tokens), "num_chains": num_chains}
+        check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan["engine"] == "numba")
 
     def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, hpam.Data]:
         layout = lanes.lay_out(
@@ -128,8 +122,7 @@ class HPAM(SampledModel["HPAMFit"]):
         return HPAMFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        check_choice("method", run.plan["method"], ("tiles", "lanes"))
-        check_count("num_lanes", run.plan["num_lanes"], maximum=2**16)
+        check_sweep(run.plan, may_shard=False)
         check_count("update_priors_every", run.plan["update_priors_every"], minimum=0)
         (supers, subs), chains = self._shape, run.num_chains
         for draw in (run.state, *run.saved_draws):

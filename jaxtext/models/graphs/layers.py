@@ -25,7 +25,8 @@ def check_size(corpus: Corpus, depth: int, width: int, num_chains: int) -> None:
     """Refuse a job whose counts, drawn topics and running means alone cannot fit."""
     cells = (corpus.num_words + len(corpus)) * int(depth - 1) * int(width)
     advice = "run fewer chains, lower width, or prune the vocabulary with min_count"
-    check_memory(num_chains * (24 * cells + 16 * corpus.num_tokens), advice)
+    per_chain = 24 * cells + 16 * corpus.num_tokens
+    check_memory(16 * corpus.num_tokens, advice, per_chain=per_chain, num_chains=num_chains)
 
 
 def slot_depths(depth: int, width: int) -> np.ndarray:

@@ -10,6 +10,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy import sparse
 
+from jaxtext.ops import backend
+
 ROW_LENGTH = 32
 _ROWS_PER_STEP = {"cpu": 64}
 _ROWS_PER_STEP_ELSEWHERE = 2**15
@@ -47,7 +49,7 @@ def make_bags(counts: sparse.csr_array) -> Bags:
     """Lay out documents x words counts."""
     num_docs, num_words = counts.shape
     places, offsets = fill_rows(counts.indptr, ROW_LENGTH)
-    per_step = _ROWS_PER_STEP.get(jax.default_backend(), _ROWS_PER_STEP_ELSEWHERE)
+    per_step = _ROWS_PER_STEP.get(backend.platform(), _ROWS_PER_STEP_ELSEWHERE)
     num_steps = -(-offsets[-1] // per_step)
     shape = num_steps, -(-offsets[-1] // num_steps), ROW_LENGTH
     words, values = np.full(shape, num_words, np.int32), np.zeros(shape, np.float32)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
+from jaxtext.ops import backend
 from jaxtext.ops.random import categorical, log_dirichlet
 from jaxtext.samplers.graphs.bags import take
 
@@ -49,7 +50,7 @@ def draw_topics(key: PRNGKeyArray, counts: Array, beta: Array) -> Float[Array, "
     """
     # A node at a time, so that the gamma sampler's many passes stay in the cache.
     nodes = jax.random.split(key, counts.shape[1]), counts.T + beta
-    if jax.default_backend() == "cpu" and len(counts) >= _LARGE_VOCABULARY:
+    if not backend.on_accelerator() and len(counts) >= _LARGE_VOCABULARY:
         log_phi = jax.lax.map(lambda node: log_dirichlet(*node), nodes).T
     else:
         log_phi = log_dirichlet(key, counts + beta, axis=0)
@@ -66,7 +67,7 @@ def draw_levels(
 ) -> Levels:
     """Draw every token's depth, in proportion to ``weights * phi``. Exact."""
     size, columns = len(tokens.docs), list(zip(weights.T, jnp.maximum(paths, 0).T, strict=True))
-    num_steps = -(-size // (_TOKENS_PER_STEP * (1 if jax.default_backend() == "cpu" else 256)))
+    num_steps = -(-size // (_TOKENS_PER_STEP * (256 if backend.on_accelerator() else 1)))
 
     def draw(chunk: tuple[Array, ...]) -> Array:
         key, words, docs = chunk

@@ -1,0 +1,116 @@
+"""The launches, host-driven loops and memory of each model's sweep, compiled for an H100.
+
+Nothing is run, so no GPU is needed: ``make .venv-cuda/installed`` sets up what is.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+
+import jaxtext as jt
+from experiments.benchmarks import corpora
+from experiments.common import markdown
+from experiments.cuda.deviceless import Program, as_on_h100, assemble, compile_for_h100
+from jaxtext.inference import driver
+from jaxtext.models.jobs import Options
+from jaxtext.samplers.cuda import fused
+
+CUES = {"own": ["we"], "past": ["w1"], "aim": ["w2"]}
+MODELS = {
+    "LDA": jt.LDA(100),
+    "LDA, learned priors": jt.LDA(100, learn_priors=True),
+    "AuthorTopic": jt.AuthorTopic(100),
+    "AuthorModel": jt.AuthorModel(),
+    "Sent-LDA-W": jt.SentLDA(cue_words=CUES),
+    "Sent-LDA-S": jt.SentLDA("sentence", cue_words=CUES),
+    "MulticorpusLDA": jt.MulticorpusLDA(cue_words=CUES),
+    "DMR": jt.DMR(cue_words=CUES),
+    "RoleTagger": jt.RoleTagger(cue_words=CUES),
+    "GraphLDA": jt.GraphLDA(3, 5),
+    "HLDA": jt.HLDA(3, 5),
+    "HPAM": jt.HPAM(),
+}
+
+
+class Costs(NamedTuple):
+    """One sweep; one recording of the log joint and means; and the peak of device memory."""
+
+    sweep: Program
+    recording: Program
+    peak_bytes: int
+
+
+def corpus_for(model: object) -> jt.Corpus:
+    """Large enough that no loop has just one step, which XLA would remove."""
+    corpus = corpora.generated(20_000, 2000, 5)
+    if not hasattr(model, "cue_words"):
+        return corpus
+    words = np.array(corpus.vocabulary)[np.random.default_rng(0).permutation(corpus.words)]
+    articles = [["we " + " ".join(row) for row in rows] for rows in words.reshape(-1, 20, 10)]
+    return jt.Corpus.from_sentences(articles, domains=["x", "y"] * (len(articles) // 2))
+
+
+def costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -> Costs:
+    """Of the plan that an H100 would get."""
+    options = Options(num_chains, kernel=kernel)
+    # The start runs, so it cannot use CUDA kernels; only its shapes matter.
+    job = model._job(corpus, Options(1), None, False)
+    first = job.started(model._prepare(corpus, job.run.plan)[1]).state
+    draws = {
+        name: jax.ShapeDtypeStruct((num_chains, *array.shape[1:]), array.dtype)
+        for name, array in first.items()
+    }
+    with as_on_h100():
+        sampler, data = model._prepare(corpus, model._plan(corpus, options))
+        data = jax.eval_shape(lambda data: data, data)
+        unpack, pack = partial(driver.unpack, sampler), partial(driver.pack, sampler)
+        states, keys = jax.eval_shape(unpack, draws, data), driver.chain_keys(0, num_chains)
+        bounds = np.int32(0), np.int32(1)
+        run = partial(driver.run_sweeps, sampler)
+        sweeps = compile_for_h100(run, states, keys, data, *bounds, donate=True)
+        observe = jax.vmap(sampler.observe, (0, None))
+        recording = compile_for_h100(observe, states, data)
+        means = _bytes(jax.eval_shape(observe, states, data).means)
+        packing = compile_for_h100(pack, states, data)
+        unpacking = _bytes(draws) + compile_for_h100(unpack, draws, data).new_bytes
+    running = _bytes(states) + means + max(p.new_bytes for p in (sweeps, recording, packing))
+    # The loop over the sweeps themselves is one of the loops.
+    sweep = sweeps._replace(loops=sweeps.loops - 1)
+    return Costs(sweep, recording, _bytes(data) + max(running, unpacking))
+
+
+def _bytes(tree: object) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def _row(name: str, found: Costs) -> dict[str, object]:
+    sweep, recording, _ = found
+    counts = sweep.launches, sweep.loops, recording.launches, recording.loops
+    columns = "Launches in a sweep", "Loops", "Launches in a recording", "Its loops"
+    return {"Model": name, **dict(zip(columns, counts, strict=True))}
+
+
+def main() -> None:
+    print(f"JAX {jax.__version__}\n")
+    rows = [_row(name, costs(model, corpus_for(model))) for name, model in MODELS.items()]
+    print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)
+    rows = []
+    for size in corpora.GPU_SIZES:
+        corpus = corpora.for_gpu(size)[0]
+        for num_chains in 1, 16:
+            found = costs(MODELS["LDA"], corpus, num_chains)
+            per_token = found.peak_bytes / num_chains / corpus.num_tokens
+            rows.append(
+                _row(f"LDA, {size}, {num_chains} chains", found) | {"Bytes a token": per_token}
+            )
+    print(markdown(pd.DataFrame(rows), 3), end="\n\n")
+    widths = 24, 104, 256, 512, 1024, 2048
+    rows = [{"Columns": width} | assemble(fused.entry(width, False), 90) for width in widths]
+    print(markdown(pd.DataFrame(rows)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Kernels in CUDA C++ that XLA launches itself, inside a compiled program."""

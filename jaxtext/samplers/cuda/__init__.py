@@ -1,0 +1,1 @@
+"""The fused token sweep of NVIDIA GPUs."""
