@@ -82,8 +82,9 @@ def compile_for_h100(
     with tempfile.TemporaryDirectory() as folder:
         lowered = jax.jit(function, donate_argnums=[0] * donate).lower(*shapes)
         memory = lowered.compile({"xla_dump_to": folder}).memory_analysis()
-        (path,) = Path(folder).glob("*thunk_sequence_after_thunk_passes.txt")
-        thunks = re.findall(r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)(?:.*\] )?\s*(\w*)", path.read_text())
+        # The sequence is written again if a pass has put some of it in graphs.
+        path = max(Path(folder).glob("*thunk_sequence*.txt"))
+        thunks = re.findall(r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *(\w*)", path.read_text())
     in_graphs, graph_depth = set(), None
     for indent, kind, name in thunks:
         if graph_depth is not None and len(indent) > graph_depth:

@@ -100,7 +100,7 @@ def main() -> None:
     rows = []
     for size in corpora.GPU_SIZES:
         corpus = corpora.for_gpu(size)[0]
-        for num_chains in 1, 16:
+        for num_chains in 1, 4, 16:
             found = costs(MODELS["LDA"], corpus, num_chains)
             per_token = found.peak_bytes / num_chains / corpus.num_tokens
             rows.append(

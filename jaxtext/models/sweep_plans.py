@@ -92,7 +92,7 @@ def check_sweep_memory(
         return check_memory(at_rest + working, advice, on_host=True)
     check_memory(at_rest, advice, on_host=True)
     if plan["method"] == "fused":
-        shared, per_chain = 8 * num_tokens, 4 * num_tokens + 16 * cells
+        shared, per_chain = 8 * num_tokens, 3 * num_tokens + 16 * cells
     else:
         shared, per_chain = 14 * num_tokens, 14 * num_tokens + 12 * cells
     if plan["num_shards"] > 1:

@@ -31,7 +31,7 @@ def on_accelerator() -> bool:
 
 def on_host(*, required: bool = False) -> AbstractContextManager[None]:
     """Run JAX on this host's cores. Unless ``required``, only if ``JAX_PLATFORMS`` allows it."""
-    allowed = jax.config.jax_platforms
+    allowed = jax.config.values["jax_platforms"]
     if allowed and "cpu" not in allowed.split(",") and not required:
         return nullcontext()
     return jax.default_device(jax.local_devices(backend="cpu")[0])

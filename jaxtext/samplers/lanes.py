@@ -51,14 +51,14 @@ class Layout:
     lane, then block. For the fused sweep they are flat, sorted by block and then by word.
 
     Attributes:
-        places: Each slot's token: its corpus position, or -1 in an idle slot. For numba, to save
-            memory, its position in its row.
+        places: Each slot's token: its corpus position, or -1 in an idle slot. In flat slots, to
+            save memory, its position in its row.
         rows: The row of each slot: the document, or whatever else owns the mixture.
         words: The word of each slot. The fused sweep has it from its segments instead.
         word_blocks: The block of each word.
         split_rows: Rows too long for one lane. Their mixtures must be drawn, not collapsed.
         cell_offsets: For numba, where each cell starts.
-        row_starts: For numba, the corpus position of each row's first token.
+        row_starts: With flat slots, the corpus position of each row's first token.
         word_sizes: For numba, the tokens of each word.
         peers: For the shortlist, the slots of each row and of each word.
         segments: For the fused sweep, what each group of threads takes.
@@ -88,7 +88,7 @@ class Layout:
     @property
     def tokens(self) -> Any:
         """The corpus position of each slot's token; -1 in an idle slot."""
-        return self.row_starts[self.rows] + self.places if self.in_numba else self.places
+        return self.places if self.row_starts is None else self.row_starts[self.rows] + self.places
 
     @property
     def num_words(self) -> int:
@@ -207,10 +207,13 @@ def in_segments(
     size: int = TOKENS_PER_SEGMENT,
 ) -> Layout:
     """Plan the fused sweep over these blocks. A lone word is cut into pieces of ``size``."""
-    places, segments = cut(words, word_blocks, size)
+    (order, segments), row_sizes = cut(words, word_blocks, size), count(rows, num_rows)
+    rows, row_starts = rows[order], np.append(0, row_sizes).cumsum(dtype=np.int32)
+    order -= row_starts[rows]
     return Layout(
-        places=places,
-        rows=rows[places],
+        places=order.astype(_place_dtype(row_sizes)),
+        rows=rows,
+        row_starts=row_starts,
         words=None,
         word_blocks=word_blocks,
         segments=segments,
@@ -231,6 +234,10 @@ def schedule(
     return fill_steps(*sort_by_cell(cells, num_lanes * num_blocks), lone_word)
 
 
+def _place_dtype(row_sizes: np.ndarray) -> type:
+    return np.uint16 if row_sizes.max() <= 2**16 else np.int32
+
+
 def _tiles(
     words: np.ndarray,
     row_sizes: np.ndarray,
@@ -245,7 +252,7 @@ def _tiles(
         method = "tiles"
     row_starts = np.append(0, row_sizes).cumsum(dtype=np.int32)
     slots: dict[str, Any] = {
-        "places": np.empty(len(words), np.uint16 if row_sizes.max() <= 2**16 else np.int32),
+        "places": np.empty(len(words), _place_dtype(row_sizes)),
         "rows": np.empty(len(words), np.int32),
         "words": np.empty(len(words), np.uint16 if len(word_sizes) <= 2**16 else np.int32),
     }

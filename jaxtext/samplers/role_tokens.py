@@ -225,10 +225,10 @@ def _sweep_fused(
         jax.ops.segment_sum(table, slots.word_blocks, slots.num_blocks) for table in (word, prior)
     )
     masses = scans.pad(scans.peaked(log_masses.T[: slots.num_blocks]), slots)
-    columns = _take(choices + _domain_offsets(choices, layout), slots.places)
+    columns = _take(choices + _domain_offsets(choices, layout), slots.tokens)
     counts = scans.Counts(columns, jnp.zeros(theta.shape, jnp.int32), word, block)
     drawn = fused.sweep(key, counts, slots, masses, theta, prior, block_prior).topics
-    columns = choices.at[slots.places].set(drawn.astype(jnp.int32), unique_indices=True)
+    columns = choices.at[slots.tokens].set(drawn.astype(jnp.int32), unique_indices=True)
     return (columns - _domain_offsets(columns, layout)).astype(jnp.uint8)
 
 

@@ -47,8 +47,7 @@ def count(topics: Array, layout: Layout) -> Counts:
     def table(size: int, index: Array) -> Array:
         return jnp.zeros((size, layout.width), jnp.int32).at[index, topics].add(active)
 
-    words = layout.words if layout.segments is None else layout.segments.words(layout.num_tokens)
-    word = table(layout.num_words, words)
+    word = table(layout.num_words, layout.words)
     block = jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
     return Counts(topics, table(layout.num_rows, layout.rows), word, block)
 

@@ -43,7 +43,8 @@ def tally(assignments: Int[Array, " tokens"], layout: Layout) -> Counts:
     """Put assignments in the layout's order and count them."""
     chex.assert_shape(assignments, (layout.num_tokens,))
     if not layout.in_numba:
-        return scans.count(assignments[layout.tokens].astype(jnp.uint16), layout)
+        count = fused.count if layout.method == "fused" else scans.count
+        return count(assignments[layout.tokens].astype(jnp.uint16), layout)
     topics, row, word = bridge.tally(assignments, layout)
     return Counts(
         topics, row, word, jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)

@@ -24,7 +24,6 @@ from tests.contract.case import all_cases
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 
 CASES = all_cases()
-NO_GAMMA_DRAWS = ("role-tagger",)
 
 
 def cases(names):
@@ -161,6 +160,6 @@ def test_the_sweep_that_an_accelerator_gets_lowers_for_it(name, platform, monkey
             return driver.pack(kernel, driver.run_sweeps(kernel, states, keys, data, 0, 1), data)
 
         traced = jax.jit(sweep).trace(fit._run.state, driver.chain_keys(0, 2))
-        program = traced.lower(lowering_platforms=[platform]).as_text()
+        program = traced.lower(lowering_platforms=(platform,)).as_text()
     assert "callback" not in program
-    assert (launch.TARGET in program) == (platform == "cuda" and name not in NO_GAMMA_DRAWS)
+    assert (launch.TARGET in program) == (platform == "cuda")

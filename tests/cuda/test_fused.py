@@ -31,6 +31,7 @@ OWN_TOKEN_LEFT_IN = "n_w[q][lane].x[j] + word_prior", "n_w[q][lane].x[j] + 1 + w
 BUGS = {
     "a word's count is one too high": (OWN_TOKEN_LEFT_IN, "outside its topic's probability"),
     "the sum skips threads": (("member >= gap", "member > gap"), "outside its topic's probability"),
+    "the tally takes the wrong word": (("stop <= slot", "stop < slot"), "counts are not those"),
     "a count is lost": (("WIDTH + old, -1", "WIDTH + old, 0"), "counts are not those"),
 }
 
@@ -75,7 +76,7 @@ def test_enumeration_finds_a_planted_bug():
 def test_priors_for_each_word_and_each_document_reach_the_enumerated_posterior():
     rng = np.random.default_rng(0)
     alpha, beta = rng.uniform(0.2, 1.5, (2, 5, 2)).astype(np.float32)
-    layout = jt.LDA(2)._layout(CORPUS, plan_of(None, "fused", 3))
+    layout = jax.device_put(jt.LDA(2)._layout(CORPUS, plan_of(None, "fused", 3)))
 
     def log_joint(z):
         mixtures = log_dirichlet_multinomial(CORPUS.docs, z, alpha)
@@ -140,10 +141,10 @@ def test_counts_stay_true_and_a_chain_ignores_the_others(x64):
 def test_segments_cover_each_token_once_and_share_no_counts(words, num_lanes):
     words, sizes = np.int32(words), {"num_rows": 1, "num_words": 12, "num_topics": 2}
     layout = lanes.lay_out(0 * words, words, **sizes, method="fused", num_lanes=num_lanes)
-    (table, runs), words = layout.segments, words[layout.places]
-    assert sorted(layout.places) == list(range(len(words)))
+    (table, runs), words = layout.segments, words[layout.tokens]
+    assert sorted(layout.tokens) == list(range(len(words)))
     assert sorted(slot for start, stop, *_ in table for slot in range(start, stop)) == sorted(
-        layout.places
+        layout.tokens
     )
     assert np.repeat(runs[:, 0], np.diff(runs[:, 1], prepend=0)).tolist() == words.tolist()
     for start, stop, first_run, one_word in table:

@@ -41,7 +41,7 @@ def check(num_topics: int, word_prior: bool) -> None:
     words = (rng.zipf(1.3, _TOKENS) % _WORDS).astype(np.int32)
     sizes = {"num_rows": _ROWS, "num_words": _WORDS, "num_topics": num_topics}
     layout = lanes.lay_out(rows, words, **sizes, method="fused", num_lanes=_LANES)
-    words = words[layout.places]
+    words = words[layout.tokens]
     real = np.arange(layout.width) < num_topics
 
     def tally(topics: np.ndarray) -> list[np.ndarray]:
@@ -60,7 +60,7 @@ def check(num_topics: int, word_prior: bool) -> None:
         return [*tally(rng.integers(num_topics, size=_TOKENS, dtype=np.uint16)), *floats]
 
     def sweep(key: jax.Array, *arrays: jax.Array) -> tuple[jax.Array, Counts]:
-        return seed_of(key), fused.sweep(key, Counts(*arrays[:4]), layout, *arrays[4:])
+        return seed_of(key), fused.sweep(key, fused.count(arrays[0], layout), layout, *arrays[4:])
 
     chains, keys = [chain() for _ in range(_CHAINS)], jax.random.split(jax.random.key(0), _CHAINS)
     stacked = map(np.stack, zip(*chains, strict=True))

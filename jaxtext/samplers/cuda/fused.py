@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import chex
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.ops.cuda.launch import Entry, launch, seed_of
 from jaxtext.samplers.lanes import Layout
@@ -13,6 +14,7 @@ from jaxtext.samplers.scans import Counts
 # What fits in the 48 KB of shared memory that every GPU gives a block.
 MAX_TOPICS = 2048
 _TOPICS_PER_THREAD = 16
+TALLY = Entry(Path(__file__).with_name("tally.cu"), "tally", 256)
 
 
 def group_size(width: int) -> int:
@@ -23,6 +25,25 @@ def group_size(width: int) -> int:
 def entry(width: int, word_prior: bool) -> Entry:
     macros = ("WIDTH", width), ("GROUP", group_size(width)), ("WORD_PRIOR", word_prior)
     return Entry(Path(__file__).with_name("sweep.cu"), "sweep", 32, macros)
+
+
+def count(topics: Int[Array, " slots"], layout: Layout) -> Counts:
+    """Tally topics that are in slot order."""
+    assert layout.segments is not None
+    chex.assert_shape(topics, (layout.num_tokens,))
+    topics, runs = topics.astype(jnp.uint16), layout.segments.runs
+    heights = layout.num_rows, layout.num_words
+    row, word = launch(
+        TALLY,
+        layout.num_tokens,
+        [layout.num_tokens, len(runs), *heights, layout.width],
+        [jnp.asarray(array, jnp.int32) for array in (runs, layout.rows)],
+        [topics],
+        [jnp.zeros((height, layout.width), jnp.int32) for height in heights],
+    )
+    return Counts(
+        topics, row, word, jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
+    )
 
 
 def sweep(

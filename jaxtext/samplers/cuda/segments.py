@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
@@ -23,12 +22,6 @@ class Segments(NamedTuple):
 
     table: Int[np.ndarray | Array, "segments 4"]
     runs: Int[np.ndarray | Array, "runs 2"]
-
-    def words(self, num_tokens: int) -> Int[Array, " slots"]:
-        """The word of each slot, which would take too much memory to keep."""
-        words, stops = jnp.asarray(self.runs).T
-        slots = jnp.arange(num_tokens, dtype=jnp.int32)
-        return words[jnp.searchsorted(stops, slots, side="right", method="scan_unrolled")]
 
 
 def cut(words: np.ndarray, word_blocks: np.ndarray, size: int) -> tuple[np.ndarray, Segments]:

@@ -1,0 +1,69 @@
+"""Every model's default sampler on the device at hand, against enumeration and NUTS."""
+
+import jaxtext as jt
+from jaxtext.models.jobs import Options
+from jaxtext.ops.cuda import checks, draws
+from jaxtext.samplers.cuda import audit
+from tests.oracles import chi_square_p_value
+from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
+
+_ROLES = {"cue_words": {"own": ["we"], "past": ["CITATION"]}, "alpha": 4.0, "beta": 6.0}
+MODELS = {
+    "LDA": jt.LDA(2, alpha=0.8, beta=0.7, learn_priors=True),
+    "AuthorTopic": jt.AuthorTopic(2, alpha=0.8, beta=0.7),
+    "AuthorModel": jt.AuthorModel(beta=0.7),
+    "Sent-LDA-W": jt.SentLDA(grouping="section", **_ROLES),
+    "Sent-LDA-S": jt.SentLDA("sentence", grouping="section", **_ROLES),
+    "MulticorpusLDA": jt.MulticorpusLDA(
+        2, topic_alpha=1, topic_beta=0.8, grouping="global", **_ROLES
+    ),
+    "DMR": jt.DMR(coefficient_scale=0.5, **_ROLES),
+    "RoleTagger": jt.RoleTagger(cue_words=_ROLES["cue_words"]),
+    "GraphLDA": jt.GraphLDA(3, 2, graph=[("root", "x"), ("x", "p")], alpha=1.5, tau_prior=(2, 3)),
+    "HLDA": jt.HLDA(3, 4, alpha=0.8, beta=0.6, gamma=0.3),
+    "HPAM": jt.HPAM(2, alpha=1.5, beta=0.6),
+}
+CHECKS = "first use", "enumeration", *MODELS
+
+
+def _toy(model: object) -> jt.Corpus:
+    if hasattr(model, "cue_words"):
+        return jt.Corpus.from_sentences(
+            [["we we cells", "cells grow [1]"], ["we grow", "grow grow [2]", "cells"]],
+            sections=[["a", "b"], ["a", "b", "b"]],
+            labels=[["own", None], None],
+            domains=["x", "y"],
+        )
+    documents, authors = [list("aaab"), list("aab"), list("ccbc")], ["A", "A; B", "B; C; A"]
+    return jt.Corpus.from_tokens(documents, labels=["p", None, None], authors=authors)
+
+
+def _first_use() -> tuple[bool, str]:
+    if not checks.supported():
+        return True, "no CUDA kernel is used here"
+    kernels = [(size, False) for size in (2, 20, 100, 500, 1024, 2048)] + [(65, True)]
+    failed = [size for size, word_prior in kernels if not audit.usable(size, word_prior)]
+    if failed or not draws.usable():
+        return False, f"the sweep fails at K = {failed}" if failed else "the draws fail"
+    return True, "float64 agrees with each draw, for K from 2 to 2,048"
+
+
+def _enumeration() -> tuple[bool, str]:
+    model, schedule = jt.LDA(2, alpha=0.6, beta=0.3), {"num_sweeps": 40, "thin": 100}
+    run = model.fit(CORPUS, num_chains=20_000, num_lanes=3, **schedule)._run
+    p_value = chi_square_p_value(run.state["assignments"], *lda_posterior(CORPUS, [0.6] * 2, 0.3))
+    return p_value > LEVEL, f"LDA, {run.plan['method']}: p = {p_value:.2g}"
+
+
+def check(name: str) -> dict[str, str]:
+    """A row of the table, for one of ``CHECKS``."""
+    if name in MODELS:
+        model, corpus = MODELS[name], _toy(MODELS[name])
+        chains = 96 if name in ("GraphLDA", "HLDA") else 512
+        found = jt.check_against_nuts(model, corpus, num_chains=chains, num_nuts_draws=1000)
+        kernel = model._plan(corpus, Options(chains)).get("method", "its only kernel")
+        passed = found.passed
+        detail = f"{kernel}: |z| {found.max_z:.1f} from NUTS, limit {found.threshold:.1f}"
+    else:
+        passed, detail = _first_use() if name == "first use" else _enumeration()
+    return {"Check": name, "Result": "passed" if passed else "FAILED", "Detail": detail}
