@@ -16,7 +16,7 @@ test: .venv/installed-dev
 	$(PYTEST) -m many_draws --compile lightly
 
 test-cuda: .venv-cuda/installed
-	JAX_PLATFORMS=cpu .venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/cuda/compiled.py
+	JAX_PLATFORMS=cpu .venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/samplers/sweep/cuda/compiled.py
 
 gpu: .venv/installed-gpu
 	$(BIN)/python -m experiments.benchmarks.gpu

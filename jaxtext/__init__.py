@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from jaxtext.corpus.read import read_corpus
     from jaxtext.corpus.sentences.read import read_sentences
     from jaxtext.error_rates.bayes import bayes_error, divergences
-    from jaxtext.error_rates.planning import plan_labels
-    from jaxtext.error_rates.predictive import predictive_check
+    from jaxtext.error_rates.text.planning import plan_labels
+    from jaxtext.error_rates.text.predictive import predictive_check
     from jaxtext.error_rates.trained import (
         average_error,
         bayesian_classifier_error,
@@ -32,16 +32,16 @@ if TYPE_CHECKING:
     from jaxtext.io import load
     from jaxtext.models.authors.author_model import AuthorModel
     from jaxtext.models.authors.author_topic import AuthorTopic
-    from jaxtext.models.dmr import DMR
+    from jaxtext.models.classical.lsa import LSA
+    from jaxtext.models.classical.naive_bayes import NaiveBayes
     from jaxtext.models.graphs.graph_lda import GraphLDA
     from jaxtext.models.graphs.hlda import HLDA
     from jaxtext.models.graphs.hpam import HPAM
-    from jaxtext.models.lda import LDA
-    from jaxtext.models.lsa import LSA
-    from jaxtext.models.multicorpus_lda import MulticorpusLDA
-    from jaxtext.models.naive_bayes import NaiveBayes
-    from jaxtext.models.role_tagger import RoleTagger
-    from jaxtext.models.sent_lda import SentLDA
+    from jaxtext.models.roles.dmr import DMR
+    from jaxtext.models.roles.multicorpus_lda import MulticorpusLDA
+    from jaxtext.models.roles.role_tagger import RoleTagger
+    from jaxtext.models.roles.sent_lda import SentLDA
+    from jaxtext.models.topics.lda import LDA
     from jaxtext.ops.dirichlet import (
         dcm_log_probability,
         dirichlet_log_density,
@@ -49,15 +49,15 @@ if TYPE_CHECKING:
         fit_dirichlet,
     )
     from jaxtext.report.article import write_article
-    from jaxtext.report.error_plots import (
+    from jaxtext.report.page.write import write_report
+    from jaxtext.report.plots.errors import (
         plot_error_by_length,
         plot_learning_curve,
         plot_predictive_check,
     )
-    from jaxtext.report.graph_plot import plot_graph
-    from jaxtext.report.grid_plot import plot_grid
-    from jaxtext.report.page.write import write_report
-    from jaxtext.report.topic_plots import (
+    from jaxtext.report.plots.graph import plot_graph
+    from jaxtext.report.plots.grid import plot_grid
+    from jaxtext.report.plots.topics import (
         plot_stability,
         plot_topic_map,
         plot_topics,
@@ -73,8 +73,8 @@ _EXPORTS = {
     "corpus.read": ["read_corpus"],
     "corpus.sentences.read": ["read_sentences"],
     "error_rates.bayes": ["bayes_error", "divergences"],
-    "error_rates.planning": ["plan_labels"],
-    "error_rates.predictive": ["predictive_check"],
+    "error_rates.text.planning": ["plan_labels"],
+    "error_rates.text.predictive": ["predictive_check"],
     "error_rates.trained": ["average_error", "bayesian_classifier_error", "posterior_error"],
     "evaluation.annotators": ["annotator_agreement"],
     "evaluation.coherence": ["coherence", "exclusivity"],
@@ -89,23 +89,23 @@ _EXPORTS = {
     "io": ["load"],
     "models.authors.author_model": ["AuthorModel"],
     "models.authors.author_topic": ["AuthorTopic"],
-    "models.dmr": ["DMR"],
+    "models.roles.dmr": ["DMR"],
     "models.graphs.graph_lda": ["GraphLDA"],
     "models.graphs.hlda": ["HLDA"],
     "models.graphs.hpam": ["HPAM"],
-    "models.lda": ["LDA"],
-    "models.lsa": ["LSA"],
-    "models.multicorpus_lda": ["MulticorpusLDA"],
-    "models.naive_bayes": ["NaiveBayes"],
-    "models.role_tagger": ["RoleTagger"],
-    "models.sent_lda": ["SentLDA"],
+    "models.topics.lda": ["LDA"],
+    "models.classical.lsa": ["LSA"],
+    "models.roles.multicorpus_lda": ["MulticorpusLDA"],
+    "models.classical.naive_bayes": ["NaiveBayes"],
+    "models.roles.role_tagger": ["RoleTagger"],
+    "models.roles.sent_lda": ["SentLDA"],
     "ops.dirichlet": ["dcm_log_probability", "dirichlet_log_density", "fit_dcm", "fit_dirichlet"],
     "report.article": ["write_article"],
-    "report.error_plots": ["plot_error_by_length", "plot_learning_curve", "plot_predictive_check"],
-    "report.graph_plot": ["plot_graph"],
-    "report.grid_plot": ["plot_grid"],
+    "report.plots.errors": ["plot_error_by_length", "plot_learning_curve", "plot_predictive_check"],
+    "report.plots.graph": ["plot_graph"],
+    "report.plots.grid": ["plot_grid"],
     "report.page.write": ["write_report"],
-    "report.topic_plots": [
+    "report.plots.topics": [
         "plot_stability",
         "plot_topic_map",
         "plot_topics",

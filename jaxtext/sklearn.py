@@ -18,8 +18,9 @@ from jaxtext._extras import require
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list
 from jaxtext.evaluation.perplexity import perplexity
-from jaxtext.models import lda, naive_bayes
 from jaxtext.models.authors import author_topic
+from jaxtext.models.classical import naive_bayes
+from jaxtext.models.topics import lda
 
 require("sklearn", "export")
 

@@ -45,7 +45,7 @@ def for_gpu(size: str, scale: float = 1) -> tuple[jt.Corpus, jt.Corpus]:
 def read(name: str, data: Path) -> jt.Corpus:
     """ "kos", "nips", or a number of millions of generated tokens such as "25M"."""
     if name == "nips":
-        from experiments.author_topic import read_nips
+        from experiments.authors.author_topic import read_nips
 
         return read_nips(data)
     if name == "kos":

@@ -22,7 +22,7 @@ from experiments.benchmarks import corpora, libraries
 from experiments.common import ROOT, markdown
 from experiments.cuda import emulator, exactness
 from jaxtext.inference import driver
-from jaxtext.models.jobs import Options
+from jaxtext.models.core.jobs import Options
 from jaxtext.ops import backend
 
 CORES = len(os.sched_getaffinity(0))

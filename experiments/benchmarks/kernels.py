@@ -10,7 +10,7 @@ import jaxtext as jt
 from experiments.benchmarks import corpora
 from experiments.common import markdown, parser
 from jaxtext.inference import driver
-from jaxtext.samplers import lanes
+from jaxtext.samplers.sweep import lanes
 
 
 def rate(corpus, method, num_topics, num_chains, num_lanes, warm_up, num_sweeps) -> float:

@@ -1,9 +1,9 @@
 """Every model's default sampler on the device at hand, against enumeration and NUTS."""
 
 import jaxtext as jt
-from jaxtext.models.jobs import Options
+from jaxtext.models.core.jobs import Options
 from jaxtext.ops.cuda import checks, draws
-from jaxtext.samplers.cuda import audit
+from jaxtext.samplers.sweep.cuda import audit
 from tests.oracles import chi_square_p_value
 from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
 

@@ -15,8 +15,8 @@ from experiments.benchmarks import corpora
 from experiments.common import markdown
 from experiments.cuda.deviceless import Program, as_on_h100, assemble, compile_for_h100
 from jaxtext.inference import driver
-from jaxtext.models.jobs import Options
-from jaxtext.samplers.cuda import fused
+from jaxtext.models.core.jobs import Options
+from jaxtext.samplers.sweep.cuda import fused
 
 CUES = {"own": ["we"], "past": ["w1"], "aim": ["w2"]}
 MODELS = {

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 import jaxtext as jt
 from jaxtext.inference.driver import start_keys
-from jaxtext.models.base import normalised
+from jaxtext.models.core.base import normalised
 from jaxtext.models.graphs import layers, queries
 
 MAX_DISTANCE = 0.2

@@ -9,7 +9,7 @@ import pandas as pd
 
 import jaxtext as jt
 from experiments.roles.study import LABELS, Study
-from jaxtext.models.role_priors import GROUPINGS
+from jaxtext.models.roles.priors import GROUPINGS
 
 MODELS = ["Sent-LDA-S", "Sent-LDA-W", "MC-LDA", "DMR"]
 

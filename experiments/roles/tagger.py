@@ -12,9 +12,9 @@ import pandas as pd
 import jaxtext as jt
 from experiments.roles import baselines
 from experiments.roles.study import LABELS, Study
+from jaxtext.corpus.sentences.places import Places, codes
 from jaxtext.evaluation.bootstrap import over_articles
 from jaxtext.evaluation.labels import Rankings
-from jaxtext.models.sentence_places import Places, codes
 
 NUM_FOLDS = 5
 STRENGTHS = 1, 10, 100

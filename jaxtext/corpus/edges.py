@@ -7,7 +7,7 @@ from jaxtext.corpus.columns import canonical, listing
 from jaxtext.corpus.metadata import is_missing
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.corpus.readers.tables import Layout
+from jaxtext.corpus.readers.tables import TableOptions
 
 _HEADERS = ("parent", "child"), ("source", "target"), ("from", "to")
 
@@ -22,7 +22,9 @@ def read_edges(path: Path) -> list[tuple[Any, Any]]:
         raise FileNotFoundError(f"There is no file {path}: check the path.")
     source = Source(path)
     kind = resolve_format(source, None, has_columns=True)
-    table = TABLE_READERS.get(kind, TABLE_READERS["csv"])(source, Layout([], False, None, None))
+    table = TABLE_READERS.get(kind, TABLE_READERS["csv"])(
+        source, TableOptions([], False, None, None)
+    )
     rows = [table.columns, *table.select(list(range(len(table.columns))))]
     headers = (
         (position, [names.index(name) for name in header])

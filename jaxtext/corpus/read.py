@@ -14,7 +14,7 @@ from jaxtext.corpus.readers import bags, companions, texts
 from jaxtext.corpus.readers.cells import from_spelling, refuse_day_numbers, warn_of_look_alikes
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.corpus.readers.tables import Layout, Table
+from jaxtext.corpus.readers.tables import Table, TableOptions
 from jaxtext.corpus.times import as_time
 
 _TEXTS = {"text": texts.read_lines, "mallet": texts.read_mallet, "trec": texts.read_trec}
@@ -117,7 +117,7 @@ def _read(
         if vocabulary is not None:
             raise ValueError(f"{source.path} holds texts, not counts: leave out vocabulary.")
         names = [name for name in asked if not str(name).isdecimal()]
-        table = _table(source, kind, Layout(names, header, separator, sheet))
+        table = _table(source, kind, TableOptions(names, header, separator, sheet))
         if kind not in TABLE_READERS:
             roles = (
                 {"ids": "id"} | ({"labels": "label"} if "label" in table.columns else {}) | roles
@@ -139,7 +139,7 @@ def _read(
     return corpus
 
 
-def _table(source: Source, kind: str, layout: Layout) -> Table:
+def _table(source: Source, kind: str, layout: TableOptions) -> Table:
     if kind != "folder":
         return (
             TABLE_READERS[kind](source, layout) if kind in TABLE_READERS else _TEXTS[kind](source)

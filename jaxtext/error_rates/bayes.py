@@ -11,11 +11,12 @@ from jaxtyping import Array, Float
 from scipy import special
 
 from jaxtext._checks import check_choice
-from jaxtext.error_rates import devices, enumeration, inputs, simulation
-from jaxtext.error_rates.contour import contour_error
+from jaxtext.error_rates import devices, inputs
 from jaxtext.error_rates.inputs import Problem
+from jaxtext.error_rates.methods import enumeration, simulation
+from jaxtext.error_rates.methods.contour import contour_error
+from jaxtext.error_rates.methods.tilted_words import FEW_CLASSES, tilted_error
 from jaxtext.error_rates.result import ErrorRate, computed, over_settings
-from jaxtext.error_rates.tilted_words import FEW_CLASSES, tilted_error
 from jaxtext.ops.classifier import TIE_TOLERANCE, Urns
 
 METHODS = ("auto", "enumeration", "contour", "tilting", "monte_carlo", "normal")

@@ -7,8 +7,11 @@ import numpy as np
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.error_rates import devices, enumeration, inputs, poisson, simulation
+from jaxtext.error_rates import devices, inputs
 from jaxtext.error_rates.inputs import Problem
+from jaxtext.error_rates.methods import enumeration, poisson, simulation
+from jaxtext.error_rates.methods.tilted_counts import tilted_error
+from jaxtext.error_rates.methods.tilted_words import FEW_CLASSES
 from jaxtext.error_rates.result import (
     ErrorRate,
     average_logs,
@@ -16,8 +19,6 @@ from jaxtext.error_rates.result import (
     over_settings,
     too_few_errors,
 )
-from jaxtext.error_rates.tilted_counts import tilted_error
-from jaxtext.error_rates.tilted_words import FEW_CLASSES
 from jaxtext.ops.classifier import RULES, Urns, train
 
 METHODS = ("auto", "enumeration", "saddlepoint", "tilting", "monte_carlo")

@@ -8,8 +8,8 @@ import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import as_label, is_list
+from jaxtext.corpus.sentences.places import codes, sentences_of
 from jaxtext.evaluation.bootstrap import over_articles
-from jaxtext.models.sentence_places import codes, sentences_of
 
 
 def _by_article(annotation: Any) -> list[list[Any]]:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.base import Fit
-from jaxtext.models.topic_queries import largest, topic_index
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.topic_queries import largest, topic_index
 
 # Added to each joint probability, as by Röder, Both and Hinneburg (2015) and gensim.
 _EPSILON = 1e-12

@@ -13,8 +13,8 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.evaluation.coherence import coherence
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.inference.diagnostics import ConvergenceWarning
-from jaxtext.models.jobs import Job, Options, sample
-from jaxtext.models.sampled import SampledModel, fingerprint
+from jaxtext.models.core.jobs import Job, Options, sample
+from jaxtext.models.core.sampled import SampledModel, fingerprint
 from jaxtext.storage import PathLike
 
 _SCORES = "perplexity", "stderr", "coherence", "stability"

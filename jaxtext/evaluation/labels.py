@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.sentences.places import Places, codes
 from jaxtext.evaluation.bootstrap import over_articles
-from jaxtext.models.sentence_places import Places, codes
 
 RECALLS = np.arange(11) / 10
 

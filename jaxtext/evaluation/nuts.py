@@ -1,4 +1,4 @@
-"""Holding a model's own sampler against NUTS on its NumPyro twin."""
+"""Holding a model's own sampler against NUTS on its NumPyro program."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scipy import stats
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import effective_size
-from jaxtext.models.sampled import SampledModel
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops import backend
 
 MAX_TOKENS = 2000
@@ -84,8 +84,10 @@ def check_against_nuts(
         seed: Seeds both samplers.
         **fit_options: Passed to ``fit``, for example ``engine`` or ``num_lanes``.
     """
-    if not hasattr(model, "_twin"):
-        raise TypeError(f"{type(model).__name__} is not a probabilistic model with a NumPyro twin.")
+    if not hasattr(model, "_program"):
+        raise TypeError(
+            f"{type(model).__name__} is not a probabilistic model with a NumPyro program."
+        )
     model._check_corpus(corpus)
     check_count("num_chains", num_chains, minimum=16)
     check_count("num_nuts_draws", num_nuts_draws, minimum=100)
@@ -97,9 +99,9 @@ def check_against_nuts(
     if isinstance(model, SampledModel):
         ours = _gibbs(model, corpus, num_chains, num_sweeps, seed, fit_options)
     else:
-        exact = model._twin_means(corpus)
+        exact = model._program_means(corpus)
         ours = {name: (mean, np.zeros(np.shape(mean))) for name, mean in exact.items()}
-    theirs, divergences = _nuts(model._twin, corpus, list(ours), num_nuts_draws, seed)
+    theirs, divergences = _nuts(model._program, corpus, list(ours), num_nuts_draws, seed)
     table = pd.concat([_compare(name, *ours[name], *theirs[name]) for name in ours])
     threshold = stats.t.isf(_FALSE_ALARM_RATE / 2 / len(table), num_chains - 1)
     return NutsCheck(table.rename_axis("quantity"), float(threshold), divergences)
@@ -116,7 +118,7 @@ def _gibbs(
     options = {"progress": False} | options
     run = model.fit(corpus, num_chains=num_chains, num_sweeps=num_sweeps, seed=seed, **options)._run
     statistics = [
-        model._twin_statistics(corpus, {name: array[chain] for name, array in draw.items()})
+        model._program_statistics(corpus, {name: array[chain] for name, array in draw.items()})
         for chain in range(num_chains)
         for draw in run.draws
     ]
@@ -129,7 +131,7 @@ def _gibbs(
 
 
 def _nuts(
-    twin: Callable[[Corpus], Callable[[], None]],
+    program: Callable[[Corpus], Callable[[], None]],
     corpus: Corpus,
     names: list[str],
     num_draws: int,
@@ -140,7 +142,7 @@ def _nuts(
     # Simplex coordinates near 0 need float64, which only the CPU is sure to have.
     with jax.enable_x64(True), backend.on_host():
         mcmc = MCMC(
-            NUTS(twin(corpus), target_accept_prob=0.9),
+            NUTS(program(corpus), target_accept_prob=0.9),
             num_warmup=500,
             num_samples=num_draws,
             num_chains=_NUTS_CHAINS,

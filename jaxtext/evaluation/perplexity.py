@@ -11,8 +11,8 @@ from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.counts import as_vocabulary
 from jaxtext.corpus.tokens import Tokens
-from jaxtext.models.base import Fit, Model, normalised
-from jaxtext.models.fixed_topics import FixedTopics
+from jaxtext.models.core.base import Fit, Model, normalised
+from jaxtext.models.core.fixed_topics import FixedTopics
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxtext.models.base import Fit
+from jaxtext.models.core.base import Fit
 
 
 def offers(fit: Any, *names: str) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxtext.exports.capabilities import check_offers
 from jaxtext.exports.topic_map import topic_map
-from jaxtext.models.base import normalised
+from jaxtext.models.core.base import normalised
 
 
 def to_pyldavis(fit: Any) -> dict[str, Any]:

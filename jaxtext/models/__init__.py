@@ -1,1 +1,1 @@
-"""The models: settings, NumPyro twins and the queries of their results."""
+"""The models: settings, NumPyro programs and the queries of their results."""

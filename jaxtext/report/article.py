@@ -11,7 +11,7 @@ import regex
 
 from jaxtext import storage
 from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS, spans
-from jaxtext.models.sentence_places import Places, as_sentences
+from jaxtext.corpus.sentences.places import Places, as_sentences
 
 MAX_SENTENCES = 100_000
 # Yellow, green, red, blue and violet; then steps of the golden angle.

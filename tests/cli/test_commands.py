@@ -15,8 +15,8 @@ from jaxtext._catalogue import MODELS, SENTENCE_MODELS
 from jaxtext.cli.app import main
 from jaxtext.corpus.edges import read_edges
 from jaxtext.inference import driver
-from jaxtext.models import sampled
-from jaxtext.models.base import Fit
+from jaxtext.models.core import sampled
+from jaxtext.models.core.base import Fit
 
 pytestmark = pytest.mark.xdist_group("cli")
 

@@ -5,8 +5,8 @@ import hashlib
 import jax
 import numpy as np
 
-from jaxtext.models.jobs import Options
-from jaxtext.models.sampled import SampledModel, fingerprint
+from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.sampled import SampledModel, fingerprint
 from tests.contract.case import all_cases
 
 

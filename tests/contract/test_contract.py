@@ -16,8 +16,8 @@ import jaxtext as jt
 from experiments.cuda.emulator import pretend
 from jaxtext import storage
 from jaxtext.inference import driver
-from jaxtext.models.jobs import Options
-from jaxtext.models.sampled import SampledModel
+from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops.cuda import checks, compiler, launch
 from tests.contract.case import all_cases
 
@@ -81,8 +81,8 @@ def test_truncated_and_later_files_get_clear_errors(name, tmp_path, monkeypatch)
 @every_model
 def test_models_and_fits_copy_and_cannot_be_changed(name):
     fit = fitted(name)
-    for twin in pickle.loads(pickle.dumps(fit)), copy.deepcopy(fit):
-        assert_same(fit, twin)
+    for copied in pickle.loads(pickle.dumps(fit)), copy.deepcopy(fit):
+        assert_same(fit, copied)
     np.testing.assert_equal(clone(fit.model)._settings(), CASES[name].model()._settings())
     for frozen in fit, fit.model:
         with pytest.raises(dataclasses.FrozenInstanceError):

@@ -19,7 +19,7 @@ from jaxtext._catalogue import MODELS
 from jaxtext.cli.app import main
 from jaxtext.exports.capabilities import has_topics, word_weights
 from jaxtext.inference import driver
-from jaxtext.samplers.cpu import threads
+from jaxtext.ops.cpu import threads
 from tests.contract.inputs import fingerprints
 from tests.contract.test_contract import (
     CASES,

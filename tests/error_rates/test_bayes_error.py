@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import jaxtext as jt
-from jaxtext.error_rates.simulation import alias_row
+from jaxtext.error_rates.methods.simulation import alias_row
 
 E1 = [[0.5, 0.3, 0.2], [0.2, 0.3, 0.5]]
 E3 = [[0.6, 0.3, 0.1], [0.2, 0.3, 0.5]]

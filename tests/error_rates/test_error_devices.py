@@ -6,17 +6,10 @@ import pytest
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.error_rates import (
-    bayes,
-    contour,
-    devices,
-    poisson,
-    replicates,
-    simulation,
-    tilted_counts,
-    tilted_words,
-)
+from jaxtext.error_rates import bayes, devices
 from jaxtext.error_rates.inputs import Problem
+from jaxtext.error_rates.methods import contour, poisson, simulation, tilted_counts, tilted_words
+from jaxtext.error_rates.text import replicates
 from jaxtext.ops import backend
 from jaxtext.ops.classifier import Urns
 

@@ -6,8 +6,8 @@ from scipy import special
 
 import jaxtext as jt
 from jaxtext.cli.errors import errors
-from jaxtext.error_rates import validation
-from jaxtext.error_rates.predictive import fit_word_prior
+from jaxtext.error_rates.text import validation
+from jaxtext.error_rates.text.predictive import fit_word_prior
 
 
 def simulated(size, burstiness=None, num_classes=2, beta=6.0, length=40, seed=0):
@@ -100,7 +100,7 @@ def test_confusions_and_lengths():
 
 
 def test_forecast_on_unseen_newsgroups(shared_data):
-    from experiments import news
+    from experiments.classical import news
 
     corpus, _ = news.read(shared_data, "20 Newsgroups", keep_texts=False, min_count=1)
     labels, rng, ratios = np.array(corpus.labels), np.random.default_rng(0), []

@@ -4,7 +4,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.evaluation import nuts
-from tests.cuda.gpu import on_gpu
+from tests.gpu import on_gpu
 
 pytestmark = pytest.mark.xdist_group("nuts")
 
@@ -23,10 +23,10 @@ def one_nuts_run_for_each_model():
 
     @functools.cache
     def cached(model, names, *options):
-        return run(model._twin, CORPUS, list(names), *options)
+        return run(model._program, CORPUS, list(names), *options)
 
-    def shared(twin, corpus, names, *options):
-        model = LDA if isinstance(twin.__self__, WrongPrior) else twin.__self__
+    def shared(program, corpus, names, *options):
+        model = LDA if isinstance(program.__self__, WrongPrior) else program.__self__
         return cached(model, tuple(names), *options)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -55,7 +55,7 @@ def test_samplers_match_nuts(model, options):
 
 
 class WrongPrior(jt.LDA):
-    """Held against the twin of LDA, whatever its own beta."""
+    """Held against the program of LDA, whatever its own beta."""
 
 
 def test_a_sampler_of_another_posterior_fails():

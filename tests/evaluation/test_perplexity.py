@@ -6,10 +6,10 @@ from gensim.corpora import Dictionary
 from scipy import sparse, stats
 
 import jaxtext as jt
-from jaxtext.models import fixed_topics
 from jaxtext.models.authors import profiles
 from jaxtext.models.authors.profiles import TopicProfiles, WordProfiles
-from jaxtext.models.fixed_topics import FixedTopics
+from jaxtext.models.core import fixed_topics
+from jaxtext.models.core.fixed_topics import FixedTopics
 from tests.oracles import log_dirichlet_multinomial
 
 TOPICS = np.array([[0.6, 0.3, 0.08, 0.02], [0.05, 0.15, 0.3, 0.5]])

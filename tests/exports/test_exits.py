@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 import jaxtext as jt
 from jaxtext.exports.topic_map import topic_map
-from jaxtext.models.base import Fit
+from jaxtext.models.core.base import Fit
 from tests.contract.test_contract import every_model, fitted, run
 from tests.report import planted
 

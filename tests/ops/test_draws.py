@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from jaxtext.ops.cpu.draws import select
+from jaxtext.ops.cpu.vectors import load
 from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma
 from jaxtext.ops.slice import slice_sample
 from jaxtext.ops.special import log_rising
-from jaxtext.samplers.cpu.draws import select
-from jaxtext.samplers.cpu.vectors import load
 
 EXTREMES = np.array([0, 1 - 2**-24], np.float32)
 

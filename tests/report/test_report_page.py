@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
-from jaxtext.models.base import Fit
+from jaxtext.models.core.base import Fit
 from jaxtext.report.page import classes, topics, words
 from jaxtext.report.page.passages import Passages
 from tests.contract.test_contract import every_model, fitted

@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from scipy.spatial.distance import pdist
 
 import jaxtext as jt
-from jaxtext.report.bubbles import bubbles
+from jaxtext.report.plots.bubbles import bubbles
 from tests.contract.test_contract import every_model, fitted
 from tests.report import planted
 

@@ -6,7 +6,7 @@ import numpy as np
 import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.inference.devices import Placement
-from tests.cuda.gpu import on_gpu
+from tests.gpu import on_gpu
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 NUM_CHAINS = 12_000

@@ -12,7 +12,14 @@ from jaxtext._extras import require
 from jaxtext.corpus.columns import find_column, listing
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.readers.files import Source
-from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Layout, Row, Table, from_grid, named_header
+from jaxtext.corpus.readers.tables import (
+    SAMPLE_ROWS,
+    Row,
+    Table,
+    TableOptions,
+    from_grid,
+    named_header,
+)
 
 
 @contextmanager
@@ -29,7 +36,7 @@ def _reading(source: Source, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _choose_sheet(source: Source, heads: dict[str, list[Row]], layout: Layout) -> str:
+def _choose_sheet(source: Source, heads: dict[str, list[Row]], layout: TableOptions) -> str:
     names = list(heads)
     if layout.sheet is not None:
         try:
@@ -47,7 +54,7 @@ def _choose_sheet(source: Source, heads: dict[str, list[Row]], layout: Layout) -
     return (fitting or filled)[0]
 
 
-def read_excel(source: Source, layout: Layout) -> Table:
+def read_excel(source: Source, layout: TableOptions) -> Table:
     """The sheet asked for, or the only one with a fitting header."""
     openpyxl, file = require("openpyxl", "files"), source.unpacked()
     kind = "an .xlsx workbook"
@@ -101,7 +108,7 @@ def read_excel(source: Source, layout: Layout) -> Table:
     return from_grid(source, rows(_choose_sheet(source, heads, layout)), layout)
 
 
-def read_parquet(source: Source, layout: Layout) -> Table:
+def read_parquet(source: Source, layout: TableOptions) -> Table:
     """A table of which only the chosen columns are read in full."""
     parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
     with _reading(source, "Parquet"):

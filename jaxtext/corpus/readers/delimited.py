@@ -8,7 +8,7 @@ from itertools import islice
 from jaxtext.corpus import limits
 from jaxtext.corpus.columns import TEXT_NAMES, canonical
 from jaxtext.corpus.readers.files import Source
-from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Layout, Row, Table, from_grid
+from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Row, Table, TableOptions, from_grid
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[float, int]:
@@ -21,7 +21,7 @@ def _regularity(lines: list[str], separator: str) -> tuple[float, int]:
     return count / len(rows), width
 
 
-def _separator(source: Source, lines: list[str], layout: Layout) -> str | None:
+def _separator(source: Source, lines: list[str], layout: TableOptions) -> str | None:
     """The separator that gives the most regular table, or None for a single column."""
     lines = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))]
     usual = "," if source.unpacked_path.suffix.lower() == ".csv" else "\t"
@@ -84,7 +84,7 @@ def _rows(source: Source, separator: str | None, skip: int) -> Iterator[tuple[in
         ) from None
 
 
-def read_delimited(source: Source, layout: Layout) -> Table:
+def read_delimited(source: Source, layout: TableOptions) -> Table:
     """A table with commas, tabs, semicolons or bars between its cells."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_LENGTH))
     lines, size = [], 0

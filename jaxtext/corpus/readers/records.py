@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.readers.files import Source
-from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Layout, Row, Table, table_of
+from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Row, Table, TableOptions, table_of
 
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -45,7 +45,7 @@ def _flat(value: Any) -> dict[str, Any]:
     return value | {f"{name}.{key}": v for name, cell in nested for key, v in cell.items()}
 
 
-def read_records(source: Source, layout: Layout) -> Table:
+def read_records(source: Source, layout: TableOptions) -> Table:
     """A table of the records' fields; a field that a record lacks is a gap."""
     records = map(_flat, _values(source))
     head: list[dict[str, Any]] = []

@@ -26,7 +26,7 @@ class Table(NamedTuple):
     select: Callable[[list[int]], Iterable[Sequence[Any]]]
 
 
-class Layout(NamedTuple):
+class TableOptions(NamedTuple):
     """What the user said of a table: columns asked for by name, and the options."""
 
     names: list[str]
@@ -110,7 +110,7 @@ def _looks_like_header(row: Row, below: list[Row]) -> bool | None:
     return votes.pop() if len(votes) == 1 else None
 
 
-def _locate(source: Source, rows: list[Row], layout: Layout) -> tuple[int, bool]:
+def _locate(source: Source, rows: list[Row], layout: TableOptions) -> tuple[int, bool]:
     """The position of the table's first row, and whether that is a header."""
     if layout.header is False:
         return 0, False
@@ -169,7 +169,7 @@ def _without_margins(source: Source, rows: Iterator[Row]) -> Iterator[Row]:
     yield from held
 
 
-def from_grid(source: Source, grid: Iterable[tuple[int, Row]], layout: Layout) -> Table:
+def from_grid(source: Source, grid: Iterable[tuple[int, Row]], layout: TableOptions) -> Table:
     """The table in numbered rows of cells, without titles, empty rows and repeated headers."""
     # A lone "" is how a table of one column writes an empty text.
     numbered = (

@@ -11,7 +11,7 @@ from typing import Any
 from jaxtext.corpus.columns import canonical, find_column
 from jaxtext.corpus.readers.delimited import read_delimited
 from jaxtext.corpus.readers.files import Source
-from jaxtext.corpus.readers.tables import Layout
+from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.corpus.sentences.cues import Cues, as_cues, label_order, meaning
 from jaxtext.corpus.sentences.default_cues import ROLES
 from jaxtext.corpus.sentences.spellings import usual_spellings
@@ -34,7 +34,7 @@ def _table_rows(source: Source) -> Iterator[tuple[str, list[str]]]:
         cells = [canonical(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line)]
         names = [next((cell for cell in cells if cell in known), "") for known in _TITLES]
         if all(names):
-            table = read_delimited(source, Layout(names, True, None, None))
+            table = read_delimited(source, TableOptions(names, True, None, None))
             for label, cell in table.select([find_column(table.columns, n, n) for n in names]):
                 if not (label or "").strip():
                     raise ValueError(f"The cue {cell!r} in {source.path} has no label: give one.")

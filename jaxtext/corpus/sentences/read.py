@@ -13,7 +13,7 @@ from jaxtext.corpus.readers import texts
 from jaxtext.corpus.readers.cells import from_spelling
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.corpus.readers.tables import Layout
+from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.data_set import is_data_set, read_data_set
 from jaxtext.corpus.sentences.prose import add_prose
@@ -76,7 +76,7 @@ def read_sentences(
         )
     else:
         names = [str(name) for name in columns.values() if not str(name).isdecimal()]
-        layout = Layout(names, None, separator, sheet)
+        layout = TableOptions(names, None, separator, sheet)
         articles = list(_read(source, format, layout, columns, language))
     if not any(article.texts for article in articles):
         raise ValueError(f"{source.path} holds no sentences: check the file.")
@@ -108,7 +108,7 @@ def _unify_labels(articles: list[Article], typed: bool) -> list[Article]:
 
 
 def _read(
-    source: Source, format: str | None, layout: Layout, columns: dict[str, Any], language: str
+    source: Source, format: str | None, layout: TableOptions, columns: dict[str, Any], language: str
 ) -> Iterable[Article]:
     kind = resolve_format(source, format, bool(columns) or layout.separator is not None)
     if kind == "jsonl":

@@ -13,19 +13,19 @@ from jaxtyping import Array
 from scipy import sparse
 
 from jaxtext._checks import check_count, check_prior
+from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import WordProfiles
+from jaxtext.models.authors.program import observe_words
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
-from jaxtext.models.authors.twin import observe_words
-from jaxtext.models.base import check_stored, document_index, frozen, normalised
-from jaxtext.models.flat_topics import count_pairs
-from jaxtext.models.jobs import Options
-from jaxtext.models.sampled import Plan, SampledModel
-from jaxtext.models.topic_queries import largest, ranks
-from jaxtext.samplers import author_words
-from jaxtext.samplers.bylines import Bylines
+from jaxtext.models.core.base import check_stored, document_index, frozen, normalised
+from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.samplers.authors import author_words
 from jaxtext.samplers.kernel import Kernel
 
 _TOKENS_PER_BLOCK = 2000
@@ -95,7 +95,7 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
         check_stored(run.means["pair_share"], (run.num_chains, num_pairs))
         check_stored(run.means["prior_share"], (run.num_chains, bylines.num_authors))
 
-    def _twin(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
         import numpyro
         import numpyro.distributions as dist
 
@@ -109,7 +109,7 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
 
         return program
 
-    def _twin_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         _, bylines = bylines_of(corpus)
         authors = _token_authors(corpus, bylines, draw["choices"])
         counts = count_pairs(authors, corpus.words, (bylines.num_authors, corpus.num_words))

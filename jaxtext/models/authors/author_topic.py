@@ -15,14 +15,14 @@ from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import TopicProfiles
+from jaxtext.models.authors.program import observe_words
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
-from jaxtext.models.authors.twin import observe_words
-from jaxtext.models.base import check_stored, normalised
-from jaxtext.models.fixed_topics import FixedTopics
-from jaxtext.models.flat_topics import FlatTopicFit, FlatTopicModel
-from jaxtext.models.sampled import Plan
-from jaxtext.models.topic_queries import largest, ranks
-from jaxtext.samplers import author_topic
+from jaxtext.models.core.base import check_stored, normalised
+from jaxtext.models.core.fixed_topics import FixedTopics
+from jaxtext.models.core.flat_topics import FlatTopicFit, FlatTopicModel
+from jaxtext.models.core.sampled import Plan
+from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.samplers.authors import author_topic
 from jaxtext.samplers.kernel import Kernel
 
 _AUTHOR_MEANS = "author_topic", "author_topic_square", "author_topic_variance"
@@ -74,16 +74,16 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
             check_stored(run.means[name], shape)
         check_stored(run.means["author_tokens"], shape[:2])
 
-    def _twin(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
         _, bylines = bylines_of(corpus)
 
         def program() -> None:
-            mixtures, topic_word = self._twin_parameters(bylines.num_authors, corpus.num_words)
+            mixtures, topic_word = self._program_parameters(bylines.num_authors, corpus.num_words)
             observe_words(corpus, bylines, mixtures @ topic_word)
 
         return program
 
-    def _twin_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         mixtures = normalised(draw["author_counts"] + draw["alpha"])
         author_word = mixtures @ self._topic_word_given(corpus, draw)
         return {"author_word": author_word} | self._prior_statistics(draw)

@@ -10,17 +10,17 @@ from typing import Protocol, Self
 import numpy as np
 from scipy import sparse
 
+from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.base import normalised
-from jaxtext.models.fixed_topics import (
+from jaxtext.models.core.base import normalised
+from jaxtext.models.core.fixed_topics import (
     FixedTopics,
     document_words,
     map_documents,
     seed_from,
     sweeps_for,
 )
-from jaxtext.samplers.bylines import Bylines
-from jaxtext.samplers.cpu import held_out
+from jaxtext.samplers.held_out import cpu_topics
 
 
 class Profiles(Protocol):
@@ -126,7 +126,7 @@ class WordProfiles:
         cells = np.divmod(pairs, rows.shape[1])
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         priors = rows[cells] + self.beta
-        shares, inverse_totals = held_out.attribute(
+        shares, inverse_totals = cpu_topics.attribute(
             priors, cells[0], totals, options, offsets, sweeps_for(words), seed_from(words)
         )
         return sparse.csr_array((shares / inverse_totals[cells[0]], cells), rows.shape)

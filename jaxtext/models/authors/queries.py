@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from jaxtext.corpus.bylines import Bylines, number_authors
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays
 from jaxtext.models.authors.profiles import Profiles
-from jaxtext.models.base import ModelT, document_index, frozen
-from jaxtext.models.fixed_topics import document_words
-from jaxtext.models.sampled import SampledFit
-from jaxtext.models.topic_queries import largest, ranks
-from jaxtext.samplers.bylines import Bylines, number_authors
+from jaxtext.models.core.base import ModelT, document_index, frozen
+from jaxtext.models.core.fixed_topics import document_words
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.storage import Record
 
 _CELLS_AT_ONCE = 2**22

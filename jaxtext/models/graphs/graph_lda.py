@@ -15,15 +15,15 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list
 from jaxtext.inference import driver
 from jaxtext.inference.run import Arrays, Run, Schedule
-from jaxtext.models.base import check_stored, normalised
-from jaxtext.models.flat_topics import count_pairs
-from jaxtext.models.graphs import known, layers, queries, twins
-from jaxtext.models.graphs.graph_start import Earlier, assign_slots, first_draws
+from jaxtext.models.core.base import check_stored, normalised
+from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.graphs import known, layers, programs, queries
 from jaxtext.models.graphs.growth import with_new_words
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
 from jaxtext.models.graphs.single_path import SinglePathFit
-from jaxtext.models.jobs import Options
-from jaxtext.models.sampled import Plan, SampledModel
+from jaxtext.models.graphs.start.first_draw import Earlier, assign_slots, first_draws
 from jaxtext.samplers.graphs import graph_lda, sticks
 from jaxtext.samplers.graphs.bags import make_bags
 from jaxtext.samplers.graphs.levels import Tokens
@@ -153,17 +153,17 @@ class GraphLDA(SampledModel["GraphLDAFit"]):
         shape = 1 + (self.depth - 1) * self.width, corpus.num_words
         return count_pairs(draw["paths"][corpus.docs, draw["levels"]], corpus.words, shape)
 
-    def _twin(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
         facts = self._known(corpus)
         slots = assign_slots(facts.depths, np.zeros(0, int), self.width)
-        return twins.graph_lda(self, corpus, facts, slots)
+        return programs.graph_lda(self, corpus, facts, slots)
 
-    def _twin_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         paths, taus = draw["paths"], 1 / (1 + np.exp(-draw["logit_taus"].astype(float)))
         lengths = (paths >= 0).sum(1)
         weights = _geometric(self.depth, taus[:, None], lengths - 1)
         priors = {name: draw[name] for name in ("beta", "gamma") if self.learn_priors}
-        shared = twins.statistics(paths, self._counts(corpus, draw), draw["beta"], weights)
+        shared = programs.statistics(paths, self._counts(corpus, draw), draw["beta"], weights)
         return shared | {"tau": taus, "path_length": lengths} | priors
 
 

@@ -12,14 +12,14 @@ from jaxtyping import Array
 from jaxtext._checks import check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.base import check_stored, normalised
-from jaxtext.models.flat_topics import count_pairs
-from jaxtext.models.graphs import layers, queries, twins
+from jaxtext.models.core.base import check_stored, normalised
+from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.graphs import layers, programs, queries
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.single_path import SinglePathFit
-from jaxtext.models.sampled import Plan, SampledModel
+from jaxtext.models.graphs.start.tree import first_tree
 from jaxtext.samplers.graphs import hlda
-from jaxtext.samplers.graphs.warm.tree import first_tree
 from jaxtext.samplers.kernel import Kernel
 
 
@@ -91,13 +91,13 @@ class HLDA(SampledModel["HLDAFit"]):
         shape = 1 + (self.depth - 1) * self.width, corpus.num_words
         return count_pairs(draw["paths"][docs, draw["levels"]], np.asarray(words), shape)
 
-    def _twin(self, corpus: Corpus) -> Callable[[], None]:
-        return twins.hlda(self, corpus)
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
+        return programs.hlda(self, corpus)
 
-    def _twin_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         levels = count_pairs(corpus.docs, draw["levels"], (len(corpus), self.depth))
         weights = normalised(levels + self.alpha)
-        shared = twins.statistics(draw["paths"], self._counts(corpus, draw), self.beta, weights)
+        shared = programs.statistics(draw["paths"], self._counts(corpus, draw), self.beta, weights)
         return shared | {"levels": weights}
 
 

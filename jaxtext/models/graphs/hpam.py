@@ -15,17 +15,18 @@ from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.base import check_stored, normalised
-from jaxtext.models.fixed_topics import document_words, map_documents, seed_from, sweeps_for
-from jaxtext.models.flat_topics import count_pairs
+from jaxtext.models.core.base import check_stored, normalised
+from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, sweeps_for
+from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep
 from jaxtext.models.graphs import layers, queries
-from jaxtext.models.jobs import Options
-from jaxtext.models.sampled import Plan, SampledModel
-from jaxtext.models.sweep_plans import check_sweep, choose_sweep
-from jaxtext.samplers import lanes, tokens
-from jaxtext.samplers.graphs import hpam, hpam_held_out
+from jaxtext.samplers.graphs import hpam
+from jaxtext.samplers.held_out import cpu_hpam
 from jaxtext.samplers.kernel import Kernel
-from jaxtext.samplers.priors import HYPERPRIOR_SHAPE
+from jaxtext.samplers.sweep import lanes, tokens
+from jaxtext.samplers.sweep.priors import HYPERPRIOR_SHAPE
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
@@ -142,7 +143,7 @@ class HPAM(SampledModel["HPAMFit"]):
             draw["assignments"], corpus.words, (1 + sum(self._shape), corpus.num_words)
         )
 
-    def _twin(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
         import numpyro
         import numpyro.distributions as dist
 
@@ -176,7 +177,7 @@ class HPAM(SampledModel["HPAMFit"]):
 
         return program
 
-    def _twin_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         supers, subs = self._shape
         table = np.zeros((len(corpus), 1 + supers, 1 + subs))
         options = (draw["assignments"].astype(int) - supers).clip(0)
@@ -194,25 +195,25 @@ def _topic_mixtures(root: np.ndarray, supers: np.ndarray) -> np.ndarray:
     return np.hstack([root[:, :1], routes[..., 0], routes[..., 1:].sum(1)])
 
 
-def _fixed(means: Arrays) -> hpam_held_out.Fixed:
+def _fixed(means: Arrays) -> cpu_hpam.Fixed:
     topics = normalised(means["counts"] + means["beta"])
     root, supers = (np.array(means[name], float) for name in ("root_alpha", "super_alpha"))
-    return hpam_held_out.Fixed(topics.T.copy(), root, supers, supers.sum(1))
+    return cpu_hpam.Fixed(topics.T.copy(), root, supers, supers.sum(1))
 
 
-def _mixture(fixed: hpam_held_out.Fixed, words: np.ndarray) -> np.ndarray:
+def _mixture(fixed: cpu_hpam.Fixed, words: np.ndarray) -> np.ndarray:
     """The probability of each topic for one more token of a document."""
     words = np.sort(words).astype(np.int64)
-    cells = hpam_held_out.fold_in(fixed, words, sweeps_for(words), seed_from(words))
+    cells = cpu_hpam.fold_in(fixed, words, sweeps_for(words), seed_from(words))
     return np.r_[cells[:, 0], cells[1:, 1:].sum(0)]
 
 
-def _score(fixed: hpam_held_out.Fixed, words: np.ndarray, method: str, seen: int) -> float:
+def _score(fixed: cpu_hpam.Fixed, words: np.ndarray, method: str, seen: int) -> float:
     if method == "completion":
         return float(np.log(fixed.word_topic[words[seen:]] @ _mixture(fixed, words[:seen])).sum())
     if method == "left-to-right":
         size = max(_MIN_PARTICLES, _PARTICLE_TOKENS // len(words))
-        return hpam_held_out.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
+        return cpu_hpam.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
     rng = np.random.default_rng(seed_from(words))
     supers = np.stack([rng.dirichlet(alpha, _PRIOR_DRAWS) for alpha in fixed.super_alpha], 1)
     mixtures = _topic_mixtures(rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS), supers)

@@ -13,11 +13,11 @@ import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.base import ModelT, check_stored, document_index, normalised
-from jaxtext.models.fixed_topics import document_words, map_documents
+from jaxtext.models.core.base import ModelT, check_stored, document_index, normalised
+from jaxtext.models.core.fixed_topics import document_words, map_documents
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_queries import TopicQueries, topic_index
 from jaxtext.models.graphs import export
-from jaxtext.models.sampled import SampledFit
-from jaxtext.models.topic_queries import TopicQueries, topic_index
 from jaxtext.storage import PathLike
 
 Edge = tuple[int, int]

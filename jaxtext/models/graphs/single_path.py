@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.base import ModelT
-from jaxtext.models.fixed_topics import document_words, map_documents, seed_from
+from jaxtext.models.core.base import ModelT
+from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from
 from jaxtext.models.graphs.path_mixture import PathMixture
 from jaxtext.models.graphs.queries import GraphFit, NewDocuments
 

@@ -9,10 +9,10 @@ import pandas as pd
 from jaxtext.evaluation.coherence import coherence, exclusivity
 from jaxtext.exports.capabilities import has_trends, offers, stability
 from jaxtext.exports.topic_map import squared_distances
-from jaxtext.report.bubbles import bubbles
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.values import Json, best, clipped, percent, rounded
 from jaxtext.report.page.words import ranked_words, search_index
+from jaxtext.report.plots.bubbles import bubbles
 
 MAX_TOPICS = 1000
 _MAX_PERIODS = 60

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxtext.models.topic_queries import largest
+from jaxtext.models.core.topic_queries import largest
 
 Json = dict[str, Any]
 

@@ -144,7 +144,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         gamma = _redraw_gamma(next(keys), counts, data.alpha, gamma)
         beta = _redraw_beta(next(keys), tallies.word, beta, data.max_count)
     log_steps = sticks.draw_log_steps(next(keys), orders, counts, data.alpha, gamma)
-    scene = moves.Scene(
+    conditions = moves.Conditions(
         levels.draw_topics(next(keys), tallies.word, beta),
         _with_last_layer(log_steps, data.width, -jnp.inf, 0.0),
         logit_taus,
@@ -152,13 +152,13 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         data.bags,
     )
     for j in range(1, depth):
-        paths = moves.redraw_depth(next(keys), paths, j, scene)
+        paths = moves.redraw_depth(next(keys), paths, j, conditions)
     if data.labels.shape[1]:
-        paths = moves.reroute(next(keys), paths, scene)
+        paths = moves.reroute(next(keys), paths, conditions)
     paths = jnp.where(data.fixed[:, None], state.paths, paths)
     ends = moves.last_depths(paths)
     weights = moves.level_weights(logit_taus, ends, depth)
-    tallies = levels.draw_levels(next(keys), scene.phi, paths, weights, data.tokens)
+    tallies = levels.draw_levels(next(keys), conditions.phi, paths, weights, data.tokens)
     logit_taus = jax.vmap(_redraw_tau, (0, 0, 0, 0, None))(
         jax.random.split(next(keys), num_docs), logit_taus, tallies.doc, ends, data.tau_prior
     )

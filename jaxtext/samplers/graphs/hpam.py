@@ -17,10 +17,10 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.ops.random import log_dirichlet
 from jaxtext.ops.special import log_dirichlet_multinomial
-from jaxtext.samplers import priors, tokens
 from jaxtext.samplers.graphs.bags import take
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
-from jaxtext.samplers.lanes import Layout
+from jaxtext.samplers.sweep import priors, tokens
+from jaxtext.samplers.sweep.lanes import SweepOrder
 
 
 @jax.tree_util.register_dataclass
@@ -28,7 +28,7 @@ from jaxtext.samplers.lanes import Layout
 class Data:
     """The layout and priors. Alpha is redrawn every ``update_every`` sweeps, or never if 0."""
 
-    layout: Layout
+    layout: SweepOrder
     alpha: Any
     beta: Any
     update_every: int = field(metadata={"static": True})
@@ -41,7 +41,7 @@ class State(NamedTuple):
     super_alpha: Float[Array, "supers 1+subs"]
 
 
-def _step_counts(state: State, layout: Layout) -> tuple[Array, Array]:
+def _step_counts(state: State, layout: SweepOrder) -> tuple[Array, Array]:
     """How often each document takes each option of the root, and of each supertopic."""
     num_supers, num_options = state.super_alpha.shape
     options = jnp.maximum(state.counts.topics.astype(jnp.int32) - num_supers, 0)

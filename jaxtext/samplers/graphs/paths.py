@@ -28,7 +28,7 @@ class Limits(NamedTuple):
     routes: Bool[Array, "parents width"]
 
 
-class Scene(NamedTuple):
+class Conditions(NamedTuple):
     """All that the moves hold fixed. Slots of the last layer have rows that only exit."""
 
     phi: Float[Array, "words+1 slots"]
@@ -68,14 +68,14 @@ def _mixture(phi: Array, words: Array, paths: Array, weights: Array) -> Float[Ar
     return sum(terms, jnp.zeros(words.shape))
 
 
-def redraw_depth(key: PRNGKeyArray, paths: Array, depth: int, scene: Scene) -> Array:
+def redraw_depth(key: PRNGKeyArray, paths: Array, depth: int, conditions: Conditions) -> Array:
     """Gibbs sampling of one depth, in ``width + 1`` likelihoods.
 
     A path that goes on past this depth redraws its node here. One that ends here, or just above,
     chooses among ending at each node here and ending just above.
     """
-    phi, log_steps, logit_taus, limits, bags = scene
-    size, layer, ends = paths.shape[1], scene.layer(depth), last_depths(paths)
+    phi, log_steps, logit_taus, limits, bags = conditions
+    size, layer, ends = paths.shape[1], conditions.layer(depth), last_depths(paths)
     going = level_weights(logit_taus, jnp.maximum(ends, depth), size)
     stopping = level_weights(logit_taus, jnp.full_like(ends, depth - 1), depth)
     others, layer_phi = going.at[:, depth].set(0), phi[:, layer]
@@ -89,43 +89,43 @@ def redraw_depth(key: PRNGKeyArray, paths: Array, depth: int, scene: Scene) -> A
         stops = (counts * jnp.log(stop)).sum(1, keepdims=True)
         return jnp.concatenate([(counts[..., None] * logs).sum(1), stops], 1)
 
-    parents, onward = jnp.maximum(paths[:, depth - 1], 0), options_taken(paths, scene.width)
+    parents, onward = jnp.maximum(paths[:, depth - 1], 0), options_taken(paths, conditions.width)
     ending, labelled = (ends <= depth)[:, None], limits.labelled[:, None]
     log_prior = log_steps[parents].at[:, :-1].add(log_steps[layer].T[onward[:, depth]])
     may_leave = limits.ends[:, layer]
     if depth + 1 < size:
-        leads_on = limits.routes[layer].T[onward[:, depth] % scene.width] | ~labelled
+        leads_on = limits.routes[layer].T[onward[:, depth] % conditions.width] | ~labelled
         may_leave = jnp.where(ending, may_leave, leads_on)
     may_stop = ending & jnp.take_along_axis(limits.ends, parents[:, None], 1)
     allowed = jnp.concatenate([may_leave & (limits.routes[parents] | ~labelled), may_stop], 1)
     logits = jnp.where(allowed, sum_by_document(score_rows, bags) + log_prior, -jnp.inf)
     option = categorical_from_logs(key, logits)
-    nodes = jnp.where(option == scene.width, -1, layer.start + option)
+    nodes = jnp.where(option == conditions.width, -1, layer.start + option)
     return paths.at[:, depth].set(jnp.where(ends >= depth - 1, nodes, -1))
 
 
-def reroute(key: PRNGKeyArray, paths: Array, scene: Scene) -> Array:
+def reroute(key: PRNGKeyArray, paths: Array, conditions: Conditions) -> Array:
     """Metropolis-Hastings on each labelled document's whole path, proposed uniformly.
 
     One depth at a time cannot reach another label, or another route through given edges.
     """
-    phi, log_steps, logit_taus, limits, bags = scene
+    phi, log_steps, logit_taus, limits, bags = conditions
     size = paths.shape[1]
     accept_key, *keys = jax.random.split(key, size)
     # The number of allowed ways on from each slot, counted from the last layer up.
-    ways = {size - 1: limits.ends[:, scene.layer(size - 1)].astype(phi.dtype)}
+    ways = {size - 1: limits.ends[:, conditions.layer(size - 1)].astype(phi.dtype)}
     for depth in range(size - 2, 0, -1):
-        routes = limits.routes[scene.layer(depth)].T.astype(phi.dtype)
+        routes = limits.routes[conditions.layer(depth)].T.astype(phi.dtype)
         onward = jnp.matmul(ways[depth + 1], routes, precision="highest")
-        ways[depth] = limits.ends[:, scene.layer(depth)] + onward
+        ways[depth] = limits.ends[:, conditions.layer(depth)] + onward
     nodes = [paths[:, 0]]
     for depth in range(1, size):
         parents = jnp.maximum(nodes[-1], 0)
         stop = jnp.take_along_axis(limits.ends, parents[:, None], 1)
         odds = jnp.concatenate([ways[depth] * limits.routes[parents], stop], 1)
         option = categorical(keys[depth - 1], odds)
-        ended = (nodes[-1] < 0) | (option == scene.width)
-        nodes.append(jnp.where(ended, -1, scene.layer(depth).start + option))
+        ended = (nodes[-1] < 0) | (option == conditions.width)
+        nodes.append(jnp.where(ended, -1, conditions.layer(depth).start + option))
     both = paths, jnp.stack(nodes, 1)
     weights = [level_weights(logit_taus, last_depths(each), size) for each in both]
 
@@ -136,7 +136,7 @@ def reroute(key: PRNGKeyArray, paths: Array, scene: Scene) -> Array:
         )
         return (counts * (new - old)).sum(1)
 
-    old, new = (log_steps[p, options_taken(p, scene.width)].sum(1, where=p >= 0) for p in both)
+    old, new = (log_steps[p, options_taken(p, conditions.width)].sum(1, where=p >= 0) for p in both)
     log_ratio = sum_by_document(score_rows, bags)[:, 0] + new - old
     accepted = -jax.random.exponential(accept_key, log_ratio.shape) < log_ratio
     return jnp.where((accepted & limits.labelled)[:, None], both[1], paths)

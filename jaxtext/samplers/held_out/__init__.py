@@ -1,1 +1,1 @@
-"""Inference for batches of new documents, on an accelerator."""
+"""Inference for new documents: in batches on an accelerator, or one by one on the CPU."""

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt32
 
+from jaxtext.corpus.bylines import Bylines
 from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_dirichlet
-from jaxtext.samplers.bylines import Bylines
 from jaxtext.samplers.held_out.batches import (
     keys_of,
     pack,

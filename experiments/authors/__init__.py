@@ -1,0 +1,1 @@
+"""The author models on NIPS."""

@@ -1,0 +1,1 @@
+"""Chapter 5 of the thesis, and the forecasts of plan_labels."""

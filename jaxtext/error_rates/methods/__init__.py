@@ -1,0 +1,1 @@
+"""The ways to compute an error: sums, integrals and sampling."""

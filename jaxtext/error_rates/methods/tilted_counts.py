@@ -1,0 +1,191 @@
+"""Importance sampling of a trained classifier's mistakes, with exact weights.
+
+Each word's count is drawn from its tilted table, given that the counts sum to the length, by
+splitting that length down a binary tree of the tables' convolutions. On a CPU that is ragged work
+for NumPy. On a GPU each token walks down the tree, so that the shapes are fixed.
+"""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+from scipy import signal, sparse, special
+
+from jaxtext.error_rates import devices
+from jaxtext.error_rates.inputs import Problem
+from jaxtext.error_rates.methods import poisson, simulation
+from jaxtext.error_rates.methods.enumeration import ragged_ranges
+from jaxtext.error_rates.result import ErrorRate, allow_for_unseen, average_logs
+from jaxtext.ops.classifier import log_sum, winning_shares
+
+_CHUNK_TOKENS = 2**15
+_FFT_NOISE = 1e-15
+# Trees of up to about 30,000 words share one shape on a GPU.
+_SMALLEST_TREE = 2**21
+
+
+def _tree(tables: np.ndarray, length: int) -> list[np.ndarray]:
+    """Levels of nodes x counts, from the words up to the root: the distributions of sums."""
+    levels = []
+    while True:
+        tables = tables[:, : length + 1]
+        tables = tables[:, : np.flatnonzero(tables.max(0) > _FFT_NOISE).max(initial=0) + 1]
+        if len(tables) > 1 and len(tables) % 2:
+            tables = np.vstack([tables, np.eye(1, tables.shape[1])])
+        # The extra zero stands for every count past the table.
+        levels.append(np.pad(tables, ((0, 0), (0, 1))))
+        if len(tables) == 1:
+            return levels
+        tables = signal.fftconvolve(tables[0::2], tables[1::2], axes=1).clip(0)
+
+
+def _draw(
+    levels: list[np.ndarray], length: int, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (document, word, count) entries of ``size`` bags of words."""
+    documents, nodes, counts = np.arange(size), np.zeros(size, int), np.full(size, length)
+    for level in levels[-2::-1]:
+        width = level.shape[1]
+        fewest = np.maximum(counts - (width - 2), 0)
+        options = np.minimum(counts, width - 2) - fewest + 1
+        owners, steps = ragged_ranges(options)
+        weights = level.take((2 * nodes * width + fewest)[owners] + steps)
+        weights *= level.take(((2 * nodes + 1) * width + counts - fewest)[owners] - steps)
+        starts = np.cumsum(options) - options
+        running = np.cumsum(weights / np.add.reduceat(weights, starts)[owners])
+        picks = np.searchsorted(running, np.arange(len(nodes)) + rng.random(len(nodes)))
+        left = fewest + np.clip(picks - starts, 0, options - 1)
+        counts = np.stack([left, counts - left], 1).ravel()
+        occupied = np.flatnonzero(counts)
+        parents = occupied // 2
+        documents, nodes = documents[parents], 2 * nodes[parents] + occupied % 2
+        counts = counts[occupied]
+    return documents, nodes, counts
+
+
+@partial(jax.jit, static_argnames="shape")
+def _descend(
+    key: PRNGKeyArray,
+    cells: Float[Array, " cells"],
+    layout: Int[Array, "2 levels"],
+    depth: int,
+    length: int,
+    shape: tuple[int, int],
+) -> tuple[Int[Array, "lanes capacity"], Int[Array, "lanes capacity"]]:
+    """The bags of ``_draw`` as tokens: words, and their earlier occurrences.
+
+    ``layout`` has the offset in ``cells`` and the width of each level, from below the root down.
+    A node's tokens lie side by side, and the one of rank r weighs sending r of them to the left.
+    """
+    seeds = jax.random.bits(key, (shape[0], 1), jnp.uint64)
+    positions = jnp.broadcast_to(jnp.arange(shape[1], dtype=jnp.int32), shape)
+    at = partial(jnp.take_along_axis, axis=1, mode="clip")
+
+    def split(level: Array, tokens: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        nodes, counts, ranks = tokens
+        offset, width = layout[:, level]
+        first = positions - ranks
+
+        def chance(child: Array, count: Array) -> Array:
+            return cells.at[offset + child * width + count.clip(0, width - 1)].get(mode="clip")
+
+        def weight(left: Array) -> Array:
+            return chance(2 * nodes, left) * chance(2 * nodes + 1, counts - left)
+
+        def sum_in_node(values: Array) -> tuple[Array, Array]:
+            """The sums over a node's tokens up to each one, and over all."""
+            running = jnp.cumsum(values, 1, values.dtype)
+            before = at(running - values, first)
+            return running - before, at(running, first + counts - 1) - before
+
+        running, total = sum_in_node(weight(ranks))
+        target = simulation.uniforms_at(seeds, level * shape[1] + first) * (total + weight(counts))
+        left = sum_in_node((running <= target).astype(jnp.int32))[1]
+        right = ranks >= left
+        return 2 * nodes + right, jnp.where(right, counts - left, left), ranks - right * left
+
+    root = jnp.zeros(shape, jnp.int32), jnp.full(shape, length, jnp.int32), positions
+    words, _, repeats = jax.lax.fori_loop(0, depth, split, root)
+    return words, repeats
+
+
+def _scored_on_gpu(
+    problem: Problem, levels: list[np.ndarray], size: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Chunks of the classifier's documents x classes log joints, for bags from the tree."""
+    _, rule, log_prior, length = problem
+    sizes, widths = np.array([(level.size, level.shape[1]) for level in levels[::-1]]).T
+    layout = devices.pad(np.stack([np.cumsum(sizes) - sizes, widths])[:, 1:])
+    cells = np.concatenate([level.ravel() for level in levels[::-1]])
+    tree = jax.device_put((devices.pad(cells, 0, _SMALLEST_TREE), layout))
+    weights, offsets = simulation.word_weights(rule), log_prior - rule.length_terms(length)
+    shape = simulation.gpu_batch(problem)
+    for start in range(0, size, shape[0]):
+        tokens = _descend(simulation.new_key(rng), *tree, len(levels) - 1, length, shape)
+        scores = simulation.urn_scores(*tokens, weights, length, rule.grows)
+        yield np.asarray(scores)[: size - start] + offsets
+
+
+def _log_estimates(
+    problem: Problem, true: int, rival: int, size: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, float]]:
+    """Unbiased estimates of the chance that a document of ``true`` is given to ``rival``.
+
+    Each chunk comes with the largest value that an estimate can take.
+    """
+    contest, saddle = poisson.solve_contest(problem, true, rival)
+    length = problem.length
+    for s, r in np.outer([saddle.tilts[0] < 0, 0], saddle.tilts):
+        logits = contest.base + s * contest.lead + r * np.arange(contest.base.shape[1])
+        log_totals = log_sum(logits)
+        levels = _tree(np.exp(logits - log_totals[:, None]), length)
+        # A tilt towards mistakes that cannot happen may leave no way to reach the length.
+        if (at_length := levels[-1][0].take(length, mode="clip")) > 1e-8:
+            break
+    constant = contest.log_constant + log_totals.sum() + np.log(at_length) - r * length
+    chunk = max(_CHUNK_TOKENS // length, 1)
+
+    def scores_and_leads() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        # A single chunk is not worth sending the tree to a GPU.
+        if devices.on_gpu() and size > chunk:
+            for scores in _scored_on_gpu(problem, levels, size, rng):
+                yield scores, scores[:, true] - scores[:, rival] + contest.threshold
+            return
+        for start in range(0, size, chunk):
+            rows = min(chunk, size - start)
+            documents, words, counts = _draw(levels, length, rows, rng)
+            bags = sparse.csr_array((counts, (documents, words)), (rows, problem.num_words))
+            scores = problem.rule.log_likelihood(bags) + problem.log_prior
+            yield scores, np.bincount(documents, contest.lead[words, counts], rows)
+
+    for scores, leads in scores_and_leads():
+        logs = constant - s * leads + special.xlogy(1, winning_shares(scores)[:, rival])
+        yield logs, constant - s * contest.threshold
+
+
+def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator) -> ErrorRate:
+    """Spread documents over the (true, rival) pairs by their Chernoff bounds. Needs 64-bit JAX."""
+    pairs = list(itertools.permutations(range(problem.num_classes), 2))
+    log_bounds = np.array(
+        [
+            problem.log_prior[true] + poisson.solve_contest(problem, true, rival)[1].log_bound
+            for true, rival in pairs
+        ]
+    )
+    log_shares = special.log_softmax(log_bounds)
+    sizes = rng.multinomial(num_documents, np.exp(log_shares))
+    ceilings = set()
+
+    def estimates() -> Iterator[np.ndarray]:
+        for (true, rival), size, log_share in zip(pairs, sizes, log_shares, strict=True):
+            scale = problem.log_prior[true] - log_share
+            for logs, ceiling in _log_estimates(problem, true, rival, size, rng) if size else ():
+                ceilings.add(ceiling + scale)
+                yield logs + scale
+
+    rate = average_logs(estimates(), "tilting")
+    return allow_for_unseen(rate, max(ceilings), num_documents)

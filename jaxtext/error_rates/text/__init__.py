@@ -1,0 +1,1 @@
+"""Error rates on a real corpus: planning labels, and predictive checks."""

@@ -1,0 +1,1 @@
+"""Models that need no chains: Naive Bayes and LSA."""

@@ -1,0 +1,197 @@
+"""Latent semantic analysis."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse, special
+from scipy.sparse.linalg import svds
+
+from jaxtext._checks import check_choice, check_count
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.models.core.base import Fit, Model, check_stored, document_index, frozen
+from jaxtext.models.core.topic_queries import largest, query_words, ranked_documents, ranks
+from jaxtext.storage import Record
+
+WEIGHTINGS = ("tfidf", "log-entropy", "counts")
+MAX_COMPONENTS = 5000
+_SMALL_SIDE = 500
+# Singular values come from their squares, so those under this share of the largest are rounding.
+_RANK_TOLERANCE = 1e-6
+
+
+def word_weights(counts: sparse.csr_array, weighting: str) -> np.ndarray:
+    """The factor of each word: its inverse document frequency, 1 less its entropy, or 1."""
+    num_docs, num_words = counts.shape
+    if weighting == "tfidf":
+        spread = np.bincount(counts.indices, minlength=num_words)
+        return 1 + np.log((1 + num_docs) / (1 + spread))
+    if weighting == "log-entropy":
+        shares = counts.data / counts.sum(0)[counts.indices]
+        entropy = np.bincount(counts.indices, special.entr(shares), num_words)
+        return 1 - entropy / np.log(num_docs + 1)
+    return np.ones(num_words)
+
+
+def weighted(counts: sparse.csr_array, weights: np.ndarray, weighting: str) -> sparse.csr_array:
+    """The matrix to decompose. Unless it holds plain counts, its rows have length 1."""
+    matrix = counts.astype(np.float64)
+    if weighting == "log-entropy":
+        matrix.data = np.log1p(matrix.data)
+    matrix.data *= weights[matrix.indices]
+    if weighting != "counts":
+        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(1)), np.diff(matrix.indptr))
+    return matrix
+
+
+def _truncated_svd(matrix: sparse.csr_array, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to ``size`` non-zero singular values, largest first, and their right vectors as rows."""
+    side = min(matrix.shape)
+    if side > max(_SMALL_SIDE, 2 * size):
+        start = np.random.default_rng(0).standard_normal(side)
+        _, values, vectors = svds(matrix, size, v0=start, return_singular_vectors="vh")
+    else:
+        wide = matrix.shape[0] == side
+        gram = matrix @ matrix.T if wide else matrix.T @ matrix
+        squares, basis = linalg.eigh(gram.toarray())
+        values, basis = np.sqrt(squares[-size:].clip(0)), basis[:, -size:]
+        vectors = (matrix.T @ basis).T if wide else basis.T
+    order = np.argsort(-values, kind="stable")
+    order = order[values[order] > _RANK_TOLERANCE * values.max()]
+    return values[order], _unit(vectors[order])
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    """Rows of length 1; those that are zero but for rounding become zero."""
+    norms = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.divide(rows, norms, out=np.zeros_like(rows), where=norms > 1e-10)
+
+
+@dataclass(frozen=True)
+class LSA(Model):
+    """Latent semantic analysis: a truncated SVD of the weighted documents x words matrix.
+
+    Attributes:
+        num_components: Number of dimensions.
+        weighting: ``"tfidf"`` (scikit-learn's), ``"log-entropy"`` or ``"counts"``.
+    """
+
+    num_components: int = 200
+    _: KW_ONLY
+    weighting: str = "tfidf"
+    _name: ClassVar = "lsa"
+
+    def __post_init__(self) -> None:
+        check_count("num_components", self.num_components, maximum=MAX_COMPONENTS)
+        check_choice("weighting", self.weighting, WEIGHTINGS)
+
+    def fit(self, corpus: Corpus) -> "LSAFit":
+        """Decompose the corpus. Components past the matrix's rank are zero, with a warning."""
+        self._check_corpus(corpus)
+        counts = corpus.counts()
+        matrix = weighted(counts, word_weights(counts, self.weighting), self.weighting)
+        values, components = _truncated_svd(matrix, self.num_components)
+        # Rounding must not choose between loadings of equal size.
+        leading = np.abs(components).round(9).argmax(1)
+        components *= np.sign(components[np.arange(len(values)), leading])[:, None]
+        if missing := self.num_components - len(values):
+            warnings.warn(
+                f"The matrix has rank {len(values)}, so the last {missing} of "
+                f"{self.num_components} components are zero: ask for fewer.",
+                stacklevel=2,
+            )
+        values, components = (
+            np.pad(values, (0, missing)),
+            np.pad(components, ((0, missing), (0, 0))),
+        )
+        return LSAFit(self, corpus, frozen(values), frozen(components))
+
+    def _restore(self, corpus: Corpus, result: Record) -> "LSAFit":
+        values, components = result["singular_values"], result["components"]
+        check_stored(values, (self.num_components,), name="singular_values")
+        check_stored(components, (self.num_components, corpus.num_words), name="components")
+        return LSAFit(self, corpus, frozen(values), frozen(components))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LSAFit(Fit[LSA]):
+    """Documents and words as points in one space, from ``LSA.fit``.
+
+    Attributes:
+        singular_values: One for each component, largest first.
+        components: Components x words: orthonormal rows, each with its largest loading positive.
+    """
+
+    singular_values: np.ndarray
+    components: np.ndarray
+
+    @cached_property
+    def _word_weights(self) -> np.ndarray:
+        return word_weights(self.corpus.counts(), self.model.weighting)
+
+    def _weighted(self, documents: Any) -> sparse.csr_array:
+        counts = self.corpus._encode(documents)[0].counts()
+        return weighted(counts, self._word_weights, self.model.weighting)
+
+    def transform(self, documents: Any) -> np.ndarray:
+        """New documents x components. One with no known word lies at the origin.
+
+        Args:
+            documents: A corpus, texts, token lists or one text. Words are matched by spelling.
+        """
+        return self._weighted(documents) @ self.components.T
+
+    @cached_property
+    def doc_vectors(self) -> np.ndarray:
+        """Training documents x components, scaled by the singular values."""
+        return frozen(self.transform(self.corpus))
+
+    @cached_property
+    def word_vectors(self) -> np.ndarray:
+        """Words x components, scaled by the singular values."""
+        return frozen(self.components.T * self.singular_values)
+
+    def search(self, query: str, n: int = 10) -> pd.DataFrame:
+        """The training documents nearest to a query; ``score`` is the cosine between them."""
+        point = self.transform(query_words(self.corpus, query))[0]
+        return ranked_documents(self.corpus, _unit(self.doc_vectors) @ _unit(point), n)
+
+    def neighbours(self, word: str, n: int = 10) -> pd.DataFrame:
+        """The words nearest to a word; ``similarity`` is the cosine between their vectors."""
+        vocabulary = self.corpus.vocabulary
+        found = (
+            [vocabulary.index(word)] if word in vocabulary else query_words(self.corpus, word).words
+        )
+        if len(found) != 1:
+            raise ValueError(f"{word!r} is {len(found)} words: give one.")
+        directions = _unit(self.word_vectors)
+        similarity = directions @ directions[found[0]]
+        others = np.delete(np.arange(len(vocabulary)), found[0])
+        best = others[largest(similarity[others], n)]
+        columns = {"word": self.vocabulary[best], "similarity": similarity[best]}
+        return pd.DataFrame(columns, ranks(len(best)))
+
+    def top_words(self, n: int = 10) -> pd.DataFrame:
+        """The n words that load highest on each component: a row a component, a column a rank."""
+        best = largest(self.components, n)
+        index = pd.RangeIndex(len(best), name="component")
+        return pd.DataFrame(self.vocabulary[best], index, ranks(best.shape[1]))
+
+    def _result_record(self) -> Record:
+        return {"singular_values": self.singular_values, "components": self.components}
+
+    def _overview(self) -> pd.DataFrame:
+        words = self.top_words(8)
+        labels = [" ".join(row) for row in words.to_numpy()]
+        table = pd.DataFrame({"singular_value": self.singular_values, "words": labels}, words.index)
+        return table[self.singular_values > 0]
+
+    def _apply(self, documents: Any) -> pd.DataFrame:
+        corpus = self.corpus._encode(documents)[0]
+        vectors, index = self.transform(corpus), document_index(corpus)
+        facts = pd.DataFrame({"tokens": corpus.lengths, "empty": corpus.lengths == 0}, index)
+        names = [f"component_{component}" for component in range(vectors.shape[1])]
+        return pd.concat([facts, pd.DataFrame(vectors, index, names)], axis=1)

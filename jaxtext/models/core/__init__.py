@@ -1,0 +1,1 @@
+"""What the families share: base classes, capabilities and jobs."""

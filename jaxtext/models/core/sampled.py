@@ -1,0 +1,349 @@
+"""Models fitted by Markov chains: how they reach the driver, and what their fits share."""
+
+import json
+import warnings
+import zlib
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Array
+
+from jaxtext import storage
+from jaxtext._checks import check_choice, check_count
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
+from jaxtext.inference.run import Arrays, Run, Schedule
+from jaxtext.models.core.base import Fit, Model, ModelT
+from jaxtext.models.core.jobs import Job, Options, sample
+from jaxtext.samplers.kernel import Kernel
+from jaxtext.storage import PathLike, Record
+
+Plan = dict[str, Any]
+FitT = TypeVar("FitT", bound="SampledFit[Any]")
+
+_R_HAT_LIMIT = 1.05
+
+
+@dataclass(frozen=True)
+class SampledModel(Model, Generic[FitT]):
+    """A model that the driver fits. A subclass fills in the abstract methods."""
+
+    _default_sweeps: ClassVar[int] = 1000
+    _default_chains: ClassVar[int] = 4
+
+    def fit(
+        self,
+        corpus: Corpus,
+        *,
+        num_chains: int | None = None,
+        num_sweeps: int | None = None,
+        burn_in: int | None = None,
+        thin: int | None = None,
+        seed: int = 0,
+        engine: str = "auto",
+        kernel: str = "auto",
+        num_lanes: int | None = None,
+        checkpoint: PathLike | None = None,
+        overwrite: bool = False,
+        progress: bool | None = None,
+    ) -> FitT:
+        """Sample the posterior. Ctrl-C stops early and returns the work so far.
+
+        Args:
+            corpus: The training documents.
+            num_chains: Independent chains; 4 unless the model says otherwise.
+            num_sweeps: Sweeps of each chain, burn-in included; 1,000 unless the model says
+                otherwise.
+            burn_in: Sweeps before the first draw; by default half of them.
+            thin: Sweeps between draws; by default a tenth of the burn-in, from 1 to 10.
+            seed: The same call with the same seed gives the same draws.
+            engine: "jax", "numba", or "auto": numba on a CPU if the model has it, else JAX.
+            kernel: For models with several, "fused" (the default on NVIDIA GPUs), "lanes"
+                (collapsed Gibbs), "blocked", "shortlist" (for very many topics) or "sharded" (one
+                corpus split across the devices).
+            num_lanes: Tokens updated at once by a lane sweep; by default set by the corpus.
+            checkpoint: A run file, written about once a minute and at the end. If it already
+                holds this same job, the job goes on from there; any other file is refused.
+            overwrite: Start afresh instead, replacing whatever the checkpoint holds.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        options = Options(num_chains, num_sweeps, burn_in, thin, seed, engine, kernel, num_lanes)
+        return sample([self._job(corpus, options, checkpoint, overwrite)], progress)[0]
+
+    def _job(
+        self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
+    ) -> Job[FitT]:
+        """Check the arguments, settle the plan and pick up the checkpoint, without sampling."""
+        num_chains = self._default_chains if options.num_chains is None else options.num_chains
+        num_sweeps = self._default_sweeps if options.num_sweeps is None else options.num_sweeps
+        check_count("num_chains", num_chains, maximum=2**20)
+        check_count("seed", options.seed, minimum=0, maximum=2**32 - 1)
+        check_choice("engine", options.engine, ("auto", "jax", "numba"))
+        if options.num_lanes is not None:
+            check_count("num_lanes", options.num_lanes, maximum=4096)
+        schedule = Schedule.resolve(num_sweeps, options.burn_in, options.thin)
+        self._check_corpus(corpus)
+        plan = self._plan(corpus, options._replace(num_chains=num_chains))
+        self._check_size(corpus, plan, num_chains)
+        run = Run(int(options.seed), schedule, plan, state={})
+        if checkpoint is not None:
+            storage.check_writable(checkpoint, overwrite=True)
+        if not overwrite:
+            run = (
+                self._checkpointed(checkpoint, corpus, run, num_chains, options.left_open()) or run
+            )
+        return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
+
+    def _batch_key(self, plan: Plan) -> Hashable:
+        """Equal for settings whose kernel and data agree, so that they can be vmapped together."""
+        return id(self)
+
+    def _plan(self, corpus: Corpus, options: Options) -> Plan:
+        """Settle, as JSON, every choice that affects the draws. A resumed run reuses it."""
+        if options.engine == "numba" or options.kernel != "auto" or options.num_lanes is not None:
+            raise ValueError(
+                f"{type(self).__name__} has one kernel, in JAX: leave out engine, kernel and "
+                "num_lanes."
+            )
+        return {"engine": "jax"}
+
+    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
+        """Refuse a job that cannot fit in memory."""
+
+    @abstractmethod
+    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, Any]:
+        """The kernel, and the data that its functions take."""
+
+    @abstractmethod
+    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+        """The first draw of each chain, from one key a chain. It may do any work on the host."""
+
+    @abstractmethod
+    def _result(self, corpus: Corpus, run: Run) -> FitT:
+        """Wrap a run in the model's fit class."""
+
+    @abstractmethod
+    def _check_run(self, corpus: Corpus, run: Run) -> None:
+        """Raise ValueError unless a loaded run's arrays suit these settings and this corpus."""
+
+    @abstractmethod
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
+        """The model as a NumPyro program, with discrete variables summed out."""
+
+    @abstractmethod
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+        """Label-free sites of the program, by name, as one chain's draw estimates them.
+
+        Each is the site's value in the draw, or its expectation given the draw.
+        """
+
+    def _restore(self, corpus: Corpus, result: Record) -> FitT:
+        run = Run.from_record(result["run"])
+        self._check_run(corpus, run)
+        return self._result(corpus, run)._restored(result)
+
+    def _sample(
+        self,
+        corpus: Corpus,
+        run: Run,
+        num_chains: int,
+        checkpoint: PathLike | None,
+        progress: bool | None,
+        wrap: Callable[[Run], FitT] | None = None,
+    ) -> FitT:
+        result = wrap or partial(self._result, corpus)
+        return sample([Job(self, corpus, run, num_chains, checkpoint, result)], progress)[0]
+
+    def _checkpointed(
+        self,
+        path: PathLike | None,
+        corpus: Corpus,
+        job: Run,
+        num_chains: int,
+        left_open: Collection[str] = (),
+    ) -> Run | None:
+        """The run that a checkpoint already holds of this job, if any.
+
+        Its plan may differ in the parts ``left_open``, as another machine or release chose them.
+        """
+        if path is None:
+            return None
+        storage.check_writable(path, overwrite=True)
+        if not Path(path).exists():
+            return None
+        record = storage.read(path)
+        stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
+        if (
+            stored is None
+            or stored.sweeps_done > job.schedule.num_sweeps
+            or fingerprint(record["model"], record["settings"], record["corpus"])
+            != fingerprint(self._name, self._settings(), corpus._to_record())
+            or _identity(stored, stored.num_chains, left_open)
+            != _identity(job, num_chains, left_open)
+        ):
+            raise FileExistsError(
+                f"{path} holds another run: choose another name for the checkpoint, or replace it "
+                "by passing overwrite=True to fit."
+            )
+        self._check_run(corpus, stored)
+        return replace(stored, schedule=job.schedule)
+
+
+def _identity(run: Run, num_chains: int, left_open: Collection[str]) -> tuple[object, ...]:
+    plan = {name: value for name, value in run.plan.items() if name not in left_open}
+    return run.seed, run.schedule.burn_in, run.schedule.thin, plan, num_chains
+
+
+def fingerprint(*records: object) -> str:
+    def checksum(value: Any) -> object:
+        return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
+
+    return json.dumps(records, default=checksum, sort_keys=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SampledFit(Fit[ModelT]):
+    """The result of running chains. Its tables describe one chain: the best by log joint."""
+
+    _run: Run
+    _chosen_chain: int | None = None
+
+    @property
+    def num_chains(self) -> int:
+        """How many chains were run."""
+        return self._run.num_chains
+
+    @property
+    def num_sweeps(self) -> int:
+        """Sweeps done by each chain, burn-in included."""
+        return self._run.sweeps_done
+
+    @property
+    def num_draws(self) -> int:
+        """Draws averaged in each chain."""
+        return self._run.num_draws
+
+    @property
+    def finished(self) -> bool:
+        """False for a checkpoint or a stopped run, which ``resume()`` completes."""
+        return self._run.sweeps_done == self._run.schedule.num_sweeps
+
+    @property
+    def best_chain(self) -> int:
+        """The number of the chain with the highest mean log joint."""
+        return int(self._run.scores.argmax())
+
+    @property
+    def _chain(self) -> int:
+        """The chain that the tables describe."""
+        return self.best_chain if self._chosen_chain is None else self._chosen_chain
+
+    @property
+    def _pooled_chains(self) -> range:
+        """The chains that label-free results pool: all, unless one was chosen."""
+        chosen = self._chosen_chain
+        return range(self.num_chains) if chosen is None else range(chosen, chosen + 1)
+
+    def _pooled_draws(self) -> Iterator[Arrays]:
+        """Every saved draw of the pooled chains, with its own numbering of topics."""
+        for chain in self._pooled_chains:
+            for draw in self._run.draws:
+                yield {name: array[chain] for name, array in draw.items()}
+
+    def chain(self, number: int) -> Self:
+        """The same run, described and scored by one chain alone."""
+        check_count("chain", number, minimum=0, maximum=self.num_chains - 1)
+        return replace(self, _chosen_chain=int(number))
+
+    def traces(self) -> pd.DataFrame:
+        """The label-free quantities, with a row for each chain and traced sweep."""
+        sweeps = self._run.schedule.traced(self.num_sweeps)
+        index = pd.MultiIndex.from_product(
+            [range(self.num_chains), sweeps], names=["chain", "sweep"]
+        )
+        table = pd.DataFrame({name: x.ravel() for name, x in self._run.traces.items()}, index)
+        return table.assign(burn_in=index.get_level_values("sweep") <= self._run.schedule.burn_in)
+
+    def diagnostics(self) -> pd.DataFrame:
+        """Rank-normalised R-hat and effective sample sizes of the label-free quantities.
+
+        Warns if the chains are too short to judge, or disagree.
+        """
+        table = summarise(self._run.kept_traces())
+        if verdict := self._verdict(table):
+            warnings.warn(verdict, ConvergenceWarning, stacklevel=2)
+        return table
+
+    def resume(
+        self,
+        extra_sweeps: int | None = None,
+        *,
+        checkpoint: PathLike | None = None,
+        progress: bool | None = None,
+    ) -> Self:
+        """Go on sampling, to the same result as an unbroken run with the same burn-in.
+
+        Args:
+            extra_sweeps: How many more sweeps; by default, those that a stopped run still lacks.
+            checkpoint: A run file to keep up to date: a new one, or one of this same run.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        assert isinstance(self.model, SampledModel)
+        run = self._run
+        if extra_sweeps is not None:
+            check_count("extra_sweeps", extra_sweeps, minimum=0)
+            total = run.sweeps_done + extra_sweeps
+            run = replace(run, schedule=replace(run.schedule, num_sweeps=total))
+        self.model._checkpointed(checkpoint, self.corpus, run, run.num_chains)
+        return self.model._sample(
+            self.corpus,
+            run,
+            run.num_chains,
+            checkpoint,
+            progress,
+            lambda run: replace(self, _run=run),
+        )
+
+    def _verdict(self, diagnostics: pd.DataFrame) -> str:
+        """What is wrong with the chains, or nothing."""
+        if self.num_draws < MIN_DRAWS:
+            return (
+                f"Each chain has {self.num_draws} draws after burn-in, too few to tell whether "
+                "the chains agree: run more sweeps."
+            )
+        if not (worst := diagnostics["r_hat"].max()) > _R_HAT_LIMIT:
+            return ""
+        measure = f"(R-hat {worst:.2f} for {diagnostics['r_hat'].idxmax()})"
+        if self.num_chains == 1:
+            return f"The chain is still drifting {measure}: run more sweeps."
+        return f"The chains differ {measure}, as is usual on real text. {self._what_recurs()}"
+
+    def _what_recurs(self) -> str:
+        return "Compare fit.chain(i) across chains to see which results recur."
+
+    def _warn_after_sampling(self) -> None:
+        if not self.finished:
+            message = (
+                f"Stopped after {self.num_sweeps} of {self._run.schedule.num_sweeps} sweeps: "
+                "fit.resume() does the rest."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        elif self.num_chains > 1 and self.num_draws < MIN_DRAWS:
+            warnings.warn(self._verdict(pd.DataFrame()), ConvergenceWarning, stacklevel=4)
+
+    def _result_record(self) -> Record:
+        return {"run": self._run.to_record(), "chain": self._chosen_chain}
+
+    def _restored(self, result: Record) -> Self:
+        """This fit, with whatever ``_result_record`` stored beside the run."""
+        return self if result["chain"] is None else self.chain(result["chain"])
+
+    def _headline(self) -> str:
+        chains = "1 chain" if self.num_chains == 1 else f"{self.num_chains} chains"
+        return f"{super()._headline()}; {chains} of {self.num_sweeps:,} sweeps"

@@ -1,0 +1,158 @@
+"""The questions that any fit with topics can answer."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxtext._checks import check_count
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.models.core import time_series
+from jaxtext.models.core.base import document_index
+
+_SNIPPET_CHARACTERS = 120
+
+
+def largest(values: np.ndarray, n: int) -> np.ndarray:
+    """The places of the n largest values along the last axis; ties go to the earlier place."""
+    check_count("n", n)
+    return np.argsort(-values, axis=-1, kind="stable")[..., :n]
+
+
+def topic_index(num_topics: int) -> pd.Index:
+    return pd.RangeIndex(num_topics, name="topic")
+
+
+def ranks(size: int) -> pd.Index:
+    return pd.RangeIndex(1, size + 1, name="rank")
+
+
+def query_words(corpus: Corpus, query: str) -> Corpus:
+    """A query as one document in the corpus's vocabulary."""
+    if not isinstance(query, str):
+        raise TypeError(f"The query must be a string, not {type(query).__name__}.")
+    encoded, _ = corpus._encode(query)
+    if not encoded.num_tokens:
+        raise ValueError(f"No word of {query!r} is in the fit's vocabulary: try other words.")
+    return encoded
+
+
+def ranked_documents(corpus: Corpus, scores: np.ndarray, n: int) -> pd.DataFrame:
+    """The n documents that score highest, with the start of their text. Empty ones never do."""
+    candidates = np.flatnonzero(corpus.lengths)
+    best = candidates[largest(scores[candidates], n)]
+    table = pd.DataFrame({"id": [corpus.ids[doc] for doc in best], "score": scores[best]})
+    if corpus.texts is not None:
+        starts = (corpus.texts[doc][: 4 * _SNIPPET_CHARACTERS] for doc in best)
+        table["text"] = [" ".join(start.split())[:_SNIPPET_CHARACTERS] for start in starts]
+    return table.set_axis(ranks(len(best)))
+
+
+class TopicQueries(ABC):
+    """Tables built on ``topic_word``, ``doc_topic`` and ``transform``."""
+
+    corpus: Corpus
+
+    @property
+    @abstractmethod
+    def topic_word(self) -> np.ndarray:
+        """Topics x words; each row sums to 1."""
+
+    @property
+    @abstractmethod
+    def doc_topic(self) -> np.ndarray:
+        """Training documents x topics; each row sums to 1."""
+
+    @abstractmethod
+    def transform(self, documents: Any) -> np.ndarray:
+        """New documents x topics."""
+
+    @property
+    def topic_share(self) -> np.ndarray:
+        """Each topic's share of the training tokens."""
+        return self.corpus.lengths @ self.doc_topic / self.corpus.num_tokens
+
+    def top_words(self, n: int = 10) -> pd.DataFrame:
+        """The n most probable words of each topic: a row a topic, a column a rank."""
+        best = largest(self.topic_word, n)
+        words = np.array(self.corpus.vocabulary, dtype=object)[best]
+        return pd.DataFrame(words, topic_index(len(best)), ranks(best.shape[1]))
+
+    def top_documents(self, topic: int, n: int = 10) -> pd.DataFrame:
+        """The training documents in which a topic has the largest share, given as ``score``."""
+        check_count("topic", topic, minimum=0, maximum=len(self.topic_word) - 1)
+        return ranked_documents(self.corpus, self.doc_topic[:, topic], n)
+
+    def document_topics(self, documents: Any = None) -> pd.DataFrame:
+        """The topics of the training documents, or of new ones, with a row for each.
+
+        ``tokens`` counts the words used. Where ``empty`` is true there were none, and the row
+        holds what the prior expects.
+        """
+        if documents is None:
+            corpus, shares = self.corpus, self.doc_topic
+        else:
+            corpus = self.corpus._encode(documents)[0]
+            shares = self.transform(corpus)
+        index = document_index(corpus)
+        facts = {
+            "tokens": corpus.lengths,
+            "empty": corpus.lengths == 0,
+            "top_topic": shares.argmax(1),
+        }
+        names = [f"topic_{topic}" for topic in range(shares.shape[1])]
+        return pd.concat([pd.DataFrame(facts, index), pd.DataFrame(shares, index, names)], axis=1)
+
+    def search(self, query: str, n: int = 10) -> pd.DataFrame:
+        """The training documents whose topics make the query most probable.
+
+        A document can match without holding a word of the query. ``score`` is the mean log
+        probability of the query's words.
+        """
+        words = query_words(self.corpus, query).words
+        scores = np.zeros(len(self.corpus))
+        for word, repeats in zip(*np.unique(words, return_counts=True), strict=True):
+            scores += repeats * np.log(self.doc_topic @ self.topic_word[:, word])
+        return ranked_documents(self.corpus, scores / len(words), n)
+
+    def associations(self, word: str, n: int = 10) -> pd.DataFrame:
+        """The words w most likely to come from the same topic as a word, with p(w | word)."""
+        vocabulary = self.corpus.vocabulary
+        found = (
+            [vocabulary.index(word)] if word in vocabulary else query_words(self.corpus, word).words
+        )
+        if len(found) != 1:
+            raise ValueError(f"{word!r} is {len(found)} words: give one.")
+        topics = self.topic_share * self.topic_word[:, found[0]]
+        probabilities = topics @ self.topic_word / topics.sum()
+        others = np.delete(np.arange(len(vocabulary)), found[0])
+        best = others[largest(probabilities[others], n)]
+        columns = {"word": [vocabulary[w] for w in best], "probability": probabilities[best]}
+        return pd.DataFrame(columns, ranks(len(best)))
+
+    def topics_over_time(self, period: str | float | None = None) -> pd.DataFrame:
+        """The mean share of each topic in each period's documents: periods x topics.
+
+        Documents that are empty or undated are left out.
+
+        Args:
+            period: For dates, a pandas period such as "Y", "Q", "M" or "D"; for plain numbers,
+                the width of a period. By default it suits the span of the times.
+        """
+        return time_series.shares_by_period(self.corpus, self.doc_topic, period)
+
+    def trends(self) -> pd.DataFrame:
+        """Topics from the fastest rising to the fastest falling.
+
+        ``slope`` is the least-squares change of a topic's share in a document for each unit of
+        time (a year, for dates). ``trend`` is "flat" if that is within two standard errors of 0.
+        """
+        table = time_series.slopes(self.corpus, self.doc_topic).assign(words=self._topic_labels(6))
+        return table.sort_values("slope", ascending=False, kind="stable")
+
+    def _topic_labels(self, n: int) -> list[str]:
+        return [" ".join(words) for words in self.top_words(n).to_numpy()]
+
+    def _apply(self, documents: Any) -> pd.DataFrame:
+        return self.document_topics(documents)

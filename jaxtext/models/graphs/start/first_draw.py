@@ -1,0 +1,114 @@
+"""From what is known of a graph, through the warm start, to a chain's first draw."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array
+from scipy import special
+
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.run import Arrays
+from jaxtext.models.core.fixed_topics import map_documents
+from jaxtext.models.graphs.known import LOOSE, Known
+from jaxtext.models.graphs.layers import option_counts, slot_depths
+from jaxtext.models.graphs.start.search import Problem, search
+
+
+class Earlier(NamedTuple):
+    """The graph that an update extends, in its node numbers.
+
+    Attributes:
+        slots: The slot of each node.
+        nodes: The node of each name.
+        paths: The paths that stay fixed.
+        counts: Nodes x the words known then.
+    """
+
+    slots: np.ndarray
+    nodes: dict[Any, int]
+    paths: np.ndarray
+    counts: np.ndarray
+
+
+def assign_slots(depths: np.ndarray, kept: np.ndarray, width: int) -> np.ndarray:
+    """A slot for each node: its own for the first, then the free ones. -1 for an unused node."""
+    slots = np.r_[kept, np.full(len(depths) - len(kept), -1)].astype(np.int32)
+    layers = slot_depths(depths.max(initial=0) + 1, width)
+    for depth in range(layers[-1] + 1):
+        nodes = np.flatnonzero((depths == depth) & (slots < 0))
+        free = np.setdiff1d(np.flatnonzero(layers == depth), slots)
+        if len(nodes) > len(free):
+            raise ValueError(f"The layer at depth {depth} has no room for new labels: raise width.")
+        slots[nodes] = free[: len(nodes)]
+    return slots
+
+
+def _problem(
+    model: Any, corpus: Corpus, known: Known, earlier: Earlier
+) -> tuple[Problem, np.ndarray]:
+    """The search's input, and its number for each name: earlier nodes come first, loose last."""
+    depths = list(slot_depths(model.depth, model.width)[earlier.slots])
+    nodes = np.zeros(len(known.names), int)
+    for place, (name, depth) in enumerate(zip(known.names, known.depths, strict=True)):
+        nodes[place] = 0 if depth == 0 else earlier.nodes.get(name, len(depths))
+        if nodes[place] == len(depths):
+            depths.append(depth)
+        elif depth not in (LOOSE, depths[nodes[place]]):
+            raise ValueError(
+                f"The new labels would move {name!r} to depth {depth}: start every category path "
+                "with one common root, and fit again."
+            )
+    placed = np.array([depth for depth in depths if depth != LOOSE], int)
+    assign_slots(placed, earlier.slots, model.width)
+    if len(depths) > 1 + (model.depth - 1) * model.width:
+        raise ValueError("The graph has no room for the new labels: raise width.")
+    routes = np.ones((len(placed), len(placed)), bool)
+    parents, children = nodes[known.edges].T
+    routes[:, children] = False
+    routes[parents, children] = True
+    labels = np.full((len(corpus), max(known.labels.shape[1], 1)), -1)
+    labels[:, : known.labels.shape[1]] = np.r_[nodes, -1][known.labels]
+    table = np.zeros((corpus.num_words, len(placed)), np.float32)
+    table[: earlier.counts.shape[1], : len(earlier.counts)] = earlier.counts.T
+    problem = Problem(
+        np.array(corpus.words),
+        np.array(corpus.offsets, np.int64),
+        corpus.counts(),
+        np.bincount(slot_depths(model.depth, model.width)),
+        placed,
+        routes,
+        len(depths) - len(placed),
+        labels,
+        earlier.paths,
+        table,
+    )
+    return problem, nodes
+
+
+def first_draws(
+    model: Any, keys: Array, corpus: Corpus, known: Known, earlier: Earlier | None = None
+) -> Arrays:
+    """Search for each chain's start, side by side on the host's cores."""
+    if earlier is None:
+        earlier = Earlier(np.zeros(0, int), {}, np.zeros((0, model.depth), int), np.zeros((0, 0)))
+    problem, nodes = _problem(model, corpus, known, earlier)
+    seeds, kept = np.asarray(jax.random.key_data(keys)), earlier.slots
+
+    def first_draw(chain: int) -> Arrays:
+        start = search(np.random.default_rng(seeds[chain]), problem)
+        slots = np.append(assign_slots(start.depths, kept, model.width), np.int32(-1))
+        paths = slots[start.paths]
+        taken = option_counts(paths, model.width)[: -model.width]
+        return {
+            "paths": paths,
+            "levels": start.levels.astype(np.uint8),
+            "logit_taus": special.logit(start.taus).astype(np.float32),
+            "orders": np.argsort(-taken, kind="stable").astype(np.int32),
+            "beta": np.array(model.beta, np.float32),
+            "gamma": np.array(model.gamma, np.float32),
+            "named": slots[nodes],
+        }
+
+    draws = map_documents(first_draw, len(seeds))
+    return {name: np.stack([draw[name] for draw in draws]) for name in draws[0]}

@@ -1,0 +1,78 @@
+"""What every model of sentence roles has: cue words, and labels taken from them and the corpus."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.sentences.cue_files import read_cue_words
+from jaxtext.corpus.sentences.cues import Cues, as_cues, cues_by_label
+from jaxtext.corpus.sentences.places import sentences_of
+from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.sampled import FitT, Plan, SampledModel
+from jaxtext.storage import PathLike, Record
+
+MAX_LABELS = 128
+
+T = TypeVar("T")
+_TWIN_INPUTS: WeakKeyDictionary[Corpus, dict[str, Any]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoleModel(SampledModel[FitT]):
+    """A model whose labels are those of the corpus's sentences and of its cue lists."""
+
+    cue_words: Mapping[Any, Iterable[str]] | PathLike | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cue_words", self._given_cues())
+
+    def _given_cues(self) -> Cues | None:
+        if isinstance(self.cue_words, str | os.PathLike):
+            return read_cue_words(self.cue_words)
+        return None if self.cue_words is None else as_cues(self.cue_words)
+
+    def _settings(self) -> Record:
+        # A JSON object cannot have labels that are numbers as its keys.
+        cues = self._given_cues()
+        pairs = None if cues is None else [[label, list(cues[label])] for label in cues]
+        return self.get_params() | {"cue_words": pairs}
+
+    @classmethod
+    def _from_settings(cls, settings: Record) -> "RoleModel[Any]":
+        pairs = settings["cue_words"]
+        settings = settings | {"cue_words": None if pairs is None else dict(pairs)}
+        return cls(**settings)
+
+    def _check_corpus(self, corpus: Corpus) -> None:
+        super()._check_corpus(corpus)
+        sentences_of(corpus)
+
+    def _cues(self, corpus: Corpus) -> Cues:
+        """The labels that a fit to this corpus will have, in order, each with its cues."""
+        cues = cues_by_label(self._given_cues(), sentences_of(corpus).labels)
+        if not 2 <= len(cues) <= MAX_LABELS:
+            raise ValueError(
+                f"There must be from 2 to {MAX_LABELS} labels, but the labelled sentences and "
+                f"cue_words give {len(cues):,} ({str(list(cues))[1:-1]:.60}): check the labels, "
+                "or name another in cue_words, with an empty list if it has no cues."
+            )
+        if "label" in cues:
+            raise ValueError("A label named 'label' would clash with that column: rename it.")
+        return cues
+
+    def _check_informed(self, corpus: Corpus, found_cues: Sequence[Sequence[Any]]) -> None:
+        if not any(found_cues) and all(label is None for label in sentences_of(corpus).labels):
+            raise ValueError(
+                "No sentence is labelled and no cue word occurs in the corpus, so nothing tells "
+                "the labels apart: label some sentences, or give cue_words that occur."
+            )
+
+    def _remembered(self, corpus: Corpus, from_plan: Callable[[Plan], T]) -> T:
+        """The program's inputs, which the NUTS check asks for once for each draw."""
+        known = _TWIN_INPUTS.setdefault(corpus, {})
+        if repr(self) not in known:
+            known[repr(self)] = from_plan(self._plan(corpus, Options(engine="jax")))
+        return known[repr(self)]

@@ -1,0 +1,108 @@
+"""The terms that the tagger sees in a sentence: words, pairs of words and cue phrases."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from jaxtext.corpus.sentences.places import Places, codes
+
+Phrase = tuple[int, ...]
+
+_DOMAIN_PRIOR = 5
+
+
+def _pair_keys(places: Places) -> np.ndarray:
+    """A number for each token and the word before it; a sentence's start counts as a word."""
+    corpus = places.corpus
+    before = np.roll(corpus.words, 1).astype(np.int64)
+    before[np.diff(places.of_tokens, prepend=-1) != 0] = corpus.num_words
+    return before * corpus.num_words + corpus.words
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Numbered terms: every word, then the pairs with these sorted keys, then longer phrases."""
+
+    num_words: int
+    pairs: np.ndarray
+    phrases: Sequence[Phrase]
+
+    @classmethod
+    def of(cls, places: Places, cues: Iterable[Phrase]) -> "Terms":
+        """A corpus's words, its pairs that occur twice, and the cues."""
+        size, cues = places.corpus.num_words, sorted(set(cues))
+        keys, counts = np.unique(_pair_keys(places), return_counts=True)
+        cue_pairs = np.array([cue[0] * size + cue[1] for cue in cues if len(cue) == 2], np.int64)
+        return cls(size, np.union1d(keys[counts > 1], cue_pairs), [c for c in cues if len(c) > 2])
+
+    def __len__(self) -> int:
+        return self.num_words + len(self.pairs) + len(self.phrases)
+
+    def numbers(self, cues: Iterable[Phrase]) -> np.ndarray:
+        """The term of each cue."""
+        long = {cue: len(self) - len(self.phrases) + i for i, cue in enumerate(self.phrases)}
+
+        def number(cue: Phrase) -> int:
+            if len(cue) != 2:
+                return long.get(cue, cue[0])
+            return self.num_words + int(self.pairs.searchsorted(cue[0] * self.num_words + cue[1]))
+
+        return np.array(list(map(number, cues)), int)
+
+    def spell(self, term: int, vocabulary: Sequence[str]) -> str:
+        pair, phrase = term - self.num_words, term - self.num_words - len(self.pairs)
+        words: Sequence[int] = [term]
+        if pair >= 0:
+            words = (
+                self.phrases[phrase] if phrase >= 0 else divmod(self.pairs[pair], self.num_words)
+            )
+        return " ".join(vocabulary[word] for word in words if word < self.num_words)
+
+    def find(self, places: Places) -> sparse.csr_array:
+        """Sentences x terms: 1 where a sentence holds a term."""
+        words, owners, keys = places.corpus.words, places.of_tokens, _pair_keys(places)
+        pairs = self.pairs.searchsorted(keys)
+        listed = np.append(self.pairs, -1)[pairs] == keys
+        rows, columns = [owners, owners[listed]], [words, self.num_words + pairs[listed]]
+        order = np.argsort(words, kind="stable")
+        firsts = words[order].searchsorted(np.arange(self.num_words + 1))
+        ends = places.sentences.offsets[1:]
+        for term, phrase in enumerate(self.phrases, self.num_words + len(self.pairs)):
+            found = order[firsts[phrase[0]] : firsts[phrase[0] + 1]]
+            found = found[found + len(phrase) <= ends[owners[found]]]
+            for shift, word in enumerate(phrase[1:], 1):
+                found = found[words[found + shift] == word]
+            rows.append(owners[found])
+            columns.append(np.full(len(found), term))
+        cells = np.concatenate(rows), np.concatenate(columns)
+        present = np.ones(len(cells[0]), bool)
+        return sparse.csr_array((present, cells), (len(places), len(self))).astype(float)
+
+
+def _by_owner(owners: np.ndarray, matrix: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners))))) @ matrix
+
+
+def dispersion(places: Places, matrix: sparse.csr_array) -> np.ndarray:
+    """How many articles each term is in, against the number if it fell at random; at most 1.
+
+    A word of an article's subject recurs within it, and so falls well short of 1.
+    """
+    counts, which = np.unique(matrix.sum(0), return_inverse=True)
+    sizes, repeats = np.unique(np.bincount(places.docs), return_counts=True)
+    expected = (1 - (1 - counts[:, None] / len(places)) ** sizes) @ repeats
+    spread = np.bincount(_by_owner(places.docs, matrix).indices, minlength=matrix.shape[1])
+    return np.where(spread > 0, np.minimum(spread / np.maximum(expected[which], 1), 1), 1)
+
+
+def domain_bias(places: Places, matrix: sparse.csr_array) -> np.ndarray:
+    """In nats, how far each term's spread over the domains is from that of all sentences."""
+    domains = codes(places.domains, list(dict.fromkeys(places.domains)))[places.docs]
+    shares, totals = np.bincount(domains) / len(domains), matrix.sum(0)
+    counts = _by_owner(domains, matrix).tocoo()
+    own, rest = shares[counts.row], _DOMAIN_PRIOR / (totals + _DOMAIN_PRIOR)
+    smoothed = counts.data / (totals[counts.col] + _DOMAIN_PRIOR) + rest[counts.col] * own
+    present = np.bincount(counts.col, special.rel_entr(smoothed, own), len(totals))
+    return present + (1 - np.bincount(counts.col, own, len(totals))) * special.xlogy(rest, rest)

@@ -1,0 +1,1 @@
+"""Flat topics: LDA."""

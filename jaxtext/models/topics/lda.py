@@ -1,0 +1,97 @@
+"""Latent Dirichlet allocation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.core.base import normalised
+from jaxtext.models.core.fixed_topics import FixedTopics
+from jaxtext.models.core.flat_topics import FlatTopicFit, FlatTopicModel, count_pairs
+from jaxtext.models.core.sampled import Plan
+from jaxtext.samplers.kernel import Kernel
+from jaxtext.samplers.topics import lda, ring
+
+
+@dataclass(frozen=True)
+class LDA(FlatTopicModel["LDAFit"]):
+    """Latent Dirichlet allocation (Blei, Ng and Jordan, 2003), by exact Gibbs sampling.
+
+    Attributes:
+        num_topics: Number of topics.
+        alpha: Prior count per topic in a document; smaller gives fewer topics in each.
+        beta: Prior count per word in a topic; smaller gives sharper topics.
+        learn_priors: Whether to sample an alpha for each topic, and beta. The given values are
+            then the means of their Gamma hyperpriors, of shape 2.
+    """
+
+    _name: ClassVar[str] = "lda"
+    _kernels: ClassVar[tuple[str, ...]] = (*FlatTopicModel._kernels, "sharded")
+
+    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, lda.Data | ring.Data]:
+        if plan["method"] == "sharded":
+            return ring.KERNEL, ring.prepare(
+                corpus.docs,
+                corpus.words,
+                num_rows=len(corpus),
+                num_words=corpus.num_words,
+                num_topics=int(self.num_topics),
+                num_lanes=plan["num_lanes"],
+                num_shards=plan["num_shards"],
+            )
+        return lda.KERNEL, lda.Data(self._layout(corpus, plan), self._hyperpriors(plan))
+
+    def _result(self, corpus: Corpus, run: Run) -> "LDAFit":
+        return LDAFit(self, corpus, run)
+
+    def _program(self, corpus: Corpus) -> Callable[[], None]:
+        import numpyro
+        import numpyro.distributions as dist
+
+        def program() -> None:
+            doc_topic, topic_word = self._program_parameters(len(corpus), corpus.num_words)
+            # Relabelling the topics leaves this site unchanged, so samplers can be compared on it.
+            doc_word = numpyro.deterministic("doc_word", doc_topic @ topic_word)
+            with numpyro.plate("tokens", corpus.num_tokens):
+                numpyro.sample("words", dist.Categorical(doc_word[corpus.docs]), obs=corpus.words)
+
+        return program
+
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+        counts = count_pairs(corpus.docs, draw["assignments"], (len(corpus), self.num_topics))
+        doc_word = normalised(counts + draw["alpha"]) @ self._topic_word_given(corpus, draw)
+        return {"doc_word": doc_word} | self._prior_statistics(draw)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LDAFit(FlatTopicFit[LDA]):
+    """Topics and document mixtures from ``LDA.fit``."""
+
+    _perplexity_methods: ClassVar = ("completion", "left-to-right")
+
+    def transform(self, documents: Any) -> np.ndarray:
+        """The posterior mean topic mixture of new documents, with the topics held fixed.
+
+        A document's row is the same in any batch. Unknown words are skipped, and a document
+        with no known word gets the prior mean.
+
+        Args:
+            documents: A corpus, texts, token lists or one text. Words are matched by spelling.
+        """
+        corpus, _ = self.corpus._encode(documents)
+        return FixedTopics(self.topic_word).mixtures(self.alpha, corpus)
+
+    def _log_likelihoods(
+        self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
+    ) -> Iterator[np.ndarray]:
+        if by_draw:
+            given = self.model._topic_word_given
+            estimates = ((given(self.corpus, draw), draw["alpha"]) for draw in self._pooled_draws())
+        else:
+            means = self._run.means
+            estimates = ((means["topic_word"][c], means["alpha"][c]) for c in self._pooled_chains)
+        for topic_word, alpha in estimates:
+            yield FixedTopics(normalised(topic_word)).log_likelihoods(alpha, corpus, method, seen)

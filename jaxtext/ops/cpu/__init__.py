@@ -1,0 +1,1 @@
+"""Vectors, random numbers and threads for the loops that numba compiles."""

@@ -1,0 +1,132 @@
+"""A picture of a concept graph: a column for each depth, from the root on the left."""
+
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from jaxtext._checks import check_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_COLUMN_INCHES, _ROW_INCHES = 4.4, 0.27
+_BOX_WIDTH = 0.7
+_CHARACTERS = 50
+# A node's other edges are drawn if they bring this share of its documents, and two or more.
+_EDGE_SHARE = 0.15
+_COLOURS = ["#4477aa", "#ee6677", "#228833", "#b8a520", "#3399bb", "#aa3377", "#ee7733"]
+_GREY = "#666666"
+
+
+def _main_parent(graph: nx.DiGraph, node: int) -> int | None:
+    edges = graph.pred[node]
+    return max(edges, key=lambda p: (edges[p]["documents"], edges[p]["transition"]), default=None)
+
+
+def _largest(graph: nx.DiGraph, limit: int) -> list[int]:
+    """The nodes with the most documents, each with a route from the root."""
+    shown = {0: None}
+    for node in sorted(graph, key=lambda node: -graph.nodes[node]["size"]):
+        route = [node]
+        while route[-1] not in shown:
+            route.append(_main_parent(graph, route[-1]))
+        if len(shown) + len(route) - 1 <= limit:
+            shown |= dict.fromkeys(route)
+    return list(shown)
+
+
+def _rows(tree: nx.DiGraph, depths: dict[int, int]) -> dict[int, float]:
+    """Children stand together, parents level with them, and no two nodes within a row."""
+    order, height = list(nx.dfs_preorder_nodes(tree, 0)), max(np.bincount(list(depths.values())))
+    rows: dict[int, float] = {}
+    for depth in range(max(depths.values()), -1, -1):
+        layer = [node for node in order if depths[node] == depth]
+        preferred_rows = np.full(len(layer), np.nan)
+        for place, node in enumerate(layer):
+            if tree.succ[node]:
+                preferred_rows[place] = np.mean([rows[child] for child in tree.succ[node]])
+        places, known = np.arange(len(layer)), ~np.isnan(preferred_rows)
+        if known.any():
+            slack = np.interp(places, places[known], (preferred_rows - places)[known])
+        else:
+            slack = (places + 0.5) * (height / len(layer) - 1) - 0.5 * (height > len(layer))
+        slack = isotonic_regression(slack).x.clip(0, height - len(layer))
+        rows |= zip(layer, (places + slack).tolist(), strict=True)
+    return rows
+
+
+def _caption(node: int, facts: dict[str, Any]) -> str:
+    name = " ".join(str(facts.get("name", "")).split())
+    text, room = f"{node}  ", _CHARACTERS - len(f"{facts['size']:,}")
+    if name:
+        text += f"{name if len(name) <= 26 else '…' + name[-25:]}: "
+    for number, word in enumerate(facts["words"]):
+        if len(text) + len(word) > room:
+            return text if number else text + word[: room - len(text)]
+        text += word + " "
+    return text
+
+
+def plot_graph(fit: Any, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
+    """Draw a fit's graph, each node with its number, name, top words and documents.
+
+    Edges are wider for more documents, and a branch keeps its colour. Each node's main edge and
+    all given edges are drawn; others only if they bring a fair share of the node's documents.
+    A note says what was left out.
+
+    Args:
+        fit: A fit of GraphLDA, HLDA or HPAM.
+        ax: Where to draw; by default a new figure, sized to the graph.
+        max_nodes: Draw only this many nodes, those with the most documents.
+    """
+    from matplotlib import patches, path, pyplot
+
+    if not isinstance(graph := getattr(fit, "graph", None), nx.DiGraph):
+        raise TypeError(f"plot_graph needs a fit of GraphLDA, HLDA or HPAM, not {fit!r:.60}.")
+    check_count("max_nodes", max_nodes)
+    depths = {node: graph.nodes[node]["depth"] for node in _largest(graph, max_nodes)}
+    tree = nx.DiGraph([(_main_parent(graph, node), node) for node in depths if node])
+    tree.add_node(0)
+    rows, num_columns = _rows(tree, depths), max(depths.values()) + 1
+    height = max(rows.values()) + 1
+    if ax is None:
+        size = _COLUMN_INCHES * (num_columns - 1 + _BOX_WIDTH) + 0.2, _ROW_INCHES * (height + 1.5)
+        ax = pyplot.figure(figsize=size).add_axes((0, 0, 1, 1))
+    # The text shrinks with the boxes if the axes are smaller than the graph would like.
+    inches = np.array(ax.get_window_extent().size) / ax.figure.dpi
+    wanted = _COLUMN_INCHES * (num_columns - 1 + _BOX_WIDTH), _ROW_INCHES * (height + 1.5)
+    style: dict[str, Any] = {"fontsize": 7.5 * min(*inches / wanted, 1.4), "va": "center"}
+
+    colours = {0: _GREY}
+    for number, branch in enumerate(tree.succ[0]):
+        colour = _COLOURS[number % len(_COLOURS)]
+        colours |= dict.fromkeys([branch, *nx.descendants(tree, branch)], colour)
+    most, num_edges = max([1, *(n for *_, n in graph.edges(data="documents"))]), 0
+    for parent, child, edge in graph.subgraph(depths).edges(data=True):
+        count = edge["documents"]
+        heavy = count >= max(_EDGE_SHARE * graph.nodes[child]["size"], 2)
+        if heavy or edge.get("given") or tree.has_edge(parent, child):
+            left, right = depths[parent] + _BOX_WIDTH, depths[child]
+            xs = left, (left + right) / 2, (left + right) / 2, right
+            ys = rows[parent], rows[parent], rows[child], rows[child]
+            curve = path.Path(np.c_[xs, ys], [path.Path.MOVETO, *[path.Path.CURVE4] * 3])
+            width, colour = 0.4 + 4 * np.sqrt(count / most), colours[parent or child]
+            ax.add_patch(patches.PathPatch(curve, fill=False, lw=width, color=colour, alpha=0.55))
+            num_edges += 1
+    for node, depth in depths.items():
+        facts, row, colour = graph.nodes[node], rows[node], colours[node]
+        corner = depth, row - 0.4
+        ax.add_patch(
+            patches.Rectangle(corner, _BOX_WIDTH, 0.8, fc=(colour, 0.12), ec=colour, lw=0.7)
+        )
+        ax.text(depth + 0.01, row, _caption(node, facts), parse_math=False, **style)
+        ax.text(
+            depth + _BOX_WIDTH - 0.01, row, f"{facts['size']:,}", ha="right", color=_GREY, **style
+        )
+    note = f"{len(depths)} of {len(graph)} nodes, {num_edges} of {len(graph.edges)} edges."
+    ax.text(0, height, f"{note} Grey: documents.", color=_GREY, **style)
+    ax.set(xlim=(-0.02, num_columns - 1 + _BOX_WIDTH + 0.02), ylim=(height + 0.7, -0.8))
+    ax.set_axis_off()
+    return ax

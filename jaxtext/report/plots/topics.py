@@ -1,0 +1,185 @@
+"""Plots of a fit's topics and chains."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jaxtext._checks import check_choice, check_count
+from jaxtext.exports.capabilities import check_offers, stability
+from jaxtext.report.page.values import best, clipped
+from jaxtext.report.page.words import by_relevance, word_label
+from jaxtext.report.plots.axes import axes_or_new
+from jaxtext.report.plots.bubbles import bubbles
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_BARS = 30
+_NUM_TRENDS = 3
+
+
+def plot_topics(
+    fit: Any, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
+) -> "Axes":
+    """A bar for each topic's share of the tokens, beside its top words.
+
+    Args:
+        fit: A fit with topics.
+        ax: Where to draw; by default a new figure.
+        topics: Which to draw, from the top down; by default the 30 largest.
+    """
+    check_offers(fit, "plot_topics", "topics", "topic_word", "topic_share")
+    ids = best(fit.topic_share, _MAX_BARS) if topics is None else _checked(fit, topics)
+    ax = _bars(ax, _labels(fit, ids), fit.topic_share[ids])
+    ax.set_xlabel("Share of tokens")
+    _as_percent(ax.xaxis)
+    return ax
+
+
+def plot_words(
+    fit: Any, topic: int, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
+) -> "Axes":
+    """One topic's top words, with their probability in it and in the whole corpus.
+
+    Args:
+        fit: A fit with topics.
+        topic: Its number.
+        ax: Where to draw; by default a new figure.
+        n: How many words.
+        relevance: The report's slider: 1 ranks words by probability, and 0 by how far that
+            exceeds their probability in the corpus.
+    """
+    check_offers(fit, "plot_words", "topics", "topic_word", "topic_share")
+    check_count("n", n)
+    if not 0 <= relevance <= 1:
+        raise ValueError(f"relevance must lie between 0 and 1, not {relevance!r}.")
+    own, overall = fit.topic_word[_checked(fit, [topic])[0]], fit.topic_share @ fit.topic_word
+    words = by_relevance(own, overall, relevance, n)
+    labels = [_literal(clipped(fit.corpus.vocabulary[word], 40)) for word in words]
+    ax = _bars(ax, labels, own[words], label=f"Topic {topic}")
+    ax.barh(range(len(words)), overall[words], 0.25, color="0.75", label="Whole corpus")
+    ax.set_xlabel("Probability")
+    _as_percent(ax.xaxis)
+    ax.legend()
+    return ax
+
+
+def plot_topic_map(fit: Any, ax: "Axes | None" = None) -> "Axes":
+    """Topics as circles, sized by share. Neighbours share words; long distances mean little."""
+    check_offers(fit, "plot_topic_map", "topics", "topic_word", "topic_share")
+    from matplotlib.patches import Circle
+
+    ax = axes_or_new(ax, figsize=(6, 6))
+    for topic, (x, y, radius) in enumerate(bubbles(fit.topic_word, fit.topic_share)):
+        ax.add_patch(Circle((x, y), radius, color="C0", alpha=0.25))
+        ax.text(x, y, str(topic), ha="center", va="center", fontsize="x-small")
+    ax.set(xlim=(-1.02, 1.02), ylim=(-1.02, 1.02), xticks=[], yticks=[], aspect="equal")
+    return ax
+
+
+def plot_stability(
+    fit: Any, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
+) -> "Axes":
+    """How well each topic recurs across chains; orange ones are missing from some chain.
+
+    Args:
+        fit: A fit with topics, from two or more chains.
+        ax: Where to draw; by default a new figure.
+        topics: Which to draw; by default the 15 most stable and the 15 least.
+    """
+    check_offers(fit, "plot_stability", "topics matched across chains", "topics", "num_chains")
+    if (table := stability(fit)) is None:
+        raise ValueError("Stability compares the topics of several chains: use num_chains=4.")
+    ids = table["stability"].sort_values(ascending=False, kind="stable").index.to_numpy()
+    if topics is not None:
+        ids = _checked(fit, topics)
+    elif len(ids) > _MAX_BARS:
+        ids = np.delete(ids, slice(_MAX_BARS // 2, -_MAX_BARS // 2))
+    colours = np.where(table.loc[ids, "chains"] == fit.num_chains, "C0", "C1")
+    ax = _bars(ax, _labels(fit, ids), table.loc[ids, "stability"], color=colours)
+    ax.set(xlim=(0, 1), xlabel="Stability across chains")
+    return ax
+
+
+def plot_trends(
+    fit: Any,
+    ax: "Axes | None" = None,
+    *,
+    topics: Iterable[int] | None = None,
+    period: str | float | None = None,
+) -> "Axes":
+    """Topics' shares over time: rising ones solid, falling ones dashed and flat ones dotted.
+
+    Args:
+        fit: A fit with topics, of a corpus with times.
+        ax: Where to draw; by default a new figure.
+        topics: Which to draw; by default the three with the highest slopes and the three with
+            the lowest.
+        period: As in ``fit.topics_over_time``.
+    """
+    check_offers(fit, "plot_trends", "topics", "trends", "topics_over_time")
+    trends, shares = fit.trends(), fit.topics_over_time(period)
+    movers = pd.unique(np.r_[trends.index[:_NUM_TRENDS], trends.index[-_NUM_TRENDS:]])
+    ids = movers if topics is None else _checked(fit, topics)
+    is_dated = isinstance(shares.index, pd.PeriodIndex)
+    times = shares.index.to_timestamp() if is_dated else shares.index
+    ax, styles = axes_or_new(ax, figsize=(9, 4.5)), {"rising": "-", "falling": "--", "flat": ":"}
+    for topic, label in zip(ids, _labels(fit, ids, 3), strict=True):
+        style = styles[trends.loc[topic, "trend"]]
+        ax.plot(times, shares[topic].to_numpy(), style, marker=".", label=label)
+    ax.set(ylim=(0, None), ylabel="Mean share of a document")
+    if times.dtype.kind == "i":
+        ax.locator_params("x", integer=True)
+    _as_percent(ax.yaxis)
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
+
+
+def plot_traces(fit: Any, ax: "Axes | None" = None, *, quantity: str = "log_joint") -> "Axes":
+    """One column of ``fit.traces()`` against the sweep: a line a chain, with burn-in shaded."""
+    check_offers(fit, "plot_traces", "chains", "traces")
+    traces = fit.traces()
+    burn_in = traces.index.get_level_values("sweep")[traces.pop("burn_in")]
+    check_choice("quantity", quantity, list(traces))
+    ax = axes_or_new(ax)
+    for chain, trace in traces[quantity].unstack("chain").items():
+        ax.plot(trace.index, trace.to_numpy(), linewidth=1, label=f"Chain {chain}")
+    ax.axvspan(0, burn_in.to_numpy().max(initial=0), color="0.93", zorder=0)
+    ax.set(xlabel="Sweep", ylabel=quantity)
+    if fit.num_chains <= 10:
+        ax.legend()
+    return ax
+
+
+def _checked(fit: Any, topics: Iterable[int]) -> np.ndarray:
+    listed = list(topics) if isinstance(topics, Iterable) else [topics]
+    for topic in listed:
+        check_count("topic", topic, minimum=0, maximum=len(fit.topic_word) - 1)
+    return np.array(listed, int)
+
+
+def _literal(text: str) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def _labels(fit: Any, ids: np.ndarray, n: int = 5) -> list[str]:
+    words = (word_label(fit.corpus.vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
+    return [f"{k}: {_literal(clipped(text, 50))}" for k, text in zip(ids, words, strict=True)]
+
+
+def _bars(ax: "Axes | None", labels: list[str], values: Any, **style: Any) -> "Axes":
+    ax = axes_or_new(ax, figsize=(8, 1 + 0.26 * len(labels)))
+    ax.barh(range(len(labels)), values, 0.7, **style)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _as_percent(axis: Any) -> None:
+    from matplotlib.ticker import PercentFormatter
+
+    axis.set_major_formatter(PercentFormatter(1))

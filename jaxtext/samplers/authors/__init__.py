@@ -1,0 +1,1 @@
+"""Samplers for the Author-Topic model and the author model."""

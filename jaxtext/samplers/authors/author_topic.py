@@ -1,0 +1,171 @@
+"""Gibbs sampling for the Author-Topic model, with the topics collapsed. Exact.
+
+A sweep draws each author's mixture theta, which frees the tokens of different documents from one
+another. Each token's author x and topic z are then drawn jointly, as
+
+    p(z = k)  ∝  (sum of theta_ak over the document's authors) * (LDA's word factor)
+    p(x = a | z)  ∝  theta_az
+
+No token's z depends on another's x, so all z are drawn first, by the shared token sweep, whatever
+the number of authors. Each x then takes one descent of a binary tree over its byline.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from jaxtext.corpus.bylines import Bylines
+from jaxtext.ops.random import log_dirichlet
+from jaxtext.samplers.kernel import Draw, Kernel, Observation
+from jaxtext.samplers.sweep import tokens
+from jaxtext.samplers.sweep.lanes import SweepOrder
+from jaxtext.samplers.sweep.topic_priors import (
+    Hyperpriors,
+    Priors,
+    mean_mixtures,
+    observe_topics,
+    posterior_mean,
+    update_priors,
+)
+
+
+class Group(NamedTuple):
+    """Documents whose bylines have one padded width.
+
+    Attributes:
+        docs: The documents.
+        authors: Documents x width; -1 is padding.
+        slots: The flat slots of their tokens; none if each document has only one author.
+        slot_docs: The place in ``docs`` of each of those slots.
+    """
+
+    docs: Any
+    authors: Any
+    slots: Any
+    slot_docs: Any
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Data:
+    layout: SweepOrder
+    hyperpriors: Hyperpriors
+    groups: tuple[Group, ...]
+    log_byline_choices: Any
+    num_authors: int = field(metadata={"static": True})
+
+
+class State(NamedTuple):
+    counts: tokens.Counts
+    priors: Priors
+    author_counts: Int[Array, "authors topics"]
+
+
+def prepare(
+    layout: SweepOrder, hyperpriors: Hyperpriors, bylines: Bylines, lengths: np.ndarray
+) -> Data:
+    """Group the documents, and their slots, by the width of the byline."""
+    rows, active = layout.rows.ravel(), layout.places.ravel() >= 0
+    groups = []
+    for docs, authors in bylines.by_width():
+        places = np.full(layout.num_rows, -1, np.int32)
+        if authors.shape[1] > 1:
+            places[docs] = np.arange(len(docs))
+        slots = np.flatnonzero((places >= 0)[rows] & active).astype(np.int32)
+        groups.append(Group(docs, authors, slots, places[rows[slots]]))
+    log_choices = (-lengths * np.log(bylines.sizes)).astype(np.float32)
+    return Data(layout, hyperpriors, tuple(groups), log_choices, bylines.num_authors)
+
+
+def _sum_trees(theta: Float[Array, "authors topics"], data: Data) -> list[list[Array]]:
+    """For each group, the sums over its bylines from the root down: docs x nodes x topics."""
+    trees = []
+    for group in data.groups:
+        levels = [jnp.where(group.authors[..., None] >= 0, theta[group.authors], 0)]
+        while levels[0].shape[1] > 1:
+            levels.insert(0, levels[0][:, 0::2] + levels[0][:, 1::2])
+        trees.append(levels)
+    return trees
+
+
+def _count_authors(
+    key: PRNGKeyArray, trees: list[list[Array]], counts: tokens.Counts, data: Data
+) -> Int[Array, "authors topics"]:
+    """Draw each token's author given its topic, and count them."""
+    num_topics = data.layout.num_topics
+    author_counts = jnp.zeros((data.num_authors, num_topics), jnp.int32)
+    for number, (group, levels) in enumerate(zip(data.groups, trees, strict=True)):
+        if len(levels) == 1:
+            sole_authors = author_counts.at[group.authors[:, 0]]
+            author_counts = sole_authors.add(counts.row[group.docs, :num_topics])
+            continue
+        docs, topics = group.slot_docs, counts.topics.ravel()[group.slots].astype(jnp.int32)
+        uniforms = jax.random.uniform(jax.random.fold_in(key, number), docs.shape, jnp.float32)
+        target, node = uniforms * levels[0][docs, 0, topics], jnp.zeros_like(docs)
+        for level in levels[1:]:
+            # With nothing to its right a node takes any target, whatever the rounding.
+            left = jnp.where(level[:, 1::2] > 0, level[:, 0::2], jnp.inf)[docs, node, topics]
+            go_right = target >= left
+            target, node = jnp.where(go_right, target - left, target), 2 * node + go_right
+        author_counts = author_counts.at[group.authors[docs, node], topics].add(1)
+    return author_counts
+
+
+def start_authors(
+    key: PRNGKeyArray, assignments: Array, data: Data
+) -> Int[Array, "authors topics"]:
+    """The counts when each token goes to a random one of its authors."""
+    trees = _sum_trees(jnp.ones((data.num_authors, data.layout.num_topics), jnp.float32), data)
+    return _count_authors(key, trees, tokens.tally(assignments, data.layout), data)
+
+
+def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
+    """Redraw the priors if they are learned, the mixtures, then every topic and author."""
+    prior_key, theta_key, topic_key, author_key = jax.random.split(key, 4)
+    (counts, priors, author_counts), layout = state, data.layout
+    priors = update_priors(
+        prior_key, priors, data.hyperpriors, author_counts, counts.word, layout.num_tokens, sweep
+    )
+    trees = _sum_trees(jnp.exp(log_dirichlet(theta_key, author_counts + priors.alpha)), data)
+    mixtures = jnp.zeros((layout.num_rows, layout.num_topics), jnp.float32)
+    for group, levels in zip(data.groups, trees, strict=True):
+        mixtures = mixtures.at[group.docs].set(levels[0][:, 0])
+    counts = tokens.sweep(topic_key, counts, layout, priors.beta, theta=mixtures)
+    return State(counts, priors, _count_authors(author_key, trees, counts, data))
+
+
+def observe(state: State, data: Data) -> Observation:
+    counts, priors, author_counts = state
+    seen = observe_topics(priors, data.hyperpriors, author_counts, counts.word)
+    theta, sizes = posterior_mean(author_counts, priors.alpha), author_counts.sum(1)
+    variance = theta * (1 - theta) / (sizes[:, None] + priors.alpha.sum() + 1)
+    means = {
+        "doc_topic": mean_mixtures(counts.row, priors.alpha),
+        "author_topic": theta,
+        "author_topic_square": theta**2,
+        "author_topic_variance": variance,
+        "author_tokens": sizes,
+    }
+    log_joint = jnp.concatenate([seen.log_joint, data.log_byline_choices])
+    return Observation(log_joint, seen.traces, seen.means | means)
+
+
+def unpack(draw: Draw, data: Data) -> State:
+    counts = tokens.tally(draw["assignments"], data.layout)
+    return State(counts, Priors(draw["alpha"], draw["beta"]), draw["author_counts"])
+
+
+def pack(state: State, data: Data) -> Draw:
+    assignments = tokens.assignments_of(state.counts, data.layout)
+    return {
+        "assignments": assignments,
+        **state.priors._asdict(),
+        "author_counts": state.author_counts,
+    }
+
+
+KERNEL = Kernel(step, observe, unpack, pack)

@@ -1,0 +1,1 @@
+"""Samplers for the roles of sentences."""

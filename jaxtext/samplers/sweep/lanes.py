@@ -1,0 +1,291 @@
+"""Ordering tokens, once and on the host, so that many can be updated at the same time.
+
+Rows (documents) are assigned to lanes and words to blocks. Given the block masses, tokens that
+share neither a lane nor a block are independent.
+"""
+
+import heapq
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxtext.ops import backend
+from jaxtext.ops.cpu.vectors import WIDTH as VECTOR_WIDTH
+from jaxtext.samplers.sweep.cpu.ordering import count, fill_steps, sort_by_cell, sort_into_tiles
+from jaxtext.samplers.sweep.cuda.segments import TOKENS_PER_SEGMENT, Segments, cut
+
+JAX_METHODS = "lanes", "blocked", "shortlist", "fused"
+NUMBA_METHODS = "tiles", "sparse", "across"
+_TOKENS_PER_LANE = 2000
+_TOKENS_PER_TILE = 8192
+_WEIGHTS_PER_STEP = 2**26
+_INTERLEAVED_LANES = 4
+_FLOAT32_WHOLE_NUMBERS = 2**24
+# A GPU reads memory 32 bytes at a time.
+_FUSED_WIDTH_STEP = 8
+
+
+class Peers(NamedTuple):
+    """The slots of each row, or of each word.
+
+    Attributes:
+        slots: Flat slot numbers, grouped by owner.
+        starts: Where each owner's group starts.
+        others: How many of an owner's other tokens stay put while one of them is redrawn: all,
+            or none for an owner that several lanes work on at once.
+    """
+
+    slots: Any
+    starts: Any
+    others: Any
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, kw_only=True)
+class SweepOrder:
+    """Tokens in the order of a sweep.
+
+    Slots are steps x lanes for the plain JAX methods. For numba they are flat, sorted by cell:
+    lane, then block. For the fused sweep they are flat, sorted by block and then by word.
+
+    Attributes:
+        places: Each slot's token: its corpus position, or -1 in an idle slot. In flat slots, to
+            save memory, its position in its row.
+        rows: The row of each slot: the document, or whatever else owns the mixture.
+        words: The word of each slot. The fused sweep has it from its segments instead.
+        word_blocks: The block of each word.
+        split_rows: Rows too long for one lane. Their mixtures must be drawn, not collapsed.
+        cell_offsets: For numba, where each cell starts.
+        row_starts: With flat slots, the corpus position of each row's first token.
+        word_sizes: For numba, the tokens of each word.
+        peers: For the shortlist, the slots of each row and of each word.
+        segments: For the fused sweep, what each group of threads takes.
+        method: One of ``JAX_METHODS`` or ``NUMBA_METHODS``.
+    """
+
+    places: Any
+    rows: Any
+    words: Any
+    word_blocks: Any
+    split_rows: Any = None
+    cell_offsets: Any = None
+    row_starts: Any = None
+    word_sizes: Any = None
+    peers: tuple[Peers, Peers] | None = None
+    segments: Segments | None = None
+    method: str = field(metadata={"static": True})
+    num_tokens: int = field(metadata={"static": True})
+    num_rows: int = field(metadata={"static": True})
+    num_blocks: int = field(metadata={"static": True})
+    num_topics: int = field(metadata={"static": True})
+
+    @property
+    def in_numba(self) -> bool:
+        return self.method in NUMBA_METHODS
+
+    @property
+    def tokens(self) -> Any:
+        """The corpus position of each slot's token; -1 in an idle slot."""
+        return self.places if self.row_starts is None else self.row_starts[self.rows] + self.places
+
+    @property
+    def num_words(self) -> int:
+        return self.word_blocks.shape[-1]
+
+    @property
+    def width(self) -> int:
+        """Columns of the count tables: the topics, padded to whole vectors."""
+        if self.method == "fused":
+            return self.num_topics + -self.num_topics % _FUSED_WIDTH_STEP
+        if not self.in_numba and self.num_topics <= VECTOR_WIDTH:
+            return self.num_topics
+        return -(-self.num_topics // VECTOR_WIDTH) * VECTOR_WIDTH
+
+
+def interleaved_lanes(num_lanes: int) -> int:
+    """How many lanes a thread of the dense sweep takes together, to hide each draw's latency."""
+    return next(
+        n for n in (_INTERLEAVED_LANES, 2, 1) if num_lanes % n == 0 and 2 * n <= max(num_lanes, 2)
+    )
+
+
+def default_lanes(method: str, num_tokens: int, num_topics: int) -> int:
+    """As many lanes as pay, while blocks stay large enough to mix like collapsed Gibbs."""
+    if method in NUMBA_METHODS:
+        if num_tokens < 8 * _TOKENS_PER_LANE:
+            return 1
+        groups = min(2 ** int(np.log2(max(num_tokens / _TOKENS_PER_TILE, 4)) / 2), 64)
+        return _INTERLEAVED_LANES * groups if method == "tiles" else min(groups, 16)
+    if method == "fused":
+        return max(num_tokens // TOKENS_PER_SEGMENT, 1)
+    on_cpu = not backend.on_accelerator()
+    if method == "blocked":
+        return min(num_tokens, 1024 if on_cpu else min(2**16, _WEIGHTS_PER_STEP // num_topics))
+    return min(max(num_tokens // _TOKENS_PER_LANE, 1), 128 if on_cpu else 1024)
+
+
+def balance_bins(sizes: np.ndarray, num_bins: int) -> np.ndarray:
+    """The bin of each item, largest first into the emptiest bin."""
+    loads = [(0, number) for number in range(num_bins)]
+    bins = np.empty(len(sizes), np.int32)
+    order = np.argsort(-sizes, kind="stable")
+    for item, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        load, bins[item] = emptiest = loads[0]
+        heapq.heapreplace(loads, (load + size, emptiest[1]))
+    return bins
+
+
+def lay_out(
+    rows: np.ndarray,
+    words: np.ndarray,
+    *,
+    num_rows: int,
+    num_words: int,
+    num_topics: int,
+    method: str,
+    num_lanes: int,
+) -> SweepOrder:
+    """Plan a sweep over tokens with these words and these rows, which must ascend."""
+    sizes: dict[str, Any] = {
+        "num_tokens": len(words),
+        "num_rows": num_rows,
+        "num_topics": num_topics,
+    }
+    row_sizes, word_sizes = count(rows, num_rows), count(words, num_words)
+    if method in NUMBA_METHODS:
+        return _tiles(words, row_sizes, word_sizes, num_lanes, method, sizes)
+    if method == "fused":
+        size = -(-len(words) // num_lanes)
+        rare = word_sizes[word_sizes <= size]
+        num_blocks = max(-(-int(rare.sum()) // size), min(len(rare), 1))
+        word_blocks = block_rare_words(word_sizes, size + 1, num_blocks)
+        return in_segments(rows, words, word_blocks, num_rows, num_topics, size)
+    places: np.ndarray
+    if method == "blocked":
+        num_blocks, word_blocks, split_rows = 1, np.zeros(num_words, np.int32), None
+        order = np.arange(len(words), dtype=np.int32)
+        places = np.pad(order, (0, -len(words) % num_lanes), constant_values=-1)
+    else:
+        num_blocks = 1 if num_lanes == 1 else 2 * num_lanes
+        word_blocks = balance_bins(word_sizes, num_blocks)
+        pieces, split_rows = _split_long_rows(rows, row_sizes, num_lanes)
+        places = schedule(pieces, words, word_blocks, num_lanes, num_blocks)
+    places = places.reshape(-1, num_lanes)
+    layout = SweepOrder(
+        places=places,
+        rows=rows[places],
+        words=words[places],
+        word_blocks=word_blocks,
+        split_rows=split_rows,
+        method=method,
+        num_blocks=num_blocks,
+        **sizes,
+    )
+    if method != "shortlist":
+        return layout
+    lone_words = np.flatnonzero(count(word_blocks, num_blocks)[word_blocks] == 1)
+    by_row = _peers(layout, layout.rows, row_sizes, layout.split_rows)
+    return replace(layout, peers=(by_row, _peers(layout, layout.words, word_sizes, lone_words)))
+
+
+def block_rare_words(word_sizes: np.ndarray, frequent: int, num_blocks: int) -> np.ndarray:
+    """Each word's block: rare words share the first ``num_blocks``, and others get one each."""
+    rare = word_sizes < frequent
+    word_blocks = (num_blocks + np.cumsum(~rare) - 1).astype(np.int32)
+    word_blocks[rare] = balance_bins(word_sizes[rare], num_blocks)
+    return word_blocks
+
+
+def in_segments(
+    rows: np.ndarray,
+    words: np.ndarray,
+    word_blocks: np.ndarray,
+    num_rows: int,
+    num_topics: int,
+    size: int = TOKENS_PER_SEGMENT,
+) -> SweepOrder:
+    """Plan the fused sweep over these blocks. A lone word is cut into pieces of ``size``."""
+    (order, segments), row_sizes = cut(words, word_blocks, size), count(rows, num_rows)
+    rows, row_starts = rows[order], np.append(0, row_sizes).cumsum(dtype=np.int32)
+    order -= row_starts[rows]
+    return SweepOrder(
+        places=order.astype(_place_dtype(row_sizes)),
+        rows=rows,
+        row_starts=row_starts,
+        words=None,
+        word_blocks=word_blocks,
+        segments=segments,
+        method="fused",
+        num_tokens=len(words),
+        num_rows=num_rows,
+        num_blocks=int(word_blocks.max()) + 1,
+        num_topics=num_topics,
+    )
+
+
+def schedule(
+    rows: np.ndarray, words: np.ndarray, word_blocks: np.ndarray, num_lanes: int, num_blocks: int
+) -> np.ndarray:
+    """Steps x lanes of token numbers, with no row or block twice in a step; -1 is idle."""
+    cells = balance_bins(np.bincount(rows), num_lanes)[rows] * num_blocks + word_blocks[words]
+    lone_word = np.bincount(word_blocks, minlength=num_blocks)[:num_blocks] == 1
+    return fill_steps(*sort_by_cell(cells, num_lanes * num_blocks), lone_word)
+
+
+def _place_dtype(row_sizes: np.ndarray) -> type:
+    return np.uint16 if row_sizes.max() <= 2**16 else np.int32
+
+
+def _tiles(
+    words: np.ndarray,
+    row_sizes: np.ndarray,
+    word_sizes: np.ndarray,
+    num_lanes: int,
+    method: str,
+    sizes: dict[str, Any],
+) -> SweepOrder:
+    word_blocks = balance_bins(word_sizes, num_lanes)
+    largest_count = max(row_sizes.max(), np.bincount(word_blocks, word_sizes).max())
+    if method == "across" and largest_count > _FLOAT32_WHOLE_NUMBERS:
+        method = "tiles"
+    row_starts = np.append(0, row_sizes).cumsum(dtype=np.int32)
+    slots: dict[str, Any] = {
+        "places": np.empty(len(words), _place_dtype(row_sizes)),
+        "rows": np.empty(len(words), np.int32),
+        "words": np.empty(len(words), np.uint16 if len(word_sizes) <= 2**16 else np.int32),
+    }
+    row_lanes = balance_bins(row_sizes, num_lanes)
+    offsets = sort_into_tiles(words, row_starts, row_lanes, word_blocks, num_lanes, *slots.values())
+    return SweepOrder(
+        **slots,
+        word_blocks=word_blocks,
+        cell_offsets=offsets,
+        row_starts=row_starts,
+        word_sizes=word_sizes,
+        method=method,
+        num_blocks=num_lanes,
+        **sizes,
+    )
+
+
+def _peers(layout: SweepOrder, owners: np.ndarray, sizes: np.ndarray, shared: np.ndarray) -> Peers:
+    slots, starts = sort_by_cell(
+        np.where(layout.places >= 0, owners, len(sizes)).ravel(), len(sizes) + 1
+    )
+    others = np.maximum(sizes - 1, 0)
+    others[shared] = 0
+    return Peers(slots, starts, others)
+
+
+def _split_long_rows(
+    rows: np.ndarray, sizes: np.ndarray, num_lanes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cut up each row that would keep its lane busy long after the others have finished."""
+    share = -(-len(rows) // num_lanes)
+    long = sizes > 1.5 * share
+    in_long = long[rows]
+    pieces = rows.copy()
+    pieces[in_long] = len(sizes) + np.arange(in_long.sum()) // max(share // 4, 1)
+    return pieces, np.flatnonzero(long).astype(np.int32)

@@ -1,0 +1,133 @@
+"""The sweep over token topics that LDA and its relatives share. Exact.
+
+With z a token's topic, d its row, w its word and b the word's block, the lane sweep draws the
+block masses ``m_k ~ Dirichlet(n_bk + beta_b)`` and then each token from
+
+    p(z = k)  ∝  (n_dk + alpha_k) * m_bk * (n_wk + beta_w) / (n_bk + beta_b)
+
+where counts leave the token out and ``beta_b`` is the block's sum of the word prior. A model may
+give drawn mixtures ``theta_dk`` in place of the first factor. The fused sweep always draws them.
+"""
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from jaxtext.ops.random import log_dirichlet, log_gamma
+from jaxtext.samplers.sweep import scans
+from jaxtext.samplers.sweep.cpu import bridge
+from jaxtext.samplers.sweep.cuda import fused
+from jaxtext.samplers.sweep.lanes import SweepOrder
+from jaxtext.samplers.sweep.scans import Counts, pad, peaked
+
+MAX_TOPICS = 2**16
+
+
+def assignment_dtype(num_topics: int) -> np.dtype:
+    """The smallest type that holds a topic, since draws are kept for every token."""
+    return np.min_scalar_type(num_topics - 1)
+
+
+def random_assignments(keys: PRNGKeyArray, num_tokens: int, num_topics: int) -> np.ndarray:
+    """Chains x tokens of uniformly random topics, made on the host at their final size."""
+    dtype = assignment_dtype(num_topics)
+    assignments = np.empty((len(keys), num_tokens), dtype)
+    for chain, seed in zip(assignments, np.asarray(jax.random.key_data(keys)), strict=True):
+        chain[:] = np.random.default_rng(seed).integers(num_topics, size=num_tokens, dtype=dtype)
+    return assignments
+
+
+def tally(assignments: Int[Array, " tokens"], layout: SweepOrder) -> Counts:
+    """Put assignments in the layout's order and count them."""
+    chex.assert_shape(assignments, (layout.num_tokens,))
+    if not layout.in_numba:
+        count = fused.count if layout.method == "fused" else scans.count
+        return count(assignments[layout.tokens].astype(jnp.uint16), layout)
+    topics, row, word = bridge.tally(assignments, layout)
+    return Counts(
+        topics, row, word, jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
+    )
+
+
+def assignments_of(counts: Counts, layout: SweepOrder) -> Int[Array, " tokens"]:
+    """The topics in corpus order."""
+    dtype = assignment_dtype(layout.num_topics)
+    if layout.in_numba:
+        return bridge.in_corpus_order(counts.topics, layout, dtype)
+    places = jnp.zeros(layout.num_tokens, dtype).at[layout.tokens]
+    # A GPU sets bytes by compare-and-swap unless it is told that no two slots meet.
+    return places.set(
+        counts.topics.astype(dtype),
+        mode="drop",
+        unique_indices=layout.method == "fused",
+        wrap_negative_indices=False,
+    )
+
+
+def sweep(
+    key: PRNGKeyArray,
+    counts: Counts,
+    layout: SweepOrder,
+    beta: Float[Array, ""] | Float[Array, "words topics"],
+    *,
+    alpha: Float[Array, " topics"] | Float[Array, "rows topics"] | None = None,
+    theta: Float[Array, "rows topics"] | None = None,
+) -> Counts:
+    """Redraw every token's topic once.
+
+    Args:
+        key: The sweep's key.
+        counts: The current topics and their tallies.
+        layout: The order of the tokens, and the method.
+        beta: The word prior. Only the JAX methods take a matrix.
+        alpha: The prior of the rows' mixtures, which are then collapsed where the layout allows.
+        theta: Instead of ``alpha``, drawn mixtures, each up to a factor.
+    """
+    chex.assert_exactly_one_is_none(alpha, theta)
+    chex.assert_shape(counts.word, (layout.num_words, layout.width))
+    mass_key, theta_key, token_key = jax.random.split(key, 3)
+    num_topics = layout.num_topics
+    if alpha is not None and layout.method in ("blocked", "fused"):
+        theta = peaked(log_gamma(theta_key, counts.row[:, :num_topics] + alpha))
+    mixture, collapse = alpha if theta is None else theta, theta is None
+    assert mixture is not None
+    mixture = pad(mixture, layout)
+    if layout.method == "blocked":
+        phi = peaked(log_dirichlet(mass_key, counts.word[:, :num_topics] + beta, axis=0))
+        return scans.sweep_blocked(token_key, counts, layout, mixture, pad(phi, layout))
+
+    if beta.ndim:
+        block_prior = jax.ops.segment_sum(beta, layout.word_blocks, layout.num_blocks)
+    else:
+        block_prior = beta * jnp.bincount(layout.word_blocks, length=layout.num_blocks)[:, None]
+    masses = pad(draw_masses(mass_key, counts.block[:, :num_topics], block_prior), layout)
+    # No token reads a block without words, but its factor must stay finite.
+    block_prior = jnp.where(block_prior > 0, block_prior, 1)
+    if layout.in_numba:
+        chex.assert_rank(beta, 0)
+        priors = mixture, beta, block_prior[:, 0]
+        return Counts(*bridge.sweep(token_key, counts, layout, masses, *priors, collapse))
+    if beta.ndim:
+        beta, block_prior = pad(beta, layout, 1), pad(block_prior, layout, 1)
+    if layout.method == "fused":
+        return fused.sweep(token_key, counts, layout, masses, mixture, beta, block_prior)
+    return scans.sweep_lanes(
+        token_key, counts, layout, masses, mixture, beta, block_prior, collapse
+    )
+
+
+def draw_masses(
+    key: PRNGKeyArray, counts: Int[Array, "blocks topics"], prior: Array, axis: str | None = None
+) -> Float[Array, "blocks topics"]:
+    """Each topic's mass on each block, up to a factor for the block. Empty blocks take none.
+
+    ``axis`` names the devices that hold the other blocks, if any.
+    """
+    has_words = prior > 0
+    log_masses = log_gamma(key, counts + jnp.where(has_words, prior, 1))
+    log_total = jax.nn.logsumexp(log_masses, axis=0, where=has_words)
+    if axis is not None:
+        log_total = jax.nn.logsumexp(jax.lax.all_gather(log_total, axis), axis=0)
+    return peaked(log_masses - log_total)

@@ -1,0 +1,105 @@
+"""The priors, and the recorded quantities, that LDA and Author-Topic share."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxtext.ops.rows import in_pieces
+from jaxtext.ops.special import log_dirichlet_multinomial, log_rising
+from jaxtext.samplers.kernel import Observation
+from jaxtext.samplers.sweep.priors import log_hyperprior, redraw_alpha, redraw_beta
+
+
+class Priors(NamedTuple):
+    """One chain's current priors."""
+
+    alpha: Float[Array, " topics"]
+    beta: Float[Array, ""]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Hyperpriors:
+    """The centres of the hyperpriors, and the sweeps between updates: 0 keeps priors fixed."""
+
+    alpha: Any
+    beta: Any
+    update_every: int = field(metadata={"static": True})
+
+
+def update_priors(
+    key: PRNGKeyArray,
+    priors: Priors,
+    hyperpriors: Hyperpriors,
+    mixture_counts: Array,
+    word_counts: Array,
+    num_tokens: int,
+    sweep: Array,
+) -> Priors:
+    """Redraw the priors on the sweeps when they are due. Exact.
+
+    Call it before drawing anything that the update integrates out: mixtures, topics or masses.
+    """
+    if not hyperpriors.update_every:
+        return priors
+    size = len(priors.alpha)
+
+    def redraw() -> Priors:
+        alpha_key, beta_key = jax.random.split(key)
+        rows, words = mixture_counts[:, :size], word_counts[:, :size]
+        return Priors(
+            redraw_alpha(alpha_key, rows, priors.alpha, hyperpriors.alpha, num_tokens),
+            redraw_beta(beta_key, words, priors.beta, hyperpriors.beta, num_tokens),
+        )
+
+    return jax.lax.cond((sweep + 1) % hyperpriors.update_every == 0, redraw, lambda: priors)
+
+
+def posterior_mean(counts: Array, prior: Array) -> Array:
+    """The mean of each row's Dirichlet."""
+    smoothed = counts + prior
+    return smoothed / smoothed.sum(-1, keepdims=True)
+
+
+def mean_mixtures(counts: Array, alpha: Array) -> Array:
+    """``posterior_mean`` for a table that may be tall, and padded beyond the topics."""
+    return in_pieces(lambda rows: posterior_mean(rows[:, : len(alpha)], alpha), counts)
+
+
+def observe_topics(
+    priors: Priors,
+    hyperpriors: Hyperpriors,
+    mixture_counts: Array,
+    word_counts: Array,
+    sizes: tuple[int, int] | None = None,
+) -> Observation:
+    """The log joint, traces and means that do not depend on who owns the mixtures.
+
+    ``sizes`` gives the numbers of mixtures and words of sharded tables, which have spare rows.
+    """
+    size = len(priors.alpha)
+    words = word_counts[:, :size]
+    num_mixtures, num_words = sizes or (len(mixture_counts), len(words))
+    totals, word_prior = words.sum(0), num_words * priors.beta
+
+    def summarise(rows: Array) -> tuple[Array, Array]:
+        rows = rows[:, :size]
+        return log_dirichlet_multinomial(rows, priors.alpha), (rows > 0).sum(1)
+
+    # Slicing a sharded table would gather it.
+    log_rows, used = summarise(mixture_counts) if sizes else in_pieces(summarise, mixture_counts)
+    terms = [log_rows, log_rising(priors.beta, words).sum(1), -log_rising(word_prior, totals)]
+    shares = posterior_mean(totals, jnp.float32(0))
+    traces = {
+        "effective_topics": jnp.exp(jax.scipy.special.entr(shares).sum()),
+        "topics_per_mixture": used.sum() / num_mixtures,
+    }
+    if hyperpriors.update_every:
+        traces |= {"alpha_sum": priors.alpha.sum(), "beta": priors.beta}
+        terms.append(log_hyperprior(priors.alpha, hyperpriors.alpha)[None])
+        terms.append(log_hyperprior(priors.beta, hyperpriors.beta)[None])
+    means = {"topic_word": ((words + priors.beta) / (totals + word_prior)).T, "topic_share": shares}
+    return Observation(jnp.concatenate(terms), traces, means | priors._asdict())

@@ -1,0 +1,201 @@
+"""The three samplers against posteriors enumerated from their definitions."""
+
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import special
+
+import jaxtext as jt
+from tests.gpu import on_gpu
+from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+CHAINS = 8000
+DOCS = [["a", "a", "b"], ["b"], ["c"]]
+
+
+def last_draws(model, corpus, num_sweeps, **options):
+    """Independent chains, each from a copy of one start: searching for each would be slow."""
+
+    class FromOneStart(type(model)):
+        def _start(self, keys, corpus, data):
+            first = super()._start(keys[:1], corpus, data)
+            return {name: np.repeat(array, len(keys), axis=0) for name, array in first.items()}
+
+    schedule = {"num_chains": CHAINS, "num_sweeps": num_sweeps, "burn_in": num_sweeps}
+    return (
+        FromOneStart(**model.get_params()).fit(corpus, thin=1000, **schedule, **options)._run.state
+    )
+
+
+def assert_follows(draws, states, probabilities):
+    assert chi_square_p_value(draws, states, probabilities) > 1e-3
+
+
+def assert_mean(draws, exact):
+    assert abs(draws.mean() - exact) < 3.5 * draws.std() / np.sqrt(len(draws))
+
+
+# GraphLDA with depth 3 and width 2: the root is 0, above 1 and 2, above 3 and 4.
+PATHS = [(0,), (0, 1), (0, 2), (0, 1, 3), (0, 1, 4), (0, 2, 3), (0, 2, 4)]
+OPTIONS = {0: (1, 2, None), 1: (3, 4, None), 2: (3, 4, None)}
+ORDERS = list(itertools.permutations(range(3)))
+
+
+def stick_by_order(counts, alpha, gamma):
+    """For each order, the probability of a node's steps."""
+    rows = np.array([[counts[option] for option in order] for order in ORDERS])[..., None]
+    terms = [special.beta(alpha + rows[:, j], gamma + rows[:, j + 1 :].sum(1)) for j in (0, 1)]
+    return terms[0] * terms[1] / special.beta(alpha, gamma) ** 2
+
+
+def graph_posterior(model, corpus, allowed):
+    """Rows of each path and level, their probabilities, and expectations given each row."""
+    points, weights = special.roots_sh_jacobi(40, sum(model.tau_prior) - 1, model.tau_prior[0])
+    betas, gammas, hyperprior = np.array([model.beta]), np.array([model.gamma]), np.ones(1)
+    if model.learn_priors:
+        betas = gammas = np.exp(np.linspace(-12, 4, 120))
+        hyperprior = betas * np.exp(-betas)
+    per_doc = []
+    for length, paths in zip(corpus.lengths, allowed, strict=True):
+        per_doc.append([])
+        for path in paths:
+            for depths in itertools.product(range(len(path)), repeat=length):
+                back = len(path) - 1 - np.array(depths)[:, None]
+                levels = points * (1 - points) ** back / (1 - (1 - points) ** len(path))
+                odds = weights * levels.prod(0)
+                per_doc[-1].append((path, depths, odds.sum(), odds @ points / odds.sum()))
+    rows, masses, expected = [], [], []
+    for docs in itertools.product(*per_doc):
+        paths, depths, odds, taus = zip(*docs, strict=True)
+        steps = Counter(step for path in paths for step in itertools.pairwise((*path, None)))
+        sticks = [
+            stick_by_order([steps[node, option] for option in options], model.alpha, gammas)
+            for node, options in OPTIONS.items()
+        ]
+        by_gamma = hyperprior * np.prod([stick.sum(0) for stick in sticks], axis=0)
+        nodes = [path[depth] for path, own in zip(paths, depths, strict=True) for depth in own]
+        by_beta = hyperprior.copy()
+        for count in Counter(zip(nodes, corpus.words, strict=True)).values():
+            by_beta *= special.poch(betas, count)
+        for count in Counter(nodes).values():
+            by_beta /= special.poch(corpus.num_words * betas, count)
+        padded = [node for path in paths for node in (*path, -1, -1)[:3]]
+        rows.append([*padded, *itertools.chain(*depths)])
+        masses.append(np.prod(odds) * by_beta.sum() * by_gamma.sum())
+        priors = by_beta @ betas / by_beta.sum(), by_gamma @ gammas / by_gamma.sum()
+        orders = sticks[0] / sticks[0].sum(0) @ by_gamma / by_gamma.sum()
+        expected.append([taus[0], *priors, *orders])
+    return np.array(rows), np.array(masses) / sum(masses), np.array(expected)
+
+
+def check_graph_lda(model, corpus, allowed):
+    rows, probabilities, expected = graph_posterior(model, corpus, allowed)
+    state = last_draws(model, corpus, 50)
+    draws = np.hstack([state["paths"].reshape(CHAINS, -1), state["levels"]])
+    for columns in slice(None), slice(9), [0, 1, 2, 9, 10, 11]:
+        assert_follows(draws[:, columns], rows[:, columns], probabilities)
+    tau, beta, gamma, *orders = probabilities @ expected
+    assert_mean(special.expit(state["logit_taus"][:, 0]), tau)
+    assert_follows(state["orders"][:, 0], np.array(ORDERS), np.array(orders))
+    return state, beta, gamma
+
+
+@pytest.mark.many_draws
+def test_graph_lda_reaches_the_enumerated_posterior():
+    priors = {"alpha": 0.7, "gamma": 1.6, "beta": 0.4, "tau_prior": (1.5, 2.5)}
+    model = jt.GraphLDA(3, 2, learn_priors=False, **priors)
+    check_graph_lda(model, jt.Corpus.from_tokens(DOCS), [PATHS] * 3)
+
+
+@pytest.mark.many_draws
+def test_graph_lda_with_labels_a_given_graph_and_learned_priors_does_too():
+    edges = [("root", "x"), ("root", "y"), ("x", "p"), ("x", "q"), ("y", "q")]
+    model = jt.GraphLDA(3, 2, graph=edges, alpha=1.3, beta=0.5, tau_prior=(2, 1))
+    corpus = jt.Corpus.from_tokens(DOCS, labels=[["p", "y", "root"], "q", None])
+    allowed = [[(0,), (0, 2), (0, 1, 3)], [(0, 1, 4), (0, 2, 4)], PATHS]
+    state, beta, gamma = check_graph_lda(model, corpus, allowed)
+    assert_mean(state["beta"], beta)
+    assert_mean(state["gamma"], gamma)
+
+
+def renumbered(nodes):
+    return [list(dict.fromkeys(nodes)).index(node) for node in nodes]
+
+
+@pytest.mark.many_draws
+def test_hlda_reaches_the_enumerated_posterior():
+    """Three documents can fill a layer of two, which rules out the trees with three leaves."""
+    corpus, model = jt.Corpus.from_tokens(DOCS), jt.HLDA(3, 2, alpha=0.6, beta=0.3, gamma=1.7)
+
+    def log_joint(state):
+        middles, leaves, depths = list(state[:3]), list(state[3:6]), state[6:]
+        paths = np.array([[0] * 3, np.add(middles, 1), np.add(leaves, 4)]).T
+        tree = len(set(zip(middles, leaves, strict=True))) == len(set(leaves))
+        if not tree or middles != renumbered(middles) or leaves != renumbered(leaves):
+            return -np.inf
+        seated, total = Counter(), 0.0
+        for path in paths:
+            for parent, child in itertools.pairwise(path):
+                total += np.log((seated[child] or model.gamma) / (seated[parent] + model.gamma))
+            seated.update(path)
+        total += log_dirichlet_multinomial(corpus.docs, depths, np.full((3, 3), model.alpha))
+        nodes = paths[corpus.docs, depths]
+        return total + log_dirichlet_multinomial(nodes, corpus.words, np.full((7, 3), model.beta))
+
+    choices = [[0], range(2), range(2)] * 2 + [range(3)] * corpus.num_tokens
+    states, probabilities = enumerate_posterior(log_joint, choices)
+    state = last_draws(model, corpus, 25)
+    trees = [renumbered(list(p[:, 1])) + renumbered(list(p[:, 2])) for p in state["paths"]]
+    draws = np.hstack([trees, state["levels"]])
+    for columns in slice(None), slice(6):
+        assert_follows(draws[:, columns], states[:, columns], probabilities)
+
+
+@pytest.mark.many_draws
+@pytest.mark.parametrize("kernel", ["lanes", "blocked", "fused"])
+def test_hpam_reaches_the_enumerated_posterior(kernel):
+    corpus = jt.Corpus.from_tokens([["a", "a", "b"], ["b"]])
+    model = jt.HPAM(3, num_subtopics=2, alpha=0.4, beta=0.3, learn_priors=False)
+    # Each route is a branch, an option there, and the topic that results.
+    routes = np.array(
+        [(0, 0, 0)] + [(s, k, 3 + k if k else s) for s in (1, 2, 3) for k in range(3)]
+    )
+
+    def log_joint(state):
+        branches, options, topics = routes[state].T
+        mixtures = (corpus.docs * 3 + branches - 1)[branches > 0]
+        return (
+            log_dirichlet_multinomial(corpus.docs, branches, np.full((2, 4), model.alpha))
+            + log_dirichlet_multinomial(
+                mixtures, options[branches > 0], np.full((6, 3), model.alpha)
+            )
+            + log_dirichlet_multinomial(topics, corpus.words, np.full((6, 2), model.beta))
+        )
+
+    states, probabilities = enumerate_posterior(log_joint, [range(len(routes))] * 4)
+    with on_gpu(kernel == "fused"):
+        state = last_draws(model, corpus, 40, engine="jax", kernel=kernel)
+    draws = np.hstack([state["branches"], state["assignments"]])
+    states = np.hstack([routes[states, 0], routes[states, 2]])
+    for columns in slice(None), [0, 1, 4, 5]:
+        assert_follows(draws[:, columns], states[:, columns], probabilities)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        jt.GraphLDA(3, 2, graph=[("root", "x"), ("x", "p")], alpha=1.5, tau_prior=(2, 3)),
+        jt.HLDA(3, 4, alpha=0.8, beta=0.6, gamma=0.3),
+        jt.HPAM(2, alpha=1.5, beta=0.6),
+    ],
+    ids=lambda model: model._name,
+)
+def test_the_sampler_agrees_with_nuts(model):
+    documents = [list("aaab"), list("aab"), list("ccbc")]
+    corpus = jt.Corpus.from_tokens(documents, labels=["p", None, None])
+    check = jt.check_against_nuts(model, corpus, num_chains=96, num_nuts_draws=600)
+    assert check, check.table

@@ -1,0 +1,89 @@
+"""The kernels through NVRTC and ptxas, and every sweep through XLA for an H100: make test-cuda."""
+
+import jax
+import pytest
+
+from experiments.benchmarks import corpora
+from experiments.cuda import launches
+from experiments.cuda.deviceless import as_on_h100, assemble, compile_for_h100
+from jaxtext.ops.cuda import compiler, draws
+from jaxtext.samplers.sweep.cuda import audit, fused
+
+# Launches and host-driven loops in a sweep. The launches allow a fifth for XLA's versions.
+BUDGETS = {
+    "LDA": (28, 0),
+    "LDA, learned priors": (56, 0),
+    "AuthorTopic": (42, 0),
+    "AuthorModel": (46, 2),
+    "Sent-LDA-W": (47, 0),
+    "Sent-LDA-S": (60, 1),
+    "MulticorpusLDA": (84, 2),
+    "DMR": (102, 1),
+    "RoleTagger": (58, 2),
+    "GraphLDA": (143, 6),
+    "HLDA": (90, 3),
+    "HPAM": (76, 0),
+}
+
+
+@pytest.mark.parametrize("word_prior", [False, True])
+@pytest.mark.parametrize("width", [8, 24, 56, 104, 256, 264, 512, 1024])
+def test_the_sweep_does_not_spill(width, word_prior):
+    assert assemble(fused.entry(width, word_prior), 90)["spilled"] == 0
+
+
+@pytest.mark.parametrize("capability", [75, 80, 86, 89, 90, 100, 120])
+def test_every_kernel_assembles_for_every_generation(capability):
+    sweeps = fused.entry(104, False), fused.entry(fused.MAX_TOPICS, True)
+    for entry in draws.LOG_GAMMA, draws.TABLES, fused.TALLY, *sweeps:
+        assert assemble(entry, capability)["registers"] > 0
+
+
+def test_the_oldest_driver_of_a_cuda_version_can_load_the_ptx():
+    ptx = compiler.ptx(fused.TALLY.source())
+    assert ".version 9.0\n.target sm_75" in ptx
+
+
+def test_an_error_in_a_kernel_is_reported():
+    with pytest.raises(RuntimeError, match="no_such_name"):
+        compiler.ptx("__global__ void kernel() { no_such_name(); }")
+
+
+@pytest.mark.parametrize("name", launches.MODELS)
+def test_a_sweep_keeps_to_its_budget(name):
+    model = launches.MODELS[name]
+    sweep, recording, _ = launches.costs(model, launches.corpus_for(model))
+    assert sweep.launches <= BUDGETS[name][0]
+    assert sweep.loops <= BUDGETS[name][1]
+    assert recording.launches <= 45
+    assert recording.loops == 0
+
+
+def test_the_budget_notices_a_loop_over_steps():
+    model = launches.MODELS["LDA"]
+    assert launches.costs(model, launches.corpus_for(model), kernel="lanes").sweep.loops > 0
+
+
+def test_a_large_corpus_takes_no_more_launches_and_under_16_bytes_a_token():
+    corpus = corpora.for_gpu("100M", 0.1)[0]
+    sweep, recording, peak_bytes = launches.costs(launches.MODELS["LDA"], corpus, num_chains=2)
+    assert sweep.launches <= BUDGETS["LDA"][0]
+    assert sweep.loops == recording.loops == 0
+    assert {"sweep", "log_gamma"} <= sweep.in_graphs
+    assert peak_bytes < 16 * 2 * corpus.num_tokens
+
+
+def test_the_first_use_check_launches_the_sweep_as_a_fit_does(monkeypatch):
+    """Inside a CUDA graph, which is another route through XLA than a launch alone."""
+
+    def compile_instead(function):
+        def call(*arguments):
+            monkeypatch.undo()
+            raise StopIteration(compile_for_h100(function, *arguments))
+
+        return call
+
+    with as_on_h100(), pytest.raises(StopIteration) as stopped:
+        monkeypatch.setattr(jax, "jit", compile_instead)
+        audit.check(100, False)
+    assert {"sweep", "tally"} <= stopped.value.value.in_graphs

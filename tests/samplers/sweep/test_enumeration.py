@@ -1,0 +1,235 @@
+"""Independent chains against the enumerated posterior, with lanes and blocks really in use."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import chex
+import jax
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+import jaxtext as jt
+from jaxtext.inference import driver
+from jaxtext.models.authors.queries import bylines_of
+from jaxtext.ops.cpu import threads
+from jaxtext.samplers.sweep.lanes import interleaved_lanes
+from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
+from tests.samplers.toys import (
+    CORPUS,
+    LEVEL,
+    MANY_WORDS,
+    NUM_CHAINS,
+    last_draws,
+    lda_log_joint,
+    lda_posterior,
+    lopsided,
+    plan_of,
+)
+
+pytestmark = pytest.mark.many_draws
+
+KERNELS = {
+    "textbook": ("lanes", 1),
+    "two lanes": ("lanes", 2),
+    "a split document": ("lanes", 3),
+    "blocked": ("blocked", 4),
+    "shortlist": ("shortlist", 2),
+    "a split shortlist": ("shortlist", 3),
+    "fused": ("fused", 3),
+    "one tile": ("tiles", 2),
+    "four tiles": ("tiles", 4),
+    "four interleaved": ("tiles", 8),
+    "sparse": ("sparse", 2),
+    "across": ("across", 3),
+}
+
+
+def on_one_worker(names):
+    """Tests of one kernel share what it compiles."""
+    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+
+
+def test_the_toy_layouts_update_tokens_together():
+    def layout(name, corpus=CORPUS):
+        return jt.LDA(2)._layout(corpus, plan_of(None, *KERNELS[name]))
+
+    for name in "two lanes", "a split document":
+        assert (layout(name).tokens >= 0).all(1).any()
+        assert len(np.unique(layout(name).word_blocks)) >= 4
+    assert np.bincount(layout("two lanes").word_blocks).max() > 1
+    assert list(layout("a split document").split_rows) == [0]
+    # Two blocks of several words, and two pieces of a frequent one.
+    assert sorted(layout("fused").segments.table[:, 3]) == [0, 0, 1, 1]
+    assert [interleaved_lanes(lanes) for lanes in (2, 4, 8)] == [1, 2, 4]
+    assert np.bincount(layout("four tiles", MANY_WORDS).word_blocks).tolist().count(1) < 4
+
+
+@pytest.mark.parametrize("name", on_one_worker(KERNELS))
+def test_lda_reaches_the_enumerated_posterior(name):
+    alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3)
+    # Numba's four blocks hold several words each only in the second corpus.
+    for corpus in (CORPUS, MANY_WORDS)[: 1 + ("tiles" in name)]:
+        draws = last_draws(model, corpus, KERNELS[name], start=lopsided(alpha))["assignments"]
+        assert chi_square_p_value(draws, *lda_posterior(corpus, alpha, 0.3)) > LEVEL
+        assert chi_square_p_value(draws, *lda_posterior(corpus, alpha, 0.4)) < LEVEL
+
+
+@pytest.mark.parametrize(
+    "name",
+    on_one_worker(["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"]),
+)
+def test_lda_preserves_its_posterior_under_tiny_priors(name):
+    """Such chains barely move, so they start from the posterior."""
+    alpha = [0.05, 0.2]
+    states, probabilities = lda_posterior(CORPUS, alpha, 1e-3)
+    first = np.random.default_rng(0).choice(states, NUM_CHAINS, p=probabilities).astype(np.uint8)
+    start = lopsided(alpha) | {"assignments": first}
+    draws = last_draws(jt.LDA(2, beta=1e-3), CORPUS, KERNELS[name], start=start)["assignments"]
+    # Enough chains must move for a wrong move to show; the blocked sampler is the stickiest.
+    assert (draws != first).any(1).sum() > 500
+    assert chi_square_p_value(draws, states, probabilities) > LEVEL
+
+
+@pytest.mark.parametrize(
+    "name", ["two lanes", "fused", "shortlist", "one tile", "sparse", "across"]
+)
+def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
+    corpus, alpha = jt.Corpus.from_tokens([["a", "b"], ["a"]]), np.linspace(0.02, 0.3, 18)
+    draws = last_draws(jt.LDA(18, beta=0.2), corpus, KERNELS[name], 15, lopsided(alpha))[
+        "assignments"
+    ]
+    states, probabilities = lda_posterior(corpus, alpha, 0.2)
+    for pair in [0, 1], [0, 2]:
+        assert chi_square_p_value(draws[:, pair], states[:, pair], probabilities) > LEVEL
+
+
+@pytest.mark.parametrize("name", ["two lanes", "fused", "four tiles"])
+def test_learned_priors_match_enumeration_with_quadrature(name):
+    corpus, model = CORPUS[:2], jt.LDA(2, alpha=0.7, beta=0.5, learn_priors=True)
+    draws = last_draws(model, corpus, KERNELS[name], 60)
+    nodes = np.exp(np.linspace(-7, 2.5, 48))
+    alpha_weights, beta_weights = (
+        stats.gamma(2, scale=mean / 2).pdf(nodes) * nodes for mean in (0.7, 0.5)
+    )
+
+    def rising(base, count):
+        return np.prod([base + i for i in range(count)], axis=0) * np.ones_like(base)
+
+    def integrals(topics):
+        """The joint, and the joint times beta and times alpha's sum, over the priors."""
+        first, second = np.meshgrid(nodes, nodes)
+        mixtures, words = np.outer(alpha_weights, alpha_weights), beta_weights
+        for doc in range(len(corpus)):
+            own = topics[corpus.docs == doc]
+            mixtures = mixtures * rising(first, (own == 0).sum()) * rising(second, own.sum())
+            mixtures = mixtures / rising(first + second, len(own))
+        for topic in 0, 1:
+            counts = np.bincount(corpus.words[topics == topic])
+            words = words * np.prod([rising(nodes, n) for n in counts], axis=0)
+            words = words / rising(corpus.num_words * nodes, counts.sum())
+        a, b = mixtures.sum(), integrate.trapezoid(words)
+        return (
+            a * b,
+            a * integrate.trapezoid(words * nodes),
+            (mixtures * (first + second)).sum() * b,
+        )
+
+    states, probabilities = enumerate_posterior(lambda z: np.log(integrals(z)[0]), [range(2)] * 7)
+    assert chi_square_p_value(draws["assignments"], states, probabilities) > LEVEL
+    total, *moments = np.sum([integrals(state) for state in states], axis=0)
+    for values, moment in zip((draws["beta"], draws["alpha"].sum(1)), moments, strict=True):
+        assert abs(values.mean() - moment / total) < 4 * stats.sem(values)
+
+
+SIGNED = jt.Corpus.from_tokens(
+    [list("ab"), list("cd"), list("a"), list("e")], authors=[["A", "B", "C"], ["A", "B"], ["B"], []]
+)
+
+
+def token_authors(corpus):
+    _, bylines = bylines_of(corpus)
+    return bylines.num_authors, [bylines.of(doc) for doc in corpus.docs]
+
+
+@pytest.mark.parametrize(
+    "name", ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"]
+)
+def test_author_topic_reaches_the_enumerated_posterior(name):
+    (num_authors, authors), alpha, size = token_authors(SIGNED), [0.4, 1.1], SIGNED.num_tokens
+
+    def log_joint(state):
+        topics, writers = state[:size], state[size:]
+        mixtures = log_dirichlet_multinomial(writers, topics, np.tile(alpha, (num_authors, 1)))
+        return mixtures + log_dirichlet_multinomial(topics, SIGNED.words, np.full((2, 5), 0.3))
+
+    states, probabilities = enumerate_posterior(log_joint, [range(2)] * size + authors)
+    counts = [
+        np.bincount(2 * state[size:] + state[:size], minlength=2 * num_authors) for state in states
+    ]
+    draws = last_draws(jt.AuthorTopic(2, beta=0.3), SIGNED, KERNELS[name], start=lopsided(alpha))
+    found = np.c_[draws["assignments"], draws["author_counts"].reshape(NUM_CHAINS, -1)]
+    assert chi_square_p_value(found, np.c_[states[:, :size], counts], probabilities) > LEVEL
+
+
+@pytest.mark.parametrize("name", ["two lanes", "four tiles"])
+def test_author_topic_with_an_author_for_each_document_is_lda(name):
+    corpus, alpha = MANY_WORDS.replace(authors=["A", "B", "C"]), [0.4, 1.1]
+    draws = last_draws(jt.AuthorTopic(2, beta=0.3), corpus, KERNELS[name], start=lopsided(alpha))
+    assert chi_square_p_value(draws["assignments"], *lda_posterior(corpus, alpha, 0.3)) > LEVEL
+
+
+@pytest.mark.parametrize("num_lanes", [1, 3])
+def test_the_author_model_reaches_the_enumerated_posterior(num_lanes):
+    tokens, bylines = [list("aabc"), list("cde"), list("aa"), ["e"]], ["A; B; C", "A; B", "B", None]
+    corpus = jt.Corpus.from_tokens(tokens, authors=bylines)
+    num_authors, authors = token_authors(corpus)
+
+    def log_joint(choices):
+        writers = [options[choice] for options, choice in zip(authors, choices, strict=True)]
+        return log_dirichlet_multinomial(writers, corpus.words, np.full((num_authors, 5), 0.3))
+
+    draws = last_draws(jt.AuthorModel(beta=0.3), corpus, ("lanes", num_lanes))["choices"]
+    exact = enumerate_posterior(log_joint, [range(len(options)) for options in authors])
+    assert chi_square_p_value(draws, *exact) > LEVEL
+
+
+def test_the_traced_log_joint_is_the_enumerated_one():
+    fit = jt.LDA(2, alpha=0.4, beta=0.3).fit(CORPUS, num_chains=1, num_sweeps=4, burn_in=0)
+    expected = lda_log_joint(CORPUS, fit.assignments[0], [0.4, 0.4], 0.3)
+    assert fit.traces()["log_joint"].iloc[-1] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("method", ["tiles", "sparse", "across", "shortlist"])
+def test_counts_stay_true_and_threads_change_nothing_on_long_lists(method, monkeypatch):
+    """Enumeration cannot reach words with dozens of topics, or tiles worth a thread."""
+    rng = np.random.default_rng(0)
+    corpus = jt.Corpus.from_counts(rng.poisson(8 / np.arange(1, 121) ** 0.7, (100, 120)))
+    model = jt.LDA(70, alpha=0.3, beta=0.2)
+    kernel, data = model._prepare(corpus, plan_of(model, method, 16))
+    first = model._start(driver.start_keys(0, 3), corpus, data)
+
+    def run(num_threads):
+        pool = ThreadPoolExecutor(num_threads)
+        monkeypatch.setattr(threads, "num_threads", lambda: num_threads)
+        monkeypatch.setattr(threads, "_pool", lambda: pool)
+        states = driver.unpack(kernel, first, data)
+        states = driver.run_sweeps(kernel, states, driver.chain_keys(0, 3), data, 0, 4)
+        return jax.device_get(states)
+
+    states = run(1)
+    recounted = driver.unpack(kernel, driver.pack(kernel, states, data), data)
+    chex.assert_trees_all_equal(states.counts[1:], recounted.counts[1:])
+    for num_threads in 2, 5, 12:
+        chex.assert_trees_all_equal(states, run(num_threads))
+
+
+@pytest.mark.parametrize("name", ["sparse", "shortlist"])
+def test_a_word_with_dozens_of_topics_has_the_exact_number_of_them(name):
+    """With one word, topics follow the Polya urn of alpha, and their number is known."""
+    corpus, size, alpha = jt.Corpus.from_tokens([["a"] * 24, ["a"] * 24]), 40, 0.8
+    start = {"alpha": np.full((2000, size), alpha, np.float32)}
+    draws = last_draws(jt.LDA(size), corpus, KERNELS[name], 30, start, 2000)["assignments"]
+    absent = stats.betabinom(24, alpha, (size - 1) * alpha).pmf(0)
+    for tokens, chance in (draws[:, :24], absent), (draws, absent**2):
+        used = np.array([len(set(chain)) for chain in tokens.tolist()])
+        assert abs(used.mean() - size * (1 - chance)) < 4 * stats.sem(used)
