@@ -345,7 +345,7 @@ class Corpus:
         """These documents, then the other's, whose new words extend the vocabulary."""
         return encode.concatenate(self, other)
 
-    def _encode(self, new: Any) -> tuple["Corpus", int]:
+    def _encode(self, new: "Documents") -> tuple["Corpus", int]:
         """New documents in this vocabulary, and the number of their tokens that it lacks."""
         if not isinstance(new, Corpus):
             new = encode.as_corpus(self, new)
@@ -370,3 +370,7 @@ class Corpus:
             return cls(**record.from_record(saved, tokenizer))
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
             raise ValueError(f"The saved corpus is damaged: {error}") from error
+
+
+# A corpus, one text, or for each document a text, its tokens, or None or NaN for a missing text.
+Documents = Corpus | str | Iterable[str | Iterable[str | int] | float | None]

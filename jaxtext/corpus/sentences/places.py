@@ -14,6 +14,9 @@ from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.prose import add_prose
 
+# A corpus, one text, or for each article its prose or its sentences, as texts or lists of words.
+Articles = Corpus | str | Iterable[str | Iterable[str | Iterable[str] | float | None]]
+
 
 def sentences_of(corpus: Corpus) -> Sentences:
     """A corpus's sentences, which it must have."""
@@ -25,7 +28,7 @@ def sentences_of(corpus: Corpus) -> Sentences:
     return corpus.sentences
 
 
-def as_sentences(articles: Any) -> Corpus:
+def as_sentences(articles: Articles) -> Corpus:
     """A corpus of sentences, one text of prose, or a list of texts or lists of sentences."""
     if isinstance(articles, Corpus):
         sentences_of(articles)
