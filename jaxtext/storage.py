@@ -128,7 +128,7 @@ def _read_archive(archive: zipfile.ZipFile, path: Path) -> Record:
     text = archive.read(_INDEX)
     seen: set[str] = set()
 
-    def resolve(node: dict[str, Any]) -> Any:
+    def resolve(node: Record) -> Record | np.ndarray:
         if node.keys() != {"$array"}:
             return node
         if node["$array"] in seen:

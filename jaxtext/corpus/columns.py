@@ -2,22 +2,21 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 
-def canonical(name: Any) -> str:
+def canonical(name: object) -> str:
     """A column's name without its case, spaces, hyphens and underscores."""
     folded = unicodedata.normalize("NFKC", str(name)).casefold()
     return "".join(folded.replace("_", " ").replace("-", " ").split())
 
 
-def listing(columns: Sequence[Any]) -> str:
+def listing(columns: Sequence[object]) -> str:
     """The columns, shortened for a message."""
     shown = ", ".join(repr(str(column)[:40]) for column in columns[:30])
     return shown + (", ..." if len(columns) > 30 else "")
 
 
-def find_column(columns: Sequence[Any], wanted: Any, role: str) -> int:
+def find_column(columns: Sequence[object], wanted: object, role: str) -> int:
     """The position of the column with this name or, failing that, this number from 0."""
     matches = [i for i, name in enumerate(columns) if name == wanted]
     matches = matches or [i for i, n in enumerate(columns) if canonical(n) == canonical(wanted)]
@@ -28,8 +27,8 @@ def find_column(columns: Sequence[Any], wanted: Any, role: str) -> int:
         )
     if matches:
         return matches[0]
-    if str(wanted).isdecimal() and int(wanted) < len(columns):
-        return int(wanted)
+    if str(wanted).isdecimal() and (number := int(str(wanted))) < len(columns):
+        return number
     raise ValueError(f"There is no column {wanted!r} for {role}: choose among {listing(columns)}.")
 
 
@@ -39,12 +38,12 @@ TEXT_NAMES = frozenset(
 METADATA_NAMES = frozenset(["id", "author", "authors", "label", "labels", "year", "date"])
 
 
-def _size_in_words(cell: Any) -> int:
+def _size_in_words(cell: object) -> int:
     return len(cell.split()) if isinstance(cell, str) else 0
 
 
 def choose_text_column(
-    columns: Sequence[Any], sample: Sequence[Sequence[Any]], taken: Sequence[int] = ()
+    columns: Sequence[object], sample: Sequence[Sequence[object]], taken: Sequence[int] = ()
 ) -> int:
     """The column named text, else the wordiest with a like name, else the wordiest by far."""
     names = [canonical(column) for column in columns]

@@ -1,22 +1,23 @@
 """The corpus: documents as word ids, with what is known of each."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxtext._checks import check_count
 from jaxtext.corpus import encode, record
 from jaxtext.corpus.columns import choose_text_column, find_column
-from jaxtext.corpus.counts import as_vocabulary, count_matrix, tokens_from_counts
-from jaxtext.corpus.limits import check_size
-from jaxtext.corpus.metadata import as_authors, as_ids, as_labels, is_list
+from jaxtext.corpus.counts import Counts, count_matrix, tokens_from_counts
+from jaxtext.corpus.fields import CorpusFields
+from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.preprocess import (
     Options,
     documents_of,
@@ -24,23 +25,16 @@ from jaxtext.corpus.preprocess import (
     filter_tokens,
     tokenize_sentences,
 )
-from jaxtext.corpus.sentence_index import (
-    Sentences,
-    checked_offsets,
-    checked_texts,
-    frozen_array,
-    per_sentence,
-    pick,
-)
-from jaxtext.corpus.times import as_time
-from jaxtext.corpus.tokenizer import Tokenizer
-from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, offsets_of
+from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
+from jaxtext.corpus.tokenizer import Splitter
+from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, offsets_of, owners
 
-Column = Iterable[Any] | None
+Column = Iterable[object] | None
+ROLES = "ids", "authors", "labels", "time"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Corpus:
+class Corpus(CorpusFields):
     """Documents as word ids, in the order given. Immutable.
 
     Make one with ``read_corpus`` or a ``from_`` method. ``corpus[rows]`` takes row numbers, a
@@ -59,53 +53,15 @@ class Corpus:
         sentences: Where the sentences lie, for a corpus made from sentences.
     """
 
-    words: np.ndarray
-    offsets: np.ndarray
-    vocabulary: tuple[str, ...]
-    _: KW_ONLY
-    ids: tuple[Any, ...] = None  # type: ignore[assignment]
-    authors: tuple[tuple[str, ...], ...] | None = None
-    labels: tuple[Any, ...] | None = None
-    time: np.ndarray | None = None
-    texts: tuple[str, ...] | None = None
-    tokenizer: Tokenizer | None = None
-    sentences: Sentences | None = None
-
-    def __post_init__(self) -> None:
-        words, vocabulary = np.asarray(self.words), as_vocabulary(self.vocabulary)
-        if words.ndim != 1 or (
-            words.size
-            and (words.dtype.kind not in "iu" or words.min() < 0 or words.max() >= len(vocabulary))
-        ):
-            raise ValueError(f"words must be a flat array of ids from 0 to {len(vocabulary) - 1}.")
-        offsets = checked_offsets("offsets", self.offsets, len(words))
-        size = len(offsets) - 1
-        check_size(tokens=len(words), documents=size)
-        if self.sentences is not None and not np.array_equal(
-            self.sentences.offsets[self.sentences.doc_offsets], offsets
-        ):
-            raise ValueError("The sentences must fill the documents exactly.")
-        time = None if self.time is None else as_time(self.time, size)
-        self.__dict__.update(
-            words=frozen_array(words, np.int32),
-            offsets=offsets,
-            vocabulary=vocabulary,
-            ids=as_ids(self.ids, size),
-            authors=None if self.authors is None else as_authors(self.authors, size),
-            labels=None if self.labels is None else as_labels(self.labels, size),
-            time=None if time is None else frozen_array(time, time.dtype),
-            texts=None if self.texts is None else checked_texts(self.texts, size),
-        )
-
     @classmethod
     def from_texts(
         cls,
-        texts: Iterable[str | None],
+        texts: Iterable[str | float | None],
         ids: Column = None,
         authors: Column = None,
         labels: Column = None,
         time: Column = None,
-        **options: Any,
+        **options: object,
     ) -> "Corpus":
         """Tokenise texts, one per document. A missing or emptied text keeps its row.
 
@@ -115,7 +71,7 @@ class Corpus:
             authors: For each document a list of names, or one string with ``;`` between them.
             labels: For each document a label, a list of labels or None.
             time: For each document a number such as a year, a date or None.
-            **options: Any of the following.
+            **options: object of the following.
 
         Keyword Args:
             stop_words: A language (by default "english"), a list of words or None.
@@ -142,12 +98,12 @@ class Corpus:
     @classmethod
     def from_tokens(
         cls,
-        token_lists: Iterable[Iterable[str]],
+        token_lists: Iterable[Iterable[str | int]],
         ids: Column = None,
         authors: Column = None,
         labels: Column = None,
         time: Column = None,
-        **options: Any,
+        **options: object,
     ) -> "Corpus":
         """Take a list of words per document as given.
 
@@ -159,13 +115,13 @@ class Corpus:
     @classmethod
     def from_counts(
         cls,
-        matrix: Any,
-        vocabulary: Any = None,
+        matrix: Counts,
+        vocabulary: object = None,
         ids: Column = None,
         authors: Column = None,
         labels: Column = None,
         time: Column = None,
-        **options: Any,
+        **options: object,
     ) -> "Corpus":
         """Take word counts; each document's tokens are put in a fixed, shuffled order.
 
@@ -181,12 +137,12 @@ class Corpus:
     def from_dataframe(
         cls,
         frame: pd.DataFrame,
-        text: Any = None,
-        ids: Any = None,
-        authors: Any = None,
-        labels: Any = None,
-        time: Any = None,
-        **options: Any,
+        text: Hashable | Column = None,
+        ids: Hashable | Column = None,
+        authors: Hashable | Column = None,
+        labels: Hashable | Column = None,
+        time: Hashable | Column = None,
+        **options: object,
     ) -> "Corpus":
         """Take a document per row, naming the columns to use; ids default to the index.
 
@@ -195,7 +151,7 @@ class Corpus:
         ``from_texts``.
         """
 
-        def column(name: Any, role: str) -> Any:
+        def column(name: object, role: str) -> pd.Series:
             if name is None or isinstance(name, pd.Series | pd.Index | np.ndarray | list):
                 return name
             return frame.iloc[:, find_column(list(frame.columns), name, role)]
@@ -207,19 +163,19 @@ class Corpus:
             sample = frame.head(200).to_numpy(object).tolist()
             text = frame.columns[choose_text_column(list(frame.columns), sample)]
         parts = [column(name, "text") for name in (text if isinstance(text, list) else [text])]
-        return cls._from_cells(zip(*parts, strict=True), metadata, options)
+        return cls._from_cells(zip(*parts, strict=True), **metadata, **options)
 
     @classmethod
     def from_sentences(
         cls,
-        sentence_lists: Iterable[Iterable[Any]],
+        sentence_lists: Iterable[Iterable[str | Iterable[str] | float | None]],
         sections: Column = None,
         labels: Column = None,
         domains: Column = None,
         ids: Column = None,
         authors: Column = None,
         time: Column = None,
-        **options: Any,
+        **options: object,
     ) -> "Corpus":
         """Take a list of sentences per document, each a string or a list of words.
 
@@ -227,7 +183,7 @@ class Corpus:
         where unknown; ``domains`` has an entry per document. The options are those of
         ``from_texts``, but by default every word is kept and ``placeholders`` is True.
         """
-        flat: list[Any] = []
+        flat: list[object] = []
         sizes = []
         for row, sentences in enumerate(sentence_lists):
             if not is_list(sentences):
@@ -237,14 +193,8 @@ class Corpus:
             sizes.append(len(flat) - before)
         starts = offsets_of(sizes)
         tokens, tokenizer, texts = tokenize_sentences(flat, starts, options)
-        index = Sentences(
-            tokens.offsets,
-            starts,
-            per_sentence("sections", sections, sizes),
-            per_sentence("labels", labels, sizes),
-            texts,
-            domains,  # type: ignore[arg-type]
-        )
+        known = per_sentence("sections", sections, sizes), per_sentence("labels", labels, sizes)
+        index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
         joined = None if texts is None else [" ".join(texts[a:b]) for a, b in pairwise(starts)]
         tokens = tokens._replace(offsets=tokens.offsets[starts])
         return cls._of(
@@ -252,22 +202,15 @@ class Corpus:
         )
 
     @classmethod
-    def _of(cls, tokens: Tokens, *metadata: Any, **rest: Any) -> "Corpus":
-        named = dict(zip(("ids", "authors", "labels", "time"), metadata, strict=True))
-        return cls(tokens.words, tokens.offsets, tokens.vocabulary, **named, **rest)
+    def _of(cls, tokens: Tokens, *metadata: Column, **rest: Any) -> "Corpus":
+        rest.update(zip(ROLES, metadata, strict=True))
+        return cls(*tokens, **rest)
 
     @classmethod
-    def _from_cells(
-        cls, rows: Iterable[Iterable[Any]], metadata: dict[str, Any], options: dict[str, Any]
-    ) -> "Corpus":
+    def _from_cells(cls, rows: Iterable[Iterable[object]], **arguments: Any) -> "Corpus":
         """From each row's text cells, which hold strings or token lists."""
         is_tokenized, documents = documents_of(rows)
-        return (cls.from_tokens if is_tokenized else cls.from_texts)(
-            documents, **metadata, **options
-        )
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
+        return (cls.from_tokens if is_tokenized else cls.from_texts)(documents, **arguments)
 
     def __repr__(self) -> str:
         known = [n for n in ("authors", "labels", "time", "sentences") if vars(self)[n] is not None]
@@ -276,25 +219,24 @@ class Corpus:
             f"{self.num_words:,} words{'; with ' if known else ''}{', '.join(known)})"
         )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        self.__post_init__()  # Copied and unpickled arrays come back writable.
-
-    def __getitem__(self, rows: Any) -> "Corpus":
+    def __getitem__(self, rows: ArrayLike | slice) -> "Corpus":
         if not isinstance(rows, slice):
             rows = np.atleast_1d(rows)
+            if rows.ndim != 1:
+                raise IndexError("Index a corpus by row numbers, a slice or a flat mask.")
             rows = rows if rows.size else rows.astype(int)
-        if getattr(rows, "ndim", 1) != 1:
-            raise IndexError("Index a corpus by row numbers, a slice or a flat mask.")
-        rows = np.arange(len(self))[rows]
-        positions, offsets = gather_rows(self.offsets, rows)
+        chosen = np.arange(len(self))[rows]
+        positions, offsets = gather_rows(self.offsets, chosen)
         return dataclasses.replace(
             self,
             words=self.words[positions],
             offsets=offsets,
-            time=None if self.time is None else self.time[rows],
-            sentences=None if self.sentences is None else self.sentences._take(rows),
-            **{n: pick(vars(self)[n], rows) for n in ("ids", "authors", "labels", "texts")},
+            time=None if self.time is None else self.time[chosen],
+            sentences=None if self.sentences is None else self.sentences._take(chosen),
+            ids=pick(self.ids, chosen),
+            authors=self.authors and pick(self.authors, chosen),
+            labels=self.labels and pick(self.labels, chosen),
+            texts=self.texts and pick(self.texts, chosen),
         )
 
     @property
@@ -315,7 +257,7 @@ class Corpus:
     @property
     def docs(self) -> np.ndarray:
         """The document of each token."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+        return owners(self.offsets)
 
     def counts(self) -> sparse.csr_array:
         """The documents x words counts, as a SciPy CSR array."""
@@ -337,7 +279,7 @@ class Corpus:
 
     def replace(self, **metadata: Column) -> "Corpus":
         """The same documents with other ``ids``, ``authors``, ``labels`` or ``time``."""
-        for name in metadata.keys() - {"ids", "authors", "labels", "time"}:
+        for name in metadata.keys() - ROLES:
             raise TypeError(f"replace takes ids, authors, labels and time, not {name!r}.")
         return dataclasses.replace(self, **metadata)  # type: ignore[arg-type]
 
@@ -357,14 +299,12 @@ class Corpus:
         known = tokens.translate(self.vocabulary)
         return encode.with_tokens(new, known, self), len(tokens.words) - len(known.words)
 
-    def _to_record(self, texts: bool = True) -> dict[str, Any]:
+    def _to_record(self, texts: bool = True) -> record.Record:
         """Nested dicts of numeric arrays and JSON values, with or without the raw texts."""
         return record.to_record(self, texts)
 
     @classmethod
-    def _from_record(
-        cls, saved: dict[str, Any], tokenizer: Callable[[str], Iterable[str]] | None = None
-    ) -> "Corpus":
+    def _from_record(cls, saved: record.Record, tokenizer: Splitter | None = None) -> "Corpus":
         """The corpus of a record, with every id and offset checked."""
         try:
             return cls(**record.from_record(saved, tokenizer))

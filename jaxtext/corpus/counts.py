@@ -2,17 +2,21 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.tokens import Tokens, offsets_of
+
+# Documents x words, or for each document its (word id, count) pairs.
+Counts: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | Iterable[Iterable[object]]
 
 
 def count_matrix(tokens: Tokens) -> sparse.csr_array:
@@ -29,7 +33,7 @@ def count_matrix(tokens: Tokens) -> sparse.csr_array:
     return matrix
 
 
-def as_vocabulary(vocabulary: Any) -> tuple[str, ...]:
+def as_vocabulary(vocabulary: object) -> tuple[str, ...]:
     """Distinct words in id order, from a sequence, a mapping either way or a vectorizer."""
     if hasattr(vocabulary, "get_feature_names_out"):
         vocabulary = vocabulary.get_feature_names_out()
@@ -50,7 +54,7 @@ def as_vocabulary(vocabulary: Any) -> tuple[str, ...]:
     return words
 
 
-def _from_bags(bags: list[Any], num_words: int | None) -> sparse.coo_array:
+def _from_bags(bags: Sequence[Sequence[object]], num_words: int | None) -> sparse.coo_array:
     """A matrix from gensim's lists of (word id, count)."""
     pairs = np.array([pair for bag in bags for pair in bag], float)
     if pairs.size and pairs.shape[1:] != (2,):
@@ -105,7 +109,7 @@ def shuffle_documents(tokens: Tokens) -> None:
             generator.shuffle(document)
 
 
-def tokens_from_counts(matrix: Any, vocabulary: Any = None) -> Tokens:
+def tokens_from_counts(matrix: Counts, vocabulary: object = None) -> Tokens:
     """Expand a documents x words matrix, never making it dense."""
     if vocabulary is None and isinstance(matrix, pd.DataFrame):
         vocabulary = matrix.columns

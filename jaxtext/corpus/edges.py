@@ -1,7 +1,6 @@
 """Reading a known concept graph from a table."""
 
 from pathlib import Path
-from typing import Any
 
 from jaxtext.corpus.columns import canonical, listing
 from jaxtext.corpus.metadata import is_missing
@@ -12,20 +11,18 @@ from jaxtext.corpus.readers.tables import TableOptions
 _HEADERS = ("parent", "child"), ("source", "target"), ("from", "to")
 
 
-def _name(cell: Any) -> Any:
+def _name(cell: object) -> object:
     return cell.strip() or None if isinstance(cell, str) else None if is_missing(cell) else cell
 
 
-def read_edges(path: Path) -> list[tuple[Any, Any]]:
+def read_edges(path: Path) -> list[tuple[object, object]]:
     """The (parent, child) pairs in columns of those names, or in a bare table of two columns."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}: check the path.")
     source = Source(path)
     kind = resolve_format(source, None, has_columns=True)
-    table = TABLE_READERS.get(kind, TABLE_READERS["csv"])(
-        source, TableOptions([], False, None, None)
-    )
-    rows = [table.columns, *table.select(list(range(len(table.columns))))]
+    table = TABLE_READERS.get(kind, TABLE_READERS["csv"])(source, TableOptions([], header=False))
+    rows = [table.columns, *table.select(range(len(table.columns)))]
     headers = (
         (position, [names.index(name) for name in header])
         for position, names in enumerate([list(map(canonical, row)) for row in rows[:50]])

@@ -1,20 +1,20 @@
 """Expressing new documents in a corpus's vocabulary, and appending them to it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
 import numpy as np
 
+from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.preprocess import each_text, tokenize
 from jaxtext.corpus.sentence_index import join
-from jaxtext.corpus.tokens import Tokens, index_by_spelling
+from jaxtext.corpus.tokens import Tokens, index_by_spelling, index_token_lists
 
-if TYPE_CHECKING:
-    from jaxtext.corpus.corpus import Corpus
+CorpusT = TypeVar("CorpusT", bound=CorpusFields)
 
 
-def as_corpus(corpus: "Corpus", new: Any) -> "Corpus":
+def as_corpus(corpus: CorpusT, new: object) -> CorpusT:
     """Texts, token lists or one string as an unpruned corpus, tokenised like ``corpus``."""
     if isinstance(new, str):
         new = [new]
@@ -25,18 +25,19 @@ def as_corpus(corpus: "Corpus", new: Any) -> "Corpus":
         )
     documents = list(new)
     if any(map(is_list, documents)):
-        return corpus.from_tokens(documents)
+        tokens = index_token_lists(documents)
+        return type(corpus)(*tokens.translate(sorted(tokens.vocabulary)))
     texts = tuple(each_text(documents))
     return type(corpus)(*_tokenize_like(corpus, texts), texts=texts, tokenizer=corpus.tokenizer)
 
 
-def _tokenize_like(corpus: "Corpus", texts: tuple[str, ...]) -> Tokens:
+def _tokenize_like(corpus: CorpusFields, texts: tuple[str, ...]) -> Tokens:
     if corpus.tokenizer is None:
         return index_by_spelling(texts, corpus.vocabulary)
     return tokenize(texts, corpus.tokenizer)
 
 
-def retokenize(corpus: "Corpus", new: "Corpus") -> Tokens:
+def retokenize(corpus: CorpusFields, new: CorpusFields) -> Tokens:
     """The rows of ``new``, which are sentences if it has them, before any pruning if possible."""
     rows = new if new.sentences is None else new.sentences
     if rows.texts is not None and new.tokenizer is not None:
@@ -51,7 +52,7 @@ def retokenize(corpus: "Corpus", new: "Corpus") -> Tokens:
     return Tokens(new.words, rows.offsets, new.vocabulary)
 
 
-def with_tokens(new: "Corpus", tokens: Tokens, like: "Corpus") -> "Corpus":
+def with_tokens(new: CorpusT, tokens: Tokens, like: CorpusT) -> CorpusT:
     """``new`` with other tokens in its rows, and the tokeniser of ``like``."""
     sentences, offsets = new.sentences, tokens.offsets
     if sentences is not None:
@@ -66,7 +67,7 @@ def with_tokens(new: "Corpus", tokens: Tokens, like: "Corpus") -> "Corpus":
     )
 
 
-def _join_times(first: "Corpus", second: "Corpus") -> np.ndarray | None:
+def _join_times(first: CorpusFields, second: CorpusFields) -> np.ndarray | None:
     dtypes = {corpus.time.dtype for corpus in (first, second) if corpus.time is not None}
     if len(dtypes) > 1:
         raise ValueError("One corpus has dates and the other numbers as its time: use one kind.")
@@ -78,7 +79,7 @@ def _join_times(first: "Corpus", second: "Corpus") -> np.ndarray | None:
     )
 
 
-def concatenate(first: "Corpus", second: "Corpus") -> "Corpus":
+def concatenate(first: CorpusT, second: CorpusT) -> CorpusT:
     """The documents of both; words new to ``first`` go at the end of its vocabulary."""
     if (first.sentences is None) != (second.sentences is None):
         raise ValueError("Only one corpus has sentences: make both with Corpus.from_sentences.")
@@ -89,11 +90,11 @@ def concatenate(first: "Corpus", second: "Corpus") -> "Corpus":
     return replace(
         first,
         words=np.concatenate([first.words, added.words]),
-        offsets=np.concatenate([first.offsets, first.num_tokens + added.offsets[1:]]),
+        offsets=np.concatenate([first.offsets, len(first.words) + added.offsets[1:]]),
         vocabulary=vocabulary,
         ids=tuple(range(sum(sizes))) if numbered else first.ids + second.ids,
         authors=join(first.authors, second.authors, sizes, gap=()),
-        labels=join(first.labels, second.labels, sizes),
+        labels=join(first.labels, second.labels, sizes, gap=None),
         time=_join_times(first, second),
         texts=None if first.texts is None or second.texts is None else first.texts + second.texts,
         sentences=None

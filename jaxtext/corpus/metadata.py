@@ -2,47 +2,49 @@
 
 import ast
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 
 Label = str | int
+# What one document has: a label, several or none.
+Labels = Label | tuple[Label, ...] | None
 GAP_MARKS = frozenset(["", "-", "n/a", "#n/a", "nan", "null", "\\n", "<na>"])
 
 
-def is_missing(value: Any) -> bool:
+def is_missing(value: object) -> bool:
     """Whether a value is None, NaN, NaT or pandas' NA."""
     if isinstance(value, float | np.floating | np.datetime64):
         return bool(value != value)
     return value is None or value is pd.NA or value is pd.NaT
 
 
-def is_list(value: Any) -> bool:
+def is_list(value: object) -> TypeGuard[Iterable[object]]:
     """Whether a value holds several values."""
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
-def one_each(name: str, values: Any, size: int, unit: str = "document") -> list[Any]:
+def one_each(name: str, values: object, size: int, unit: str = "document") -> list[object]:
     """The values as a list, which must have one entry per document or sentence."""
     if not is_list(values) or isinstance(values, set | frozenset):
         raise ValueError(f"{name} must be a list with an entry per {unit}, not {values!r:.60}.")
     if hasattr(values, "__array__") and not isinstance(values, pd.Series | pd.Index):
         values = np.asarray(values)
-    values = list(values)
-    if len(values) != size:
+    entries = list(values)
+    if len(entries) != size:
         raise ValueError(
-            f"{name} has {len(values):,} entries for {size:,} {unit}s: give one per {unit}, "
+            f"{name} has {len(entries):,} entries for {size:,} {unit}s: give one per {unit}, "
             "with None for a gap."
         )
-    return values
+    return entries
 
 
-def plain(value: Any) -> Label | None:
+def plain(value: object) -> Label | None:
     """A value as None, a whole number or a string; 3.0 is 3, as in a column with gaps."""
-    if type(value) in (str, int, bool):
+    if type(value) is str or type(value) is int or type(value) is bool:
         return value
     if is_missing(value):
         return None
@@ -53,7 +55,7 @@ def plain(value: Any) -> Label | None:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def split_cell(cell: str) -> list[Any]:
+def split_cell(cell: str) -> Sequence[object]:
     """The items of a list written as ``a; b`` or as ``['a', 'b']``."""
     cell = cell.strip()
     if cell.startswith("[") and cell.endswith("]"):
@@ -66,41 +68,41 @@ def split_cell(cell: str) -> list[Any]:
     return cell.split(";")
 
 
-def _tidy(value: Any) -> Label | None:
+def _tidy(value: object) -> Label | None:
     if isinstance(value, Mapping) and "name" in value:
         value = value["name"]
     if isinstance(value, Mapping) or is_list(value):
         raise ValueError(f"An author or a label must be a name or a number, not {value!r:.60}.")
-    value = plain(value)
-    if isinstance(value, str):
-        return " ".join(unicodedata.normalize("NFC", value).split()) or None
-    return value
+    name = plain(value)
+    if isinstance(name, str):
+        return " ".join(unicodedata.normalize("NFC", name).split()) or None
+    return name
 
 
-def _distinct(value: Any) -> tuple[Label, ...]:
+def _distinct(value: object) -> tuple[Label, ...]:
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     items = map(_tidy, value if is_list(value) else [value])
     return tuple(dict.fromkeys(item for item in items if item is not None))
 
 
-def as_label(value: Any) -> Any:
+def as_label(value: object) -> Labels:
     """One label, a tuple of several, or None."""
     labels = _distinct(value)
     return labels if len(labels) > 1 else next(iter(labels), None)
 
 
-def as_labels(values: Any, size: int) -> tuple[Any, ...]:
+def as_labels(values: object, size: int) -> tuple[Labels, ...]:
     """For each document one label, a tuple of several, or None."""
     return tuple(map(as_label, one_each("labels", values, size)))
 
 
-def as_ids(values: Any, size: int) -> tuple[Label | None, ...]:
+def as_ids(values: object, size: int) -> tuple[Label | None, ...]:
     """The ids, or the row numbers if there are none."""
     return tuple(range(size) if values is None else map(plain, one_each("ids", values, size)))
 
 
-def as_authors(values: Any, size: int) -> tuple[tuple[str, ...], ...]:
+def as_authors(values: object, size: int) -> tuple[tuple[str, ...], ...]:
     """Each document's distinct authors; only a semicolon parts the names in a string."""
     return tuple(
         tuple(dict.fromkeys(map(str, _distinct(split_cell(v) if isinstance(v, str) else v))))

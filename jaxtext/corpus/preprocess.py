@@ -1,6 +1,6 @@
 """From texts to a pruned vocabulary: the options, and the order in which they apply."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import chain
 from numbers import Real
@@ -14,11 +14,11 @@ from jaxtext.corpus.metadata import is_list, is_missing, plain
 from jaxtext.corpus.phrases import find_phrases, join_phrases
 from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS
 from jaxtext.corpus.stop_words import resolve_stop_words
-from jaxtext.corpus.tokenizer import GAP, Tokenizer
+from jaxtext.corpus.tokenizer import GAP, Splitter, Tokenizer
 from jaxtext.corpus.tokens import Tokens, index_texts, index_token_lists
 
 
-def each_text(texts: Iterable[Any]) -> Iterator[str]:
+def each_text(texts: Iterable[object]) -> Iterator[str]:
     """The texts as strings, with a missing one empty."""
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(
@@ -71,17 +71,17 @@ class Options:
     keep_numbers: bool = False
     placeholders: bool = False
     phrases: bool | Iterable[str] = False
-    tokenizer: Callable[[str], Iterable[str]] | None = None
+    tokenizer: Splitter | None = None
     keep_texts: bool = True
 
     @classmethod
-    def of(cls, given: dict[str, Any], **defaults: Any) -> "Options":
+    def of(cls, given: Mapping[str, Any], **defaults: Any) -> "Options":
         """The options that a user gave, over other defaults than those for texts."""
         names = [option.name for option in fields(cls)]
         for name in given:
             if name not in names:
                 raise TypeError(f"There is no option {name!r}: choose among {', '.join(names)}.")
-        return cls(**defaults | given)
+        return cls(**{**defaults, **given})
 
     def __post_init__(self) -> None:
         check_count("min_docs", self.min_docs)
@@ -154,7 +154,7 @@ class Options:
 
 
 def filter_tokens(
-    tokens: Tokens, options: dict[str, Any], documents: np.ndarray | None = None
+    tokens: Tokens, options: Mapping[str, object], documents: np.ndarray | None = None
 ) -> Tokens:
     """Ready-made tokens, less only what the user's options ask to remove."""
     settings = Options.of(options, stop_words=None, min_count=0)
@@ -168,7 +168,7 @@ def filter_tokens(
 
 
 def tokenize_sentences(
-    sentences: list[Any], documents: np.ndarray, options: dict[str, Any]
+    sentences: list[object], documents: np.ndarray, options: Mapping[str, object]
 ) -> tuple[Tokens, Tokenizer | None, tuple[str, ...] | None]:
     """A row of tokens per sentence, then the tokeniser and the texts if there were any."""
     if sentences and all(map(is_list, sentences)):
@@ -177,13 +177,13 @@ def tokenize_sentences(
     settings = Options.of(
         options, stop_words=None, min_count=1, min_length=1, keep_numbers=True, placeholders=True
     )
-    texts = tuple(each_text(" ".join(s) if is_list(s) else s for s in sentences))
+    texts = tuple(each_text(" ".join(s) if is_list(s) else s for s in sentences))  # type: ignore[arg-type]
     tokens, tokenizer = settings.tokenize(texts)
     tokens = tokens.translate(sorted(settings.surviving_words(tokens, documents)))
     return tokens, tokenizer, texts if settings.keep_texts else None
 
 
-def documents_of(rows: Iterable[Iterable[Any]]) -> tuple[bool, Iterator[Any]]:
+def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]:
     """Whether a table's text cells hold token lists, and each row's cells as one document."""
     filled = (
         [cell for cell in cells if (cell != "" if isinstance(cell, str) else not is_missing(cell))]
@@ -196,13 +196,15 @@ def documents_of(rows: Iterable[Iterable[Any]]) -> tuple[bool, Iterator[Any]]:
             break
     is_tokenized = bool(head) and any(map(is_list, head[-1]))
 
-    def document(row: int, cells: list[Any]) -> Any:
+    def document(row: int, cells: list[object]) -> str | Iterable[object]:
         for cell in cells:
             if is_list(cell) != is_tokenized or isinstance(cell, dict):
                 raise ValueError(
                     f"The text of document {row} is {cell!r:.40}, but the column must hold only "
                     "strings or only lists of tokens."
                 )
-        return chain(*cells) if is_tokenized else "\n\n".join(str(plain(c)) for c in cells)
+        if is_tokenized:
+            return chain(*filter(is_list, cells))
+        return "\n\n".join(str(plain(cell)) for cell in cells)
 
     return is_tokenized, (document(row, cells) for row, cells in enumerate(chain(head, filled)))

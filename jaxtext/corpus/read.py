@@ -1,23 +1,26 @@
 """Reading a corpus from a file or a folder."""
 
 import os
-import warnings
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from jaxtext.corpus.columns import choose_text_column, find_column, listing
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.columns import choose_text_column, find_column
+from jaxtext.corpus.corpus import ROLES, Column, Corpus
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.preprocess import Options
 from jaxtext.corpus.readers import bags, companions, texts
 from jaxtext.corpus.readers.cells import from_spelling, refuse_day_numbers, warn_of_look_alikes
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.corpus.readers.tables import Table, TableOptions
+from jaxtext.corpus.readers.tables import Row, Table, TableOptions
 from jaxtext.corpus.times import as_time
 
-_TEXTS = {"text": texts.read_lines, "mallet": texts.read_mallet, "trec": texts.read_trec}
+_TEXTS = {
+    "text": texts.read_lines,
+    "mallet": texts.read_mallet,
+    "trec": texts.read_trec,
+    "folder": texts.read_folder,
+}
 _BAGS = {
     "uci": bags.read_uci,
     "mm": bags.read_matrix_market,
@@ -28,13 +31,13 @@ _BAGS = {
 
 def read_corpus(
     path: str | os.PathLike[str],
-    text: str | int | list[str | int] | None = None,
-    ids: Any = None,
-    authors: Any = None,
-    labels: Any = None,
-    time: Any = None,
+    text: str | int | Sequence[str | int] | None = None,
+    ids: str | int | Column = None,
+    authors: str | int | Column = None,
+    labels: str | int | Column = None,
+    time: str | int | Column = None,
     format: str | None = None,
-    vocabulary: Any = None,
+    vocabulary: object = None,
     **options: Any,
 ) -> Corpus:
     """Read a file, compressed or not, or a folder of text files. No row is dropped or moved.
@@ -62,8 +65,8 @@ def read_corpus(
         time_format: How dates are written, such as ``"%d/%m/%Y"``, ``"excel"`` or ``"number"``.
         transposed: Whether the rows of a Matrix Market file are words.
     """
-    roles = {"ids": ids, "authors": authors, "labels": labels, "time": time}
-    corpus = _read(path, text=text, format=format, vocabulary=vocabulary, **roles, **options)
+    options.update(ids=ids, authors=authors, labels=labels, time=time)
+    corpus = _read(path, text=text, format=format, vocabulary=vocabulary, **options)
     if corpus.num_tokens == 0:
         raise ValueError(
             f"No tokens are left in the {len(corpus):,} documents of {path}: check the text "
@@ -81,9 +84,9 @@ def read_new_documents(path: str | os.PathLike[str], **arguments: Any) -> Corpus
 def _read(
     path: str | os.PathLike[str],
     *,
-    text: Any = None,
+    text: object = None,
     format: str | None = None,
-    vocabulary: Any = None,
+    vocabulary: object = None,
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -92,18 +95,17 @@ def _read(
     transposed: bool | None = None,
     **options: Any,
 ) -> Corpus:
-    source = Source(Path(path).expanduser(), encoding)
-    if not source.path.exists():
-        raise FileNotFoundError(f"There is no file or folder {source.path}: check the path.")
+    source = Source.at(path, encoding)
     if not (source.path.is_file() or source.path.is_dir()):
         raise ValueError(f"{source.path} is a pipe or a device: save its contents to a file.")
-    given = {role: options.pop(role, None) for role in ("ids", "authors", "labels", "time")}
+    given = {role: options.pop(role, None) for role in ROLES}
     Options.of(options)
     values = {role: value for role, value in given.items() if is_list(value)}
     roles = {role: name for role, name in given.items() if name is not None and role not in values}
     text_columns = [] if text is None else list(text) if is_list(text) else [text]
     asked = [*text_columns, *roles.values()]
     kind = resolve_format(source, format, bool(asked) or (header, separator) != (None, None))
+    cells: Mapping[str, Sequence[object]]
     if kind in _BAGS:
         if asked:
             raise ValueError(
@@ -116,54 +118,43 @@ def _read(
     else:
         if vocabulary is not None:
             raise ValueError(f"{source.path} holds texts, not counts: leave out vocabulary.")
-        names = [name for name in asked if not str(name).isdecimal()]
-        table = _table(source, kind, TableOptions(names, header, separator, sheet))
-        if kind not in TABLE_READERS:
-            roles = (
-                {"ids": "id"} | ({"labels": "label"} if "label" in table.columns else {}) | roles
-            )
+        names = [str(name) for name in asked if not str(name).isdecimal()]
+        if kind in TABLE_READERS:
+            table = TABLE_READERS[kind](source, TableOptions(names, header, separator, sheet))
+        else:
+            table = _TEXTS[kind](source)
+            labelled = {"labels": "label"} if "label" in table.columns else {}
+            roles = {"ids": "id"} | labelled | roles
             text_columns = text_columns or ["text"]
         corpus, cells = _from_table(table, text_columns, roles, options)
     if len(corpus) == 0:
         raise ValueError(f"{source.path} holds no documents: check the file.")
     if kind not in ("jsonl", "parquet"):
         cells = {role: from_spelling(role, column) for role, column in cells.items()}
-    metadata = cells | values
+    metadata: dict[str, Column] = {**cells, **values}
     if "time" in metadata:
-        metadata["time"] = as_time(metadata["time"], len(corpus), time_format)
+        metadata["time"] = times = as_time(metadata["time"], len(corpus), time_format)
         if "time" in cells and time_format is None:
-            refuse_day_numbers(metadata["time"])
+            refuse_day_numbers(times)
     corpus = corpus.replace(**metadata) if metadata else corpus
     warn_of_look_alikes("labels", corpus.labels)
     warn_of_look_alikes("authors", corpus.authors)
     return corpus
 
 
-def _table(source: Source, kind: str, layout: TableOptions) -> Table:
-    if kind != "folder":
-        return (
-            TABLE_READERS[kind](source, layout) if kind in TABLE_READERS else _TEXTS[kind](source)
-        )
-    table, others = texts.read_folder(source)
-    if others:
-        message = f"{len(others):,} files in {source.path} are not plain text and were not read"
-        warnings.warn(f"{message}: {listing(others[:5])}.", stacklevel=4)
-    return table
-
-
 def _from_table(
-    table: Table, text: list[Any], roles: dict[str, Any], options: dict[str, Any]
-) -> tuple[Corpus, dict[str, Any]]:
+    table: Table, text: Sequence[object], roles: Mapping[str, object], options: Mapping[str, object]
+) -> tuple[Corpus, Mapping[str, Sequence[object]]]:
     """The corpus of the text columns, and the cells of the others, in one pass."""
     parts = [find_column(table.columns, name, "text") for name in text]
     others = [find_column(table.columns, name, role) for role, name in roles.items()]
     parts = parts or [choose_text_column(table.columns, table.sample, taken=others)]
-    cells: dict[str, list[Any]] = {role: [] for role in roles}
+    cells: dict[str, list[object]] = {role: [] for role in roles}
 
-    def text_cells() -> Iterator[Any]:
+    def text_cells() -> Iterator[Row]:
         for row in table.select(others + parts):
             for column, cell in zip(cells.values(), row, strict=False):
                 column.append(cell)
             yield row[len(others) :]
 
-    return Corpus._from_cells(text_cells(), {}, options), cells
+    return Corpus._from_cells(text_cells(), **options), cells

@@ -1,57 +1,53 @@
 """A corpus as nested dicts of numeric arrays and JSON values, for storage."""
 
-from collections.abc import Callable, Iterable
+from dataclasses import fields
+from types import UnionType
 from typing import Any
 
 import numpy as np
 
+from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.tokenizer import Tokenizer
+from jaxtext.corpus.tokenizer import Splitter, Tokenizer
+
+Record = dict[str, Any]
+_TOKENIZER_SETTINGS: dict[str, type | UnionType] = {
+    "lowercase": bool,
+    "min_length": int,
+    "keep_numbers": bool,
+    "placeholders": bool,
+    "function_name": str | None,
+}
 
 
-def _listed(values: Iterable[Any] | None) -> list[Any] | None:
-    return None if values is None else [list(v) if isinstance(v, tuple) else v for v in values]
+def _listed(value: object) -> object:
+    """Tuples, nested ones too, as the lists that JSON gives back."""
+    if not isinstance(value, tuple):
+        return value
+    return [list(item) if isinstance(item, tuple) else item for item in value]
 
 
-def to_record(corpus: Any, texts: bool) -> dict[str, Any]:
+def _fields(holder: CorpusFields | Sentences, texts: bool) -> Record:
+    record = {field.name: _listed(getattr(holder, field.name)) for field in fields(holder)}
+    return record if texts else record | {"texts": None}
+
+
+def to_record(corpus: CorpusFields, texts: bool) -> Record:
     """The fields of a corpus, with or without its raw texts."""
-    time, tokenizer, sentences = corpus.time, corpus.tokenizer, corpus.sentences
-    is_dated = time is not None and time.dtype.kind == "M"
-    return {
-        "words": corpus.words,
-        "offsets": corpus.offsets,
-        "vocabulary": list(corpus.vocabulary),
-        "ids": list(corpus.ids),
-        "authors": _listed(corpus.authors),
-        "labels": _listed(corpus.labels),
-        "time": time.view(np.int64) if is_dated else time,
-        "time_unit": "us" if is_dated else None,
-        "texts": _listed(corpus.texts if texts else None),
-        "tokenizer": None
-        if tokenizer is None
-        else {
-            "lowercase": tokenizer.lowercase,
-            "min_length": tokenizer.min_length,
-            "keep_numbers": tokenizer.keep_numbers,
-            "placeholders": tokenizer.placeholders,
+    record = _fields(corpus, texts) | {"time_unit": None}
+    if corpus.time is not None and corpus.time.dtype.kind == "M":
+        record.update(time=corpus.time.view(np.int64), time_unit="us")
+    if (tokenizer := corpus.tokenizer) is not None:
+        record["tokenizer"] = {name: getattr(tokenizer, name) for name in _TOKENIZER_SETTINGS} | {
             "stop_words": sorted(tokenizer.stop_words),
             "phrases": _listed(tokenizer.phrases),
-            "function_name": tokenizer.function_name,
-        },
-        "sentences": None
-        if sentences is None
-        else {
-            "offsets": sentences.offsets,
-            "doc_offsets": sentences.doc_offsets,
-            "sections": list(sentences.sections),
-            "labels": list(sentences.labels),
-            "texts": _listed(sentences.texts if texts else None),
-            "domains": _listed(sentences.domains),
-        },
-    }
+        }
+    if corpus.sentences is not None:
+        record["sentences"] = _fields(corpus.sentences, texts)
+    return record
 
 
-def _strings(name: str, values: Any, at_least: int = 0) -> tuple[str, ...]:
+def _strings(name: str, values: object, at_least: int = 0) -> tuple[str, ...]:
     if (
         not isinstance(values, list)
         or len(values) < at_least
@@ -61,27 +57,18 @@ def _strings(name: str, values: Any, at_least: int = 0) -> tuple[str, ...]:
     return tuple(values)
 
 
-def _tokenizer(saved: dict[str, Any], function: Any) -> Tokenizer:
-    kinds: dict[str, Any] = {
-        "lowercase": bool,
-        "min_length": int,
-        "keep_numbers": bool,
-        "placeholders": bool,
-        "function_name": str | None,
-    }
-    if not all(isinstance(saved[name], kind) for name, kind in kinds.items()):
+def _tokenizer(saved: Record, function: Splitter | None) -> Tokenizer:
+    if not all(isinstance(saved[name], kind) for name, kind in _TOKENIZER_SETTINGS.items()):
         raise ValueError("a tokeniser setting has the wrong type.")
     return Tokenizer(
-        **{name: saved[name] for name in kinds},
+        **{name: saved[name] for name in _TOKENIZER_SETTINGS},
         stop_words=frozenset(_strings("the stop list", saved["stop_words"])),
         phrases=tuple(_strings("a phrase", phrase, at_least=2) for phrase in saved["phrases"]),
         function=None if saved["function_name"] is None else function,
     )
 
 
-def from_record(
-    record: dict[str, Any], function: Callable[[str], Iterable[str]] | None
-) -> dict[str, Any]:
+def from_record(record: Record, function: Splitter | None) -> Record:
     """The arguments of ``Corpus``, which validates them."""
     time, tokenizer, sentences = record["time"], record["tokenizer"], record["sentences"]
     if time is not None:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from jaxtext.corpus.metadata import as_label, is_list, one_each
+from jaxtext.corpus.metadata import Label, as_label, is_list, one_each
 from jaxtext.corpus.tokens import gather_rows, offsets_of
 
+T = TypeVar("T")
 
-def frozen_array(values: Any, dtype: Any) -> np.ndarray:
+
+def frozen_array(values: ArrayLike, dtype: DTypeLike) -> np.ndarray:
     """A read-only array that no caller can still write to."""
     array = np.asarray(values)
     if array.dtype != dtype or array.flags.writeable or array.base is not None:
@@ -19,7 +22,7 @@ def frozen_array(values: Any, dtype: Any) -> np.ndarray:
     return array
 
 
-def checked_offsets(name: str, values: Any, end: int) -> np.ndarray:
+def checked_offsets(name: str, values: ArrayLike, end: int) -> np.ndarray:
     """Read-only offsets, which must climb from 0 to ``end``."""
     offsets = np.asarray(values)
     if (
@@ -33,12 +36,14 @@ def checked_offsets(name: str, values: Any, end: int) -> np.ndarray:
     return frozen_array(offsets, np.int64)
 
 
-def pick(values: tuple[Any, ...] | None, rows: np.ndarray) -> Any:
-    """The chosen entries of a tuple that may be absent."""
-    return None if values is None else tuple(values[row] for row in rows.tolist())
+def pick(values: tuple[T, ...], rows: np.ndarray) -> tuple[T, ...]:
+    """The chosen entries."""
+    return tuple(values[row] for row in rows.tolist())
 
 
-def join(first: Any, second: Any, sizes: tuple[int, int], gap: Any = None) -> Any:
+def join(
+    first: tuple[T, ...] | None, second: tuple[T, ...] | None, sizes: tuple[int, int], gap: T
+) -> tuple[T, ...] | None:
     """Two tuples end to end, with gaps in place of one that is absent."""
     if first is None and second is None:
         return None
@@ -60,17 +65,17 @@ class Sentences:
 
     offsets: np.ndarray
     doc_offsets: np.ndarray
-    sections: tuple[Any, ...]
-    labels: tuple[Any, ...]
+    sections: tuple[Label | None, ...]
+    labels: tuple[Label | None, ...]
     texts: tuple[str, ...] | None = None
-    domains: tuple[Any, ...] | None = None
+    domains: tuple[Label | None, ...] | None = None
 
     def __post_init__(self) -> None:
         end = int(np.max(self.offsets, initial=0))
         offsets = checked_offsets("Sentence offsets", self.offsets, end)
         size = len(offsets) - 1
         doc_offsets = checked_offsets("Sentence doc_offsets", self.doc_offsets, size)
-        checked: dict[str, Any] = {"offsets": offsets, "doc_offsets": doc_offsets}
+        checked: dict[str, object] = {"offsets": offsets, "doc_offsets": doc_offsets}
         for name in ("sections", "labels"):
             checked[name] = _single(name, one_each(name, getattr(self, name), size, "sentence"))
         if self.texts is not None:
@@ -86,7 +91,7 @@ class Sentences:
     def __repr__(self) -> str:
         return f"Sentences({len(self):,} in {len(self.doc_offsets) - 1:,} documents)"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Sentences"], tuple[object, ...]]:
         return Sentences, tuple(getattr(self, field.name) for field in fields(self))
 
     def _take(self, documents: np.ndarray) -> "Sentences":
@@ -96,8 +101,8 @@ class Sentences:
             doc_offsets,
             pick(self.sections, rows),
             pick(self.labels, rows),
-            pick(self.texts, rows),
-            pick(self.domains, documents),
+            self.texts and pick(self.texts, rows),
+            self.domains and pick(self.domains, documents),
         )
 
     def _concatenate(self, other: "Sentences") -> "Sentences":
@@ -108,11 +113,11 @@ class Sentences:
             self.sections + other.sections,
             self.labels + other.labels,
             None if self.texts is None or other.texts is None else self.texts + other.texts,
-            join(self.domains, other.domains, sizes),
+            join(self.domains, other.domains, sizes, gap=None),
         )
 
 
-def checked_texts(values: Any, size: int, unit: str = "document") -> tuple[str, ...]:
+def checked_texts(values: object, size: int, unit: str = "document") -> tuple[object, ...]:
     """A string for each document or sentence."""
     texts = tuple(one_each("texts", values, size, unit))
     if not all(isinstance(text, str) for text in texts):
@@ -120,7 +125,7 @@ def checked_texts(values: Any, size: int, unit: str = "document") -> tuple[str, 
     return texts
 
 
-def _single(name: str, values: Iterable[Any]) -> tuple[Any, ...]:
+def _single(name: str, values: Iterable[object]) -> tuple[object, ...]:
     result = tuple(map(as_label, values))
     for value in result:
         if isinstance(value, tuple):
@@ -128,10 +133,10 @@ def _single(name: str, values: Iterable[Any]) -> tuple[Any, ...]:
     return result
 
 
-def per_sentence(name: str, values: Any, sizes: list[int]) -> tuple[Any, ...]:
+def per_sentence(name: str, values: object, sizes: list[int]) -> tuple[object, ...]:
     """Flatten a list per document; None stands for all of a document's, or the corpus's."""
     documents = [None] * len(sizes) if values is None else one_each(name, values, len(sizes))
-    flat: list[Any] = []
+    flat: list[object] = []
     for row, (entries, size) in enumerate(zip(documents, sizes, strict=True)):
         if not is_list(entries) and as_label(entries) is None:
             entries = [None] * size

@@ -2,8 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,12 @@ _HAS_YEAR = re.compile(r"(?<![\d+])\d{4}|\d[- ][^\W\d]{3,9}[- ]\d\d(?![\d:])")
 _REMEDY = "pass time_format={!r} to read_corpus, or convert the column yourself"
 
 
-def _refusal(value: Any, items: list[Any], problem: str, remedy: str) -> ValueError:
+def _refusal(value: object, items: list[object], problem: str, remedy: str) -> ValueError:
     row = items.index(value)
     return ValueError(f"The time {value!r:.60} of document {row} {problem}: {remedy}.")
 
 
-def _numbers(items: list[Any], is_declared: bool) -> np.ndarray:
+def _numbers(items: list[object], is_declared: bool) -> np.ndarray:
     marked = [item for item in items if isinstance(item, str) and ("." in item or "," in item)]
     if marked and not is_declared and all(map(_GROUPED.fullmatch, marked)):
         remedy = "remove any thousands separator, or " + _REMEDY.format("number")
@@ -31,7 +31,7 @@ def _numbers(items: list[Any], is_declared: bool) -> np.ndarray:
     return np.array([i.replace(",", ".") if isinstance(i, str) else i for i in items], float)
 
 
-def _year_first(spellings: list[str], items: list[Any]) -> dict[str, str]:
+def _year_first(spellings: list[str], items: list[object]) -> dict[str, str]:
     """Respell dates such as 31/01/2024, in the one order that fits the whole column."""
     found = [match for match in map(_YEAR_LAST.fullmatch, spellings) if match]
     day_first = [match for match in found if int(match[1]) > 12]
@@ -53,14 +53,14 @@ def _year_first(spellings: list[str], items: list[Any]) -> dict[str, str]:
     return respelled
 
 
-def _parse(values: list[Any], pattern: str) -> np.ndarray:
+def _parse(values: Sequence[object], pattern: str) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         dates = pd.to_datetime(pd.Index(values, object), format=pattern, utc=True, errors="coerce")
     return dates.tz_localize(None).to_numpy("datetime64[us]", copy=True)
 
 
-def _dates(items: list[Any], pattern: str | None) -> np.ndarray:
+def _dates(items: list[object], pattern: str | None) -> np.ndarray:
     items = [f"{item:.15g}" if isinstance(item, Real) else item for item in items]
     spellings = list(dict.fromkeys(item for item in items if isinstance(item, str)))
     if pattern is not None:
@@ -85,7 +85,7 @@ def _dates(items: list[Any], pattern: str | None) -> np.ndarray:
     return dates
 
 
-def _tidy(value: Any) -> Any:
+def _tidy(value: object) -> object:
     if isinstance(value, str):
         value = " ".join(value.split()).removeprefix("'")
         return None if value.lower() in GAP_MARKS or value.lower() in ("na", "nat") else value
@@ -98,7 +98,7 @@ def _tidy(value: Any) -> Any:
     )
 
 
-def as_time(values: Any, size: int, time_format: str | None = None) -> np.ndarray:
+def as_time(values: object, size: int, time_format: str | None = None) -> np.ndarray:
     """Float64 with NaN for numbers, or datetime64[us] in UTC with NaT for dates."""
     if isinstance(values, np.ndarray) and values.shape == (size,) and values.dtype.kind in "Mfiu":
         times = values.astype("datetime64[us]" if values.dtype.kind == "M" else float)

@@ -11,6 +11,7 @@ import regex
 
 from jaxtext.corpus.sentences.placeholders import SPELLINGS
 
+Splitter = Callable[[str], Iterable[str]]
 GAP = ""  # Stands for punctuation and the ends of documents, which no phrase crosses.
 _LONGEST_WORD = 64
 
@@ -63,7 +64,7 @@ class Tokenizer:
     stop_words: frozenset[str] = field(default=frozenset(), repr=False)
     phrases: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
     function_name: str | None = None
-    function: Callable[[str], Iterable[str]] | None = field(default=None, compare=False, repr=False)
+    function: Splitter | None = field(default=None, compare=False, repr=False)
 
     def _normalize(self, text: str) -> str:
         if not text.isascii():

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ _BLOCK = 1 << 22
 _pack = struct.Struct("=i").pack
 # Blanking ASCII punctuation first leaves far fewer distinct chunks to tokenise.
 _BLANKS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256))
+Chunk = TypeVar("Chunk")
 
 
 class Tokens(NamedTuple):
@@ -53,6 +54,11 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """The row of each item, from where the rows start."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
 def gather_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the items in the chosen rows, and those rows' new offsets."""
     lengths = offsets[rows + 1] - offsets[rows]
@@ -63,14 +69,14 @@ def gather_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.n
     return positions, chosen
 
 
-class _Indexer(dict[Any, bytes]):
+class _Indexer(dict[Chunk, bytes]):
     """Maps a chunk of text to the packed ids of its words, splitting each chunk only once."""
 
-    def __init__(self, split: Callable[[Any], Iterable[str]]) -> None:
+    def __init__(self, split: Callable[[Chunk], Iterable[str]]) -> None:
         self.split = split
         self.ids: dict[str, bytes] = {}
 
-    def __missing__(self, chunk: Any) -> bytes:
+    def __missing__(self, chunk: Chunk) -> bytes:
         ids, packed = self.ids, []
         for word in self.split(chunk):
             if word not in ids:
@@ -79,7 +85,7 @@ class _Indexer(dict[Any, bytes]):
         result = self[chunk] = b"".join(packed)
         return result
 
-    def index(self, rows: Iterable[Iterable[Any]]) -> Tokens:
+    def index(self, rows: Iterable[Iterable[Chunk]]) -> Tokens:
         packed, ends = bytearray(), [0]
         for chunks in rows:
             packed += b"".join(map(self.__getitem__, chunks))
@@ -90,16 +96,16 @@ class _Indexer(dict[Any, bytes]):
         return Tokens(np.frombuffer(packed, np.int32), np.array(ends, np.int64), tuple(self.ids))
 
 
-def _spelling(token: Any) -> str:
+def _spelling(token: object) -> str:
     if not isinstance(token, str | Integral):
         raise ValueError(f"Tokens must be strings, but one is {token!r}.")
     return str(token)
 
 
-def index_token_lists(token_lists: Iterable[Iterable[str]]) -> Tokens:
+def index_token_lists(token_lists: Iterable[object]) -> Tokens:
     """Number the tokens as given."""
 
-    def checked(row: int, tokens: Any) -> Iterable[str]:
+    def checked(row: int, tokens: object) -> Iterable[object]:
         if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
             raise ValueError(
                 f"Document {row} is a {type(tokens).__name__}, not a list of tokens: "
@@ -107,7 +113,7 @@ def index_token_lists(token_lists: Iterable[Iterable[str]]) -> Tokens:
             )
         return sorted(tokens) if isinstance(tokens, set | frozenset) else tokens
 
-    indexer = _Indexer(lambda token: [_spelling(token)])
+    indexer = _Indexer[object](lambda token: [_spelling(token)])
     try:
         return indexer.index(checked(row, tokens) for row, tokens in enumerate(token_lists))
     except TypeError as error:
@@ -121,9 +127,9 @@ def index_texts(texts: Iterable[str], tokenizer: Tokenizer, *, filtered: bool) -
         return filter(tokenizer._keeps, words) if filtered else words
 
     if tokenizer.function_name is not None:
-        indexer = _Indexer(lambda token: kept([_spelling(token)]))
-        return indexer.index(map(tokenizer._call_function, texts))
-    indexer = _Indexer(lambda chunk: kept(tokenizer._split(chunk.decode())))
+        token_lists = map(tokenizer._call_function, texts)
+        return _Indexer[str](lambda token: kept([_spelling(token)])).index(token_lists)
+    indexer = _Indexer[bytes](lambda chunk: kept(tokenizer._split(chunk.decode())))
     table = _BLANKS if filtered else None
     if table and tokenizer.lowercase:
         table = table.lower()

@@ -1,23 +1,20 @@
 """The Bayes error of multinomial classes whose word probabilities are known."""
 
 import itertools
-from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jaxtyping import Array, Float
+from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxtext._checks import check_choice
-from jaxtext.error_rates import devices, inputs
-from jaxtext.error_rates.inputs import Problem
-from jaxtext.error_rates.methods import enumeration, simulation
+from jaxtext.error_rates import inputs
+from jaxtext.error_rates.inputs import Matrix, Problem
+from jaxtext.error_rates.methods import enumeration, normal, simulation
 from jaxtext.error_rates.methods.contour import contour_error
 from jaxtext.error_rates.methods.tilted_words import FEW_CLASSES, tilted_error
 from jaxtext.error_rates.result import ErrorRate, computed, over_settings
-from jaxtext.ops.classifier import TIE_TOLERANCE, Urns
+from jaxtext.ops.classifier import Urns
 
 METHODS = ("auto", "enumeration", "contour", "tilting", "monte_carlo", "normal")
 # Past this cost the integral is quicker than enumeration.
@@ -25,9 +22,9 @@ _PAIR_COST = 4e6
 
 
 def bayes_error(
-    phi: Any,
-    length: Any = 250,
-    class_prior: Any = None,
+    phi: Matrix,
+    length: ArrayLike = 250,
+    class_prior: ArrayLike | None = None,
     *,
     method: str = "auto",
     num_documents: int = 100_000,
@@ -57,10 +54,9 @@ def bayes_error(
         urns = Urns(tables[index], False)
         return _estimate(Problem.of(urns, urns, prior, lengths[index]), method, num_documents, rng)
 
-    with devices.float64():
-        if method == "normal" and prior.all():
-            return _normal_error(tables, np.log(prior), lengths)
-        return over_settings(lengths.shape, estimate)
+    if method == "normal" and prior.all():
+        return normal.normal_error(tables, np.log(prior), lengths)
+    return over_settings(lengths.shape, estimate)
 
 
 def _estimate(
@@ -87,37 +83,7 @@ def _estimate(
     return tilted_error(problem, num_documents, rng)
 
 
-@jax.jit
-def log_normal_error(log_prior: Array, margins: Array, variances: Array) -> Array:
-    """The error if each class's lead over the other is Normal, with these means and variances."""
-    certain = jnp.where(jnp.abs(margins) <= TIE_TOLERANCE, 0.0, jnp.sign(margins) * jnp.inf)
-    distances = jnp.where(variances > TIE_TOLERANCE**2, margins / jnp.sqrt(variances), certain)
-    return jax.nn.logsumexp(log_prior + jax.scipy.special.log_ndtr(-distances))
-
-
-@jax.jit
-@jax.vmap
-def _equation_5_7(phi: Float[Array, "2 words"], log_prior: Array, length: Array) -> Array:
-    ratios = jnp.where(phi > 0, jnp.log(phi) - jnp.log(phi[::-1]), 0)
-    divergence = (phi * ratios).sum(1)
-    variances = (phi * (ratios - divergence[:, None]) ** 2).sum(1)
-    margins = length * divergence + log_prior - log_prior[::-1]
-    return log_normal_error(log_prior, margins, length * variances)
-
-
-@devices.float64(host=True)
-def _normal_error(phi: np.ndarray, log_prior: np.ndarray, lengths: np.ndarray) -> ErrorRate:
-    stack, flat = phi.reshape(-1, *phi.shape[-2:]), lengths.ravel()
-    if (one_sided := (stack[:, 0] > 0) != (stack[:, 1] > 0)).any():
-        raise ValueError(
-            f"The Normal approximation is undefined, since word {np.argwhere(one_sided)[0, 1]} has "
-            "probability zero in only one class: use method='auto', or smooth phi."
-        )
-    logs = _equation_5_7(stack, np.tile(log_prior, (len(flat), 1)), flat)
-    return computed(np.reshape(logs, lengths.shape), "normal")
-
-
-def divergences(phi: Any) -> pd.DataFrame:
+def divergences(phi: Matrix) -> pd.DataFrame:
     """How far apart classes lie, in nats: a row for each ordered pair (p, q) of rows of ``phi``.
 
     ``kl`` is the mean of log(p / q) under p and ``exponential`` the mean of its square.

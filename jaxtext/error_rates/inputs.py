@@ -1,13 +1,15 @@
 """What the estimators are asked, and the checks on what users pass."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxtext._checks import check_count
 from jaxtext.ops.classifier import Urns
 
+Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 MAX_LENGTH = 10**7
 MAX_CLASSES = 1000
 # Rows normalised in float32 are this far off; rows rounded by hand are further.
@@ -50,10 +52,10 @@ def _where(name: str, values: np.ndarray, wrong: np.ndarray) -> str:
     return f"{name}{position} is {values[index]:.10g}"
 
 
-def numbers(name: str, given: Any) -> np.ndarray:
+def numbers(name: str, given: Matrix) -> np.ndarray:
     """Finite numbers of at least zero, as float64."""
     try:
-        values = np.asarray(given.toarray() if sparse.issparse(given) else given, np.float64)
+        values = np.asarray(given.toarray() if hasattr(given, "toarray") else given, np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold only numbers, in rows of equal length.") from error
     wrong = ~(np.isfinite(values) & (values >= 0))
@@ -64,7 +66,7 @@ def numbers(name: str, given: Any) -> np.ndarray:
     return values
 
 
-def whole_numbers(name: str, given: Any) -> np.ndarray:
+def whole_numbers(name: str, given: Matrix) -> np.ndarray:
     """Counts, as float64."""
     values = numbers(name, given)
     if (wrong := (values % 1 != 0) | (values > 2**53)).any():
@@ -91,14 +93,14 @@ def _normalised(name: str, values: np.ndarray) -> np.ndarray:
     return values / totals[..., None]
 
 
-def read_phi(phi: Any) -> np.ndarray:
+def read_phi(phi: Matrix) -> np.ndarray:
     """Word probabilities, ... x classes x words."""
     values = numbers("phi", phi)
     _check_table("phi", values)
     return _normalised("phi", values)
 
 
-def read_counts(counts: Any) -> np.ndarray:
+def read_counts(counts: Matrix) -> np.ndarray:
     """Training counts, ... x classes x words."""
     values = whole_numbers("counts", counts)
     _check_table("counts", values)
@@ -110,7 +112,7 @@ def read_counts(counts: Any) -> np.ndarray:
     return values
 
 
-def read_class_prior(class_prior: Any, num_classes: int) -> np.ndarray:
+def read_class_prior(class_prior: ArrayLike | None, num_classes: int) -> np.ndarray:
     """Class probabilities: equal if None; of two classes, one number may give the first's."""
     if class_prior is None:
         return np.full(num_classes, 1 / num_classes)
@@ -125,7 +127,7 @@ def read_class_prior(class_prior: Any, num_classes: int) -> np.ndarray:
     return _normalised("class_prior", values)
 
 
-def read_beta(beta: Any, num_words: int) -> np.ndarray:
+def read_beta(beta: ArrayLike, num_words: int) -> np.ndarray:
     """The prior count of each word."""
     values = numbers("beta", beta)
     if values.shape not in [(), (num_words,)]:
@@ -140,7 +142,7 @@ def read_beta(beta: Any, num_words: int) -> np.ndarray:
     return np.broadcast_to(values, num_words)
 
 
-def _read_count(name: str, value: Any, minimum: int, maximum: int) -> int:
+def _read_count(name: str, value: float, minimum: int, maximum: int) -> int:
     """A whole number, which may be written as 1e7."""
     if isinstance(value, float | np.floating) and value.is_integer():
         value = int(value)
@@ -148,7 +150,7 @@ def _read_count(name: str, value: Any, minimum: int, maximum: int) -> int:
     return int(value)
 
 
-def read_lengths(length: Any, name: str = "length") -> np.ndarray:
+def read_lengths(length: ArrayLike, name: str = "length") -> np.ndarray:
     """One whole number of at least 1, or an array of them."""
     values = np.asarray(length, object)
     if values.size == 0:

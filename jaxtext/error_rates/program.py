@@ -1,5 +1,8 @@
 """The generative model of the error rates, as a NumPyro program."""
 
+import jax.numpy as jnp
+import numpyro
+import numpyro.distributions as dist
 from jax.typing import ArrayLike
 
 
@@ -21,10 +24,6 @@ def program(
         phi: Word probabilities to condition on, classes x words.
         counts: Training counts to condition on, classes x words.
     """
-    import jax.numpy as jnp
-    import numpyro
-    import numpyro.distributions as dist
-
     prior = jnp.asarray(class_prior)
     with numpyro.plate("classes", len(prior)):
         words = numpyro.sample("phi", dist.Dirichlet(jnp.asarray(beta)), obs=phi)

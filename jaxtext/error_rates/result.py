@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
+from jaxtext.error_rates import devices
 from jaxtext.ops.classifier import log_sum
 
 # Below this many errors, or effective samples, a standard error is itself too noisy to trust.
@@ -30,20 +31,20 @@ class ErrorRate:
         note: What to know before quoting the value; usually empty.
     """
 
-    log_value: Any
-    relative_stderr: Any
+    log_value: float | np.ndarray
+    relative_stderr: float | np.ndarray
     method: str
-    upper_bound: Any = False
+    upper_bound: bool | np.ndarray = False
     note: str = ""
 
     @property
-    def value(self) -> Any:
+    def value(self) -> float | np.ndarray:
         """The error."""
         value = np.exp(self.log_value)
         return value if value.ndim else float(value)
 
     @property
-    def stderr(self) -> Any:
+    def stderr(self) -> float | np.ndarray:
         """The standard error due to sampling. It does not cover an approximation's bias."""
         return self.value * self.relative_stderr
 
@@ -55,7 +56,7 @@ class ErrorRate:
 
     def __repr__(self) -> str:
         if np.ndim(self.log_value):
-            text = np.array2string(self.value, precision=4)
+            text = np.array2string(np.exp(self.log_value), precision=4)
         elif self.upper_bound:
             text = f"at most {format_log(self.log_value, 3)}"
         elif self.relative_stderr:
@@ -66,7 +67,7 @@ class ErrorRate:
         return f"ErrorRate({text}, {self.method}{'; ' if self.note else ''}{self.note})"
 
 
-def format_log(log_value: float, digits: int) -> str:
+def format_log(log_value: float | np.ndarray, digits: int) -> str:
     """Write exp(log_value), even if no float can hold it."""
     if log_value > -700 or not math.isfinite(log_value):
         return f"{math.exp(log_value):.{digits}g}"
@@ -74,7 +75,7 @@ def format_log(log_value: float, digits: int) -> str:
     return f"{10**rest:.{digits}g}e{exponent:.0f}"
 
 
-def computed(log_value: Any, method: str, note: str = "") -> ErrorRate:
+def computed(log_value: ArrayLike, method: str, note: str = "") -> ErrorRate:
     """The result of a method that samples nothing."""
     logs = np.minimum(log_value, 0.0)
     if logs.ndim:
@@ -129,15 +130,16 @@ def allow_for_unseen(rate: ErrorRate, log_ceiling: float, size: int) -> ErrorRat
     if rate.log_value == -math.inf:
         bound = too_few_errors(0, size, rate.method)
         return replace(bound, log_value=bound.log_value + min(log_ceiling, 0.0))
-    share = math.exp(min(log_ceiling - rate.log_value, 700)) / size
-    note = _UNSEEN if share > max(rate.relative_stderr, 0.1) else rate.note
+    share = math.exp(min(log_ceiling - float(rate.log_value), 700)) / size
+    note = _UNSEEN if share > max(float(rate.relative_stderr), 0.1) else rate.note
     return replace(rate, relative_stderr=math.hypot(rate.relative_stderr, share), note=note)
 
 
+@devices.float64()
 def over_settings(
     shape: Sequence[int], estimate: Callable[[tuple[int, ...]], ErrorRate]
 ) -> ErrorRate:
-    """Gather the results at every index of a grid of settings."""
+    """Gather the results at every index of a grid of settings, with JAX in 64 bits."""
     results = [estimate(index) for index in np.ndindex(*shape)]
     if not shape:
         return results[0]

@@ -1,14 +1,14 @@
 """The errors of a classifier that has only training counts to go on."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.error_rates import devices, inputs
-from jaxtext.error_rates.inputs import Problem
+from jaxtext.error_rates import inputs
+from jaxtext.error_rates.inputs import Matrix, Problem
 from jaxtext.error_rates.methods import enumeration, poisson, simulation
 from jaxtext.error_rates.methods.tilted_counts import tilted_error
 from jaxtext.error_rates.methods.tilted_words import FEW_CLASSES
@@ -31,11 +31,11 @@ _MAX_APPROXIMATED = 100_000
 
 
 def bayesian_classifier_error(
-    phi: Any,
-    counts: Any,
-    beta: Any = 1.0,
-    length: Any = 250,
-    class_prior: Any = None,
+    phi: Matrix,
+    counts: Matrix,
+    beta: ArrayLike = 1.0,
+    length: ArrayLike = 250,
+    class_prior: ArrayLike | None = None,
     *,
     rule: str = "bayesian",
     method: str = "auto",
@@ -78,15 +78,14 @@ def bayesian_classifier_error(
         problem = Problem.of(Urns(phi[index], False), classifier, prior, lengths[index])
         return _estimate(problem, method, num_documents, rng)
 
-    with devices.float64():
-        return over_settings(lengths.shape, estimate)
+    return over_settings(lengths.shape, estimate)
 
 
 def posterior_error(
-    counts: Any,
-    beta: Any = 1.0,
-    length: Any = 250,
-    class_prior: Any = None,
+    counts: Matrix,
+    beta: ArrayLike = 1.0,
+    length: ArrayLike = 250,
+    class_prior: ArrayLike | None = None,
     *,
     method: str = "auto",
     num_documents: int = 100_000,
@@ -107,8 +106,7 @@ def posterior_error(
         urns = train(counts[index], beta, "bayesian")
         return _estimate(Problem.of(urns, urns, prior, lengths[index]), method, num_documents, rng)
 
-    with devices.float64():
-        return over_settings(lengths.shape, estimate)
+    return over_settings(lengths.shape, estimate)
 
 
 def _check_length(length: int) -> None:
@@ -168,10 +166,10 @@ def _approximate(problem: Problem, num_documents: int, rng: np.random.Generator)
 
 def average_error(
     num_words: int,
-    train_tokens: Any,
-    beta: Any = 1.0,
-    length: Any = 250,
-    class_prior: Any = None,
+    train_tokens: ArrayLike,
+    beta: ArrayLike = 1.0,
+    length: ArrayLike = 250,
+    class_prior: ArrayLike | None = None,
     *,
     method: str = "auto",
     num_draws: int = 200,
@@ -199,7 +197,7 @@ def average_error(
     check_count("num_words", num_words, maximum=10**8)
     check_count("num_draws", num_draws, minimum=2)
     tokens = inputs.whole_numbers("train_tokens", train_tokens).astype(np.int64)
-    num_classes = max(2, tokens.size if tokens.ndim else np.size(class_prior))
+    num_classes = max(2, tokens.size if tokens.ndim else np.asarray(class_prior).size)
     if tokens.shape not in [(), (num_classes,)] or (tokens == 0).any():
         raise ValueError(
             "Every class needs training documents: train_tokens must be a number of at least 1, "
@@ -254,5 +252,4 @@ def average_error(
             return averaged(length, "saddlepoint", per_draw)
         return averaged(length, "tilting", max(per_draw // _TILTING_COST, 2))
 
-    with devices.float64():
-        return over_settings(lengths.shape, estimate)
+    return over_settings(lengths.shape, estimate)

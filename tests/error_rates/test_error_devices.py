@@ -6,9 +6,16 @@ import pytest
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.error_rates import bayes, devices
+from jaxtext.error_rates import devices
 from jaxtext.error_rates.inputs import Problem
-from jaxtext.error_rates.methods import contour, poisson, simulation, tilted_counts, tilted_words
+from jaxtext.error_rates.methods import (
+    contour,
+    normal,
+    poisson,
+    simulation,
+    tilted_counts,
+    tilted_words,
+)
 from jaxtext.error_rates.text import replicates
 from jaxtext.ops import backend
 from jaxtext.ops.classifier import Urns
@@ -42,7 +49,7 @@ def calls(monkeypatch):
 
         return call
 
-    for module in bayes, contour, poisson, replicates, simulation, tilted_counts, tilted_words:
+    for module in contour, normal, poisson, replicates, simulation, tilted_counts, tilted_words:
         for name, kernel in vars(module).items():
             if isinstance(kernel, jax.stages.Wrapped):
                 monkeypatch.setattr(module, name, watched(name, kernel))

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +20,7 @@ class Bags(NamedTuple):
 
     counts: sparse.coo_array
     vocabulary: list[str] | None = None
-    labels: list[Any] | None = None
+    labels: list[str] | None = None
 
 
 def _sizes(source: Source, number: int, line: str, count: int) -> list[int]:

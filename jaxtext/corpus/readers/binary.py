@@ -2,7 +2,7 @@
 
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
@@ -67,7 +67,7 @@ def read_excel(source: Source, layout: TableOptions) -> Table:
         with _reading(source, kind):
             return openpyxl.load_workbook(file, read_only=True, data_only=data_only)
 
-    def cells(name: str, data_only: bool) -> Iterator[tuple[int, Row]]:
+    def cells(name: str, data_only: bool) -> Iterator[tuple[int, list[object]]]:
         sheet = book(data_only)[name]
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
         rows, number = sheet.iter_rows(values_only=True), 0
@@ -94,7 +94,7 @@ def read_excel(source: Source, layout: TableOptions) -> Table:
                     row[column] = row[column] if result is None else result
             yield number, row
 
-    heads = {
+    heads: dict[str, list[Row]] = {
         sheet.title: [row for _, row in islice(grid(sheet.title), 50)]
         for sheet in book(False).worksheets
     }
@@ -118,7 +118,7 @@ def read_parquet(source: Source, layout: TableOptions) -> Table:
     source.check_unpacked(size)
     check_size(documents=file.metadata.num_rows)
 
-    def select(chosen: list[int]) -> Iterator[tuple[Any, ...]]:
+    def select(chosen: Sequence[int]) -> Iterator[Row]:
         names = [columns[position] for position in chosen]
         batches, size = file.iter_batches(SAMPLE_ROWS, columns=list(dict.fromkeys(names))), 0
         while True:
@@ -130,4 +130,4 @@ def read_parquet(source: Source, layout: TableOptions) -> Table:
             source.check_unpacked(size := size + batch.nbytes)
             yield from zip(*(values[name] for name in names), strict=True)
 
-    return Table(columns, list(islice(select(list(range(len(columns)))), SAMPLE_ROWS)), select)
+    return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)

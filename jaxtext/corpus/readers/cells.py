@@ -1,8 +1,10 @@
 """Metadata as it is typed into the cells of a file."""
 
 import re
+import unicodedata
 import warnings
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,12 +14,12 @@ from jaxtext.corpus.metadata import GAP_MARKS, split_cell
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 
 
-def from_spelling(role: str, cells: list[Any]) -> list[Any]:
+def from_spelling(role: str, cells: Sequence[object]) -> Sequence[object]:
     """What the cells of an untyped column spell: gaps, lists and whole numbers."""
     if role == "time":
         return cells
 
-    def items(cell: Any) -> list[Any]:
+    def items(cell: object) -> list[object]:
         if not isinstance(cell, str):
             return [] if cell is None else [cell]
         if role == "ids":
@@ -34,6 +36,16 @@ def from_spelling(role: str, cells: list[Any]) -> list[Any]:
     return [next(iter(row), None) for row in rows] if role == "ids" else rows
 
 
+def usual_spellings(labels: Iterable[object]) -> dict[str, str]:
+    """For each label that is text, the commonest that differs only in case or a final stop."""
+    counts = Counter(label for label in labels if isinstance(label, str))
+    firsts: dict[str, str] = {}
+    return {
+        label: firsts.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        for label, _ in counts.most_common()
+    }
+
+
 def refuse_day_numbers(times: np.ndarray) -> None:
     """Refuse numbers that all lie where a spreadsheet's dates from 1950 to 2050 do."""
     known = times[~np.isnan(times)]
@@ -44,7 +56,7 @@ def refuse_day_numbers(times: np.ndarray) -> None:
         )
 
 
-def warn_of_look_alikes(role: str, values: tuple[Any, ...] | None) -> None:
+def warn_of_look_alikes(role: str, values: Iterable[object] | None) -> None:
     """Point out names that are probably one name typed in two ways."""
     names = (
         name for value in values or () for name in (value if isinstance(value, tuple) else [value])

@@ -1,8 +1,8 @@
 """The files beside a file of counts that name its words, documents and classes."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from scipy import sparse
 
@@ -26,7 +26,7 @@ def _entries(source: Source) -> list[str]:
     return entries
 
 
-def _vocabulary(source: Source, given: Any) -> tuple[str, ...] | None:
+def _vocabulary(source: Source, given: object) -> tuple[str, ...] | None:
     if given is not None and not isinstance(given, str | os.PathLike):
         return as_vocabulary(given)
     name, stem = source.unpacked_path.name, source.unpacked_path.stem
@@ -40,9 +40,9 @@ def _vocabulary(source: Source, given: Any) -> tuple[str, ...] | None:
     return None if file is None else as_vocabulary(_entries(file))
 
 
-def _classes(source: Source, size: int) -> list[Any]:
+def _classes(source: Source, size: int) -> list[str | None]:
     """Labels from lines of ``document class``, named by a ``%Clusters`` line."""
-    labels: list[Any] = [None] * size
+    labels: list[str | None] = [None] * size
     names: list[str] = []
     for number, line in source.filled_lines():
         fields = line.split(None, 2)
@@ -57,8 +57,8 @@ def _classes(source: Source, size: int) -> list[Any]:
 
 
 def complete(
-    source: Source, bags: Bags, vocabulary: Any, transposed: bool | None, kind: str
-) -> tuple[sparse.coo_array, Any, dict[str, Any]]:
+    source: Source, bags: Bags, vocabulary: object, transposed: bool | None, kind: str
+) -> tuple[sparse.coo_array, Sequence[str] | None, dict[str, Sequence[object]]]:
     """Documents x words counts, their vocabulary if any is found, and ids and labels."""
     counts, words = bags.counts, bags.vocabulary or _vocabulary(source, vocabulary)
     if kind == "mm" and transposed is None and words is not None:
@@ -77,9 +77,10 @@ def complete(
                 f"{len(words):,} words: name the right file with vocabulary=."
             )
         counts.resize((counts.shape[0], len(words)))
-    metadata, stem = {"labels": bags.labels}, source.unpacked_path.stem
+    metadata: dict[str, Sequence[object]] = {} if bags.labels is None else {"labels": bags.labels}
+    stem = source.unpacked_path.stem
     if kind == "mm" and (file := _beside(source, f"{stem}.docs")):
         metadata["ids"] = _entries(file)
     if kind == "mm" and (file := _beside(source, f"{stem}.classes")):
         metadata["labels"] = _classes(file, counts.shape[0])
-    return counts, words, {role: cells for role, cells in metadata.items() if cells is not None}
+    return counts, words, metadata

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -29,6 +30,14 @@ class Source:
 
     path: Path
     encoding: str | None = None
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str], encoding: str | None = None) -> "Source":
+        """The file or folder that a user named, which must exist."""
+        path = Path(path).expanduser()
+        if not path.exists():
+            raise FileNotFoundError(f"There is no file or folder {path}: check the path.")
+        return cls(path, encoding)
 
     @property
     def unpacked_path(self) -> Path:

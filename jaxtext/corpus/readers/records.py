@@ -28,7 +28,7 @@ def _is_one_list(source: Source) -> bool:
     return next(lines, "").startswith("[") and not next(lines, "").startswith("[")
 
 
-def _values(source: Source) -> Iterator[Any]:
+def _values(source: Source) -> Iterator[object]:
     if _is_one_list(source):
         yield from _decode(source, "".join(source.lines()), 1)
     else:
@@ -37,7 +37,7 @@ def _values(source: Source) -> Iterator[Any]:
                 yield _decode(source, line.removesuffix(","), number)
 
 
-def _flat(value: Any) -> dict[str, Any]:
+def _flat(value: object) -> dict[str, object]:
     """A record's fields, with those of a nested record also named as ``outer.inner``."""
     if not isinstance(value, dict):
         return {"text": value}
@@ -48,7 +48,7 @@ def _flat(value: Any) -> dict[str, Any]:
 def read_records(source: Source, layout: TableOptions) -> Table:
     """A table of the records' fields; a field that a record lacks is a gap."""
     records = map(_flat, _values(source))
-    head: list[dict[str, Any]] = []
+    head: list[dict[str, object]] = []
     spellings: dict[str, str] = {}
     unseen = set(map(canonical, layout.names))
     for record in records:
@@ -68,8 +68,8 @@ def read_records(source: Source, layout: TableOptions) -> Table:
         firsts.setdefault(name if clashes else folded, name)
     positions = {key: position for position, key in enumerate(firsts)}
 
-    def row(record: dict[str, Any]) -> Row:
-        cells: Row = [None] * len(positions)
+    def row(record: dict[str, object]) -> Row:
+        cells: list[object] = [None] * len(positions)
         for name, cell in record.items():
             key = name if clashes else spellings.get(name) or canonical(name)
             if key in positions:

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jaxtext.corpus.columns import METADATA_NAMES, TEXT_NAMES, canonical, listing
 from jaxtext.corpus.readers.files import Source
@@ -15,27 +15,27 @@ _NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _FENCE = re.compile(r"```\w*")
 _UNIT = re.compile(r"-+|%|\(.*\)|\[.*\]")
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
-Row = list[Any]
+Row = Sequence[object]
 
 
 class Table(NamedTuple):
     """Column names, the first rows, and a function that streams the chosen columns."""
 
-    columns: list[Any]
-    sample: Sequence[Sequence[Any]]
-    select: Callable[[list[int]], Iterable[Sequence[Any]]]
+    columns: list[str]
+    sample: Sequence[Row]
+    select: Callable[[Sequence[int]], Iterable[Row]]
 
 
 class TableOptions(NamedTuple):
     """What the user said of a table: columns asked for by name, and the options."""
 
     names: list[str]
-    header: bool | None
-    separator: str | None
-    sheet: str | int | None
+    header: bool | None = None
+    separator: str | None = None
+    sheet: str | int | None = None
 
 
-def table_of(columns: list[Any], rows: Iterator[Row]) -> Table:
+def table_of(columns: list[str], rows: Iterator[Row]) -> Table:
     """A table over a stream of rows as wide as its columns."""
     sample = list(islice(rows, SAMPLE_ROWS))
     return Table(
@@ -43,7 +43,7 @@ def table_of(columns: list[Any], rows: Iterator[Row]) -> Table:
     )
 
 
-def _is_filled(cell: Any) -> bool:
+def _is_filled(cell: object) -> bool:
     return bool(cell.strip()) if isinstance(cell, str) else cell is not None
 
 
@@ -89,7 +89,7 @@ def _is_under_titles(rows: list[Row], position: int) -> bool:
     return not is_data and all(_filled(row) < width for row in rows[:position])
 
 
-def _is_numeric(cell: Any) -> bool:
+def _is_numeric(cell: object) -> bool:
     return _NUMERIC.fullmatch(cell.strip()) is not None if isinstance(cell, str) else True
 
 
@@ -184,9 +184,9 @@ def from_grid(source: Source, grid: Iterable[tuple[int, Row]], layout: TableOpti
         raise ValueError(f"{source.path} is empty: it needs a row for each document.")
     start, has_header = _locate(source, [row for _, row in head], layout)
     header = head[start][1] if has_header else []
-    columns = [str(cell).strip() if _is_filled(cell) else None for cell in header]
     width = len(header) if has_header else max(len(row) for _, row in head)
-    columns = [name or str(i) for i, name in enumerate(columns or [None] * width)]
+    names = {i: str(cell).strip() for i, cell in enumerate(header) if _is_filled(cell)}
+    columns = [names.get(i) or str(i) for i in range(width)]
 
     def rows() -> Iterator[Row]:
         for number, row in chain(head[start + has_header :], numbered):
@@ -197,6 +197,6 @@ def from_grid(source: Source, grid: Iterable[tuple[int, Row]], layout: TableOpti
                     "any text that holds the separator, or name the extra column",
                 )
             if width == 1 or row not in (header, [""]):
-                yield row[:width] + [None] * (width - len(row))
+                yield [*row[:width], *[None] * (width - len(row))]
 
     return table_of(columns, _without_margins(source, rows()))

@@ -1,9 +1,11 @@
 """Formats that hold texts without a header: lines, folders, MALLET's lines and TREC."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from jaxtext.corpus.columns import listing
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.tables import Row, Table, table_of
 
@@ -59,8 +61,8 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.as_posix()
 
 
-def read_folder(source: Source) -> tuple[Table, list[Path]]:
-    """A document per text file, labelled by its subfolder; also the files that are not text."""
+def read_folder(source: Source) -> Table:
+    """A document per text file, labelled by its subfolder. Warns of the other files."""
     paths = [path.relative_to(source.path) for path in source.path.rglob("*") if path.is_file()]
     paths = [
         path
@@ -70,6 +72,9 @@ def read_folder(source: Source) -> tuple[Table, list[Path]]:
     texts = [path for path in paths if _is_text_file(path)]
     if not texts:
         raise ValueError(f"{source.path} holds no .txt files: name the file to read instead.")
+    if others := [path for path in paths if not _is_text_file(path)]:
+        message = f"{len(others):,} files in {source.path} are not plain text and were not read"
+        warnings.warn(f"{message}: {listing(others[:5])}.", stacklevel=4)
     has_labels = any(len(path.parts) > 1 for path in texts)
 
     def row(path: Path) -> Row:
@@ -77,5 +82,4 @@ def read_folder(source: Source) -> tuple[Table, list[Path]]:
         label = path.parent.as_posix() if len(path.parts) > 1 else None
         return [path.as_posix(), text, label]
 
-    table = table_of(["id", "text", "label"][: 2 + has_labels], map(row, texts))
-    return table, [path for path in paths if not _is_text_file(path)]
+    return table_of(["id", "text", "label"][: 2 + has_labels], map(row, texts))

@@ -1,7 +1,6 @@
 """An article as the readers return it."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 MAX_SENTENCE_CHARACTERS = 100_000
 
@@ -10,13 +9,13 @@ MAX_SENTENCE_CHARACTERS = 100_000
 class Article:
     """Sentences in order, each with a section and a label that may be None."""
 
-    id: Any
-    domain: Any = None
+    id: object
+    domain: object = None
     texts: list[str] = field(default_factory=list)
-    sections: list[Any] = field(default_factory=list)
-    labels: list[Any] = field(default_factory=list)
+    sections: list[object] = field(default_factory=list)
+    labels: list[object] = field(default_factory=list)
 
-    def add(self, text: str, section: Any = None, label: Any = None) -> None:
+    def add(self, text: str, section: object = None, label: object = None) -> None:
         if len(text) > MAX_SENTENCE_CHARACTERS:
             raise ValueError(
                 f"Article {self.id!r} has a sentence of {len(text):,} characters, over the limit "

@@ -5,16 +5,14 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
 from jaxtext.corpus.columns import canonical, find_column
+from jaxtext.corpus.readers.cells import usual_spellings
 from jaxtext.corpus.readers.delimited import read_delimited
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.corpus.sentences.cues import Cues, as_cues, label_order, meaning
 from jaxtext.corpus.sentences.default_cues import ROLES
-from jaxtext.corpus.sentences.spellings import usual_spellings
 
 _SEPARATOR = re.compile(r"[,;\t]")
 _MAX_TITLE_LINES = 10
@@ -34,11 +32,11 @@ def _table_rows(source: Source) -> Iterator[tuple[str, list[str]]]:
         cells = [canonical(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line)]
         names = [next((cell for cell in cells if cell in known), "") for known in _TITLES]
         if all(names):
-            table = read_delimited(source, TableOptions(names, True, None, None))
+            table = read_delimited(source, TableOptions(names, header=True))
             for label, cell in table.select([find_column(table.columns, n, n) for n in names]):
-                if not (label or "").strip():
+                if not (name := str(label or "").strip()):
                     raise ValueError(f"The cue {cell!r} in {source.path} has no label: give one.")
-                yield label.strip(), _items(cell or "")
+                yield name, _items(str(cell or ""))
             return
 
 
@@ -59,10 +57,9 @@ def read_cue_words(path: str | os.PathLike[str]) -> Cues:
         path: A folder with a file ``LABEL.txt`` for each label, a JSON object of lists, or a
             file whose lines are ``label: cue, cue`` or ``label,cue``.
     """
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"There is no file or folder {path}: check the path.")
-    cues: dict[Any, Any] = {}
+    source = Source.at(path)
+    path = source.path
+    cues: dict[str, list[str]] = {}
     if path.is_dir():
         for file in sorted(path.glob("[!.]*.[tT][xX][tT]")):
             if canonical(file.stem) != "stopwords":
@@ -70,13 +67,13 @@ def read_cue_words(path: str | os.PathLike[str]) -> Cues:
                 cues[file.stem] = [cue for _, line in lines for cue in _items(line)]
         if set(map(meaning, cues)) <= set(ROLES):
             cues = {meaning(name): cues[name] for name in sorted(cues, key=label_order)}
-    elif (text := "".join(Source(path).lines())).lstrip().startswith(("{", "[")):
+    elif (text := "".join(source.lines())).lstrip().startswith(("{", "[")):
         try:
             cues = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path} is not valid JSON ({error}): correct it.") from None
     else:
-        rows = list(_table_rows(Source(path))) or list(_listed_rows(Source(path)))
+        rows = list(_table_rows(source)) or list(_listed_rows(source))
         usual = usual_spellings(label for label, _ in rows)
         for label, listed in rows:
             cues.setdefault(usual[label], []).extend(listed)

@@ -1,7 +1,6 @@
 """Lists of cue words, and how they are matched to a corpus's labels."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.metadata import Label, as_label, is_list
@@ -24,7 +23,7 @@ def meaning(label: Label) -> str:
     return _ROLE_NAMES.get(canonical(label), canonical(label))
 
 
-def as_cues(cue_words: Any) -> Cues:
+def as_cues(cue_words: object) -> Cues:
     """A mapping from labels to words and phrases, checked and copied."""
     if not isinstance(cue_words, Mapping):
         raise ValueError(
@@ -34,10 +33,10 @@ def as_cues(cue_words: Any) -> Cues:
     cues: Cues = {}
     for key, values in cue_words.items():
         label = as_label(key)
-        listed: list[Any] = list(values) if is_list(values) else [None]
+        listed = list(values) if is_list(values) else [None]
         if not isinstance(label, str | int) or not all(isinstance(cue, str) for cue in listed):
             raise ValueError(f"cue_words[{key!r}] must be a list of strings, not {values!r:.60}.")
-        listed = sorted(listed) if isinstance(values, set | frozenset) else listed
+        listed = sorted(listed, key=str) if isinstance(values, set | frozenset) else listed
         cues[label] = tuple(dict.fromkeys((*cues.get(label, ()), *map(str, listed))))
     return cues
 
@@ -72,6 +71,6 @@ def expected_shares(cues: Cues) -> list[float]:
     return [1.0 if listed else 2.0 for listed in cues.values()]
 
 
-def label_order(label: Label) -> tuple[int, bool, Any]:
+def label_order(label: Label) -> tuple[int, bool, Label]:
     roles = [*ROLES, meaning(label)]
     return roles.index(meaning(label)), isinstance(label, str), label

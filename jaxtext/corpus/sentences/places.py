@@ -1,6 +1,6 @@
 """Where each sentence stands: in which document and section, and how far along."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.prose import add_prose
+from jaxtext.corpus.tokens import owners
 
 # A corpus, one text, or for each article its prose or its sentences, as texts or lists of words.
 Articles = Corpus | str | Iterable[str | Iterable[str | Iterable[str] | float | None]]
@@ -39,7 +40,8 @@ def as_sentences(articles: Articles) -> Corpus:
             f"Articles must be a Corpus, a text or a list, not {type(articles).__name__}: see "
             "read_sentences and Corpus.from_sentences."
         )
-    lists, sections = [], []
+    lists: list[Any] = []
+    sections = []
     for row, given in enumerate(articles):
         split = add_prose(Article(row), given, "en") if isinstance(given, str) else None
         lists.append(given if split is None else split.texts)
@@ -47,7 +49,7 @@ def as_sentences(articles: Articles) -> Corpus:
     return Corpus.from_sentences(lists, sections)
 
 
-def folded(names: Iterable[Any]) -> list[str | None]:
+def folded(names: Iterable[Hashable]) -> list[str | None]:
     """Names of sections or domains, in which case, spacing and a final stop do not count."""
     names = list(names)
     spellings = {
@@ -56,15 +58,10 @@ def folded(names: Iterable[Any]) -> list[str | None]:
     return [spellings[name] for name in names]
 
 
-def codes(values: Iterable[Any], known: Sequence[Any], missing: int = -1) -> np.ndarray:
+def codes(values: Iterable[Hashable], known: Sequence[Hashable], missing: int = -1) -> np.ndarray:
     """The place of each value among the known ones."""
     places = {value: place for place, value in enumerate(known)}
     return np.array([places.get(value, missing) for value in values], np.int32)
-
-
-def owners(offsets: np.ndarray) -> np.ndarray:
-    """The row of each item, from where the rows start."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,8 @@
 """Cutting plain prose into sections and sentences."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 
 from jaxtext._extras import require
 from jaxtext.corpus.sentences.article import Article
@@ -25,12 +24,12 @@ _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])-\n(?=[a-z])")
 
 
 @cache
-def _detector(language: str) -> Any:
+def _segmenter(language: str) -> Callable[[str], Iterable[str]]:
     yasbd = require("yasbd", "sentences")
     if language not in (known := yasbd.get_supported_langs()) or language == "auto":
         choices = ", ".join(code for code in known if code != "auto")
         raise ValueError(f"language must be one of {choices}, not {language!r}.")
-    return yasbd.BoundaryDetector(lang=language)
+    return partial(yasbd.BoundaryDetector(lang=language).segment, preserve_whitespace=True)
 
 
 def split_sentences(paragraph: str, language: str) -> Iterator[str]:
@@ -38,7 +37,7 @@ def split_sentences(paragraph: str, language: str) -> Iterator[str]:
     text, unfinished = " ".join(paragraph.split()), ""
     for start in range(0, len(text), _WINDOW):
         window = unfinished + text[start : start + _WINDOW]
-        *whole, unfinished = _detector(language).segment(window, preserve_whitespace=True)
+        *whole, unfinished = _segmenter(language)(window)
         yield from whole
         if len(unfinished) > 5 * _WINDOW:
             break
@@ -81,7 +80,7 @@ def _paragraphs(lines: list[str]) -> Iterator[tuple[str | None, str]]:
         yield section, unused
 
 
-def add_prose(article: Article, text: str, language: str, section: Any = None) -> Article:
+def add_prose(article: Article, text: str, language: str, section: object = None) -> Article:
     """Add a text's sentences to an article, under its headings or else the given section."""
     lines = [line.strip() for line in text.splitlines()]
     if any(map(HEADER.fullmatch, lines)):

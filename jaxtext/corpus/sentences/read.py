@@ -1,16 +1,13 @@
 """Reading articles as sentences, from a file or a folder."""
 
 import os
-import warnings
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from jaxtext.corpus.columns import listing
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.preprocess import Options
 from jaxtext.corpus.readers import texts
-from jaxtext.corpus.readers.cells import from_spelling
+from jaxtext.corpus.readers.cells import from_spelling, usual_spellings
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
 from jaxtext.corpus.readers.tables import TableOptions
@@ -18,7 +15,6 @@ from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.data_set import is_data_set, read_data_set
 from jaxtext.corpus.sentences.prose import add_prose
 from jaxtext.corpus.sentences.rows import COLUMN_NAMES, read_rows
-from jaxtext.corpus.sentences.spellings import usual_spellings
 
 
 def read_sentences(
@@ -60,9 +56,7 @@ def read_sentences(
         encoding: The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         **options: Those of ``Corpus.from_sentences``, such as ``stop_words`` and ``min_count``.
     """
-    source = Source(Path(path).expanduser(), encoding)
-    if not source.path.exists():
-        raise FileNotFoundError(f"There is no file or folder {source.path}: check the path.")
+    source = Source.at(path, encoding)
     Options.of(options)
     columns = {"text": text, "article": ids, "label": labels, "section": sections}
     columns = {k: v for k, v in (columns | {"domain": domains}).items() if v is not None}
@@ -91,7 +85,7 @@ def read_sentences(
     )
 
 
-def _refuse_columns(source: Source, columns: dict[str, Any]) -> None:
+def _refuse_columns(source: Source, columns: Mapping[str, object]) -> None:
     if columns:
         name = next(iter(columns.values()))
         raise ValueError(f"{source.path} is not a table and has no column {name!r}: leave it out.")
@@ -99,16 +93,20 @@ def _refuse_columns(source: Source, columns: dict[str, Any]) -> None:
 
 def _unify_labels(articles: list[Article], typed: bool) -> list[Article]:
     """Give labels that differ only in case their commonest spelling; in text cells, 3.0 is 3."""
-    usual: dict[Any, Any] = usual_spellings(x for article in articles for x in article.labels)
-    if not typed:
-        usual = dict(zip(usual, from_spelling("ids", list(usual.values())), strict=True))
+    spellings = usual_spellings(label for article in articles for label in article.labels)
+    names = list(spellings.values())
+    usual = dict(zip(spellings, names if typed else from_spelling("ids", names), strict=True))
     for article in articles:
         article.labels = [usual[x] if isinstance(x, str) else x for x in article.labels]
     return articles
 
 
 def _read(
-    source: Source, format: str | None, layout: TableOptions, columns: dict[str, Any], language: str
+    source: Source,
+    format: str | None,
+    layout: TableOptions,
+    columns: Mapping[str, object],
+    language: str,
 ) -> Iterable[Article]:
     kind = resolve_format(source, format, bool(columns) or layout.separator is not None)
     if kind == "jsonl":
@@ -120,9 +118,5 @@ def _read(
     _refuse_columns(source, columns)
     if kind != "folder":
         return [add_prose(Article(source.path.name), "".join(source.lines()), language)]
-    table, others = texts.read_folder(source)
-    if others:
-        message = f"{len(others):,} files in {source.path} are not plain text and were not read"
-        warnings.warn(f"{message}: {listing(others[:5])}.", stacklevel=3)
-    rows = table.select(list(range(len(table.columns))))
-    return [add_prose(Article(name, *domain), text, language) for name, text, *domain in rows]
+    rows = texts.read_folder(source).select([0, 1, 2])
+    return [add_prose(Article(name, domain), str(text), language) for name, text, domain in rows]

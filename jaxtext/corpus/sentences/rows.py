@@ -1,10 +1,9 @@
 """Articles from JSON Lines or a table: a row for each article, or for each sentence."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from jaxtext.corpus.columns import canonical, find_column, listing
-from jaxtext.corpus.metadata import GAP_MARKS, is_missing, plain
+from jaxtext.corpus.metadata import GAP_MARKS, Label, is_missing, plain
 from jaxtext.corpus.readers.tables import Table
 from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.prose import add_prose
@@ -27,7 +26,7 @@ COLUMN_NAMES = {
 }
 
 
-def _fields(names: list[Any]) -> dict[str, int]:
+def _fields(names: Sequence[object]) -> dict[str, int]:
     """The position of each field among these column names."""
     places = {canonical(name): place for place, name in reversed(list(enumerate(names)))}
     found = {
@@ -36,14 +35,14 @@ def _fields(names: list[Any]) -> dict[str, int]:
     return {field: matches[0] for field, matches in found.items() if matches}
 
 
-def _name(cell: Any) -> Any:
+def _name(cell: object) -> object:
     """A label, section, domain or id; None for a gap."""
     if isinstance(cell, str):
-        return None if cell.strip().lower() in {*GAP_MARKS, ""} else cell.strip()
+        return None if cell.strip().lower() in GAP_MARKS else cell.strip()
     return cell
 
 
-def _text(cell: Any, article: Article) -> str:
+def _text(cell: object, article: Article) -> str:
     if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
         return " ".join(cell)
     if isinstance(cell, list | dict):
@@ -51,7 +50,7 @@ def _text(cell: Any, article: Article) -> str:
     return "" if is_missing(cell) else str(plain(cell))
 
 
-def _add_listed(article: Article, row: dict[str, Any]) -> Article:
+def _add_listed(article: Article, row: dict[str, object]) -> None:
     """Add a row's sentences: texts beside lists of labels and sections, or records."""
     sentences = row["sentences"]
     if not isinstance(sentences, list):
@@ -59,7 +58,7 @@ def _add_listed(article: Article, row: dict[str, Any]) -> Article:
             f"The sentences of article {article.id!r} must be a list; give prose as 'text'."
         )
 
-    def one_each(field: str) -> list[Any]:
+    def one_each(field: str) -> list[object]:
         values = row.get(field)
         values = values if isinstance(values, list) else [values] * len(sentences)
         if len(values) != len(sentences):
@@ -76,10 +75,9 @@ def _add_listed(article: Article, row: dict[str, Any]) -> Article:
             section, label = own.get("section", section), own.get("label", label)
             cell = own.get("text", own.get("sentence", cell))
         article.add(_text(cell, article), _name(section), _name(label))
-    return article
 
 
-def read_rows(table: Table, columns: dict[str, Any], language: str) -> Iterator[Article]:
+def read_rows(table: Table, columns: Mapping[str, object], language: str) -> Iterator[Article]:
     """The articles of a table, in order of first appearance; ``columns`` are the user's choice."""
     chosen = {field: find_column(table.columns, name, field) for field, name in columns.items()}
     fields = {
@@ -99,7 +97,7 @@ def read_rows(table: Table, columns: dict[str, Any], language: str) -> Iterator[
         )
     # Beside a text, a column named "sentence" only numbers the sentences.
     is_one_sentence = "sentence" in fields or "label" in fields
-    articles: dict[Any, Article] = {}
+    articles: dict[tuple[str, Label], Article] = {}
     for number, cells in enumerate(table.select(list(fields.values()))):
         row = dict(zip(fields, cells, strict=True))
         name = plain(_name(row.get("article", row.get("id"))))

@@ -14,8 +14,8 @@ from jaxtyping import Array, Float
 from scipy import special
 
 from jaxtext.error_rates import devices
-from jaxtext.error_rates.bayes import log_normal_error
 from jaxtext.error_rates.inputs import Problem
+from jaxtext.error_rates.methods.normal import log_normal_error
 from jaxtext.error_rates.result import ErrorRate, computed
 from jaxtext.ops.classifier import Urns, log_sum
 

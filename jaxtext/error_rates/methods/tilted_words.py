@@ -1,7 +1,6 @@
 """Importance sampling of the Bayes error, with words drawn from between two classes."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
@@ -49,7 +48,7 @@ def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator)
     log_total = log_sum(log_bounds)
     ends = np.cumsum(rng.multinomial(num_documents, special.softmax(log_bounds)))
 
-    def between(values: np.ndarray, chosen: Any) -> np.ndarray:
+    def between(values: np.ndarray, chosen: np.ndarray | slice) -> np.ndarray:
         first, second = pairs[chosen].T
         return (1 - tilts[chosen]) * values[:, first] + tilts[chosen] * values[:, second]
 

@@ -4,7 +4,7 @@ The odds of a mistake, e / (chance - e), fall as a power of the number of labell
 The pilot fixes the level. It is too small to fix the power, which is taken from other corpora.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,9 +52,9 @@ class Pilot(NamedTuple):
     """
 
     errors: np.ndarray
-    documents: Any
-    per_class: Any
-    chance: Any
+    documents: int
+    per_class: float
+    chance: float
 
 
 def measure(data: Labelled, beta: float, rng: np.random.Generator) -> Pilot:
@@ -66,7 +66,9 @@ def measure(data: Labelled, beta: float, rng: np.random.Generator) -> Pilot:
     return Pilot(np.array(errors), size, data.sizes.mean(), 1 - np.sum((data.sizes / size) ** 2))
 
 
-def forecast(pilot: Pilot, per_class: Any, calibration: Calibration = CALIBRATION) -> np.ndarray:
+def forecast(
+    pilot: Pilot, per_class: np.ndarray, calibration: Calibration = CALIBRATION
+) -> np.ndarray:
     """(Forecast, lower, upper) x sizes: the error with so many labelled documents a class."""
     # Three points are steadier than the last alone. They are centred on half the pilot.
     level = pilot.errors[..., 1:].mean(-1) + calibration.extra_errors / pilot.documents

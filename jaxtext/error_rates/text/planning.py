@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
@@ -69,7 +69,7 @@ class LabelPlan:
         met = learning_curve.forecast(self._pilot, sizes) <= self.target_error
         return [int(sizes[row.argmax()]) if row.any() else None for row in met]
 
-    def forecast(self, documents_per_class: Any) -> pd.DataFrame:
+    def forecast(self, documents_per_class: ArrayLike) -> pd.DataFrame:
         """The ``forecast`` error and its 80% interval (``lower``, ``upper``) at given sizes."""
         sizes = inputs.read_lengths(documents_per_class, "documents_per_class").ravel()
         errors = learning_curve.forecast(self._pilot, sizes).T

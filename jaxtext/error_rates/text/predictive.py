@@ -1,15 +1,17 @@
 """The posterior predictive check of the multinomial model (the thesis's Algorithm 1)."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.metadata import Label
 from jaxtext.error_rates import inputs
 from jaxtext.error_rates.text.replicates import discrepancies
 from jaxtext.error_rates.text.validation import singly_labelled
@@ -59,7 +61,7 @@ def fit_word_prior(counts: np.ndarray) -> np.ndarray:
     return mean * math.exp(found.x)
 
 
-def _only(corpus: Corpus, classes: Any) -> Corpus:
+def _only(corpus: Corpus, classes: Iterable[Label]) -> Corpus:
     """The documents of some classes, without their other labels."""
     wanted = [classes] if isinstance(classes, str) else list(classes)
     labels = [
@@ -75,11 +77,11 @@ def _only(corpus: Corpus, classes: Any) -> Corpus:
 
 def predictive_check(
     corpus: Corpus,
-    classes: Any = None,
+    classes: Iterable[Label] | None = None,
     *,
-    lengths: Any = (1, 10, 50, 100, 200),
+    lengths: ArrayLike = (1, 10, 50, 100, 200),
     num_draws: int = 500,
-    beta: Any = None,
+    beta: ArrayLike | None = None,
     seed: int = 0,
 ) -> PredictiveCheck:
     """Does a multinomial for each class describe this text?
