@@ -32,7 +32,11 @@ def pytest_configure(config):
     if chosen := flags[config.getoption("--compile")]:
         os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "").removesuffix(chosen) + chosen
     # Workers and the processes that tests start share what any of them has compiled.
-    cache = {"jax_compilation_cache_dir": str(config.rootpath / ".jax_cache")}
+    cache = {
+        "jax_compilation_cache_dir": os.environ.get(
+            "JAXTEXT_TEST_CACHE", str(config.rootpath / ".jax_cache")
+        )
+    }
     for name, value in (cache | {"jax_persistent_cache_min_compile_time_secs": 0.05}).items():
         os.environ[name.upper()] = str(value)
         jax.config.update(name, value)

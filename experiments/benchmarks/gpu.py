@@ -22,7 +22,7 @@ from experiments.benchmarks import corpora, libraries
 from experiments.common import ROOT, markdown
 from experiments.cuda import emulator, exactness
 from jaxtext.inference import driver
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.ops import backend
 
 CORES = len(os.sched_getaffinity(0))
@@ -53,7 +53,7 @@ def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, o
     model = getattr(jt, name.split(",")[0])(num_topics, learn_priors="learned" in name)
     job = model._job(corpus, Options(num_chains, 10**6, 0, 10, **options), None, False)
     with backend.on_host() if job.run.on_host else nullcontext():
-        kernel, data = model._prepare(corpus, job.run.plan)
+        kernel, data = model._prepare(corpus, model._plan_of(job.run))
         chains = driver._Chains(kernel, data, job.started(data), 1)
 
         def seconds(num_sweeps: int) -> float:

@@ -10,13 +10,14 @@ import jaxtext as jt
 from experiments.benchmarks import corpora
 from experiments.common import markdown, parser
 from jaxtext.inference import driver
+from jaxtext.models.core.plans import SweepPlan
 from jaxtext.samplers.sweep import lanes
 
 
 def rate(corpus, method, num_topics, num_chains, num_lanes, warm_up, num_sweeps) -> float:
     """Tokens a second over all chains, with nothing recorded."""
     model, keys = jt.LDA(num_topics), driver.chain_keys(0, num_chains)
-    plan = {"method": method, "num_lanes": num_lanes, "update_priors_every": 0}
+    plan = SweepPlan(method=method, num_lanes=num_lanes)
     kernel, data = model._prepare(corpus, plan)
     data = jax.device_put(data)
     states = driver.unpack(kernel, model._start(keys, corpus, data), data)

@@ -1,7 +1,7 @@
 """Every model's default sampler on the device at hand, against enumeration and NUTS."""
 
 import jaxtext as jt
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.ops.cuda import checks, draws
 from jaxtext.samplers.sweep.cuda import audit
 from tests.oracles import chi_square_p_value
@@ -61,7 +61,7 @@ def check(name: str) -> dict[str, str]:
         model, corpus = MODELS[name], _toy(MODELS[name])
         chains = 96 if name in ("GraphLDA", "HLDA") else 512
         found = jt.check_against_nuts(model, corpus, num_chains=chains, num_nuts_draws=1000)
-        kernel = model._plan(corpus, Options(chains)).get("method", "its only kernel")
+        kernel = getattr(model._plan(corpus, Options(chains)), "method", "its only kernel")
         passed = found.passed
         detail = f"{kernel}: |z| {found.max_z:.1f} from NUTS, limit {found.threshold:.1f}"
     else:

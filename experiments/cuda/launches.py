@@ -15,7 +15,7 @@ from experiments.benchmarks import corpora
 from experiments.common import markdown
 from experiments.cuda.deviceless import Program, as_on_h100, assemble, compile_for_h100
 from jaxtext.inference import driver
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.samplers.sweep.cuda import fused
 
 CUES = {"own": ["we"], "past": ["w1"], "aim": ["w2"]}
@@ -58,7 +58,7 @@ def costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -
     options = Options(num_chains, kernel=kernel)
     # The start runs, so it cannot use CUDA kernels; only its shapes matter.
     job = model._job(corpus, Options(1), None, False)
-    first = job.started(model._prepare(corpus, job.run.plan)[1]).state
+    first = job.started(model._prepare(corpus, model._plan_of(job.run))[1]).state
     draws = {
         name: jax.ShapeDtypeStruct((num_chains, *array.shape[1:]), array.dtype)
         for name, array in first.items()

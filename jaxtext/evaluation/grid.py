@@ -13,7 +13,8 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.evaluation.coherence import coherence
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.inference.diagnostics import ConvergenceWarning
-from jaxtext.models.core.jobs import Job, Options, sample
+from jaxtext.models.core.jobs import Job, sample
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledModel, fingerprint
 from jaxtext.storage import PathLike
 
@@ -89,11 +90,11 @@ def grid(
     return table if folder is None else table.assign(run=[str(Path(folder, n)) for n in names])
 
 
-def _file_name(model: SampledModel[Any]) -> str:
+def _file_name(model: SampledModel[Any, Any]) -> str:
     return f"{model._name}-{zlib.crc32(fingerprint(model._settings()).encode()):08x}.jaxtext"
 
 
-def _simple_settings(model: SampledModel[Any]) -> dict[str, Any]:
+def _simple_settings(model: SampledModel[Any, Any]) -> dict[str, Any]:
     return {name: value for name, value in model.get_params().items() if np.isscalar(value)}
 
 
@@ -101,8 +102,7 @@ def _batches(jobs: dict[str, Job[Any]]) -> Iterator[list[str]]:
     """The names of jobs that can run together, as many at a time as fit in memory."""
     groups: dict[object, list[str]] = {}
     for name, job in jobs.items():
-        key = job.model._batch_key(job.run.plan), job.run.sweeps_done, bool(job.run.state)
-        groups.setdefault(key, []).append(name)
+        groups.setdefault(job.batch_key(), []).append(name)
     for names in groups.values():
         job, size = jobs[names[0]], len(names)
         while size > 1 and not _fits_in_memory(job, size):
@@ -113,7 +113,7 @@ def _batches(jobs: dict[str, Job[Any]]) -> Iterator[list[str]]:
 def _fits_in_memory(job: Job[Any], copies: int) -> bool:
     try:
         # Twice the room, since joining the runs copies them.
-        job.model._check_size(job.corpus, job.run.plan, 2 * copies * job.num_chains)
+        job.check_size(2 * copies)
     except MemoryError:
         return False
     return True

@@ -108,7 +108,7 @@ def check_against_nuts(
 
 
 def _gibbs(
-    model: SampledModel[Any],
+    model: SampledModel[Any, Any],
     corpus: Corpus,
     num_chains: int,
     num_sweeps: int,

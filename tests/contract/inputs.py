@@ -5,7 +5,7 @@ import hashlib
 import jax
 import numpy as np
 
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledModel, fingerprint
 from tests.contract.case import all_cases
 
@@ -17,7 +17,10 @@ def fingerprints():
         parts = [model._settings(), corpus._to_record()]
         if isinstance(model, SampledModel):
             plan = model._plan(corpus, Options(**case.options))
-            parts += [plan, *map(np.asarray, jax.tree.leaves(model._prepare(corpus, plan)[1]))]
+            parts += [
+                repr(plan),
+                *map(np.asarray, jax.tree.leaves(model._prepare(corpus, plan)[1])),
+            ]
         else:
             parts.append(model.fit(corpus)._result_record())
         lines.append(f"{name} {hashlib.sha256(fingerprint(parts).encode()).hexdigest()}")

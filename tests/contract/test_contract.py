@@ -16,7 +16,7 @@ import jaxtext as jt
 from experiments.cuda.emulator import pretend
 from jaxtext import storage
 from jaxtext.inference import driver
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops.cuda import checks, compiler, launch
 from tests.contract.case import all_cases
@@ -152,7 +152,7 @@ def test_the_sweep_that_an_accelerator_gets_lowers_for_it(name, platform, monkey
     monkeypatch.setattr(compiler, "ptx", lambda source: "")
     monkeypatch.setattr(checks, "_passes", lambda *_: True)
     with pretend(platform, "lowering"):
-        plan = fit._run.plan | fit.model._plan(fit.corpus, Options(2, kernel=kernel_name))
+        plan = fit.model._plan(fit.corpus, Options(2, kernel=kernel_name))
         kernel, data = fit.model._prepare(fit.corpus, plan)
 
         def sweep(draws, keys):

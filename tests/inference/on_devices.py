@@ -15,7 +15,7 @@ import jaxtext as jt
 from experiments.cuda.emulator import COMPILER, emulated
 from jaxtext.inference import driver
 from tests.oracles import chi_square_p_value
-from tests.samplers.toys import LEVEL, last_draws, lda_log_joint, lda_posterior, lopsided
+from tests.samplers.toys import LEVEL, last_draws, lda_log_joint, lda_posterior, lopsided, plan_of
 
 # Each device gets documents and words, and one of them two lanes' worth of both.
 RING = jt.Corpus.from_tokens([list("abe"), list("cf"), list("ad"), list("b"), list("g")])
@@ -30,7 +30,7 @@ def the_ring_reaches_the_enumerated_posterior():
 
 
 def no_device_holds_all_the_counts():
-    plan = {"method": "sharded", "num_lanes": 2, "num_shards": 4}
+    plan = plan_of(None, "sharded", 2, 4)
     model = jt.LDA(2)
     kernel, data = model._prepare(RING, plan)
     first = model._start(driver.start_keys(0, 2), RING, data)

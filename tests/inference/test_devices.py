@@ -10,7 +10,7 @@ import pytest
 import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.inference.devices import Placement
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from tests.inference.on_devices import FIT, RING
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
@@ -51,7 +51,7 @@ def test_four_devices_sample_exactly(num_processes, tmp_path):
 @pytest.mark.parametrize("kernel", ["blocked", "shortlist", "sharded"])
 def test_the_other_kernels_lower_for_cuda_and_tpu(kernel):
     job = jt.LDA(40)._job(RING, Options(num_chains=2, engine="jax", kernel=kernel), None, False)
-    sampler, data = job.model._prepare(RING, job.run.plan)
+    sampler, data = job.model._prepare(RING, job.model._plan_of(job.run))
     draws = Placement(sampler, data, 2, on_host=True).to_devices(job.started(data).state)
 
     def sweep(draws):

@@ -6,6 +6,7 @@ import numpy as np
 import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.inference.devices import Placement
+from jaxtext.models.core.plans import SweepPlan
 from tests.gpu import on_gpu
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
@@ -18,12 +19,9 @@ MANY_WORDS = jt.Corpus.from_tokens([list("abc"), list("cde"), list("fga")])
 
 def plan_of(model, method, num_lanes, num_shards=1):
     every = int(getattr(model, "learn_priors", False))
-    return {
-        "method": method,
-        "num_lanes": num_lanes,
-        "num_shards": num_shards,
-        "update_priors_every": every,
-    }
+    return SweepPlan(
+        method=method, num_lanes=num_lanes, num_shards=num_shards, update_priors_every=every
+    )
 
 
 def last_draws(model, corpus, options, num_sweeps=40, start=None, num_chains=NUM_CHAINS):

@@ -1,9 +1,8 @@
 """The author model: words straight from authors."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -14,22 +13,25 @@ from scipy import sparse
 
 from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.bylines import Bylines
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import WordProfiles
-from jaxtext.models.authors.program import observe_words
+from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
 from jaxtext.models.core.base import check_stored, document_index, frozen, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
-from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, with_words
+from jaxtext.models.core.plans import LanePlan, Options
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.samplers.authors import author_words
 from jaxtext.samplers.kernel import Kernel
 
 _TOKENS_PER_BLOCK = 2000
 _MAX_BLOCKS = 128
+# No authors x words table is ever whole.
+_CELLS_AT_ONCE = 2**22
 
 
 def _token_authors(corpus: Corpus, bylines: Bylines, choices: np.ndarray) -> np.ndarray:
@@ -37,7 +39,7 @@ def _token_authors(corpus: Corpus, bylines: Bylines, choices: np.ndarray) -> np.
 
 
 @dataclass(frozen=True)
-class AuthorModel(SampledModel["AuthorModelFit"]):
+class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
     """Each token picks one of its document's authors, and a word from that author. Exact Gibbs.
 
     An unsigned document gets an anonymous author of its own. A fit runs 200 sweeps by default.
@@ -50,6 +52,7 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
     beta: float = 0.01
     _name: ClassVar[str] = "author"
     _default_sweeps: ClassVar[int] = 200
+    _plan_class: ClassVar = LanePlan
 
     def __post_init__(self) -> None:
         check_prior(beta=self.beta)
@@ -58,22 +61,22 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
         super()._check_corpus(corpus)
         check_authors(corpus, "AuthorModel")
 
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
+    def _plan(self, corpus: Corpus, options: Options) -> LanePlan:
         default = min(corpus.num_tokens // _TOKENS_PER_BLOCK + 1, _MAX_BLOCKS)
-        plan = super()._plan(corpus, options._replace(num_lanes=None))
-        return plan | {"num_lanes": int(options.num_lanes or default)}
+        self._refuse_kernels(options, has_lanes=True)
+        return LanePlan(num_lanes=int(options.num_lanes or default))
 
-    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
+    def _check_size(self, corpus: Corpus, plan: LanePlan, num_chains: int) -> None:
         options = int(corpus.lengths @ bylines_of(corpus)[1].sizes)
         shared, per_chain = 24 * options, 16 * options + 24 * corpus.num_tokens
         advice = "run fewer chains, or use AuthorTopic"
         check_memory(shared, advice, per_chain=per_chain, num_chains=num_chains)
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, author_words.Data]:
-        data = author_words.prepare(corpus, bylines_of(corpus)[1], self.beta, plan["num_lanes"])
+    def _prepare(self, corpus: Corpus, plan: LanePlan) -> tuple[Kernel, author_words.Data]:
+        data = author_words.prepare(corpus, bylines_of(corpus)[1], self.beta, plan.num_lanes)
         return author_words.KERNEL, data
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: author_words.Data) -> dict[str, Array]:
         sizes = bylines_of(corpus)[1].sizes[corpus.docs]
         choices = jax.vmap(lambda key: jax.random.randint(key, sizes.shape, 0, sizes, jnp.int32))(
             keys
@@ -84,7 +87,7 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
         return AuthorModelFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        check_count("num_lanes", run.plan["num_lanes"], maximum=4096)
+        check_count("num_lanes", self._plan_of(run).num_lanes, maximum=4096)
         _, bylines = bylines_of(corpus)
         sizes = bylines.sizes[corpus.docs]
         for draw in run.state, *run.saved_draws:
@@ -95,17 +98,17 @@ class AuthorModel(SampledModel["AuthorModelFit"]):
         check_stored(run.means["pair_share"], (run.num_chains, num_pairs))
         check_stored(run.means["prior_share"], (run.num_chains, bylines.num_authors))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Program:
         import numpyro
         import numpyro.distributions as dist
 
         _, bylines = bylines_of(corpus)
 
-        def program() -> None:
+        def program(observed: bool = True) -> None:
             prior = dist.Dirichlet(jnp.full(corpus.num_words, float(self.beta)))
             with numpyro.plate("authors", bylines.num_authors):
-                distributions = numpyro.sample("distribution", prior)
-            observe_words(corpus, bylines, distributions)
+                author_word = numpyro.sample("author_word", prior)
+            observe_words(corpus, bylines, author_word, observed)
 
         return program
 
@@ -134,6 +137,19 @@ class AuthorModelFit(AuthorFit[AuthorModel]):
     def _draw_profiles(self, draw: Arrays) -> WordProfiles:
         authors = _token_authors(self.corpus, self._training[1], draw["choices"])
         return self._named(np.ones(len(authors)), authors, self.corpus.words)
+
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        corpus, bylines = self.corpus, self._training[1]
+        old = _token_authors(corpus, bylines, draw["choices"])
+        new, words = draw_authors(corpus, bylines, rng), np.empty_like(corpus.words)
+        size = max(_CELLS_AT_ONCE // corpus.num_words, 1)
+        for first in range(0, bylines.num_authors, size):
+            seen, drawn = ((authors >= first) & (authors < first + size) for authors in (old, new))
+            shape = min(size, bylines.num_authors - first), corpus.num_words
+            counts = count_pairs(old[seen] - first, corpus.words[seen], shape)
+            author_word = dirichlet_rows(rng, counts + self.model.beta)
+            words[drawn] = draw_from_rows(rng, author_word, new[drawn] - first)
+        return with_words(corpus, words)
 
     def _named(self, counts: np.ndarray, authors: np.ndarray, words: np.ndarray) -> WordProfiles:
         num_named = len(self._training[0])
@@ -167,7 +183,7 @@ class AuthorModelFit(AuthorFit[AuthorModel]):
         table = pd.DataFrame({"papers": papers[words.index], "words": words}).rename_axis("author")
         return table.sort_values("papers", ascending=False, kind="stable")
 
-    def _apply(self, documents: Any) -> pd.DataFrame:
+    def _apply(self, documents: Documents) -> pd.DataFrame:
         corpus, _ = self.corpus._encode(documents)
         facts = {"tokens": corpus.lengths, "empty": corpus.lengths == 0}
         likeliest = {

@@ -1,26 +1,28 @@
 """The Author-Topic model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 import jax
 import numpy as np
 import pandas as pd
+from jax.typing import ArrayLike
 from jaxtyping import Array
 from scipy import special
 
 from jaxtext._checks import check_count
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import TopicProfiles
-from jaxtext.models.authors.program import observe_words
+from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
-from jaxtext.models.core.flat_topics import FlatTopicFit, FlatTopicModel
-from jaxtext.models.core.sampled import Plan
+from jaxtext.models.core.flat_topics import FlatTopicModel
+from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows
+from jaxtext.models.core.matched_topics import MatchedTopics
+from jaxtext.models.core.plans import SweepPlan
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.samplers.authors import author_topic
 from jaxtext.samplers.kernel import Kernel
@@ -52,12 +54,12 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         _, bylines = bylines_of(corpus)
         return len(corpus) + bylines.num_authors + len(bylines.authors)
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, author_topic.Data]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel, author_topic.Data]:
         layout, (_, bylines) = self._layout(corpus, plan), bylines_of(corpus)
         data = author_topic.prepare(layout, self._hyperpriors(plan), bylines, corpus.lengths)
         return author_topic.KERNEL, data
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: object) -> dict[str, ArrayLike]:
         topic_keys, author_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
         draw = super()._start(topic_keys, corpus, data)
         return draw | {"author_counts": _start_authors(author_keys, draw["assignments"], data)}
@@ -74,12 +76,17 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
             check_stored(run.means[name], shape)
         check_stored(run.means["author_tokens"], shape[:2])
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Program:
+        import numpyro
+
         _, bylines = bylines_of(corpus)
 
-        def program() -> None:
-            mixtures, topic_word = self._program_parameters(bylines.num_authors, corpus.num_words)
-            observe_words(corpus, bylines, mixtures @ topic_word)
+        def program(observed: bool = True) -> None:
+            mixtures, topic_word = self._program_parameters(
+                "author_topic", "authors", bylines.num_authors, corpus.num_words
+            )
+            author_word = numpyro.deterministic("author_word", mixtures @ topic_word)
+            observe_words(corpus, bylines, author_word, observed)
 
         return program
 
@@ -93,7 +100,7 @@ _start_authors = jax.jit(jax.vmap(author_topic.start_authors, (0, 0, None)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuthorTopicFit(FlatTopicFit[AuthorTopic], AuthorFit[AuthorTopic]):
+class AuthorTopicFit(MatchedTopics, AuthorFit[AuthorTopic]):
     """Topics and their authors, from ``AuthorTopic.fit``."""
 
     def _chain_profiles(self, chain: int) -> TopicProfiles:
@@ -105,6 +112,11 @@ class AuthorTopicFit(FlatTopicFit[AuthorTopic], AuthorFit[AuthorTopic]):
     def _draw_profiles(self, draw: Arrays) -> TopicProfiles:
         topic_word = self.model._topic_word_given(self.corpus, draw)
         return self._named(topic_word, draw["author_counts"] + draw["alpha"], draw["alpha"])
+
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        mixtures = dirichlet_rows(rng, draw["author_counts"] + draw["alpha"])
+        topics = draw_from_rows(rng, mixtures, draw_authors(self.corpus, self._training[1], rng))
+        return self.model._simulate_words(self.corpus, draw, topics, rng)
 
     def _named(
         self, topic_word: np.ndarray, parameters: np.ndarray, alpha: np.ndarray
@@ -121,7 +133,7 @@ class AuthorTopicFit(FlatTopicFit[AuthorTopic], AuthorFit[AuthorTopic]):
         """Authors x topics: the posterior mean mixtures."""
         return normalised(self._parameters)
 
-    def transform(self, documents: Any) -> np.ndarray:
+    def transform(self, documents: Documents) -> np.ndarray:
         """The topic shares of new documents, with the topics held fixed.
 
         Known authors inform the result; an unknown or missing one starts from the prior. A

@@ -1,22 +1,25 @@
-"""The likelihood that both author models' NumPyro programs end with."""
+"""How a document's tokens pick their authors, in both models' programs and simulations."""
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.models.core.generation import sample_words
 
 
 def observe_words(
-    corpus: Corpus, bylines: Bylines, author_word: Float[Array, "authors words"]
+    corpus: Corpus, bylines: Bylines, author_word: Float[Array, "authors words"], observed: bool
 ) -> None:
     """Draw each word from the even mixture of its document's authors."""
-    import numpyro
-    import numpyro.distributions as dist
-
     doc_author = np.zeros((len(corpus), bylines.num_authors))
     for doc in range(len(corpus)):
         doc_author[doc, bylines.of(doc)] = 1 / len(bylines.of(doc))
-    doc_word = doc_author @ numpyro.deterministic("author_word", author_word)
-    with numpyro.plate("tokens", corpus.num_tokens):
-        numpyro.sample("words", dist.Categorical(doc_word[corpus.docs]), obs=corpus.words)
+    sample_words((jnp.asarray(doc_author) @ author_word)[corpus.docs], corpus, observed)
+
+
+def draw_authors(corpus: Corpus, bylines: Bylines, rng: np.random.Generator) -> np.ndarray:
+    """For each token, any one of its document's authors."""
+    docs = corpus.docs
+    return bylines.authors[bylines.offsets[docs] + rng.integers(bylines.sizes[docs])]

@@ -6,14 +6,14 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from jaxtext.corpus.bylines import Bylines, number_authors
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.run import Arrays
 from jaxtext.models.authors.profiles import Profiles
 from jaxtext.models.core.base import ModelT, document_index, frozen
@@ -98,14 +98,14 @@ class AuthorFit(SampledFit[ModelT]):
             raise ValueError("No word of these documents is in the fit's vocabulary.")
         return replace(self, _added=(*self._added, corpus))
 
-    def predict_authors(self, documents: Any) -> np.ndarray:
+    def predict_authors(self, documents: Documents) -> np.ndarray:
         """Documents x authors: the probability that each alone wrote each text, pooling chains.
 
         All authors are equally likely beforehand, and the documents' own bylines are ignored.
         """
         return special.softmax(self._author_scores(self.corpus._encode(documents)[0]), axis=1)
 
-    def likely_authors(self, documents: Any, n: int = 5) -> pd.DataFrame:
+    def likely_authors(self, documents: Documents, n: int = 5) -> pd.DataFrame:
         """The n most probable authors of each unsigned text."""
         corpus, _ = self.corpus._encode(documents)
         scores = self._author_scores(corpus)
@@ -197,7 +197,7 @@ class AuthorFit(SampledFit[ModelT]):
     def _bylines(self) -> Iterator[tuple[str, ...]]:
         return (byline for corpus in (self.corpus, *self._added) for byline in corpus.authors or ())
 
-    def _one_document(self, document: Any, authors: Sequence[str] | str) -> Corpus:
+    def _one_document(self, document: Documents, authors: Sequence[str] | str) -> Corpus:
         corpus, _ = self.corpus._encode(document)
         if len(corpus) != 1:
             raise ValueError(f"Give one document, such as corpus[[0]], not {len(corpus)}.")

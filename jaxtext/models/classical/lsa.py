@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from scipy import linalg, sparse, special
 from scipy.sparse.linalg import svds
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit, Model, check_stored, document_index, frozen
 from jaxtext.models.core.topic_queries import largest, query_words, ranked_documents, ranks
 from jaxtext.storage import Record
@@ -132,11 +132,11 @@ class LSAFit(Fit[LSA]):
     def _word_weights(self) -> np.ndarray:
         return word_weights(self.corpus.counts(), self.model.weighting)
 
-    def _weighted(self, documents: Any) -> sparse.csr_array:
+    def _weighted(self, documents: Documents) -> sparse.csr_array:
         counts = self.corpus._encode(documents)[0].counts()
         return weighted(counts, self._word_weights, self.model.weighting)
 
-    def transform(self, documents: Any) -> np.ndarray:
+    def transform(self, documents: Documents) -> np.ndarray:
         """New documents x components. One with no known word lies at the origin.
 
         Args:
@@ -189,7 +189,7 @@ class LSAFit(Fit[LSA]):
         table = pd.DataFrame({"singular_value": self.singular_values, "words": labels}, words.index)
         return table[self.singular_values > 0]
 
-    def _apply(self, documents: Any) -> pd.DataFrame:
+    def _apply(self, documents: Documents) -> pd.DataFrame:
         corpus = self.corpus._encode(documents)[0]
         vectors, index = self.transform(corpus), document_index(corpus)
         facts = pd.DataFrame({"tokens": corpus.lengths, "empty": corpus.lengths == 0}, index)

@@ -1,18 +1,26 @@
 """Multinomial Naive Bayes."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
 from jaxtext._checks import check_choice, check_prior
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.metadata import Label
 from jaxtext.models.core.base import Fit, Model, document_index, frozen, normalised
+from jaxtext.models.core.generation import (
+    Program,
+    dirichlet_rows,
+    draw_from_rows,
+    generator,
+    sample_words,
+    with_words,
+)
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.ops.classifier import RULES, Urns, train
 from jaxtext.storage import Record
@@ -88,7 +96,15 @@ class NaiveBayes(Model):
         counts = (members @ corpus.counts()).toarray().astype(np.int64)
         return NaiveBayesFit(self, corpus, classes, normalised(members.sum(1)), frozen(counts))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def program(self, corpus: Corpus) -> Program:
+        """This model of the labelled documents as a NumPyro model function.
+
+        It needs no arguments. With ``observed=False`` it draws the site ``words`` anew.
+        """
+        self._check_corpus(corpus)
+        return self._program(corpus)
+
+    def _program(self, corpus: Corpus) -> Program:
         import jax.numpy as jnp
         import numpyro
         import numpyro.distributions as dist
@@ -98,15 +114,13 @@ class NaiveBayes(Model):
         labelled = corpus[documents]
         frequencies = np.bincount(labels) / len(labels)
 
-        def program() -> None:
+        def program(observed: bool = True) -> None:
             with numpyro.plate("classes", len(classes)):
                 prior = dist.Dirichlet(jnp.full(corpus.num_words, self.beta))
                 class_word = numpyro.sample("class_word", prior)
             with numpyro.plate("documents", len(labels)):
                 numpyro.sample("labels", dist.Categorical(frequencies), obs=labels)
-            with numpyro.plate("tokens", labelled.num_tokens):
-                words = dist.Categorical(class_word[labels[labelled.docs]])
-                numpyro.sample("words", words, obs=labelled.words)
+            sample_words(class_word[labels[labelled.docs]], labelled, observed)
             # The Bayesian rule shows in the chance of a word twice running.
             numpyro.deterministic("repeated_word", class_word**2)
 
@@ -157,20 +171,22 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         others = documents @ np.log(self.class_word + impossible).T + np.log(self.class_prior)
         return np.where(misses == misses.min(1, keepdims=True), others, -np.inf)
 
-    def predict_log_proba(self, documents: Any) -> np.ndarray:
+    def predict_log_proba(self, documents: Documents) -> np.ndarray:
         """Documents x classes: the logs of ``predict_proba``, which do not underflow."""
         counts = self.corpus._encode(documents)[0].counts()
         return special.log_softmax(self._log_joint(counts), axis=1)
 
-    def predict_proba(self, documents: Any) -> np.ndarray:
+    def predict_proba(self, documents: Documents) -> np.ndarray:
         """Documents x classes: the probability of each class."""
         return np.exp(self.predict_log_proba(documents))
 
-    def predict(self, documents: Any) -> np.ndarray:
+    def predict(self, documents: Documents) -> np.ndarray:
         """The most probable class of each document; a tie goes to the first in ``classes``."""
         return self.classes[self.predict_log_proba(documents).argmax(1)]
 
-    def evidence(self, document: Any, label: Any = None, against: Any = None) -> pd.DataFrame:
+    def evidence(
+        self, document: Documents, label: Label | None = None, against: Label | None = None
+    ) -> pd.DataFrame:
         """What each word of one document adds to the log odds of one class against another.
 
         The rows run from the strongest word for ``label`` to the strongest for ``against``. With
@@ -202,7 +218,7 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         table.attrs.update(label=label, against=against, log_prior_odds=odds)
         return table
 
-    def _rivals(self, scores: np.ndarray, label: Any, against: Any) -> list[int]:
+    def _rivals(self, scores: np.ndarray, label: Label | None, against: Label | None) -> list[int]:
         classes = self.classes.tolist()
         for name in (label, against):
             if name is not None and name not in classes:
@@ -223,6 +239,20 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         index = pd.Index(self.classes, name="class")
         return pd.DataFrame(self.vocabulary[best], index, ranks(best.shape[1]))
 
+    def simulate(self, seed: int = 0) -> Corpus:
+        """A corpus drawn from the posterior predictive distribution, for predictive checks.
+
+        It has the training documents' lengths, labels and other metadata, and new words. A
+        document is drawn from one of its labels, or, if it has none, from a class of the prior.
+        """
+        rng, members = generator(seed), class_members(self.corpus)[1]
+        classes = rng.choice(len(self.classes), len(self.corpus), p=self.class_prior)
+        labels, documents = members.nonzero()
+        order = rng.permutation(len(labels))
+        classes[documents[order]] = labels[order]
+        class_word = dirichlet_rows(rng, self.counts + self.model.beta)
+        return with_words(self.corpus, draw_from_rows(rng, class_word, classes[self.corpus.docs]))
+
     def _result_record(self) -> Record:
         return {}
 
@@ -231,7 +261,7 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         columns = {"share": self.class_prior, "words": [" ".join(row) for row in words.to_numpy()]}
         return pd.DataFrame(columns, words.index)
 
-    def _apply(self, documents: Any) -> pd.DataFrame:
+    def _apply(self, documents: Documents) -> pd.DataFrame:
         corpus = self.corpus._encode(documents)[0]
         chances, index = self.predict_proba(corpus), document_index(corpus)
         facts = {

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtext import storage
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.storage import PathLike, Record
 
 
@@ -97,7 +97,7 @@ class Fit(ABC, Generic[ModelT]):
         """The table that shows the fit at a glance, in a notebook or a terminal."""
 
     @abstractmethod
-    def _apply(self, documents: Any) -> pd.DataFrame:
+    def _apply(self, documents: Documents) -> pd.DataFrame:
         """The table that ``jaxtext apply`` writes for new documents, index included."""
 
     def _headline(self) -> str:

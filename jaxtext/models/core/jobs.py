@@ -1,9 +1,9 @@
 """Handing fits to the driver: one at a time, or several settings vmapped together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import jax
 import numpy as np
@@ -11,52 +11,46 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver
 from jaxtext.inference.run import Run
+from jaxtext.models.core.plans import Options
 from jaxtext.ops import backend
 from jaxtext.storage import PathLike
 
-FitT = TypeVar("FitT")
+if TYPE_CHECKING:
+    from jaxtext.models.core.sampled import SampledFit, SampledModel
 
-
-class Options(NamedTuple):
-    """The arguments of ``fit`` that affect the draws."""
-
-    num_chains: int | None = None
-    num_sweeps: int | None = None
-    burn_in: int | None = None
-    thin: int | None = None
-    seed: int = 0
-    engine: str = "auto"
-    kernel: str = "auto"
-    num_lanes: int | None = None
-
-    def left_open(self) -> set[str]:
-        """The parts of a plan that these leave to the machine, and so to a checkpoint's."""
-        if self.kernel not in ("auto", "fused"):
-            return set()
-        given = {"engine": self.engine != "auto", "num_lanes": self.num_lanes is not None}
-        return {"method", "num_shards", *(name for name in given if not given[name])}
+FitT = TypeVar("FitT", bound="SampledFit[Any]")
 
 
 @dataclass(frozen=True)
 class Job(Generic[FitT]):
     """A checked fit, ready to run. ``run`` has no state until its chains have started."""
 
-    model: Any
+    model: "SampledModel[FitT, Any]"
     corpus: Corpus
     run: Run
     num_chains: int
     checkpoint: PathLike | None
     result: Callable[[Run], FitT]
 
-    def plan_here(self) -> dict[str, Any]:
-        """The plan to run by. The run keeps its own, for when it is back on a device that suits."""
-        plan = self.run.plan
-        if plan.get("method") != "fused":
-            return plan
-        here = self.model._plan(self.corpus, Options(self.num_chains, kernel="fused"))
-        return plan if here["method"] == "fused" else plan | here
+    def batch_key(self) -> Hashable:
+        """Equal for jobs that ``sample`` can take together."""
+        settings = self.model._batch_key(self.model._plan_of(self.run))
+        return settings, self.run.sweeps_done, bool(self.run.state)
 
-    def started(self, data: Any) -> Run:
+    def check_size(self, copies: int) -> None:
+        """Raise MemoryError unless this many such jobs fit at once."""
+        self.model._check_size(self.corpus, self.model._plan_of(self.run), copies * self.num_chains)
+
+    def run_here(self) -> Run:
+        """The run, with another kernel in its plan if it is fused and that cannot run here."""
+        if self.run.plan.get("method") != "fused":
+            return self.run
+        here = self.model._plan(self.corpus, Options(self.num_chains, kernel="fused"))
+        if here.method == "fused":
+            return self.run
+        return replace(self.run, plan=here.to_record())
+
+    def started(self, data: object) -> Run:
         if self.run.state:
             return self.run
         keys = driver.start_keys(self.run.seed, self.num_chains)
@@ -64,26 +58,28 @@ class Job(Generic[FitT]):
         return replace(self.run, state={name: np.asarray(x) for name, x in first.items()})
 
 
-def sample(jobs: Sequence[Job[Any]], progress: bool | None) -> list[Any]:
+def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
     """Run jobs that share their kernel, data, schedule and progress, as one batch of chains."""
+    first = jobs[0]
 
-    def results(run: Run) -> list[Any]:
+    def results(run: Run) -> list[FitT]:
+        # A run keeps its own plan, for when it is back on a device that suits it.
         parts = replace(run, plan=first.run.plan).split(len(jobs))
         return [job.result(part) for job, part in zip(jobs, parts, strict=True)]
 
     def save(run: Run) -> None:
         for job, fit in zip(jobs, results(run), strict=True):
-            fit.save(job.checkpoint, overwrite=True)
+            if job.checkpoint is not None:
+                fit.save(job.checkpoint, overwrite=True)
 
-    first = jobs[0]
-    plan = first.plan_here()
-    with backend.on_host(required=True) if plan["engine"] == "numba" else nullcontext():
-        kernel, data = first.model._prepare(first.corpus, plan)
+    here = first.run_here()
+    with backend.on_host(required=True) if here.on_host else nullcontext():
+        kernel, data = first.model._prepare(first.corpus, first.model._plan_of(here))
         data = data if kernel.sharding else jax.device_put(data)
         run = driver.advance(
             kernel,
             data,
-            replace(Run.join([job.started(data) for job in jobs]), plan=plan),
+            replace(Run.join([job.started(data) for job in jobs]), plan=here.plan),
             save=None if first.checkpoint is None else save,
             progress=progress,
             num_settings=len(jobs),

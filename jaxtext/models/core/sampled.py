@@ -4,14 +4,15 @@ import json
 import warnings
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, cast
 
 import numpy as np
 import pandas as pd
+from jax.typing import ArrayLike
 from jaxtyping import Array
 
 from jaxtext import storage
@@ -20,22 +21,24 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.core.base import Fit, Model, ModelT
-from jaxtext.models.core.jobs import Job, Options, sample
+from jaxtext.models.core.generation import Program, generator
+from jaxtext.models.core.jobs import FitT, Job, sample
+from jaxtext.models.core.plans import Options, PlanT
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.storage import PathLike, Record
 
-Plan = dict[str, Any]
-FitT = TypeVar("FitT", bound="SampledFit[Any]")
+Plan = dict[str, Any]  # TEMPORARY: until every family has a typed plan
 
 _R_HAT_LIMIT = 1.05
 
 
 @dataclass(frozen=True)
-class SampledModel(Model, Generic[FitT]):
+class SampledModel(Model, Generic[FitT, PlanT]):
     """A model that the driver fits. A subclass fills in the abstract methods."""
 
     _default_sweeps: ClassVar[int] = 1000
     _default_chains: ClassVar[int] = 4
+    _plan_class: ClassVar[type] = dict
 
     def fit(
         self,
@@ -76,6 +79,16 @@ class SampledModel(Model, Generic[FitT]):
         options = Options(num_chains, num_sweeps, burn_in, thin, seed, engine, kernel, num_lanes)
         return sample([self._job(corpus, options, checkpoint, overwrite)], progress)[0]
 
+    def program(self, corpus: Corpus) -> Program:
+        """This model of this corpus as a NumPyro model function, which needs no arguments.
+
+        Discrete variables are summed out, so NUTS can sample it; that suits toy data only. Called
+        with ``observed=False``, as through ``Predictive``, it draws the site ``words`` anew. The
+        model's page names the other sites.
+        """
+        self._check_corpus(corpus)
+        return self._program(corpus)
+
     def _job(
         self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job[FitT]:
@@ -91,7 +104,7 @@ class SampledModel(Model, Generic[FitT]):
         self._check_corpus(corpus)
         plan = self._plan(corpus, options._replace(num_chains=num_chains))
         self._check_size(corpus, plan, num_chains)
-        run = Run(int(options.seed), schedule, plan, state={})
+        run = Run(int(options.seed), schedule, _record(plan), state={})
         if checkpoint is not None:
             storage.check_writable(checkpoint, overwrite=True)
         if not overwrite:
@@ -100,28 +113,34 @@ class SampledModel(Model, Generic[FitT]):
             )
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
 
-    def _batch_key(self, plan: Plan) -> Hashable:
+    def _batch_key(self, plan: PlanT) -> Hashable:
         """Equal for settings whose kernel and data agree, so that they can be vmapped together."""
         return id(self)
 
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
-        """Settle, as JSON, every choice that affects the draws. A resumed run reuses it."""
-        if options.engine == "numba" or options.kernel != "auto" or options.num_lanes is not None:
-            raise ValueError(
-                f"{type(self).__name__} has one kernel, in JAX: leave out engine, kernel and "
-                "num_lanes."
-            )
-        return {"engine": "jax"}
+    def _plan(self, corpus: Corpus, options: Options) -> PlanT:
+        """Settle every choice that affects the draws. A resumed run reuses it."""
+        self._refuse_kernels(options)  # TEMPORARY body: abstract once every family has a typed plan
+        return cast(PlanT, {"engine": "jax"})
 
-    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
+    def _plan_of(self, run: Run) -> PlanT:
+        return self._plan_class(**run.plan)
+
+    def _refuse_kernels(self, options: Options, *, has_lanes: bool = False) -> None:
+        """For a model with one kernel."""
+        lanes_allowed = has_lanes or options.num_lanes is None
+        if options.engine == "numba" or options.kernel != "auto" or not lanes_allowed:
+            names = "engine and kernel" if has_lanes else "engine, kernel and num_lanes"
+            raise ValueError(f"{type(self).__name__} has one kernel, in JAX: leave out {names}.")
+
+    def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
         """Refuse a job that cannot fit in memory."""
 
     @abstractmethod
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, Any]:
+    def _prepare(self, corpus: Corpus, plan: PlanT) -> tuple[Kernel, Any]:
         """The kernel, and the data that its functions take."""
 
     @abstractmethod
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: Any) -> Mapping[str, ArrayLike]:
         """The first draw of each chain, from one key a chain. It may do any work on the host."""
 
     @abstractmethod
@@ -133,7 +152,7 @@ class SampledModel(Model, Generic[FitT]):
         """Raise ValueError unless a loaded run's arrays suit these settings and this corpus."""
 
     @abstractmethod
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Program:
         """The model as a NumPyro program, with discrete variables summed out."""
 
     @abstractmethod
@@ -184,8 +203,8 @@ class SampledModel(Model, Generic[FitT]):
             or stored.sweeps_done > job.schedule.num_sweeps
             or fingerprint(record["model"], record["settings"], record["corpus"])
             != fingerprint(self._name, self._settings(), corpus._to_record())
-            or _identity(stored, stored.num_chains, left_open)
-            != _identity(job, num_chains, left_open)
+            or stored.num_chains != num_chains
+            or self._identity(stored, left_open) != self._identity(job, left_open)
         ):
             raise FileExistsError(
                 f"{path} holds another run: choose another name for the checkpoint, or replace it "
@@ -194,14 +213,17 @@ class SampledModel(Model, Generic[FitT]):
         self._check_run(corpus, stored)
         return replace(stored, schedule=job.schedule)
 
+    def _identity(self, run: Run, left_open: Collection[str]) -> tuple[object, ...]:
+        plan = {k: value for k, value in _record(self._plan_of(run)).items() if k not in left_open}
+        return run.seed, run.schedule.burn_in, run.schedule.thin, plan
 
-def _identity(run: Run, num_chains: int, left_open: Collection[str]) -> tuple[object, ...]:
-    plan = {name: value for name, value in run.plan.items() if name not in left_open}
-    return run.seed, run.schedule.burn_in, run.schedule.thin, plan, num_chains
+
+def _record(plan: Any) -> Record:  # TEMPORARY
+    return plan if isinstance(plan, dict) else plan.to_record()
 
 
 def fingerprint(*records: object) -> str:
-    def checksum(value: Any) -> object:
+    def checksum(value: np.ndarray | np.generic) -> object:
         return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
 
     return json.dumps(records, default=checksum, sort_keys=True)
@@ -260,6 +282,19 @@ class SampledFit(Fit[ModelT]):
         """The same run, described and scored by one chain alone."""
         check_count("chain", number, minimum=0, maximum=self.num_chains - 1)
         return replace(self, _chosen_chain=int(number))
+
+    def simulate(self, seed: int = 0) -> Corpus:
+        """A corpus drawn from the posterior predictive distribution, for predictive checks.
+
+        It has the training documents' lengths, ids and other metadata, and new words. Each seed
+        draws the model's parameters anew, given one of the saved draws.
+        """
+        rng, draws = generator(seed), list(self._pooled_draws())
+        return self._simulate(draws[rng.integers(len(draws))], rng)
+
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        """Draw the parameters given one chain's draw, and then the corpus."""
+        raise NotImplementedError  # TEMPORARY: abstract once every family has it
 
     def traces(self) -> pd.DataFrame:
         """The label-free quantities, with a row for each chain and traced sweep."""

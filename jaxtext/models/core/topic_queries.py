@@ -1,13 +1,12 @@
 """The questions that any fit with topics can answer."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_count
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core import time_series
 from jaxtext.models.core.base import document_index
 
@@ -65,7 +64,7 @@ class TopicQueries(ABC):
         """Training documents x topics; each row sums to 1."""
 
     @abstractmethod
-    def transform(self, documents: Any) -> np.ndarray:
+    def transform(self, documents: Documents) -> np.ndarray:
         """New documents x topics."""
 
     @property
@@ -84,7 +83,7 @@ class TopicQueries(ABC):
         check_count("topic", topic, minimum=0, maximum=len(self.topic_word) - 1)
         return ranked_documents(self.corpus, self.doc_topic[:, topic], n)
 
-    def document_topics(self, documents: Any = None) -> pd.DataFrame:
+    def document_topics(self, documents: Documents | None = None) -> pd.DataFrame:
         """The topics of the training documents, or of new ones, with a row for each.
 
         ``tokens`` counts the words used. Where ``empty`` is true there were none, and the row
@@ -154,5 +153,5 @@ class TopicQueries(ABC):
     def _topic_labels(self, n: int) -> list[str]:
         return [" ".join(words) for words in self.top_words(n).to_numpy()]
 
-    def _apply(self, documents: Any) -> pd.DataFrame:
+    def _apply(self, documents: Documents) -> pd.DataFrame:
         return self.document_topics(documents)

@@ -17,7 +17,7 @@ from jaxtext.inference import driver
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import Plan, SampledModel
 from jaxtext.models.graphs import known, layers, programs, queries
 from jaxtext.models.graphs.growth import with_new_words
@@ -39,7 +39,7 @@ def _geometric(depth: int, taus: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class GraphLDA(SampledModel["GraphLDAFit"]):
+class GraphLDA(SampledModel["GraphLDAFit", Plan]):
     """GraphLDA (Chambers, 2013, chapter 4), by exact Gibbs sampling from a searched start.
 
     A corpus's labels name the node at which each document's path ends. With several it ends at

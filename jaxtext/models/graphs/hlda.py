@@ -30,7 +30,7 @@ def _broken_sticks(sticks: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class HLDA(SampledModel["HLDAFit"]):
+class HLDA(SampledModel["HLDAFit", Plan]):
     """Hierarchical LDA (Blei, Griffiths, Jordan and Tenenbaum, 2003), by exact Gibbs sampling.
 
     Every document follows a path from the root to a leaf. Labels are not used.

@@ -18,8 +18,8 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, sweeps_for
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
-from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.core.plans import Options, SweepPlan
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep
 from jaxtext.models.graphs import layers, queries
 from jaxtext.samplers.graphs import hpam
@@ -30,14 +30,12 @@ from jaxtext.samplers.sweep.priors import HYPERPRIOR_SHAPE
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
-_LARGE_CORPUS_TOKENS = 100_000
-_SWEEPS_PER_PRIOR_UPDATE = 5
 _PRIOR_DRAWS = 1000
 _MIN_PARTICLES, _PARTICLE_TOKENS = 32, 8000
 
 
 @dataclass(frozen=True)
-class HPAM(SampledModel["HPAMFit"]):
+class HPAM(SampledModel["HPAMFit", SweepPlan]):
     """Hierarchical Pachinko allocation (Mimno, Li and McCallum, 2007), by exact Gibbs sampling.
 
     Each token walks down from the root on its own, and is emitted by the node where it exits.
@@ -62,6 +60,7 @@ class HPAM(SampledModel["HPAMFit"]):
     _name: ClassVar[str] = "hpam"
     _default_sweeps: ClassVar[int] = 300
     _default_chains: ClassVar[int] = 2
+    _plan_class: ClassVar = SweepPlan
 
     def __post_init__(self) -> None:
         check_count("width", self.width, maximum=layers.MAX_WIDTH)
@@ -73,32 +72,30 @@ class HPAM(SampledModel["HPAMFit"]):
     def _shape(self) -> tuple[int, int]:
         return self.width, self.width if self.num_subtopics is None else self.num_subtopics
 
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
+    def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
         check_choice("kernel", options.kernel, ("auto", "fused", "lanes", "blocked"))
-        plan = choose_sweep(options, corpus.num_tokens, int(1 + sum(self._shape)), "tiles")
-        del plan["num_shards"]  # checkpoints are matched by their plans, and hPAM's have none
-        every = _SWEEPS_PER_PRIOR_UPDATE if corpus.num_tokens >= _LARGE_CORPUS_TOKENS else 1
-        return plan | {"update_priors_every": every * int(self.learn_priors)}
+        size = int(1 + sum(self._shape))
+        return choose_sweep(options, corpus.num_tokens, size, self.learn_priors, "tiles")
 
-    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
+    def _check_size(self, corpus: Corpus, plan: SweepPlan, num_chains: int) -> None:
         supers, subs = map(int, self._shape)
         cells = len(corpus) * supers * subs + corpus.num_words * (supers + subs)
         advice = "run fewer chains, or lower width"
         chains = {"per_chain": 16 * (cells + corpus.num_tokens), "num_chains": num_chains}
-        check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan["engine"] == "numba")
+        check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, hpam.Data]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel, hpam.Data]:
         layout = lanes.lay_out(
             corpus.docs,
             corpus.words,
             num_rows=len(corpus),
             num_words=corpus.num_words,
             num_topics=int(1 + sum(self._shape)),
-            method=plan["method"],
-            num_lanes=plan["num_lanes"],
+            method=plan.method,
+            num_lanes=plan.num_lanes,
         )
         priors = np.float32(self.alpha), np.float32(self.beta)
-        return hpam.KERNEL, hpam.Data(layout, *priors, plan["update_priors_every"])
+        return hpam.KERNEL, hpam.Data(layout, *priors, plan.update_priors_every)
 
     def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
         (supers, subs), size = self._shape, corpus.num_tokens
@@ -123,8 +120,7 @@ class HPAM(SampledModel["HPAMFit"]):
         return HPAMFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        check_sweep(run.plan, may_shard=False)
-        check_count("update_priors_every", run.plan["update_priors_every"], minimum=0)
+        check_sweep(self._plan_of(run), may_shard=False)
         (supers, subs), chains = self._shape, run.num_chains
         for draw in (run.state, *run.saved_draws):
             check_stored(draw["assignments"], (chains, corpus.num_tokens), below=1 + supers + subs)

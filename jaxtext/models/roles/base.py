@@ -10,7 +10,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.cue_files import read_cue_words
 from jaxtext.corpus.sentences.cues import Cues, as_cues, cues_by_label
 from jaxtext.corpus.sentences.places import sentences_of
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import FitT, Plan, SampledModel
 from jaxtext.storage import PathLike, Record
 
@@ -21,7 +21,7 @@ _TWIN_INPUTS: WeakKeyDictionary[Corpus, dict[str, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
-class RoleModel(SampledModel[FitT]):
+class RoleModel(SampledModel[FitT, Plan]):
     """A model whose labels are those of the corpus's sentences and of its cue lists."""
 
     cue_words: Mapping[Any, Iterable[str]] | PathLike | None = None

@@ -17,7 +17,7 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, check_stored, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, seeds_from
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import FitT, Plan, SampledFit
 from jaxtext.models.roles.base import RoleModel
 from jaxtext.models.roles.priors import CUE_SCHEMES, Grouping, cue_tokens, group_means, word_prior

@@ -18,7 +18,7 @@ from jaxtext.corpus.sentences.places import Places
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import Plan
 from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
 from jaxtext.samplers.kernel import Kernel

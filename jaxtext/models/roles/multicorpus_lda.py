@@ -15,7 +15,7 @@ from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import Plan
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains

@@ -21,7 +21,7 @@ from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import Plan, SampledFit
 from jaxtext.models.roles.base import RoleModel
 from jaxtext.models.roles.priors import cue_tokens

@@ -1,17 +1,20 @@
 """Latent Dirichlet allocation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
-from jaxtext.models.core.flat_topics import FlatTopicFit, FlatTopicModel, count_pairs
-from jaxtext.models.core.sampled import Plan
+from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
+from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, sample_words
+from jaxtext.models.core.matched_topics import MatchedTopics
+from jaxtext.models.core.plans import SweepPlan
+from jaxtext.models.core.sampled import SampledFit
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.topics import lda, ring
 
@@ -31,32 +34,32 @@ class LDA(FlatTopicModel["LDAFit"]):
     _name: ClassVar[str] = "lda"
     _kernels: ClassVar[tuple[str, ...]] = (*FlatTopicModel._kernels, "sharded")
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, lda.Data | ring.Data]:
-        if plan["method"] == "sharded":
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel, lda.Data | ring.Data]:
+        if plan.method == "sharded":
             return ring.KERNEL, ring.prepare(
                 corpus.docs,
                 corpus.words,
                 num_rows=len(corpus),
                 num_words=corpus.num_words,
                 num_topics=int(self.num_topics),
-                num_lanes=plan["num_lanes"],
-                num_shards=plan["num_shards"],
+                num_lanes=plan.num_lanes,
+                num_shards=plan.num_shards,
             )
         return lda.KERNEL, lda.Data(self._layout(corpus, plan), self._hyperpriors(plan))
 
     def _result(self, corpus: Corpus, run: Run) -> "LDAFit":
         return LDAFit(self, corpus, run)
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Program:
         import numpyro
-        import numpyro.distributions as dist
 
-        def program() -> None:
-            doc_topic, topic_word = self._program_parameters(len(corpus), corpus.num_words)
+        def program(observed: bool = True) -> None:
+            doc_topic, topic_word = self._program_parameters(
+                "doc_topic", "documents", len(corpus), corpus.num_words
+            )
             # Relabelling the topics leaves this site unchanged, so samplers can be compared on it.
             doc_word = numpyro.deterministic("doc_word", doc_topic @ topic_word)
-            with numpyro.plate("tokens", corpus.num_tokens):
-                numpyro.sample("words", dist.Categorical(doc_word[corpus.docs]), obs=corpus.words)
+            sample_words(doc_word[corpus.docs], corpus, observed)
 
         return program
 
@@ -67,12 +70,12 @@ class LDA(FlatTopicModel["LDAFit"]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LDAFit(FlatTopicFit[LDA]):
+class LDAFit(MatchedTopics, SampledFit[LDA]):
     """Topics and document mixtures from ``LDA.fit``."""
 
     _perplexity_methods: ClassVar = ("completion", "left-to-right")
 
-    def transform(self, documents: Any) -> np.ndarray:
+    def transform(self, documents: Documents) -> np.ndarray:
         """The posterior mean topic mixture of new documents, with the topics held fixed.
 
         A document's row is the same in any batch. Unknown words are skipped, and a document
@@ -83,6 +86,12 @@ class LDAFit(FlatTopicFit[LDA]):
         """
         corpus, _ = self.corpus._encode(documents)
         return FixedTopics(self.topic_word).mixtures(self.alpha, corpus)
+
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        docs = self.corpus.docs
+        counts = count_pairs(docs, draw["assignments"], (len(self.corpus), self.model.num_topics))
+        topics = draw_from_rows(rng, dirichlet_rows(rng, counts + draw["alpha"]), docs)
+        return self.model._simulate_words(self.corpus, draw, topics, rng)
 
     def _log_likelihoods(
         self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool

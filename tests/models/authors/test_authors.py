@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),

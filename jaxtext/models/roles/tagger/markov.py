@@ -13,6 +13,7 @@ from jaxtext.models.core.sampled import Plan
 from jaxtext.models.roles.priors import Grouping
 from jaxtext.models.roles.tagger.crf import clamped
 from jaxtext.models.roles.tagger.terms import Phrase, Terms, dispersion, domain_bias
+from jaxtext.ops.sums import plan_sums
 from jaxtext.samplers.roles import label_chain
 from jaxtext.samplers.roles.label_marginals import label_marginals
 
@@ -145,6 +146,7 @@ class Training:
             label_chain.lay_out(self.places.run_offsets),
             self.term_prior.astype(np.float32),
             self.transition_prior.astype(np.float32),
+            plan_sums(owners(self.emitted.indptr), len(self.known), self.emitted.indices),
         )
         return label_chain.Data(*arrays)
 

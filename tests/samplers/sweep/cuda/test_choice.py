@@ -9,7 +9,7 @@ import pytest
 
 import jaxtext as jt
 from experiments.cuda.emulator import pretend
-from jaxtext.models.core.jobs import Options
+from jaxtext.models.core.plans import Options
 from jaxtext.ops import backend
 from jaxtext.ops.cuda import checks, compiler
 from tests.contract.cases.topics import corpus
@@ -24,7 +24,7 @@ FIT = {"num_chains": 2, "num_sweeps": 10, "burn_in": 2, "thin": 2}
 
 
 def method(model, **options):
-    return model._plan(corpus(), Options(2, **options))["method"]
+    return model._plan(corpus(), Options(2, **options)).method
 
 
 @pytest.mark.parametrize("model", [jt.LDA(3), jt.AuthorTopic(3), jt.HPAM(1)], ids=type)

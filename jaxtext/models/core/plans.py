@@ -1,0 +1,62 @@
+"""Every choice that affects a run's draws, settled before it starts and stored with it."""
+
+from dataclasses import dataclass, fields
+from typing import NamedTuple, TypeVar
+
+from jaxtext.storage import Record
+
+
+class Options(NamedTuple):
+    """The arguments of ``fit`` that affect the draws."""
+
+    num_chains: int | None = None
+    num_sweeps: int | None = None
+    burn_in: int | None = None
+    thin: int | None = None
+    seed: int = 0
+    engine: str = "auto"
+    kernel: str = "auto"
+    num_lanes: int | None = None
+
+    def left_open(self) -> set[str]:
+        """The parts of a plan that these leave to the machine, and so to a checkpoint's."""
+        if self.kernel not in ("auto", "fused"):
+            return set()
+        given = {"engine": self.engine != "auto", "num_lanes": self.num_lanes is not None}
+        return {"method", "num_shards", *(name for name in given if not given[name])}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The fields are a run file's keys, and hold JSON. A field added later needs a default."""
+
+    engine: str = "jax"
+
+    def to_record(self) -> Record:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LanePlan(Plan):
+    """``num_lanes`` tokens or sentences are updated at once."""
+
+    num_lanes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepPlan(LanePlan):
+    """The plan of a model that runs on the shared token sweep.
+
+    Attributes:
+        method: The kernel of that sweep.
+        num_shards: The devices over which the corpus is split.
+        update_priors_every: Sweeps between updates of the priors; 0 keeps them fixed.
+    """
+
+    method: str
+    num_shards: int = 1
+    update_priors_every: int = 0
+
+
+PlanT = TypeVar("PlanT")
