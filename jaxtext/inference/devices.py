@@ -1,7 +1,7 @@
 """Where a run's chains live: on one device, spread over several, or each across them all."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +12,12 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtext.inference.run import Arrays
 from jaxtext.ops import backend
 from jaxtext.ops.hosts import collect, spread
-from jaxtext.samplers.kernel import Draw, Kernel
+from jaxtext.samplers.kernel import DataT, Draw, Kernel, StateT
 
 _AXIS = "chains"
 _SPLIT, _WHOLE = PartitionSpec(_AXIS), PartitionSpec()
+
+ResultT = TypeVar("ResultT")
 
 
 def devices_for(num_chains: int) -> int:
@@ -27,7 +29,7 @@ def devices_for(num_chains: int) -> int:
     return -(-num_chains // chains_each)
 
 
-def on_each_device(function: Callable[[Any, Any], Any], mesh: Mesh | None) -> Callable[..., Any]:
+def on_each_device(function: Callable[..., ResultT], mesh: Mesh | None) -> Callable[..., ResultT]:
     """Run ``function(chains, shared)`` on each device's own chains, with no communication."""
     if mesh is None:
         return function
@@ -42,7 +44,7 @@ def agree(*numbers: int) -> list[int]:
     return multihost_utils.process_allgather(np.array(numbers, np.int32)).max(0).tolist()
 
 
-class Placement:
+class Placement(Generic[DataT]):
     """Moves a run's arrays to and from the devices.
 
     Attributes:
@@ -50,7 +52,9 @@ class Placement:
         data: The kernel's data, wherever it is needed.
     """
 
-    def __init__(self, kernel: Kernel, data: Any, num_chains: int, on_host: bool) -> None:
+    def __init__(
+        self, kernel: Kernel[StateT, DataT], data: DataT, num_chains: int, on_host: bool
+    ) -> None:
         self._sharding, self._num_chains = kernel.sharding, num_chains
         size = 1 if on_host or kernel.sharding else devices_for(num_chains)
         mesh = Mesh(np.array(backend.devices()[:size]), (_AXIS,)) if size > 1 else None

@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Generic
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Array
 
-from jaxtext.inference.devices import Placement, agree, on_each_device
+from jaxtext.inference.devices import Placement, ResultT, agree, on_each_device
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.inference.terminal import deferred_interrupt, progress_bar
-from jaxtext.samplers.kernel import Draw, Kernel
+from jaxtext.samplers.kernel import DataT, Draw, Kernel, StateT
 
 CHECKPOINT_SECONDS = 60.0
 _BLOCK_SECONDS = 0.5
@@ -35,21 +35,21 @@ def start_keys(seed: int, num_chains: int) -> Array:
 
 @partial(jax.jit, static_argnames=("kernel", "mesh"), donate_argnames="states")
 def run_sweeps(
-    kernel: Kernel,
-    states: Any,
+    kernel: Kernel[StateT, DataT],
+    states: StateT,
     keys: Array,
-    data: Any,
+    data: DataT,
     first: int,
     stop: int,
     mesh: Mesh | None = None,
-) -> Any:
+) -> StateT:
     """Take every chain through sweeps ``first`` to ``stop - 1``, without leaving the device."""
 
-    def sweeps(chains: Any, shared: Any) -> Any:
+    def sweeps(chains: tuple[StateT, Array], shared: tuple[DataT, int, int]) -> StateT:
         (states, keys), (data, first, stop) = chains, shared
 
-        def sweep(number: Array, states: Any) -> Any:
-            def step(key: Array, state: Any) -> Any:
+        def sweep(number: Array, states: StateT) -> StateT:
+            def step(key: Array, state: StateT) -> StateT:
                 return kernel.step(jax.random.fold_in(key, number), state, data, number)
 
             return jax.vmap(step)(keys, states)
@@ -59,30 +59,36 @@ def run_sweeps(
     return on_each_device(sweeps, mesh)((states, keys), (data, first, stop))
 
 
-def _each_chain(function: Callable[[Any, Any], Any], mesh: Mesh | None) -> Callable[..., Any]:
+def _each_chain(function: Callable[..., ResultT], mesh: Mesh | None) -> Callable[..., ResultT]:
     return on_each_device(jax.vmap(function, (0, None)), mesh)
 
 
 @partial(jax.jit, static_argnames=("kernel", "mesh"))
-def unpack(kernel: Kernel, draws: Draw, data: Any, mesh: Mesh | None = None) -> Any:
+def unpack(
+    kernel: Kernel[StateT, DataT], draws: Draw, data: DataT, mesh: Mesh | None = None
+) -> StateT:
     """Every chain's working state."""
     return _each_chain(kernel.unpack, mesh)(draws, data)
 
 
 @partial(jax.jit, static_argnames=("kernel", "mesh"))
-def pack(kernel: Kernel, states: Any, data: Any, mesh: Mesh | None = None) -> Draw:
+def pack(
+    kernel: Kernel[StateT, DataT], states: StateT, data: DataT, mesh: Mesh | None = None
+) -> Draw:
     """Every chain's draw."""
     return _each_chain(kernel.pack, mesh)(states, data)
 
 
 @partial(jax.jit, static_argnames=("kernel", "mesh"))
-def _observe(kernel: Kernel, states: Any, data: Any, mesh: Mesh | None) -> Draw:
+def _observe(kernel: Kernel[StateT, DataT], states: StateT, data: DataT, mesh: Mesh | None) -> Draw:
     seen = _each_chain(kernel.observe, mesh)(states, data)
     return {"log_joint": seen.log_joint} | seen.traces
 
 
 @partial(jax.jit, static_argnames=("kernel", "mesh"))
-def _to_average(kernel: Kernel, states: Any, data: Any, mesh: Mesh | None) -> Draw:
+def _to_average(
+    kernel: Kernel[StateT, DataT], states: StateT, data: DataT, mesh: Mesh | None
+) -> Draw:
     values = _each_chain(kernel.observe, mesh)(states, data).means
     return {name: value * 1.0 for name, value in values.items()}
 
@@ -92,10 +98,12 @@ def _average(means: Draw, values: Draw, num_draws: int) -> Draw:
     return jax.tree.map(lambda mean, value: mean + (value - mean) / num_draws, means, values)
 
 
-class _Chains:
-    """A run in motion: states and running means on the devices, the rest on the host."""
+class _Chains(Generic[StateT, DataT]):
+    """A run in progress: states and running means on the devices, the rest on the host."""
 
-    def __init__(self, kernel: Kernel, data: Any, run: Run, num_settings: int) -> None:
+    def __init__(
+        self, kernel: Kernel[StateT, DataT], data: DataT, run: Run, num_settings: int
+    ) -> None:
         self.kernel, self.origin = kernel, run
         self.place = place = Placement(kernel, data, run.num_chains, run.on_host)
         keys = jax.random.key_data(chain_keys(run.seed, run.num_chains // num_settings))
@@ -133,7 +141,7 @@ class _Chains:
         if num_draws - 1 in numbers:
             self.saved[num_draws - 1] = self.place.to_host(self._call(pack))
 
-    def at_rest(self, *, last: bool = False) -> Run:
+    def snapshot(self, *, last: bool = False) -> Run:
         """The run so far. The ``last`` call lets go of the states before it copies the means."""
         num_draws = self.origin.schedule.num_draws(self.sweeps_done)
         traces = {
@@ -146,7 +154,7 @@ class _Chains:
             means, scores = self.means, traces["log_joint"][:, -num_draws:].mean(1)
         state = jax.block_until_ready(self._call(pack))
         if last:
-            self.states = None
+            del self.states
         return replace(
             self.origin,
             state=self.place.to_host(state),
@@ -159,8 +167,8 @@ class _Chains:
 
 
 def advance(
-    kernel: Kernel,
-    data: Any,
+    kernel: Kernel[StateT, DataT],
+    data: DataT,
     run: Run,
     *,
     save: Callable[[Run], None] | None = None,
@@ -192,7 +200,7 @@ def advance(
             if stopped:
                 break
             if save and due and done > run.sweeps_done:
-                began, saved = time.monotonic(), chains.at_rest()
+                began, saved = time.monotonic(), chains.snapshot()
                 if leading:
                     save(saved)
                 del saved
@@ -202,13 +210,12 @@ def advance(
             traced = schedule.next_traced(done)
             stop, began = min(done + block, traced, schedule.num_sweeps), time.monotonic()
             chains.sweep_to(stop)
-            block = max(
-                1, int((stop - done) * _BLOCK_SECONDS / max(time.monotonic() - began, 1e-6))
-            )
+            seconds = max(time.monotonic() - began, 1e-6)
+            block = max(1, int((stop - done) * _BLOCK_SECONDS / seconds))
             if stop == traced:
                 chains.record()
             report(stop)
-        run = chains.at_rest(last=True)
+        run = chains.snapshot(last=True)
         if save and leading:
             save(run)
     return run

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import jax
 import numpy as np
@@ -56,7 +56,7 @@ class Schedule:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Chains at rest, on the host. Every array has the chain as its first axis.
+    """The chains between sweeps, on the host. Every array has the chain as its first axis.
 
     Attributes:
         seed: The root of every key.
@@ -72,7 +72,7 @@ class Run:
 
     seed: int
     schedule: Schedule
-    plan: dict[str, Any]
+    plan: Record
     state: Arrays
     sweeps_done: int = 0
     means: Arrays = field(default_factory=dict)
@@ -132,7 +132,7 @@ class Run:
         parts = [partial(_part, number, num_runs) for number in range(num_runs)]
         return [replace(self, **jax.tree.map(part, self._by_chain())) for part in parts]
 
-    def _by_chain(self) -> dict[str, Any]:
+    def _by_chain(self) -> Record:
         names = "state", "means", "traces", "saved_draws", "scores"
         return {name: getattr(self, name) for name in names}
 

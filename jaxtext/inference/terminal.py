@@ -1,4 +1,4 @@
-"""What a long run owes the person at the terminal: a progress bar, and a safe Ctrl-C."""
+"""A progress bar, and a Ctrl-C that keeps the work."""
 
 import signal
 import threading

@@ -6,7 +6,7 @@ distribution" (2000).
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from scipy import optimize, sparse, special
 _MAX_TOTAL = 1e8
 _MIN_PARAMETER = 1e-12
 _MAX_ITERATIONS = 2000
+
+Counts: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 
 
 def _concentration(alpha: ArrayLike, size: int) -> np.ndarray:
@@ -31,9 +33,9 @@ def _proportions(values: ArrayLike) -> np.ndarray:
     return rows
 
 
-def _counts(values: Any) -> sparse.coo_array:
+def _counts(values: Counts) -> sparse.coo_array:
     table = values if sparse.issparse(values) else np.atleast_2d(np.asarray(values, np.float64))
-    if table.ndim != 2:
+    if np.ndim(table) != 2:
         raise ValueError("Counts must be one row, or a matrix with a row for each observation.")
     cells = sparse.coo_array(table, dtype=np.float64, copy=True)
     cells.sum_duplicates()
@@ -64,7 +66,7 @@ def dirichlet_log_density(proportions: ArrayLike, alpha: ArrayLike) -> np.ndarra
     return constant + special.xlogy(prior - 1, rows).sum(-1)
 
 
-def dcm_log_probability(counts: Any, alpha: ArrayLike, *, ordered: bool = False) -> np.ndarray:
+def dcm_log_probability(counts: Counts, alpha: ArrayLike, *, ordered: bool = False) -> np.ndarray:
     """The log probability of each row of counts under the DCM.
 
     Args:
@@ -79,10 +81,8 @@ def dcm_log_probability(counts: Any, alpha: ArrayLike, *, ordered: bool = False)
         raise ValueError(f"alpha must be one positive number, or {size} of them.")
     terms, scores = _log_rising(prior[cells.col], cells.data), -_log_rising(prior.sum(), totals)
     if not ordered:
-        terms, scores = (
-            terms - special.gammaln(cells.data + 1),
-            scores + special.gammaln(totals + 1),
-        )
+        terms -= special.gammaln(cells.data + 1)
+        scores += special.gammaln(totals + 1)
     scores = scores + np.bincount(cells.row, terms, num_rows)
     return scores if np.ndim(counts) == 2 else scores[0]
 
@@ -106,7 +106,7 @@ def fit_dirichlet(proportions: ArrayLike) -> np.ndarray:
     return _warned(*_maximise(rows.mean(0), update, slope))
 
 
-def fit_dcm(counts: Any) -> np.ndarray:
+def fit_dcm(counts: Counts) -> np.ndarray:
     """The maximum-likelihood alpha for rows of counts, dense or sparse.
 
     A column of zeros, whose best value is 0, gets 1e-12 so that the result is a valid prior.
@@ -121,7 +121,7 @@ def fit_dcm(counts: Any) -> np.ndarray:
     return _warned(*dcm_maximum(cells))
 
 
-def dcm_maximum(counts: Any) -> tuple[np.ndarray, str]:
+def dcm_maximum(counts: Counts) -> tuple[np.ndarray, str]:
     """``fit_dcm`` and its warning, if any. The proportions hold even where the total does not."""
     cells = _counts(counts)
     totals = cells.sum(1)

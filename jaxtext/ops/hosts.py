@@ -1,15 +1,15 @@
 """Moving arrays between the host and devices that may belong to other processes."""
 
-from typing import Any
-
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array
 
+from jaxtext.ops.arrays import HostOrDevice
 
-def spread(array: Any, mesh: Mesh, spec: PartitionSpec) -> Array:
+
+def spread(array: HostOrDevice, mesh: Mesh, spec: PartitionSpec) -> Array:
     """Give each device its part of an array that every process holds."""
     array = np.asarray(array)
     return jax.make_array_from_callback(
@@ -17,7 +17,7 @@ def spread(array: Any, mesh: Mesh, spec: PartitionSpec) -> Array:
     )
 
 
-def collect(array: Any) -> np.ndarray:
+def collect(array: HostOrDevice) -> np.ndarray:
     """A copy on the host, since a view would outlive a buffer that the next sweep takes over."""
     if isinstance(array, jax.Array) and not array.is_fully_addressable:
         array = multihost_utils.process_allgather(array, tiled=True)

@@ -113,4 +113,9 @@ def categorical(key: PRNGKeyArray, weights: Float[Array, "*batch n"]) -> Int[Arr
 
 def categorical_from_logs(key: PRNGKeyArray, logits: Array) -> Array:
     """One draw from each row of unnormalised log weights."""
-    return categorical(key, jnp.exp(logits - logits.max(-1, keepdims=True)))
+    return categorical(key, peaked(logits))
+
+
+def peaked(log_weights: Array) -> Array:
+    """Weights scaled so that each row's largest is 1, which keeps products from underflowing."""
+    return jnp.exp(log_weights - log_weights.max(-1, keepdims=True))

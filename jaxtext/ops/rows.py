@@ -1,7 +1,7 @@
 """Working through a tall table in pieces, so that no temporary is as large as the table."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,10 @@ from jaxtext.ops import backend
 
 ROWS_AT_ONCE = 4096
 
+Tables = TypeVar("Tables")
 
-def in_pieces(function: Callable[[Array], Any], table: Array) -> Any:
+
+def in_pieces(function: Callable[[Array], Tables], table: Array) -> Tables:
     """``function(table)``, for a function whose results have a row for each row alone.
 
     ``lax.map`` with a batch size gives the same results, but copies the whole table. An
@@ -21,7 +23,7 @@ def in_pieces(function: Callable[[Array], Any], table: Array) -> Any:
     if len(table) <= ROWS_AT_ONCE or backend.on_accelerator():
         return function(table)
 
-    def fill(number: Array, results: Any) -> Any:
+    def fill(number: Array, results: Tables) -> Tables:
         # JAX clamps the start, so the last piece overlaps the one before.
         start = number * ROWS_AT_ONCE
         piece = function(jax.lax.dynamic_slice_in_dim(table, start, ROWS_AT_ONCE))

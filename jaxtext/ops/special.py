@@ -1,6 +1,7 @@
 """Rising factorials and Dirichlet-multinomial terms that keep their digits in float32."""
 
 import jax.numpy as jnp
+from jax.scipy.special import entr
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
@@ -33,3 +34,8 @@ def log_dirichlet_multinomial(counts: Array, prior: ArrayLike, axis: int = -1) -
     """The log probability of one sequence with these counts, its Dirichlet integrated out."""
     total = jnp.broadcast_to(prior, counts.shape).sum(axis)
     return log_rising(prior, counts).sum(axis) - log_rising(total, counts.sum(axis))
+
+
+def effective_number(shares: Array) -> Array:
+    """How many equal shares would have the entropy of these."""
+    return jnp.exp(entr(shares).sum())

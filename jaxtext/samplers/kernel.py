@@ -1,12 +1,16 @@
 """What a sampler gives the driver."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from jaxtyping import Array, PRNGKeyArray
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray, Shaped
 
 Draw = dict[str, Array]
 """All that fixes one chain's position, by name and in corpus order. Run files store it."""
+
+StateT = TypeVar("StateT")
+DataT = TypeVar("DataT")
 
 
 class Observation(NamedTuple):
@@ -19,15 +23,15 @@ class Observation(NamedTuple):
     """
 
     log_joint: Array
-    traces: dict[str, Array]
+    traces: dict[str, Shaped[Array, ""]]
     means: dict[str, Array]
 
 
-def _unchanged(value: Any, data: Any) -> Any:
+def _unchanged(value: Any, data: object) -> Any:
     return value
 
 
-class Sharding(NamedTuple):
+class Sharding(NamedTuple, Generic[DataT]):
     """How a kernel that spreads one chain over the devices moves its draws and means.
 
     Attributes:
@@ -35,11 +39,11 @@ class Sharding(NamedTuple):
         to_host: ``(arrays, data) -> arrays``, the reverse.
     """
 
-    to_devices: Callable[[dict[str, Any], Any], Draw]
-    to_host: Callable[[Draw, Any], dict[str, Any]]
+    to_devices: Callable[[dict[str, np.ndarray], DataT], Draw]
+    to_host: Callable[[Draw, DataT], dict[str, np.ndarray]]
 
 
-class Kernel(NamedTuple):
+class Kernel(NamedTuple, Generic[StateT, DataT]):
     """Pure functions of one chain; the driver adds ``jit`` and ``vmap``.
 
     Use module-level functions, so that equal kernels share compiled code. ``data`` is any pytree
@@ -53,8 +57,8 @@ class Kernel(NamedTuple):
         sharding: None unless the kernel spans the devices itself; the driver spreads the chains.
     """
 
-    step: Callable[[PRNGKeyArray, Any, Any, Array], Any]
-    observe: Callable[[Any, Any], Observation]
-    unpack: Callable[[Draw, Any], Any] = _unchanged
-    pack: Callable[[Any, Any], Draw] = _unchanged
-    sharding: Sharding | None = None
+    step: Callable[[PRNGKeyArray, StateT, DataT, Array], StateT]
+    observe: Callable[[StateT, DataT], Observation]
+    unpack: Callable[[Draw, DataT], StateT] = _unchanged
+    pack: Callable[[StateT, DataT], Draw] = _unchanged
+    sharding: Sharding[DataT] | None = None

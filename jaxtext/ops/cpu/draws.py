@@ -1,12 +1,10 @@
 """Random numbers and categorical draws inside numba loops."""
 
-from typing import Any
-
 import numba
 import numpy as np
 from numpy import float32, uint64
 
-from jaxtext.ops.cpu.vectors import WIDTH, pick
+from jaxtext.ops.cpu.vectors import WIDTH, Vector, pick
 
 _UNROLLED_VECTORS = 8
 
@@ -24,7 +22,7 @@ def uniforms(seed: uint64, counter: uint64) -> tuple[float32, float32]:
 
 @numba.njit(inline="always")
 def select(
-    totals: Any,
+    totals: Vector,
     running: np.ndarray,
     start: uint64,
     num_vectors: int,

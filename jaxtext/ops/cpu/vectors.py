@@ -3,13 +3,17 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel.manager import DataModelManager
+from numba.core.types import Type
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
@@ -19,19 +23,24 @@ _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT, WIDTH)
 _MASK = ir.VectorType(ir.IntType(1), WIDTH)
 _BITS = ir.IntType(WIDTH)
+_FALSE = ir.IntType(1)(0)
+
+Values = tuple[Value, ...]
+Typed = tuple[Signature, Callable[..., Value | None]] | None
+"""An intrinsic's signature and what writes its code, or None to refuse the arguments."""
 
 
-class _VectorType(types.Type):
+class Vector(types.Type):
     def __init__(self) -> None:
         super().__init__(name=f"float32x{WIDTH}")
 
 
-_vector = _VectorType()
+_vector = Vector()
 
 
-@register_model(_VectorType)
+@register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
+    def __init__(self, manager: DataModelManager, numba_type: Vector) -> None:
         super().__init__(manager, numba_type, _FLOATS)
 
 
@@ -43,94 +52,89 @@ def aligned(size: int) -> np.ndarray:
     return memory[first : first + size]
 
 
-def _repeated(builder: Any, scalar: Any) -> Any:
+def _repeated(builder: IRBuilder, scalar: Value) -> Value:
     zeros = ir.Constant(ir.VectorType(scalar.type, WIDTH), None)
     first = builder.insert_element(zeros, scalar, _INT(0))
     return builder.shuffle_vector(first, zeros, ir.Constant(_INTS, None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+def _address(
+    context: BaseContext, builder: IRBuilder, sig: Signature, args: Values, to: ir.Type
+) -> Value:
+    data = context.make_array(sig.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), to.as_pointer())
 
 
 @intrinsic
-def repeat(typing: Any, scalar: Any) -> Any:
+def repeat(typing: Context, scalar: Type) -> Typed:
     """A vector with the scalar in every place."""
     return _vector(types.float32), lambda _, builder, __, args: _repeated(builder, args[0])
 
 
 @intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
+def load(typing: Context, array: Type, offset: Type) -> Typed:
     """The vector at a flat offset of a contiguous float32 or int32 array. Unchecked."""
     if array.dtype not in (types.float32, types.int32) or array.layout != "C":
         return None
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
         stored = _INTS if array.dtype == types.int32 else _FLOATS
-        value = builder.load(_address(context, builder, signature, arguments, stored), align=4)
+        value = builder.load(_address(context, builder, sig, args, stored), align=4)
         return builder.sitofp(value, _FLOATS) if stored is _INTS else value
 
     return _vector(array, types.uint64), generate
 
 
 @intrinsic
-def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+def store(typing: Context, array: Type, offset: Type, value: Type) -> Typed:
     """Write a vector at a flat offset of a contiguous float32 array. Unchecked."""
     if array.dtype != types.float32 or array.layout != "C":
         return None
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, _FLOATS)
-        builder.store(arguments[2], address, align=4)
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> None:
+        address = _address(context, builder, sig, args, _FLOATS)
+        builder.store(args[2], address, align=4)
 
     return types.void(array, types.uint64, _vector), generate
 
 
-def _load_ints(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, signature, arguments, _INTS), align=4)
-
-
 @intrinsic
-def matches(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+def matches(typing: Context, array: Type, offset: Type, value: Type) -> Typed:
     """A bit for each place of an int32 vector that holds the value."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        ints = _load_ints(context, builder, signature, arguments)
-        equal = builder.icmp_signed("==", ints, _repeated(builder, arguments[2]))
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        ints = builder.load(_address(context, builder, sig, args, _INTS), align=4)
+        equal = builder.icmp_signed("==", ints, _repeated(builder, args[2]))
         return builder.zext(builder.bitcast(equal, _BITS), ir.IntType(64))
 
     return types.uint64(array, types.uint64, types.int32), generate
 
 
 @intrinsic
-def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
+def where(typing: Context, bits: Type, chosen: Type, other: Type) -> Typed:
     """``chosen`` in the places whose bit is set, and ``other`` elsewhere."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        mask = builder.bitcast(builder.trunc(arguments[0], _BITS), _MASK)
-        return builder.select(mask, *arguments[1:])
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        mask = builder.bitcast(builder.trunc(args[0], _BITS), _MASK)
+        return builder.select(mask, *args[1:])
 
     return _vector(types.uint64, _vector, _vector), generate
 
 
 @intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
+def lowest_bit(typing: Context, bits: Type) -> Typed:
     """The place of the lowest set bit; 64 if there is none."""
-    return (
-        types.uint64(types.uint64),
-        lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(0)),
-    )
+    return types.uint64(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], _FALSE)
 
 
 @intrinsic
-def gather(typing: Any, indices: Any, offset: Any, array: Any) -> Any:
+def gather(typing: Context, indices: Type, offset: Type, array: Type) -> Typed:
     """A float32 array's entries at a vector of int32 indices. Unchecked."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        data = context.make_array(signature.args[2])(context, builder, arguments[2]).data
-        first, result = builder.gep(source, [arguments[1]]), ir.Constant(_FLOATS, None)
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        source = context.make_array(sig.args[0])(context, builder, args[0]).data
+        data = context.make_array(sig.args[2])(context, builder, args[2]).data
+        first, result = builder.gep(source, [args[1]]), ir.Constant(_FLOATS, None)
         for place in map(_INT, range(WIDTH)):
             index = builder.zext(builder.load(builder.gep(first, [place])), ir.IntType(64))
             result = builder.insert_element(result, builder.load(builder.gep(data, [index])), place)
@@ -140,11 +144,11 @@ def gather(typing: Any, indices: Any, offset: Any, array: Any) -> Any:
 
 
 @intrinsic
-def total(typing: Any, value: Any) -> Any:
+def total(typing: Context, value: Type) -> Typed:
     """The sum of a vector's entries."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (sums,) = arguments
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        (sums,) = args
         for distance in (8, 4, 2, 1):
             partners = ir.Constant(_INTS, [place ^ distance for place in range(WIDTH)])
             sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
@@ -154,11 +158,11 @@ def total(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+def prefetch(typing: Context, array: Type, offset: Type) -> Typed:
     """Start bringing an entry into the cache. Any offset is harmless."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, ir.IntType(8))
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> None:
+        address = _address(context, builder, sig, args, ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
@@ -167,34 +171,32 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def pick(typing: Any, weights: Any, uniform: Any) -> Any:
+def pick(typing: Context, weights: Type, uniform: Type) -> Typed:
     """The place that a uniform in [0, 1) selects from a vector of weights, never a zero one."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        weights, uniform = arguments
-        zeros, mask = ir.Constant(_FLOATS, None), ir.IntType(WIDTH)
-        totals = weights
+    def generate(context: BaseContext, builder: IRBuilder, sig: Signature, args: Values) -> Value:
+        weights, uniform = args
+        zeros, totals = ir.Constant(_FLOATS, None), weights
         for shift in (1, 2, 4, 8):
             earlier = [place - shift if place >= shift else WIDTH for place in range(WIDTH)]
             shifted = builder.shuffle_vector(totals, zeros, ir.Constant(_INTS, earlier))
             totals = builder.fadd(totals, shifted)
         total = builder.shuffle_vector(totals, totals, ir.Constant(_INTS, [WIDTH - 1] * WIDTH))
         target = builder.fmul(total, _repeated(builder, uniform))
-        positive = builder.bitcast(builder.fcmp_ordered(">", weights, zeros), mask)
-        beyond = builder.bitcast(builder.fcmp_ordered(">", totals, target), mask)
+        positive = builder.bitcast(builder.fcmp_ordered(">", weights, zeros), _BITS)
+        beyond = builder.bitcast(builder.fcmp_ordered(">", totals, target), _BITS)
         # These sums round unevenly, so the target can pass every positive weight: take the last.
-        unset = ir.IntType(1)(0)
-        first = builder.cttz(builder.and_(beyond, positive), unset)
-        last = builder.sub(mask(WIDTH - 1), builder.ctlz(builder.or_(positive, mask(1)), unset))
+        first = builder.cttz(builder.and_(beyond, positive), _FALSE)
+        last = builder.sub(_BITS(WIDTH - 1), builder.ctlz(builder.or_(positive, _BITS(1)), _FALSE))
         place = builder.select(builder.icmp_unsigned("<", first, last), first, last)
         return builder.zext(place, ir.IntType(64))
 
     return types.uint64(_vector, types.float32), generate
 
 
-def _define_operator(function: Any, build: Callable[..., Any]) -> None:
+def _define_operator(function: Callable[..., object], build: Callable[..., Value]) -> None:
     @intrinsic
-    def apply(typing: Any, left: Any, right: Any) -> Any:
+    def apply(typing: Context, left: Type, right: Type) -> Typed:
         return _vector(_vector, _vector), lambda _, builder, __, args: build(builder, *args)
 
     @overload(function)
@@ -203,7 +205,7 @@ def _define_operator(function: Any, build: Callable[..., Any]) -> None:
             return lambda left, right: apply(left, right)
 
 
-def _indicator(comparison: str, builder: Any, left: Any, right: Any) -> Any:
+def _indicator(comparison: str, builder: IRBuilder, left: Value, right: Value) -> Value:
     """Comparisons give 1 where they hold and 0 elsewhere."""
     return builder.uitofp(builder.fcmp_ordered(comparison, left, right), _FLOATS)
 

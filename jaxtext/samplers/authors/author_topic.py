@@ -11,7 +11,7 @@ the number of authors. Each x then takes one descent of a binary tree over its b
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +19,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.corpus.bylines import Bylines
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.ops.random import log_dirichlet
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.sweep import tokens
@@ -43,10 +44,10 @@ class Group(NamedTuple):
         slot_docs: The place in ``docs`` of each of those slots.
     """
 
-    docs: Any
-    authors: Any
-    slots: Any
-    slot_docs: Any
+    docs: Int[HostOrDevice, " _docs"]
+    authors: Int[HostOrDevice, "_docs _width"]
+    slots: Int[HostOrDevice, " _slots"]
+    slot_docs: Int[HostOrDevice, " _slots"]
 
 
 @jax.tree_util.register_dataclass
@@ -55,7 +56,7 @@ class Data:
     layout: SweepOrder
     hyperpriors: Hyperpriors
     groups: tuple[Group, ...]
-    log_byline_choices: Any
+    log_byline_choices: Float[HostOrDevice, " rows"]
     num_authors: int = field(metadata={"static": True})
 
 
@@ -161,11 +162,8 @@ def unpack(draw: Draw, data: Data) -> State:
 
 def pack(state: State, data: Data) -> Draw:
     assignments = tokens.assignments_of(state.counts, data.layout)
-    return {
-        "assignments": assignments,
-        **state.priors._asdict(),
-        "author_counts": state.author_counts,
-    }
+    priors = state.priors._asdict()
+    return {"assignments": assignments, **priors, "author_counts": state.author_counts}
 
 
 KERNEL = Kernel(step, observe, unpack, pack)

@@ -9,16 +9,17 @@ Tokens in different blocks are then independent. Counts are kept only for the pa
 and a word that can occur, so no table is authors x words.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 from scipy import sparse
 
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.ops.arrays import Carry, HostOrDevice, Scalar, in_rows, jax_arrays
 from jaxtext.ops.random import invert_cdf
 from jaxtext.ops.special import log_rising
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
@@ -34,26 +35,26 @@ class Group(NamedTuple):
         pairs: For each slot, the pair of its word with each possible author; -1 is padding.
     """
 
-    tokens: Any
-    pairs: Any
+    tokens: Int[HostOrDevice, "_steps blocks"]
+    pairs: Int[HostOrDevice, "_steps blocks _width"]
 
 
 class Data(NamedTuple):
     """``sole_counts`` are the pairs' counts from papers with one author, which never change."""
 
     groups: tuple[Group, ...]
-    pair_authors: Any
-    pair_blocks: Any
-    sole_counts: Any
-    block_sizes: Any
-    beta: Any
-    log_byline_choices: Any
-    no_choices: Any
-    no_counts: Any
+    pair_authors: Int[HostOrDevice, " pairs"]
+    pair_blocks: Int[HostOrDevice, " pairs"]
+    sole_counts: Int[HostOrDevice, " pairs"]
+    block_sizes: Int[HostOrDevice, " blocks"]
+    beta: Scalar
+    log_byline_choices: Float[HostOrDevice, " docs"]
+    no_choices: Integer[HostOrDevice, " tokens"]
+    no_counts: Int[HostOrDevice, "blocks authors"]
 
 
 class State(NamedTuple):
-    choices: tuple[Int[Array, "steps blocks"], ...]
+    choices: tuple[Int[Array, "_steps blocks"], ...]
     pair_counts: Int[Array, " pairs"]
     block_counts: Int[Array, "blocks authors"]
 
@@ -71,9 +72,8 @@ def prepare(corpus: Corpus, bylines: Bylines, beta: float, num_blocks: int) -> D
     """Give each block of words its tokens, step by step."""
     pairs, token_docs = possible_pairs(corpus, bylines), corpus.docs
     joint = bylines.sizes[token_docs] > 1
-    word_blocks = balance_bins(
-        np.bincount(corpus.words[joint], minlength=corpus.num_words), num_blocks
-    )
+    word_sizes = np.bincount(corpus.words[joint], minlength=corpus.num_words)
+    word_blocks = balance_bins(word_sizes, num_blocks)
 
     def pair_numbers(authors: np.ndarray, words: np.ndarray) -> np.ndarray:
         numbers = np.searchsorted(pairs, authors.astype(np.int64) * corpus.num_words + words)
@@ -84,14 +84,11 @@ def prepare(corpus: Corpus, bylines: Bylines, beta: float, num_blocks: int) -> D
         members = np.flatnonzero(np.isin(token_docs, docs) & joint)
         if not len(members):
             continue
-        members = members[np.argsort(word_blocks[corpus.words[members]], kind="stable")]
-        blocks = word_blocks[corpus.words[members]]
-        steps = np.arange(len(members)) - np.searchsorted(blocks, blocks)
-        tokens = np.full((steps.max() + 1, num_blocks), -1, np.int32)
+        tokens = in_rows(word_blocks[corpus.words[members]], members, num_blocks).T.copy()
         options = np.full((*tokens.shape, authors.shape[1]), -1, np.int32)
-        tokens[steps, blocks] = members
+        members = tokens[tokens >= 0]
         candidates = authors[np.searchsorted(docs, token_docs[members])]
-        options[steps, blocks] = pair_numbers(candidates, corpus.words[members, None])
+        options[tokens >= 0] = pair_numbers(candidates, corpus.words[members, None])
         groups.append(Group(tokens, options))
     sole = pair_numbers(bylines.authors[bylines.offsets[token_docs[~joint]]], corpus.words[~joint])
     return Data(
@@ -110,11 +107,11 @@ def prepare(corpus: Corpus, bylines: Bylines, beta: float, num_blocks: int) -> D
 def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     """Redraw the block masses, then the author of every token in a joint paper."""
     mass_key, token_key = jax.random.split(key)
-    block_prior = data.beta * data.block_sizes[:, None]
+    block_prior = data.beta * jnp.asarray(data.block_sizes)[:, None]
     masses = draw_masses(mass_key, state.block_counts, block_prior)
     blocks = jnp.arange(len(masses))[:, None]
 
-    def one_step(counts: tuple[Array, Array], slots: tuple[Array, ...]) -> tuple[Any, Array]:
+    def one_step(counts: Carry, slots: Carry) -> tuple[Carry, Array]:
         (pair_counts, block_counts), (old, pairs, uniforms) = counts, slots
         possible, authors, places = pairs >= 0, data.pair_authors[pairs], jnp.arange(pairs.shape[1])
         own = (possible & (places == old[:, None])).astype(jnp.int32)
@@ -122,15 +119,14 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         weights /= block_counts[blocks, authors] - own + block_prior
         new = invert_cdf(jnp.where(possible, weights, 0), uniforms)
         change = (possible & (places == new[:, None])) - own
-        return (
-            pair_counts.at[pairs].add(change),
-            block_counts.at[blocks, authors].add(change),
-        ), new
+        pair_counts = pair_counts.at[pairs].add(change)
+        return (pair_counts, block_counts.at[blocks, authors].add(change)), new
 
-    counts, choices = (state.pair_counts, state.block_counts), []
+    counts: Carry = state.pair_counts, state.block_counts
+    choices = []
     for number, (group, old) in enumerate(zip(data.groups, state.choices, strict=True)):
         uniforms = jax.random.uniform(jax.random.fold_in(token_key, number), old.shape, jnp.float32)
-        counts, new = jax.lax.scan(one_step, counts, (old, group.pairs, uniforms))
+        counts, new = jax.lax.scan(one_step, counts, jax_arrays(old, group.pairs, uniforms))
         choices.append(new)
     return State(tuple(choices), *counts)
 
@@ -150,16 +146,18 @@ def observe(state: State, data: Data) -> Observation:
 def unpack(draw: Draw, data: Data) -> State:
     """``draw["choices"]`` holds the place in its byline of each token's author."""
     choices = tuple(draw["choices"][group.tokens].astype(jnp.int32) for group in data.groups)
-    pair_counts = data.sole_counts
+    pair_counts = jnp.asarray(data.sole_counts)
     for group, choice in zip(data.groups, choices, strict=True):
         pairs = jnp.take_along_axis(group.pairs, choice[..., None], axis=2, mode="clip")[..., 0]
         pair_counts = pair_counts.at[pairs].add((group.tokens >= 0).astype(jnp.int32))
-    block_counts = data.no_counts.at[data.pair_blocks, data.pair_authors].add(pair_counts)
+    block_counts = (
+        jnp.asarray(data.no_counts).at[data.pair_blocks, data.pair_authors].add(pair_counts)
+    )
     return State(choices, pair_counts, block_counts)
 
 
 def pack(state: State, data: Data) -> Draw:
-    choices = data.no_choices
+    choices = jnp.asarray(data.no_choices)
     for group, choice in zip(data.groups, state.choices, strict=True):
         places = choices.at[group.tokens]
         choices = places.set(choice.astype(choices.dtype), mode="drop", wrap_negative_indices=False)

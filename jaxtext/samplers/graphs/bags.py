@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 from scipy import sparse
 
 from jaxtext.ops import backend
+from jaxtext.ops.arrays import HostOrDevice
 
 ROW_LENGTH = 32
-_ROWS_PER_STEP = {"cpu": 64}
-_ROWS_PER_STEP_ELSEWHERE = 2**15
+_ROWS_PER_STEP, _ROWS_PER_STEP_ON_CPU = 2**15, 64
 
 
 @jax.tree_util.register_dataclass
@@ -30,10 +29,10 @@ class Bags:
         num_doublings: Enough that 2 to this power rows span any document.
     """
 
-    words: Any
-    counts: Any
-    docs: Any
-    first_rows: Any
+    words: Int[HostOrDevice, "steps rows places"]
+    counts: Float[HostOrDevice, "steps rows places"]
+    docs: Int[HostOrDevice, "steps rows"]
+    first_rows: Int[HostOrDevice, " docs"]
     num_doublings: int = field(metadata={"static": True})
 
 
@@ -49,7 +48,7 @@ def make_bags(counts: sparse.csr_array) -> Bags:
     """Lay out documents x words counts."""
     num_docs, num_words = counts.shape
     places, offsets = fill_rows(counts.indptr, ROW_LENGTH)
-    per_step = _ROWS_PER_STEP.get(backend.platform(), _ROWS_PER_STEP_ELSEWHERE)
+    per_step = _ROWS_PER_STEP if backend.on_accelerator() else _ROWS_PER_STEP_ON_CPU
     num_steps = -(-offsets[-1] // per_step)
     shape = num_steps, -(-offsets[-1] // num_steps), ROW_LENGTH
     words, values = np.full(shape, num_words, np.int32), np.zeros(shape, np.float32)
@@ -60,11 +59,6 @@ def make_bags(counts: sparse.csr_array) -> Bags:
     return Bags(words, values, docs, offsets[:-1].astype(np.int32), int(longest - 1).bit_length())
 
 
-def take(table: Array, *index: Array) -> Array:
-    """``table[index]``, for indices known to be in bounds and not negative."""
-    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
 def sum_by_document(
     score_rows: Callable[[Array, Array, Array], Array], bags: Bags
 ) -> Float[Array, "docs n"]:
@@ -73,7 +67,7 @@ def sum_by_document(
     A float scatter-add would not be reproducible on a GPU, so rows are added by doubling.
     """
     scores = jax.lax.map(lambda step: score_rows(*step), (bags.words, bags.counts, bags.docs))
-    docs = bags.docs.ravel()
+    docs = jnp.ravel(bags.docs)
 
     def add_later_rows(doubling: Array, sums: Array) -> Array:
         later = jnp.arange(len(docs)) + (1 << doubling)

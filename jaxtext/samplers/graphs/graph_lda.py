@@ -6,22 +6,20 @@ variable that a move integrates out is redrawn before anything conditions on it.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice, Scalar
 from jaxtext.ops.slice import slice_sample
 from jaxtext.ops.special import log_dirichlet_multinomial
 from jaxtext.samplers.graphs import levels, sticks
 from jaxtext.samplers.graphs import paths as moves
 from jaxtext.samplers.graphs.bags import Bags
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
-
-
-def _static() -> Any:
-    return field(metadata={"static": True})
 
 
 @jax.tree_util.register_dataclass
@@ -40,15 +38,15 @@ class Data:
 
     tokens: levels.Tokens
     bags: Bags
-    labels: Any
-    given: Any
-    fixed: Any
-    alpha: Any
-    tau_prior: Any
-    width: int = _static()
-    num_words: int = _static()
-    max_count: int = _static()
-    learn_priors: bool = _static()
+    labels: Int[HostOrDevice, "docs labels"]
+    given: Int[HostOrDevice, "edges 2"]
+    fixed: Bool[HostOrDevice, " docs"]
+    alpha: Scalar
+    tau_prior: Float[HostOrDevice, "2"]
+    width: int = field(metadata={"static": True})
+    num_words: int = field(metadata={"static": True})
+    max_count: int = field(metadata={"static": True})
+    learn_priors: bool = field(metadata={"static": True})
 
 
 class State(NamedTuple):
@@ -64,9 +62,8 @@ class State(NamedTuple):
 
 
 def _option_counts(paths: Array, num_slots: int, width: int) -> Int[Array, "slots width+1"]:
-    cells = jnp.zeros((num_slots, width + 1), jnp.int32).at[
-        paths, moves.options_taken(paths, width)
-    ]
+    table = jnp.zeros((num_slots, width + 1), jnp.int32)
+    cells = table.at[paths, moves.options_taken(paths, width)]
     return cells.add(1, mode="drop", wrap_negative_indices=False)
 
 
@@ -86,7 +83,7 @@ def _redraw_beta(key: PRNGKeyArray, counts: Array, beta: Array, max_count: int) 
     return beta * jnp.exp(slice_sample(key, log_density, jnp.zeros_like(beta)))
 
 
-def _redraw_gamma(key: PRNGKeyArray, counts: Array, alpha: Array, gamma: Array) -> Array:
+def _redraw_gamma(key: PRNGKeyArray, counts: Array, alpha: Scalar, gamma: Array) -> Array:
     def log_density(log_gamma: Array) -> Array:
         new = jnp.exp(log_gamma)
         return sticks.log_stick(counts, alpha, new).sum() - new + log_gamma
@@ -101,14 +98,14 @@ def _log_levels(logit_tau: Array, counts: Float[Array, " depths"], end: Array) -
     return (counts * steps_back).sum() * log_q - counts.sum() * jnp.log(total)
 
 
-def _log_tau_prior(logit_tau: Array, prior: Array) -> Array:
+def _log_tau_prior(logit_tau: Array, prior: HostOrDevice) -> Array:
     """The Beta density on the logit scale, up to a constant."""
     return -prior[0] * jax.nn.softplus(-logit_tau) - prior[1] * jax.nn.softplus(logit_tau)
 
 
-def _redraw_tau(key: Array, logit_tau: Array, counts: Array, end: Array, prior: Array) -> Array:
+def _redraw_tau(key: Array, logit_tau: Array, counts: Array, end: Array, data: Data) -> Array:
     def log_density(point: Array) -> Array:
-        return _log_levels(point, counts, end) + _log_tau_prior(point, prior)
+        return _log_levels(point, counts, end) + _log_tau_prior(point, data.tau_prior)
 
     return slice_sample(key, log_density, logit_tau, width=3.0)
 
@@ -118,7 +115,7 @@ def _limits(named: Array, data: Data, num_slots: int) -> moves.Limits:
     ends, routes = jnp.ones((num_docs, num_slots), bool), jnp.ones((num_slots, width), bool)
     if not num_labels:
         return moves.Limits(ends, jnp.zeros(num_docs, bool), routes)
-    labelled = data.labels[:, 0] >= 0
+    labelled = jnp.asarray(data.labels[:, 0] >= 0)
     slots = jnp.where(data.labels >= 0, named[data.labels], -1)
     ends = levels.by_node(slots >= 0, slots, num_slots) | ~labelled[:, None]
     parents, children = named[data.given].T
@@ -159,9 +156,8 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     ends = moves.last_depths(paths)
     weights = moves.level_weights(logit_taus, ends, depth)
     tallies = levels.draw_levels(next(keys), conditions.phi, paths, weights, data.tokens)
-    logit_taus = jax.vmap(_redraw_tau, (0, 0, 0, 0, None))(
-        jax.random.split(next(keys), num_docs), logit_taus, tallies.doc, ends, data.tau_prior
-    )
+    redraw, tau_keys = partial(_redraw_tau, data=data), jax.random.split(next(keys), num_docs)
+    logit_taus = jax.vmap(redraw)(tau_keys, logit_taus, tallies.doc, ends)
     return State(paths, tallies, logit_taus, orders, beta, gamma, named)
 
 
@@ -201,7 +197,7 @@ def observe(state: State, data: Data) -> Observation:
 def unpack(draw: Draw, data: Data) -> State:
     shape = data.num_words, len(draw["orders"]) + data.width
     tallies = levels.tally(draw["levels"], draw["paths"], data.tokens, shape)
-    return State(**draw | {"levels": tallies})  # type: ignore[arg-type]
+    return State(draw["paths"], tallies, *(draw[name] for name in State._fields[2:]))
 
 
 def pack(state: State, data: Data) -> Draw:

@@ -6,7 +6,7 @@ Slots are numbered as in ``paths``, and the prior is limited to trees that fit i
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,10 +14,11 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from scipy import sparse
 
-from jaxtext.ops.random import invert_cdf, log_dirichlet
+from jaxtext.ops.arrays import Carry, HostOrDevice, Scalar, jax_arrays, take
+from jaxtext.ops.random import invert_cdf, log_dirichlet, peaked
 from jaxtext.ops.special import log_dirichlet_multinomial, log_rising
 from jaxtext.samplers.graphs import levels
-from jaxtext.samplers.graphs.bags import fill_rows, take
+from jaxtext.samplers.graphs.bags import fill_rows
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 
 _ROW_LENGTH = 128
@@ -35,12 +36,12 @@ class Data:
     """
 
     tokens: levels.Tokens
-    runs: Any
-    rows: Any
-    row_offsets: Any
-    alpha: Any
-    beta: Any
-    gamma: Any
+    runs: Int[HostOrDevice, "2 tokens"]
+    rows: Int[HostOrDevice, "rows places"]
+    row_offsets: Int[HostOrDevice, " offsets"]
+    alpha: Scalar
+    beta: Scalar
+    gamma: Scalar
     width: int = field(metadata={"static": True})
     num_words: int = field(metadata={"static": True})
 
@@ -53,9 +54,8 @@ class State(NamedTuple):
 def sorted_tokens(counts: sparse.csr_array) -> levels.Tokens:
     """The tokens of documents x words counts, in the order that draws use."""
     docs = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    return levels.Tokens(
-        *(np.repeat(x, counts.data).astype(np.int32) for x in (counts.indices, docs))
-    )
+    words, docs = (np.repeat(x, counts.data).astype(np.int32) for x in (counts.indices, docs))
+    return levels.Tokens(words, docs)
 
 
 def make_data(
@@ -72,7 +72,7 @@ def make_data(
     return Data(*layout, *priors, width=width, num_words=counts.shape[1])
 
 
-def _repeats(depths: Array, runs: Array, depth: int) -> tuple[Array, Array]:
+def _repeats(depths: Array, runs: HostOrDevice, depth: int) -> tuple[Array, Array]:
     """Of a token's copies at its level in its document: how many come before it, and in all."""
     running = jnp.pad((depths[:, None] == jnp.arange(1, depth)).cumsum(0), ((1, 0), (0, 0)))
     column = jnp.maximum(depths - 1, 0)
@@ -82,7 +82,7 @@ def _repeats(depths: Array, runs: Array, depth: int) -> tuple[Array, Array]:
 
 
 def _choose(
-    point: Array, scores: Float[Array, "layers width"], sizes: Array, parents: Array, gamma: Array
+    point: Array, scores: Float[Array, "layers width"], sizes: Array, parents: Array, gamma: Scalar
 ) -> Int[Array, " layers"]:
     """A path, as a place in each layer below the root: to a leaf, or on to a new branch."""
     num_layers, width = scores.shape
@@ -98,8 +98,7 @@ def _choose(
         onward = reach - jnp.log(sizes[j] + gamma)
         last = j == num_layers - 1
         logits.append(reach if last else onward + jnp.log(gamma) + fresh[j + 1 :].sum())
-    flat = jnp.concatenate(logits)
-    depth, place = jnp.divmod(invert_cdf(jnp.exp(flat - flat.max()), point), width)
+    depth, place = jnp.divmod(invert_cdf(peaked(jnp.concatenate(logits)), point), width)
     path = []
     for j in reversed(range(num_layers)):
         path.append(jnp.where(j < depth, place, free[j]))
@@ -117,7 +116,7 @@ def _redraw_paths(key: PRNGKeyArray, state: State, data: Data) -> State:
     row_before, row_copies = before[data.rows], copies[data.rows]
     places = (state.paths[:, 1:] - 1) % width
 
-    def visit(carry: tuple[Array, ...], doc: tuple[Array, ...]) -> tuple[tuple[Array, ...], Array]:
+    def visit(carry: Carry, doc: Carry) -> tuple[Carry, Array]:
         table, totals, sizes, parents = carry
         old, lengths, first, stop, point = doc
         own = old[:, None] == jnp.arange(width)
@@ -140,22 +139,20 @@ def _redraw_paths(key: PRNGKeyArray, state: State, data: Data) -> State:
             cells = table.at[row_cells[row, :, None], columns]
             return cells.add(changes, mode="promise_in_bounds", wrap_negative_indices=False)
 
-        table, own = (
-            jax.lax.fori_loop(first, stop, move_row, table),
-            new[:, None] == jnp.arange(width),
-        )
+        table = jax.lax.fori_loop(first, stop, move_row, table)
+        own = new[:, None] == jnp.arange(width)
         parents = jnp.where(own, jnp.pad(new[:-1], (1, 0))[:, None], parents)
         return (table, totals + own * lengths[:, None], sizes + own, parents), new
 
     word, empty = state.levels.word, jnp.zeros((depth - 1, width), jnp.int32)
-    tree: tuple[Array, ...] = (
+    tree: Carry = (
         word[:, 1:].reshape(-1, width),
         word[:, 1:].sum(0).reshape(-1, width),
         empty.at[layers, places].add(1),
         empty.at[layers[1:], places[:, 1:]].max(places[:, :-1]),
     )
-    bounds = data.row_offsets[:-1], data.row_offsets[1:]
-    docs = places, state.levels.doc[:, 1:], *bounds, jax.random.uniform(key, (num_docs,))
+    lengths, bounds = state.levels.doc[:, 1:], (data.row_offsets[:-1], data.row_offsets[1:])
+    docs = jax_arrays(places, lengths, *bounds, jax.random.uniform(key, (num_docs,)))
     (table, *_), places = jax.lax.scan(visit, tree, docs)
     word = word.at[:, 1:].set(table.reshape(len(word), -1))
     paths = state.paths.at[:, 1:].set(1 + layers * width + places)
@@ -186,7 +183,7 @@ def observe(state: State, data: Data) -> Observation:
     used = jnp.zeros((num_slots, width), bool).at[paths[:, :-1], (paths[:, 1:] - 1) % width]
     means = {
         "counts": tallies.word.T,
-        "beta": data.beta,
+        "beta": jnp.asarray(data.beta),
         "doc_topic": levels.by_node(theta / theta.sum(1, keepdims=True), paths, num_slots),
         "ends": jnp.arange(num_slots) == paths[:, -1:],
         "used": used.set(True),

@@ -9,15 +9,15 @@ root, and otherwise its supertopic. In every mixture, option 0 is the exit.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice, Scalar, take
 from jaxtext.ops.random import log_dirichlet
-from jaxtext.ops.special import log_dirichlet_multinomial
-from jaxtext.samplers.graphs.bags import take
+from jaxtext.ops.special import effective_number, log_dirichlet_multinomial
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.sweep import priors, tokens
 from jaxtext.samplers.sweep.lanes import SweepOrder
@@ -29,16 +29,16 @@ class Data:
     """The layout and priors. Alpha is redrawn every ``update_every`` sweeps, or never if 0."""
 
     layout: SweepOrder
-    alpha: Any
-    beta: Any
+    alpha: Scalar
+    beta: Scalar
     update_every: int = field(metadata={"static": True})
 
 
 class State(NamedTuple):
     counts: tokens.Counts
     branches: Int[Array, "*slots"]
+    super_alpha: Float[Array, "supers topics-supers"]
     root_alpha: Float[Array, " 1+supers"]
-    super_alpha: Float[Array, "supers 1+subs"]
 
 
 def _step_counts(state: State, layout: SweepOrder) -> tuple[Array, Array]:
@@ -54,13 +54,13 @@ def _step_counts(state: State, layout: SweepOrder) -> tuple[Array, Array]:
     return table.sum(2), table[:, 1:]
 
 
-def topic_mixtures(root: Array, supers: Array) -> Float[Array, "docs topics"]:
+def topic_mixtures(root: Array, supers: Array) -> Float[Array, "rows topics"]:
     """Each topic's probability, from the root's and the supertopics' mixtures."""
     routes = root[:, 1:, None] * supers
     return jnp.concatenate([root[:, :1], routes[..., 0], routes[..., 1:].sum(1)], 1)
 
 
-def _draw_branches(key: PRNGKeyArray, routes: Array, topics: Array, docs: Array) -> Array:
+def _draw_branches(key: PRNGKeyArray, routes: Array, topics: Array, docs: HostOrDevice) -> Array:
     """Each subtopic token's supertopic, by bisection on docs x supers x subs probabilities."""
     _, num_supers, num_subs = routes.shape
     running = routes.cumsum(1).swapaxes(1, 2).ravel()
@@ -78,12 +78,13 @@ def _redraw_alphas(key: Array, state: State, root: Array, supers: Array, data: D
     alpha, size = state.super_alpha, data.layout.num_tokens
     # With the root's exits as a spare column, the cells hold every token exactly once.
     cells = jnp.concatenate([root[:, :1], supers.reshape(len(root), -1)], 1)
-    tables = priors._tables(table_key, cells, jnp.append(1.0, alpha), size)[1:].reshape(alpha.shape)
+    tables = priors.count_tables(table_key, cells, jnp.append(1.0, alpha), size)[1:]
     exposure_keys = jax.random.split(exposure_key, len(alpha))
-    exposures = jax.vmap(priors._exposure)(exposure_keys, alpha.sum(1), root[:, 1:].T)
+    exposures = jax.vmap(priors.draw_exposure)(exposure_keys, alpha.sum(1), root[:, 1:].T)
+    tables = tables.reshape(alpha.shape)
     return state._replace(
         root_alpha=priors.redraw_alpha(root_key, root, state.root_alpha, data.alpha, size),
-        super_alpha=priors._conjugate_draw(draw_key, tables, exposures[:, None], data.alpha),
+        super_alpha=priors.conjugate_draw(draw_key, tables, exposures[:, None], data.alpha),
     )
 
 
@@ -100,7 +101,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     root_theta = jnp.exp(log_dirichlet(root_key, root + state.root_alpha))
     super_theta = jnp.exp(log_dirichlet(super_key, supers + state.super_alpha))
     theta = topic_mixtures(root_theta, super_theta)
-    counts = tokens.sweep(topic_key, state.counts, data.layout, data.beta, theta=theta)
+    counts = tokens.sweep(topic_key, state.counts, data.layout, jnp.asarray(data.beta), theta=theta)
     routes = root_theta[:, 1:, None] * super_theta[..., 1:]
     branches = _draw_branches(branch_key, routes, counts.topics.astype(jnp.int32), data.layout.rows)
     return state._replace(counts=counts, branches=branches)
@@ -115,10 +116,7 @@ def observe(state: State, data: Data) -> Observation:
         log_dirichlet_multinomial(supers, state.super_alpha).sum(1),
     ]
     shares = words.sum(1) / data.layout.num_tokens
-    traces = {
-        "root_share": shares[0],
-        "effective_topics": jnp.exp(jax.scipy.special.entr(shares).sum()),
-    }
+    traces = {"root_share": shares[0], "effective_topics": effective_number(shares)}
     alphas = {"root_alpha": state.root_alpha, "super_alpha": state.super_alpha}
     if data.update_every:
         terms += [priors.log_hyperprior(alpha, data.alpha)[None] for alpha in alphas.values()]
@@ -126,7 +124,7 @@ def observe(state: State, data: Data) -> Observation:
     posteriors = root + state.root_alpha, supers + state.super_alpha
     means = {
         "counts": words,
-        "beta": data.beta,
+        "beta": jnp.asarray(data.beta),
         "doc_topic": topic_mixtures(*(x / x.sum(-1, keepdims=True) for x in posteriors)),
         "route_tokens": supers.sum(0),
         "used": supers.any(0),
@@ -137,15 +135,14 @@ def observe(state: State, data: Data) -> Observation:
 def unpack(draw: Draw, data: Data) -> State:
     counts = tokens.tally(draw["assignments"], data.layout)
     branches = draw["branches"][data.layout.tokens].astype(jnp.int32)
-    return State(counts, branches, draw["root_alpha"], draw["super_alpha"])
+    return State(counts, branches, draw["super_alpha"], draw["root_alpha"])
 
 
 def pack(state: State, data: Data) -> Draw:
+    branches = state.counts._replace(topics=state.branches)
     return {
         "assignments": tokens.assignments_of(state.counts, data.layout),
-        "branches": tokens.assignments_of(
-            state.counts._replace(topics=state.branches), data.layout
-        ),
+        "branches": tokens.assignments_of(branches, data.layout),
         "root_alpha": state.root_alpha,
         "super_alpha": state.super_alpha,
     }

@@ -1,36 +1,40 @@
 """Which node of its document's path emits each token. GraphLDA and hLDA share this."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
 
 from jaxtext.ops import backend
-from jaxtext.ops.random import categorical, log_dirichlet
-from jaxtext.samplers.graphs.bags import take
+from jaxtext.ops.arrays import HostOrDevice, Scalar, take
+from jaxtext.ops.random import categorical, log_dirichlet, peaked
 
 _TOKENS_PER_STEP = 2**14
 _LARGE_VOCABULARY = 4096
+
+Paths = Int[Array, "docs depths"]
+Weights = Float[Array, "docs depths"]
+Topics = Float[Array, "padded_words slots"]
 
 
 class Tokens(NamedTuple):
     """The word and the document of each token."""
 
-    words: Any
-    docs: Any
+    words: Int[HostOrDevice, " tokens"]
+    docs: Int[HostOrDevice, " tokens"]
 
 
 class Levels(NamedTuple):
     """The depth of the node that emits each token, and its tallies."""
 
     depths: UInt8[Array, " tokens"]
-    word: Int[Array, "words nodes"]
+    word: Int[Array, "words slots"]
     doc: Int[Array, "docs depths"]
 
 
-def tally(depths: Array, paths: Array, tokens: Tokens, shape: tuple[int, int]) -> Levels:
+def tally(depths: Array, paths: Paths, tokens: Tokens, shape: tuple[int, int]) -> Levels:
     """Count tokens by word and node (a table of this shape), and by document and depth."""
     places = tokens.docs * paths.shape[1] + depths
     cells = tokens.words * shape[1] + take(paths.ravel(), places)
@@ -42,7 +46,7 @@ def tally(depths: Array, paths: Array, tokens: Tokens, shape: tuple[int, int]) -
     return Levels(depths, count(shape, cells), count(paths.shape, places))
 
 
-def draw_topics(key: PRNGKeyArray, counts: Array, beta: Array) -> Float[Array, "words+1 nodes"]:
+def draw_topics(key: PRNGKeyArray, counts: Int[Array, "words slots"], beta: Scalar) -> Topics:
     """Each node's word probabilities, with a last row of ones for padding. Exact.
 
     Each word's row is scaled to peak at 1. That cancels in every conditional, and keeps a rare
@@ -54,16 +58,11 @@ def draw_topics(key: PRNGKeyArray, counts: Array, beta: Array) -> Float[Array, "
         log_phi = jax.lax.map(lambda node: log_dirichlet(*node), nodes).T
     else:
         log_phi = log_dirichlet(key, counts + beta, axis=0)
-    phi = jnp.exp(log_phi - log_phi.max(1, keepdims=True))
-    return jnp.pad(phi, ((0, 1), (0, 0)), constant_values=1)
+    return jnp.pad(peaked(log_phi), ((0, 1), (0, 0)), constant_values=1)
 
 
 def draw_levels(
-    key: PRNGKeyArray,
-    phi: Array,
-    paths: Array,
-    weights: Float[Array, "docs depths"],
-    tokens: Tokens,
+    key: PRNGKeyArray, phi: Topics, paths: Paths, weights: Weights, tokens: Tokens
 ) -> Levels:
     """Draw every token's depth, in proportion to ``weights * phi``. Exact."""
     size, columns = len(tokens.docs), list(zip(weights.T, jnp.maximum(paths, 0).T, strict=True))
@@ -83,7 +82,7 @@ def draw_levels(
     return tally(depths, paths, tokens, (len(phi) - 1, phi.shape[1]))
 
 
-def by_node(values: Float[Array, "docs depths"], paths: Array, num_nodes: int) -> Array:
+def by_node(values: Array, paths: Int[Array, "docs n"], num_nodes: int) -> Array:
     """Documents x nodes, from a value for each depth of each path."""
     table = jnp.zeros((len(paths), num_nodes), values.dtype)
     cells = table.at[jnp.arange(len(paths))[:, None], paths]

@@ -10,8 +10,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import take
 from jaxtext.ops.random import categorical, categorical_from_logs
-from jaxtext.samplers.graphs.bags import Bags, sum_by_document, take
+from jaxtext.samplers.graphs.bags import Bags, sum_by_document
+from jaxtext.samplers.graphs.levels import Paths, Topics
 
 
 class Limits(NamedTuple):
@@ -20,18 +22,18 @@ class Limits(NamedTuple):
     Attributes:
         ends: The slots at which it may end.
         labelled: Whether it must keep to ``routes``.
-        routes: For each slot above the last layer, the next layer's slots that it may lead to.
+        routes: For each slot, the next layer's slots that it may lead to.
     """
 
     ends: Bool[Array, "docs slots"]
     labelled: Bool[Array, " docs"]
-    routes: Bool[Array, "parents width"]
+    routes: Bool[Array, "slots width"]
 
 
 class Conditions(NamedTuple):
     """All that the moves hold fixed. Slots of the last layer have rows that only exit."""
 
-    phi: Float[Array, "words+1 slots"]
+    phi: Topics
     log_steps: Float[Array, "slots width+1"]
     logit_taus: Float[Array, " docs"]
     limits: Limits
@@ -45,11 +47,11 @@ class Conditions(NamedTuple):
         return slice(1 + (depth - 1) * self.width, 1 + depth * self.width)
 
 
-def last_depths(paths: Array) -> Int[Array, " docs"]:
+def last_depths(paths: Paths) -> Int[Array, " docs"]:
     return (paths >= 0).sum(1) - 1
 
 
-def options_taken(paths: Array, width: int) -> Int[Array, "docs depths"]:
+def options_taken(paths: Paths, width: int) -> Int[Array, "docs depths"]:
     """The option that each path takes at each of its nodes."""
     onward = jnp.pad(paths[:, 1:], ((0, 0), (0, 1)), constant_values=-1)
     return jnp.where(onward >= 0, (onward - 1) % width, width)
@@ -62,13 +64,15 @@ def level_weights(logit_taus: Array, ends: Array, depth: int) -> Float[Array, "d
     return weights / weights.sum(1, keepdims=True)
 
 
-def _mixture(phi: Array, words: Array, paths: Array, weights: Array) -> Float[Array, "rows places"]:
+def _mixture(
+    phi: Array, words: Array, paths: Array, weights: Array
+) -> Float[Array, "_rows places"]:
     nodes = jnp.maximum(paths, 0)
     terms = (weights[:, j, None] * take(phi, words, nodes[:, j, None]) for j in range(len(nodes.T)))
     return sum(terms, jnp.zeros(words.shape))
 
 
-def redraw_depth(key: PRNGKeyArray, paths: Array, depth: int, conditions: Conditions) -> Array:
+def redraw_depth(key: PRNGKeyArray, paths: Paths, depth: int, conditions: Conditions) -> Paths:
     """Gibbs sampling of one depth, in ``width + 1`` likelihoods.
 
     A path that goes on past this depth redraws its node here. One that ends here, or just above,
@@ -91,7 +95,7 @@ def redraw_depth(key: PRNGKeyArray, paths: Array, depth: int, conditions: Condit
 
     parents, onward = jnp.maximum(paths[:, depth - 1], 0), options_taken(paths, conditions.width)
     ending, labelled = (ends <= depth)[:, None], limits.labelled[:, None]
-    log_prior = log_steps[parents].at[:, :-1].add(log_steps[layer].T[onward[:, depth]])
+    log_prior = log_steps[parents] + jnp.pad(log_steps[layer].T[onward[:, depth]], ((0, 0), (0, 1)))
     may_leave = limits.ends[:, layer]
     if depth + 1 < size:
         leads_on = limits.routes[layer].T[onward[:, depth] % conditions.width] | ~labelled
@@ -104,7 +108,7 @@ def redraw_depth(key: PRNGKeyArray, paths: Array, depth: int, conditions: Condit
     return paths.at[:, depth].set(jnp.where(ends >= depth - 1, nodes, -1))
 
 
-def reroute(key: PRNGKeyArray, paths: Array, conditions: Conditions) -> Array:
+def reroute(key: PRNGKeyArray, paths: Paths, conditions: Conditions) -> Paths:
     """Metropolis-Hastings on each labelled document's whole path, proposed uniformly.
 
     One depth at a time cannot reach another label, or another route through given edges.

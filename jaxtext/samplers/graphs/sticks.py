@@ -9,10 +9,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import Scalar
 from jaxtext.ops.random import log_gamma
 from jaxtext.ops.special import log_rising
 
 _SWAP_ROUNDS = 8
+
+ByPlace = Int[Array, "nodes options"]
 
 
 def log_gamma_ratio(base: Array, first: Array, second: Array) -> Array:
@@ -21,11 +24,11 @@ def log_gamma_ratio(base: Array, first: Array, second: Array) -> Array:
     return jnp.sign(gap) * log_rising(base + jnp.minimum(first, second), jnp.abs(gap))
 
 
-def _later(counts: Array) -> Array:
+def _later(counts: ByPlace) -> Array:
     return counts.sum(1, keepdims=True) - counts.cumsum(1)
 
 
-def log_stick(counts: Array, alpha: Array, gamma: Array) -> Float[Array, " nodes"]:
+def log_stick(counts: ByPlace, alpha: Scalar, gamma: Array) -> Float[Array, " nodes"]:
     """The log probability of each node's steps, with its sticks integrated out."""
     here, later = counts[:, :-1], _later(counts)[:, :-1]
     terms = log_rising(alpha, here) + log_rising(gamma, later)
@@ -33,15 +36,15 @@ def log_stick(counts: Array, alpha: Array, gamma: Array) -> Float[Array, " nodes
 
 
 def swap_neighbours(
-    key: PRNGKeyArray, orders: Array, option_counts: Array, alpha: Array, gamma: Array
-) -> Int[Array, "nodes places"]:
+    key: PRNGKeyArray, orders: ByPlace, option_counts: ByPlace, alpha: Scalar, gamma: Array
+) -> ByPlace:
     """Gibbs updates of the order of disjoint pairs of neighbours, odd and even in turn.
 
     A swap changes ``log_stick`` only through the number of paths that pass the pair's first place.
     """
     places = jnp.arange(orders.shape[1])
 
-    def swap_round(number: Array, orders: Array) -> Array:
+    def swap_round(number: Array, orders: ByPlace) -> Array:
         counts = jnp.take_along_axis(option_counts, orders, 1)
         passing = jnp.stack([counts[:, 1:], counts[:, :-1]]) + _later(counts)[:, 1:]
         # Past an inner stick, paths meet another; past the last, they have arrived.
@@ -55,17 +58,17 @@ def swap_neighbours(
     return jax.lax.fori_loop(0, _SWAP_ROUNDS, swap_round, orders)
 
 
-def _log_steps(log_taken: Array, log_left: Array, orders: Array) -> Array:
+def _log_steps(log_taken: Array, log_left: Array, orders: ByPlace) -> Array:
     by_place = jnp.pad(log_taken, ((0, 0), (0, 1))) + jnp.pad(log_left.cumsum(1), ((0, 0), (1, 0)))
     return jnp.take_along_axis(by_place, jnp.argsort(orders, 1), 1)
 
 
-def _posterior(counts: Array, alpha: Array, gamma: Array) -> Array:
+def _posterior(counts: ByPlace, alpha: Scalar, gamma: Array) -> Array:
     return jnp.stack([alpha + counts, gamma + _later(counts)])[..., :-1]
 
 
 def draw_log_steps(
-    key: PRNGKeyArray, orders: Array, counts: Array, alpha: Array, gamma: Array
+    key: PRNGKeyArray, orders: ByPlace, counts: ByPlace, alpha: Scalar, gamma: Array
 ) -> Float[Array, "nodes options"]:
     """The log probability of each option, from drawn sticks."""
     taken, left = jax.nn.log_softmax(log_gamma(key, _posterior(counts, alpha, gamma)), axis=0)
@@ -73,7 +76,7 @@ def draw_log_steps(
 
 
 def mean_steps(
-    orders: Array, counts: Array, alpha: Array, gamma: Array
+    orders: ByPlace, counts: ByPlace, alpha: Scalar, gamma: Array
 ) -> Float[Array, "nodes options"]:
     """The probability that one more path takes each option (the thesis's equation 4.4)."""
     shapes = _posterior(counts, alpha, gamma)

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray, UInt32
 
+from jaxtext.ops.arrays import owners_and_ranks
+
 # The entries in a batch's largest table: enough to hide the cost of launching its kernels.
 CELLS = 2**25
 _NARROWEST = 16
@@ -39,12 +41,6 @@ def pack(sizes: np.ndarray, room: Sequence[int]) -> Iterator[tuple[np.ndarray, i
             first = stop
 
 
-def spread(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For items laid end to end, the item at each place and how far into it that place is."""
-    items = np.repeat(np.arange(len(sizes)), sizes)
-    return items, np.arange(len(items)) - (sizes.cumsum() - sizes)[items]
-
-
 def padded(values: np.ndarray, size: int, fill: int = 0) -> np.ndarray:
     """With further rows up to ``size``, in 32 bits."""
     kind = {"f": np.float32, "i": np.int32, "u": np.uint32}[values.dtype.kind]
@@ -55,7 +51,7 @@ def padded(values: np.ndarray, size: int, fill: int = 0) -> np.ndarray:
 
 def repeat(seeds: np.ndarray, repeats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For independent runs of each document, every run's document and the two words of its key."""
-    docs, runs = spread(repeats)
+    docs, runs = owners_and_ranks(repeats)
     return docs, (seeds[docs] + runs.astype(np.uint64)).view(np.uint32).reshape(-1, 2)
 
 

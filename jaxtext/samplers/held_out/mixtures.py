@@ -13,16 +13,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int, UInt32
 
 from jaxtext.corpus.bylines import Bylines
+from jaxtext.ops.arrays import owners_and_ranks
 from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_dirichlet
-from jaxtext.samplers.held_out.batches import (
-    keys_of,
-    pack,
-    padded,
-    repeat,
-    rows_of,
-    spread,
-    uniforms,
-)
+from jaxtext.samplers.held_out.batches import keys_of, pack, padded, repeat, rows_of, uniforms
 
 _TILE = 16
 _BURN_IN, _SWEEPS = 60, 140
@@ -108,7 +101,7 @@ def fold_in(
         tiles = -(-lengths[group[members]] // _TILE)
         for runs, pieces in pack(np.c_[tiles, np.ones_like(tiles)], (num_tiles, num_chains)):
             docs, owners = group[members[runs]], table[members[runs]]
-            chains, ranks = spread(tiles[runs])
+            chains, ranks = owners_and_ranks(tiles[runs])
             places, of_tiles = _TILE * ranks[:, None] + np.arange(_TILE), docs[chains, None]
             tokens = words.take(starts[of_tiles] + places, mode="clip")
             tokens = np.where(places < lengths[of_tiles], tokens, -1)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray, UInt32
 
+from jaxtext.ops.arrays import Carry
 from jaxtext.ops.random import invert_cdf_twice, log_dirichlet
 from jaxtext.samplers.held_out.batches import keys_of, pack, padded, repeat, rows_of
 
@@ -24,7 +25,7 @@ _SHORTEST, _GROWTH = 512, 8
 
 class Particles(NamedTuple):
     counts: Int[Array, "particles topics"]
-    topics: Int[Array, "particles tokens"]
+    topics: Integer[Array, "particles tokens"]
 
 
 def _filter(
@@ -34,12 +35,11 @@ def _filter(
 
     def stage(number: Array, state: tuple[Particles, Array]) -> tuple[Particles, Array]:
         (counts, topics), scores = state
-        step_key, theta_key, place_key, move_key = jax.random.split(
-            jax.random.fold_in(key, number), 4
-        )
+        keys = jax.random.split(jax.random.fold_in(key, number), 4)
+        step_key, theta_key, place_key, move_key = keys
         first = number * _STAGE
 
-        def step(carry: tuple[Array, ...], slot: tuple[Array, ...]) -> tuple[tuple, Array]:
+        def step(carry: Carry, slot: Carry) -> tuple[Carry, Array]:
             (counts, ancestors, recent), (i, u) = carry, slot
             phi = word_topic[words[first + i]]
             totals = ((alpha + counts) * phi).sum(1).cumsum()
@@ -53,8 +53,9 @@ def _filter(
             return (counts, ancestors[parents], recent), jnp.log(score)
 
         # The long histories follow their particles only once a stage.
-        start = counts, everyone, jnp.zeros((_PARTICLES, _STAGE), jnp.int32)
-        slots = jnp.arange(_STAGE), jax.random.uniform(step_key, (_STAGE, 3, _PARTICLES), "float32")
+        start: Carry = counts, everyone, jnp.zeros((_PARTICLES, _STAGE), jnp.int32)
+        uniforms = jax.random.uniform(step_key, (_STAGE, 3, _PARTICLES), "float32")
+        slots: Carry = jnp.arange(_STAGE), uniforms
         (counts, ancestors, recent), new = jax.lax.scan(step, start, slots, unroll=True)
         recent = recent.astype(topics.dtype)
         topics = jax.lax.dynamic_update_slice_in_dim(topics[ancestors], recent, first, 1)
@@ -65,10 +66,9 @@ def _filter(
         places = sets + _MOVES * jax.random.randint(place_key, (_MOVES,), 0, sizes)
         theta = jnp.exp(log_dirichlet(theta_key, alpha + counts))
         weights = (theta[:, None] * word_topic[words[places]]).reshape(-1, num_topics)
-        drawn = invert_cdf_twice(
-            weights, jax.random.uniform(move_key, (2, len(weights)), "float32")
-        )
-        drawn, moved = drawn.reshape(_PARTICLES, _MOVES), (sizes > 0).astype(jnp.int32)
+        uniforms = jax.random.uniform(move_key, (2, len(weights)), "float32")
+        drawn = invert_cdf_twice(weights, uniforms).reshape(_PARTICLES, _MOVES)
+        moved = (sizes > 0).astype(jnp.int32)
         counts = counts.at[everyone[:, None], topics[:, places]].add(-moved)
         counts = counts.at[everyone[:, None], drawn].add(moved)
         topics = topics.at[:, places].set(drawn.astype(topics.dtype), unique_indices=True)
@@ -110,11 +110,8 @@ def left_to_right(
         for members, _ in pack(np.ones((len(group), 1), int), [size]):
             runs = group[members]
             tokens = words.take(starts[docs[runs], None] + np.arange(width), mode="clip")
-            batch = (
-                padded(keys[runs], size),
-                padded(tokens, size),
-                np.int32(lengths[docs[runs[-1]]]),
-            )
+            longest = np.int32(lengths[docs[runs[-1]]])
+            batch = padded(keys[runs], size), padded(tokens, size), longest
             scores = np.asarray(_sample(word_topic, alpha.astype(np.float32), *batch), float)
             # What follows a document's end cannot change the scores before it.
             within = np.arange(width) < lengths[docs[runs], None]

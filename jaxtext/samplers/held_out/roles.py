@@ -12,16 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt32
 
+from jaxtext.ops.arrays import owners_and_ranks
 from jaxtext.ops.random import invert_cdf, log_dirichlet
-from jaxtext.samplers.held_out.batches import (
-    keys_of,
-    pack,
-    padded,
-    repeat,
-    rows_of,
-    spread,
-    uniforms,
-)
+from jaxtext.samplers.held_out.batches import keys_of, pack, padded, repeat, rows_of, uniforms
 
 _BURN_IN, _SWEEPS = 100, 400
 _TOKENS_PER_SENTENCE, _TOKENS_PER_ARTICLE = 16, 128
@@ -87,7 +80,7 @@ def token_labels(
     switch_prior: np.ndarray,
     topic_alpha: float,
 ) -> np.ndarray:
-    """Tokens x labels for many articles, as ``cpu.held_out_roles.token_labels`` gives for one.
+    """Tokens x labels for many articles, as ``cpu_roles.token_labels`` gives for one.
 
     Args:
         seeds: A ``uint64`` for each article.
@@ -110,16 +103,16 @@ def token_labels(
         room = [-(-rows // per) for per in (_TOKENS_PER_ARTICLE, _TOKENS_PER_SENTENCE, 1)]
         for members, scale in pack(sizes[group], room):
             docs, (num_articles, num_sentences, num_tokens) = group[members], scale * np.array(room)
-            articles, sentence_ranks = spread(sizes[docs, 1])
+            articles, sentence_ranks = owners_and_ranks(sizes[docs, 1])
             sentences = doc_offsets[docs[articles]] + sentence_ranks
-            of_tokens, token_ranks = spread(sizes[docs, 2])
+            of_tokens, token_ranks = owners_and_ranks(sizes[docs, 2])
             odds = np.vstack([likelihoods(doc) for doc in docs])
             arrays = (
                 padded(keys[docs], num_articles),
                 padded(articles, num_sentences),
                 padded(sentence_ranks, num_sentences),
                 padded(prior[sentences], num_sentences, 1),
-                padded(spread(lengths[sentences])[0], num_tokens, num_sentences),
+                padded(owners_and_ranks(lengths[sentences])[0], num_tokens, num_sentences),
                 padded(token_ranks, num_tokens),
                 padded(odds / odds.max(1, keepdims=True), num_tokens, 1),
             )

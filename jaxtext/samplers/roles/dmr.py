@@ -7,14 +7,14 @@ with optax as in the thesis, which is stochastic EM and so approximate.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice, Scalar
 from jaxtext.ops.special import log_rising
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.roles import role_tokens
@@ -25,6 +25,9 @@ _LEAPFROG_STEPS = 5
 _OPTIMISER_STEPS = 6
 _FIRST_OPTIMISER_STEPS = 150
 
+Coefficients = Float[Array, "features labels"]
+LabelCounts = Int[Array, "sentences labels"]
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -32,11 +35,11 @@ class Data:
     """``whitener`` maps coordinates in which no curvature exceeds 1 to lambda."""
 
     layout: role_tokens.RoleTokens
-    word_prior: Any
-    features: Any
-    alpha: Any
-    scale: Any
-    whitener: Any
+    word_prior: Float[HostOrDevice, "words labels"]
+    features: Float[HostOrDevice, "sentences features"]
+    alpha: Scalar
+    scale: Scalar
+    whitener: Float[HostOrDevice, "features features"]
     exact: bool = field(metadata={"static": True})
 
 
@@ -46,7 +49,7 @@ def whitener(features: np.ndarray, lengths: np.ndarray, scale: float) -> np.ndar
     return np.linalg.inv(np.linalg.cholesky(bound)).T.astype(np.float32)
 
 
-def _product(left: Array, right: Array) -> Array:
+def _product(left: HostOrDevice, right: Array) -> Array:
     return jnp.matmul(left, right, precision="highest")
 
 
@@ -65,19 +68,21 @@ def _slope(counts: Array, data: Data) -> Callable[[Array], Array]:
     return lambda coefficients: _product(data.whitener.T, gradient(coefficients))
 
 
-def maximise(coefficients: Array, counts: Array, data: Data, num_steps: int) -> Array:
+def maximise(start: Coefficients, counts: LabelCounts, data: Data, num_steps: int) -> Coefficients:
     """Climb towards the mode of lambda given the sentences' label counts."""
     optimiser, slope = optax.sgd(1.0, momentum=0.8, nesterov=True), _slope(counts, data)
 
-    def climb(_: Array, carry: tuple[Array, Any]) -> tuple[Array, Any]:
+    def climb(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         coefficients, memory = carry
         update, memory = optimiser.update(-slope(coefficients), memory)
         return coefficients + _product(data.whitener, jnp.asarray(update)), memory
 
-    return jax.lax.fori_loop(0, num_steps, climb, (coefficients, optimiser.init(coefficients)))[0]
+    return jax.lax.fori_loop(0, num_steps, climb, (start, optimiser.init(start)))[0]
 
 
-def resample(key: PRNGKeyArray, start: Array, counts: Array, data: Data) -> Array:
+def resample(
+    key: PRNGKeyArray, start: Coefficients, counts: LabelCounts, data: Data
+) -> Coefficients:
     """One Hamiltonian move of lambda, with a random step size in place of tuning."""
     momentum_key, size_key, accept_key = jax.random.split(key, 3)
     slope = _slope(counts, data)

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.ops.random import log_gamma
-from jaxtext.ops.special import log_dirichlet_multinomial
+from jaxtext.ops.special import effective_number, log_dirichlet_multinomial
 from jaxtext.samplers.kernel import Observation
 from jaxtext.samplers.sweep.topic_priors import posterior_mean
 
@@ -16,21 +17,21 @@ from jaxtext.samplers.sweep.topic_priors import posterior_mean
 class Groups(NamedTuple):
     """Each group's prior, and each sentence's group: None if every sentence is its own."""
 
-    prior: Float[Array, "groups labels"]
-    members: Int[Array, " sentences"] | None
+    prior: Float[HostOrDevice, "groups labels"]
+    members: Int[HostOrDevice, " sentences"] | None
 
-    def pool(self, counts: Array) -> Array:
+    def pool(self, counts: Int[Array, "sentences labels"]) -> Int[Array, "groups labels"]:
         """Sentences' counts, summed by group."""
         if self.members is None:
             return counts
         return jax.ops.segment_sum(counts, self.members, len(self.prior))
 
-    def spread(self, rows: Array) -> Array:
+    def spread(self, rows: Float[Array, "groups labels"]) -> Float[Array, "sentences labels"]:
         """Groups' rows, one for each sentence."""
         return rows if self.members is None else rows[self.members]
 
     def prior_means(self) -> Float[Array, "sentences labels"]:
-        return self.spread(self.prior / self.prior.sum(1, keepdims=True))
+        return self.spread(jnp.divide(self.prior, self.prior.sum(1, keepdims=True)))
 
     def shapes(self, counts: Array) -> Float[Array, "groups labels"]:
         """The Dirichlet parameters of each group's mixture theta, given the sentences' counts."""
@@ -54,7 +55,7 @@ def log_dirichlets(key: PRNGKeyArray, *shapes: Array) -> list[Array]:
 
 
 def observe_labels(
-    groups: Groups, sentence_counts: Array, word_counts: Array, word_prior: Array
+    groups: Groups, sentence_counts: Array, word_counts: Array, word_prior: HostOrDevice
 ) -> Observation:
     """The terms, traces and means of the labels' part of a model."""
     group_counts = groups.pool(sentence_counts)
@@ -63,7 +64,7 @@ def observe_labels(
         log_dirichlet_multinomial(word_counts.T, word_prior.T),
     ]
     shares = posterior_mean(sentence_counts.sum(0), jnp.float32(1))
-    traces = {"effective_labels": jnp.exp(jax.scipy.special.entr(shares).sum())}
+    traces = {"effective_labels": effective_number(shares)}
     means = {"label_word": posterior_mean(word_counts.T, word_prior.T)}
     if groups.members is not None:
         means["group_label"] = posterior_mean(group_counts, groups.prior)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, Integer, PRNGKeyArray
 
-from jaxtext.ops.random import invert_cdf
-from jaxtext.ops.special import log_dirichlet_multinomial
+from jaxtext.ops.arrays import HostOrDevice, in_rows, jax_arrays
+from jaxtext.ops.random import invert_cdf, peaked
+from jaxtext.ops.special import effective_number, log_dirichlet_multinomial
+from jaxtext.ops.sums import Sums, add_up
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.roles.groups import log_dirichlets
 from jaxtext.samplers.sweep.lanes import balance_bins
@@ -21,16 +23,20 @@ from jaxtext.samplers.sweep.topic_priors import posterior_mean
 
 
 class Data(NamedTuple):
-    """``known`` is -1 for an unlabelled sentence; ``order`` is -1 where a lane has ended."""
+    """``known`` is -1 for an unlabelled sentence; ``order`` is -1 where a lane has ended.
 
-    sentences: Int[Array, " tokens"]
-    terms: Int[Array, " tokens"]
-    groups: Int[Array, " sentences"]
-    starts: Bool[Array, " sentences"]
-    known: Int[Array, " sentences"]
-    order: Int[Array, "steps lanes"]
-    term_prior: Float[Array, "labels terms"]
-    transition_prior: Float[Array, "groups labels+1 labels"]
+    ``term_sums`` adds up the terms of each sentence.
+    """
+
+    sentences: Int[HostOrDevice, " tokens"]
+    terms: Int[HostOrDevice, " tokens"]
+    groups: Int[HostOrDevice, " sentences"]
+    starts: Bool[HostOrDevice, " sentences"]
+    known: Int[HostOrDevice, " sentences"]
+    order: Int[HostOrDevice, "steps lanes"]
+    term_prior: Float[HostOrDevice, "labels terms"]
+    transition_prior: Float[HostOrDevice, "groups labels+1 labels"]
+    term_sums: Sums
 
 
 def lay_out(run_offsets: np.ndarray) -> np.ndarray:
@@ -38,13 +44,10 @@ def lay_out(run_offsets: np.ndarray) -> np.ndarray:
     sizes = np.diff(run_offsets)
     num_lanes = int(-(-run_offsets[-1] // sizes.max()))
     lanes = np.repeat(balance_bins(sizes, num_lanes), sizes)
-    loads = np.bincount(lanes, minlength=num_lanes)
-    order = np.full((num_lanes, loads.max()), -1, np.int32)
-    order[np.arange(order.shape[1]) < loads[:, None]] = np.argsort(lanes, kind="stable")
-    return order.T.copy()
+    return in_rows(lanes, np.arange(len(lanes)), num_lanes).T.copy()
 
 
-def _tally(assignments: Int[Array, " sentences"], data: Data) -> tuple[Array, Array]:
+def _tally(assignments: Integer[Array, " sentences"], data: Data) -> tuple[Array, Array]:
     labels = assignments.astype(jnp.int32)
     before = jnp.where(data.starts, len(data.term_prior), jnp.roll(labels, 1))
     terms = jnp.zeros(data.term_prior.shape, jnp.int32)
@@ -55,14 +58,14 @@ def _tally(assignments: Int[Array, " sentences"], data: Data) -> tuple[Array, Ar
     )
 
 
-def draw_labels(key: PRNGKeyArray, log_phi: Array, log_theta: Array, data: Data) -> Array:
+def draw_labels(
+    key: PRNGKeyArray, log_phi: Float[Array, "labels terms"], log_theta: Array, data: Data
+) -> Integer[Array, " sentences"]:
     """Every sentence's label, given the parameters."""
     num_labels, order = len(log_phi), data.order
-    scores = jnp.zeros((len(data.known), num_labels), log_phi.dtype)
-    scores = scores.at[data.sentences].add(log_phi.T[data.terms], indices_are_sorted=True)
     allowed = (data.known[:, None] < 0) | (data.known[:, None] == jnp.arange(num_labels))
-    scores = jnp.where(allowed, scores, -jnp.inf)[order]
-    groups, starts = data.groups[order], data.starts[order] | (order < 0)
+    scores = jnp.where(allowed, add_up(log_phi.T, data.term_sums), -jnp.inf)[order]
+    groups, starts = jax_arrays(data.groups[order], data.starts[order] | (order < 0))
 
     def forward(belief: Array, slot: tuple[Array, ...]) -> tuple[Array, Array]:
         scores, groups, starts = slot
@@ -74,8 +77,7 @@ def draw_labels(key: PRNGKeyArray, log_phi: Array, log_theta: Array, data: Data)
 
     def backward(message: Array, slot: tuple[Array, ...]) -> tuple[Array, Array]:
         belief, groups, starts, uniforms = slot
-        logits = belief + message
-        labels = invert_cdf(jnp.exp(logits - logits.max(1, keepdims=True)), uniforms)
+        labels = invert_cdf(peaked(belief + message), uniforms)
         return jnp.where(starts[:, None], 0, log_theta[groups, :-1, labels]), labels
 
     nothing = jnp.zeros_like(scores[0])
@@ -102,7 +104,7 @@ def observe(state: Draw, data: Data) -> Observation:
     ]
     shares = posterior_mean(transitions.sum((0, 1)), jnp.float32(1))
     traces = {
-        "effective_labels": jnp.exp(jax.scipy.special.entr(shares).sum()),
+        "effective_labels": effective_number(shares),
         "repeated_labels": jnp.trace(transitions[:, :-1].sum(0)) / len(data.known),
     }
     means = {

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.ops.slice import slice_sample
 from jaxtext.ops.special import log_dirichlet_multinomial
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
@@ -26,16 +27,11 @@ class Data(NamedTuple):
     """``longer`` counts the sentences of more than 0, 1, 2, ... tokens."""
 
     layout: role_tokens.RoleTokens
-    word_prior: Float[Array, "words columns"]
+    word_prior: Float[HostOrDevice, "words columns"]
     groups: Groups
-    docs: Int[Array, " sentences"]
-    doc_prior: Float[Array, "docs topics"]
-    longer: Int[Array, " longest"]
-
-
-def _log_weights(log_pi: Array, log_theta: Array, log_omega: Array) -> Array:
-    """Each sentence's weights on the labels and topics; ``log_pi`` holds pi, then 1 - pi."""
-    return jnp.hstack([log_pi[:, 1:] + log_theta, log_pi[:, :1] + log_omega])
+    docs: Int[HostOrDevice, " sentences"]
+    doc_prior: Float[HostOrDevice, "docs topics"]
+    longer: Int[HostOrDevice, " longest"]
 
 
 def _split(counts: Array, data: Data) -> tuple[Array, Array, Array]:
@@ -53,13 +49,15 @@ def init(key: PRNGKeyArray, data: Data) -> Draw:
     return {"assignments": assignments, "switch_prior": jnp.full(2, 5.0, jnp.float32)}
 
 
-def redraw_switch_prior(key: PRNGKeyArray, prior: Array, switches: Array, longer: Array) -> Array:
+def redraw_switch_prior(
+    key: PRNGKeyArray, prior: Float[Array, "2"], switches: Int[Array, "sentences 2"], data: Data
+) -> Array:
     """Slice-sample (a, b) on the log scale, with pi integrated out.
 
     The data fix a / b far better than a + b, so a third move scales both. Densities are taken
     relative to the current point, which keeps their digits in float32.
     """
-    ranks = jnp.arange(len(longer))
+    longer, ranks = data.longer, jnp.arange(len(data.longer))
     exactly = jax.vmap(lambda n: jnp.bincount(n, length=len(longer) + 1), 1)(switches)
     more_than = len(switches) - jnp.cumsum(exactly, axis=1)[:, :-1]
     shapes, scales = jnp.array(SWITCH_SHAPES), jnp.array(SWITCH_SCALES)
@@ -86,7 +84,7 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
     z, layout, prior = state["assignments"], data.layout, data.word_prior
     counts = role_tokens.tally(z, layout, prior)
     labels, topics, switches = _split(counts.sentence, data)
-    switch_prior = redraw_switch_prior(prior_key, state["switch_prior"], switches, data.longer)
+    switch_prior = redraw_switch_prior(prior_key, state["switch_prior"], switches, data)
     masses, pi, theta, omega = log_dirichlets(
         mixture_key,
         role_tokens.block_shapes(counts.word, layout, prior),
@@ -94,7 +92,8 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
         data.groups.shapes(labels),
         topics + data.doc_prior,
     )
-    weights = _log_weights(pi, data.groups.spread(theta), omega[data.docs])
+    # These are all logs, and pi is followed by 1 - pi.
+    weights = jnp.hstack([pi[:, 1:] + data.groups.spread(theta), pi[:, :1] + omega[data.docs]])
     z = role_tokens.sweep(token_key, z, counts.word, layout, prior, masses, weights)
     return {"assignments": z, "switch_prior": switch_prior}
 

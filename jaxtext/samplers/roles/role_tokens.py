@@ -12,21 +12,28 @@ Rare words, which would stick if their probabilities were drawn, stay collapsed.
 one block of them, so lanes never meet. On an NVIDIA GPU the fused sweep takes all the blocks.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 
-from jaxtext.ops.random import categorical, invert_cdf
+from jaxtext.ops.arrays import HostOrDevice, in_rows, take
+from jaxtext.ops.random import categorical, invert_cdf, peaked
+from jaxtext.ops.sums import Sums, add_up, plan_sums
 from jaxtext.samplers.roles.groups import even_size
 from jaxtext.samplers.sweep import lanes, scans
 from jaxtext.samplers.sweep.cuda import audit, fused
 
 FREQUENT = 32
 _TOKENS_PER_LANE = 1000
+
+Choices = Integer[Array, " tokens"]
+WordPrior = Float[HostOrDevice, "words columns"]
+_Tables = Sequence[tuple[Array, ...]]
 
 
 @jax.tree_util.register_dataclass
@@ -40,14 +47,16 @@ class RoleTokens:
         domains: The domain of each token.
         rare: The places of the tokens of rare words, steps x lanes; -1 in an idle slot.
         word_blocks: The block of each word: its lane, or a later number of its own.
+        block_sums: Adds up the words of each block.
         segments: The same blocks laid out for the fused sweep, where that can be used.
     """
 
-    sentences: Any
-    words: Any
-    domains: Any
-    rare: Any
-    word_blocks: Any
+    sentences: Int[HostOrDevice, " tokens"]
+    words: Int[HostOrDevice, " tokens"]
+    domains: Int[HostOrDevice, " tokens"]
+    rare: Int[HostOrDevice, "steps lanes"]
+    word_blocks: Int[HostOrDevice, " words"]
+    block_sums: Sums
     segments: lanes.SweepOrder | None
     num_sentences: int = field(metadata={"static": True})
     num_blocks: int = field(metadata={"static": True})
@@ -91,36 +100,31 @@ def lay_out(
     if audit.usable(num_columns, word_prior=True):
         segments = lanes.in_segments(sentences, words, word_blocks, num_sentences, num_columns)
     places = np.flatnonzero(is_rare[words])
-    places = places[np.argsort(word_blocks[words[places]], kind="stable")]
-    loads = np.bincount(word_blocks[words[places]], minlength=num_lanes)
-    rare = np.full((num_lanes, loads.max(initial=0)), -1, np.int32)
-    rare[np.arange(rare.shape[1]) < loads[:, None]] = places
+    rare = in_rows(word_blocks[words[places]], places, num_lanes, min_width=0)
+    num_blocks = num_lanes + int((~is_rare).sum())
     return RoleTokens(
         sentences,
         words,
         domains.astype(np.int32),
         rare.T.copy(),
         word_blocks,
+        plan_sums(word_blocks, num_blocks),
         segments,
         num_sentences=num_sentences,
-        num_blocks=num_lanes + int((~is_rare).sum()),
+        num_blocks=num_blocks,
         num_domains=num_domains,
         num_labels=num_labels,
         num_topics=num_topics,
     )
 
 
-def _take(table: Array, index: Array) -> Array:
-    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def _add(table: Array, rows: Array, columns: Array, amounts: Any) -> Array:
+def _add(table: Array, rows: HostOrDevice, columns: Array, amounts: Array | int) -> Array:
     cells = table.ravel().at[rows * table.shape[1] + columns]
     added = cells.add(amounts, mode="promise_in_bounds", wrap_negative_indices=False)
     return added.reshape(table.shape)
 
 
-def _parts(table: Array, layout: RoleTokens) -> tuple[Array, Array]:
+def _parts(table: HostOrDevice, layout: RoleTokens) -> tuple[Array, Array]:
     """A word table's columns of labels; then those of topics, with a row for each domain.
 
     XLA gathers whole rows many times faster than it gathers their cells.
@@ -129,7 +133,7 @@ def _parts(table: Array, layout: RoleTokens) -> tuple[Array, Array]:
     return labels, topics.reshape(len(table) * layout.num_domains, layout.num_topics)
 
 
-def _by_domain(table: Array, layout: RoleTokens) -> Array:
+def _by_domain(table: HostOrDevice, layout: RoleTokens) -> Array:
     """A word table with a row for each of its rows in each domain, and a column for each choice."""
     labels, topics = _parts(table, layout)
     return jnp.hstack([jnp.repeat(labels, layout.num_domains, axis=0), topics])
@@ -140,7 +144,7 @@ def _domain_offsets(choices: Array, layout: RoleTokens) -> Array:
     return (choices >= layout.num_labels) * layout.domains * layout.num_topics
 
 
-def tally(assignments: Int[Array, " tokens"], layout: RoleTokens, prior: Array) -> Counts:
+def tally(assignments: Choices, layout: RoleTokens, prior: WordPrior) -> Counts:
     """Count the choices by sentence and by word."""
     choices = assignments.astype(jnp.int32)
     sentence = jnp.zeros((layout.num_sentences, layout.num_labels + layout.num_topics), jnp.int32)
@@ -152,31 +156,34 @@ def tally(assignments: Int[Array, " tokens"], layout: RoleTokens, prior: Array) 
 
 
 def from_prior(
-    key: PRNGKeyArray, layout: RoleTokens, prior: Array, weights: Array
-) -> Int[Array, " tokens"]:
+    key: PRNGKeyArray,
+    layout: RoleTokens,
+    prior: WordPrior,
+    weights: Float[HostOrDevice, "sentences choices"],
+) -> Choices:
     """First choices, under the prior means: a cue word starts with a label that lists it."""
     means, weights = jax.lax.optimization_barrier(
         (_by_domain(prior / prior.sum(0), layout), weights)
     )
-    words = _take(means, layout.words * layout.num_domains + layout.domains)
-    return categorical(key, _take(weights, layout.sentences) * words).astype(jnp.uint8)
+    words = take(means, layout.words * layout.num_domains + layout.domains)
+    return categorical(key, take(weights, layout.sentences) * words).astype(jnp.uint8)
 
 
-def block_shapes(word_counts: Array, layout: RoleTokens, prior: Array) -> Array:
+def block_shapes(word_counts: Array, layout: RoleTokens, prior: WordPrior) -> Array:
     """Columns x blocks: the Dirichlet parameters of the masses."""
     counts = jax.ops.segment_sum(word_counts, layout.word_blocks, layout.num_blocks)
-    return (counts + jax.ops.segment_sum(prior, layout.word_blocks, layout.num_blocks)).T
+    return (counts + add_up(prior, layout.block_sums)).T
 
 
 def sweep(
     key: PRNGKeyArray,
-    assignments: Int[Array, " tokens"],
+    assignments: Choices,
     word_counts: Int[Array, "words columns"],
     layout: RoleTokens,
-    prior: Float[Array, "words columns"],
+    prior: WordPrior,
     log_masses: Float[Array, "columns blocks"],
     log_weights: Float[Array, "sentences choices"],
-) -> Int[Array, " tokens"]:
+) -> Choices:
     """Redraw every token's choice once, given the block masses and each sentence's weights."""
     if layout.segments is not None:
         return _sweep_fused(key, assignments, word_counts, layout, prior, log_masses, log_weights)
@@ -185,9 +192,9 @@ def sweep(
         (_by_domain(jnp.exp(log_masses.T), layout), jnp.exp(log_weights))
     )
 
-    def drawn_factors(sentences: Array, words: Array, domains: Array) -> Array:
-        rows = _take(layout.word_blocks, words) * layout.num_domains + domains
-        return _take(weights, sentences) * _take(masses, rows)
+    def drawn_factors(sentences: HostOrDevice, words: HostOrDevice, domains: HostOrDevice) -> Array:
+        rows = take(layout.word_blocks, words) * layout.num_domains + domains
+        return take(weights, sentences) * take(masses, rows)
 
     tokens = layout.sentences, layout.words, layout.domains
     uniforms = jax.random.uniform(key, (even_size(len(assignments)),), weights.dtype)
@@ -196,9 +203,9 @@ def sweep(
     if not layout.rare.size:
         return drawn
     places = jnp.maximum(layout.rare, 0)
-    sentences, words, domains = (_take(array, places) for array in tokens)
-    old = jnp.where(layout.rare >= 0, _take(assignments, places).astype(jnp.int32), -1)
-    slots = words, domains, old, drawn_factors(sentences, words, domains), _take(uniforms, places)
+    sentences, words, domains = (take(array, places) for array in tokens)
+    old = jnp.where(layout.rare >= 0, take(assignments, places).astype(jnp.int32), -1)
+    slots = words, domains, old, drawn_factors(sentences, words, domains), take(uniforms, places)
     rare = _scan_rare(slots, word_counts, layout, prior)
     return drawn.at[layout.rare].set(rare, mode="drop", wrap_negative_indices=False)
 
@@ -208,7 +215,7 @@ def _sweep_fused(
     assignments: Array,
     word_counts: Array,
     layout: RoleTokens,
-    prior: Array,
+    prior: WordPrior,
     log_masses: Array,
     log_weights: Array,
 ) -> Array:
@@ -220,39 +227,38 @@ def _sweep_fused(
     own = jax.nn.one_hot(domains, layout.num_domains)[..., None] * topics[:, None]
     theta = scans.pad(jnp.hstack([labels, own.reshape(len(own), -1)]), slots)
     word = jnp.pad(word_counts, ((0, 0), (0, slots.width - slots.num_topics)))
-    prior = scans.pad(prior, slots, 1)
-    block, block_prior = (
-        jax.ops.segment_sum(table, slots.word_blocks, slots.num_blocks) for table in (word, prior)
-    )
-    masses = scans.pad(scans.peaked(log_masses.T[: slots.num_blocks]), slots)
-    columns = _take(choices + _domain_offsets(choices, layout), slots.tokens)
+    block = jax.ops.segment_sum(word, slots.word_blocks, slots.num_blocks)
+    block_prior = add_up(prior, layout.block_sums)[: slots.num_blocks]
+    priors = scans.pad(prior, slots, 1), scans.pad(block_prior, slots, 1)
+    masses = scans.pad(peaked(log_masses.T[: slots.num_blocks]), slots)
+    columns = take(choices + _domain_offsets(choices, layout), slots.tokens)
     counts = scans.Counts(columns, jnp.zeros(theta.shape, jnp.int32), word, block)
-    drawn = fused.sweep(key, counts, slots, masses, theta, prior, block_prior).topics
+    drawn = fused.sweep(key, counts, slots, masses, theta, *priors).topics
     columns = choices.at[slots.tokens].set(drawn.astype(jnp.int32), unique_indices=True)
     return (columns - _domain_offsets(columns, layout)).astype(jnp.uint8)
 
 
 def _scan_rare(
-    slots: tuple[Array, ...], word_counts: Array, layout: RoleTokens, prior: Array
+    slots: tuple[Array, ...], word_counts: Array, layout: RoleTokens, prior: WordPrior
 ) -> Array:
     """Take each lane through its tokens. An idle slot's old choice is -1."""
     blocks, num_parts = jnp.arange(layout.rare.shape[1]), 2 if layout.num_topics else 1
 
-    def tables_of(table: Array) -> list[tuple[Array, Array]]:
+    def tables_of(table: HostOrDevice, by_lane: Array) -> _Tables:
         """For the labels, then the topics: the table by word, and by lane."""
-        by_lane = jax.ops.segment_sum(table, layout.word_blocks, len(blocks))
         return list(zip(_parts(table, layout), _parts(by_lane, layout), strict=True))[:num_parts]
 
-    priors, firsts = tables_of(prior), (0, layout.num_labels)
+    priors = tables_of(prior, add_up(prior, layout.block_sums)[: len(blocks)])
+    firsts = 0, layout.num_labels
 
-    def step(tables: list[Any], slot: tuple[Array, ...]) -> tuple[list[Any], Array]:
+    def step(tables: _Tables, slot: tuple[Array, ...]) -> tuple[_Tables, Array]:
         words, domains, old, factors, uniforms = slot
         rows = (words, blocks), [row * layout.num_domains + domains for row in (words, blocks)]
         odds = []
         for part in range(num_parts):
             own = firsts[part] + jnp.arange(tables[part][0].shape[1]) == old[:, None]
             word, block = (
-                _take(counts, row) - own + _take(pseudo_counts, row)
+                take(counts, row) - own + take(pseudo_counts, row)
                 for counts, pseudo_counts, row in zip(
                     tables[part], priors[part], rows[part], strict=True
                 )
@@ -271,4 +277,5 @@ def _scan_rare(
         ]
         return moved, new.astype(jnp.uint8)
 
-    return jax.lax.scan(step, tables_of(word_counts), slots)[1]
+    lane_counts = jax.ops.segment_sum(word_counts, layout.word_blocks, len(blocks))
+    return jax.lax.scan(step, tables_of(word_counts, lane_counts), slots)[1]

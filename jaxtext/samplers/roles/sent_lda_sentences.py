@@ -12,17 +12,19 @@ only that the sentences of a batch raise T for one another, which a Metropolis t
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numba
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 from scipy import sparse
 
-from jaxtext.ops.random import categorical_from_logs, invert_cdf
+from jaxtext.ops.arrays import Carry, HostOrDevice, in_rows, jax_arrays, owners_and_ranks
+from jaxtext.ops.random import categorical_from_logs, invert_cdf, peaked
 from jaxtext.ops.special import log_rising
+from jaxtext.ops.sums import Sums, add_up, plan_batches, plan_sums
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.roles.groups import Groups, log_dirichlets, observe_labels
 
@@ -43,22 +45,28 @@ class SentenceBatches:
         rare_lanes: The lane of each rare token, batches x slots; -1 in an idle slot.
         rare_words: The word of each rare token.
         rare_repeats: How often that word has already occurred in the sentence.
+        block_sums: Adds up the words of each block.
+        sentence_sums: Adds up the words of each sentence.
+        lane_sums: For each batch, adds up the slots of each lane.
     """
 
-    sentences: Any
-    words: Any
-    word_blocks: Any
-    members: Any
-    sizes: Any
-    rare_lanes: Any
-    rare_words: Any
-    rare_repeats: Any
+    sentences: Int[HostOrDevice, " tokens"]
+    words: Int[HostOrDevice, " tokens"]
+    word_blocks: Int[HostOrDevice, " words"]
+    members: Int[HostOrDevice, "batches lanes"]
+    sizes: Int[HostOrDevice, "batches lanes"]
+    rare_lanes: Int[HostOrDevice, "batches slots"]
+    rare_words: Int[HostOrDevice, "batches slots"]
+    rare_repeats: Int[HostOrDevice, "batches slots"]
+    block_sums: Sums
+    sentence_sums: Sums
+    lane_sums: Sums
     num_blocks: int = field(metadata={"static": True})
 
 
 class Data(NamedTuple):
     layout: SentenceBatches
-    word_prior: Float[Array, "words labels"]
+    word_prior: Float[HostOrDevice, "words labels"]
     groups: Groups
 
 
@@ -69,7 +77,7 @@ def default_lanes(num_sentences: int) -> int:
 
 @numba.njit(cache=True)
 def _batches(offsets: np.ndarray, words: np.ndarray, num_words: int, size: int) -> np.ndarray:
-    """Deal sentences to batches in turn, passing over those that are full or hold their words."""
+    """Give sentences to the batches in turn, passing over any that is full or holds their words."""
     num_sentences = len(offsets) - 1
     batch_of = np.empty(num_sentences, np.int32)
     loads, barred = np.zeros(num_sentences, np.int32), np.full(num_sentences, -1)
@@ -96,14 +104,6 @@ def _batches(offsets: np.ndarray, words: np.ndarray, num_words: int, size: int) 
     return batch_of
 
 
-def _in_rows(rows: np.ndarray, values: np.ndarray, num_rows: int, fill: int) -> np.ndarray:
-    """The values, each in its row of a padded table."""
-    loads = np.bincount(rows, minlength=num_rows)
-    table = np.full((num_rows, int(loads.max(initial=1))), fill, np.int32)
-    table[np.arange(table.shape[1]) < loads[:, None]] = values[np.argsort(rows, kind="stable")]
-    return table
-
-
 def lay_out(
     sentences: np.ndarray,
     words: np.ndarray,
@@ -121,39 +121,39 @@ def lay_out(
     counts = sparse.csr_array((np.ones(rare.sum(), int), (sentences[rare], words[rare])), shape)
     batches = _batches(counts.indptr, counts.indices, num_words, num_lanes)
     num_batches = batches.max() + 1
-    members = _in_rows(batches, np.arange(num_sentences), num_batches, -1)
+    members = in_rows(batches, np.arange(num_sentences), num_batches)
     lanes = np.empty(num_sentences, np.int32)
     lanes[members[members >= 0]] = np.nonzero(members >= 0)[1]
     sizes = counts.sum(1)
-    owners = np.repeat(np.arange(num_sentences), sizes)
-    repeats = np.arange(len(owners)) - np.repeat(counts.data.cumsum() - counts.data, counts.data)
+    owners, repeats = owners_and_ranks(sizes)[0], owners_and_ranks(counts.data)[1]
+    sizes, num_blocks = in_rows(batches, sizes, num_batches, 0), int(is_frequent.sum()) + 1
+    word_blocks = (np.cumsum(is_frequent) * is_frequent).astype(np.int32)
     return SentenceBatches(
         sentences.astype(np.int32),
         words,
-        (np.cumsum(is_frequent) * is_frequent).astype(np.int32),
+        word_blocks,
         members,
-        _in_rows(batches, sizes, num_batches, 0),
-        _in_rows(batches[owners], lanes[owners], num_batches, -1),
-        _in_rows(batches[owners], np.repeat(counts.indices, counts.data), num_batches, 0),
-        _in_rows(batches[owners], repeats, num_batches, 0),
-        num_blocks=int(is_frequent.sum()) + 1,
+        sizes,
+        in_rows(batches[owners], lanes[owners], num_batches),
+        in_rows(batches[owners], np.repeat(counts.indices, counts.data), num_batches, 0),
+        in_rows(batches[owners], repeats, num_batches, 0),
+        plan_sums(word_blocks, num_blocks),
+        plan_sums(sentences, num_sentences, words),
+        tuple(plan_batches(sizes)),
+        num_blocks,
     )
 
 
-def _tally(labels: Int[Array, " sentences"], data: Data) -> tuple[Array, Array]:
+def _tally(labels: Integer[Array, " sentences"], data: Data) -> tuple[Array, Array]:
     layout, shape = data.layout, data.word_prior.shape
     words = jnp.zeros(shape, jnp.int32).at[layout.words, labels[layout.sentences]].add(1)
     return jax.nn.one_hot(labels, shape[1], dtype=jnp.int32), words
 
 
-def _plus_words(scores: Array, word_scores: Array, layout: SentenceBatches) -> Array:
-    return scores.at[layout.sentences].add(word_scores[layout.words], indices_are_sorted=True)
-
-
 def init(key: PRNGKeyArray, data: Data) -> Draw:
     """Labels under the prior means."""
     log_phi = jnp.log(data.word_prior / data.word_prior.sum(0))
-    scores = _plus_words(jnp.log(data.groups.prior_means()), log_phi, data.layout)
+    scores = jnp.log(data.groups.prior_means()) + add_up(log_phi, data.layout.sentence_sums)
     return {"assignments": categorical_from_logs(key, scores).astype(jnp.uint8)}
 
 
@@ -163,19 +163,20 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
     labels, (layout, prior, groups) = state["assignments"], data
     sentence_counts, word_counts = _tally(labels, data)
     block_counts = jax.ops.segment_sum(word_counts, layout.word_blocks, layout.num_blocks)
-    block_prior = jax.ops.segment_sum(prior, layout.word_blocks, layout.num_blocks)
+    block_prior = add_up(prior, layout.block_sums)
     blocks = (block_counts + block_prior).T
     if groups.members is None:
         # A mixture that one sentence alone draws from integrates out to its prior mean.
         (log_masses,), log_theta = log_dirichlets(mass_key, blocks), jnp.log(groups.prior)
     else:
         log_masses, log_theta = log_dirichlets(mass_key, blocks, groups.shapes(sentence_counts))
-    word_scores = jax.lax.optimization_barrier(log_masses.T[layout.word_blocks])
-    scores = _plus_words(groups.spread(log_theta), word_scores, layout)
+    scores = groups.spread(log_theta) + add_up(
+        log_masses.T[layout.word_blocks], layout.sentence_sums
+    )
 
-    def batch(tables: tuple[Array, Array], slots: tuple[Array, ...]) -> tuple[Any, Array]:
+    def batch(tables: Carry, slots: Carry) -> tuple[Carry, Array]:
         word_counts, totals = tables
-        old, scores, sizes, lanes, words, repeats, uniforms, threshold = slots
+        old, scores, sizes, lanes, words, repeats, uniforms, threshold, *sums = slots
         active = (lanes >= 0).astype(jnp.int32)
 
         def load(labels: Array) -> Array:
@@ -186,8 +187,7 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
         rest = totals + block_prior[0]
         factors = jnp.log(word_counts[words] + repeats[:, None] + prior[words])
         divisors = log_rising(rest, sizes[:, None])
-        logits = scores.at[lanes].add(factors * active[:, None]) - divisors
-        new = invert_cdf(jnp.exp(logits - logits.max(1, keepdims=True)), uniforms)
+        new = invert_cdf(peaked(scores + add_up(factors, tuple(sums)) - divisors), uniforms)
 
         def missed(labels: Array) -> Array:
             assumed = jnp.take_along_axis(divisors, labels[:, None], 1).sum()
@@ -197,13 +197,15 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
         return (word_counts.at[words, new[lanes]].add(active), totals + load(new)), new
 
     members = layout.members
-    slots = (
+    slots = jax_arrays(
         *(labels[members].astype(jnp.int32), scores[members], layout.sizes),
         *(layout.rare_lanes, layout.rare_words, layout.rare_repeats),
         jax.random.uniform(label_key, members.shape, scores.dtype),
         -jax.random.exponential(accept_key, members.shape[:1]),
+        *layout.lane_sums,
     )
-    drawn = jax.lax.scan(batch, (word_counts, block_counts[0]), slots)[1].astype(jnp.uint8)
+    tables: Carry = word_counts, block_counts[0]
+    drawn = jax.lax.scan(batch, tables, slots)[1].astype(jnp.uint8)
     return {"assignments": labels.at[members].set(drawn, mode="drop", wrap_negative_indices=False)}
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.roles import role_tokens
 from jaxtext.samplers.roles.groups import Groups, log_dirichlets, observe_labels
@@ -12,7 +13,7 @@ from jaxtext.samplers.roles.groups import Groups, log_dirichlets, observe_labels
 
 class Data(NamedTuple):
     layout: role_tokens.RoleTokens
-    word_prior: Float[Array, "words labels"]
+    word_prior: Float[HostOrDevice, "words labels"]
     groups: Groups
 
 

@@ -6,12 +6,14 @@ share neither a lane nor a block are independent.
 
 import heapq
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import Int, Integer
 
 from jaxtext.ops import backend
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.ops.cpu.vectors import WIDTH as VECTOR_WIDTH
 from jaxtext.samplers.sweep.cpu.ordering import count, fill_steps, sort_by_cell, sort_into_tiles
 from jaxtext.samplers.sweep.cuda.segments import TOKENS_PER_SEGMENT, Segments, cut
@@ -37,9 +39,9 @@ class Peers(NamedTuple):
             or none for an owner that several lanes work on at once.
     """
 
-    slots: Any
-    starts: Any
-    others: Any
+    slots: Int[HostOrDevice, " all_slots"]
+    starts: Int[HostOrDevice, " _owners"]
+    others: Int[HostOrDevice, " _owners"]
 
 
 @jax.tree_util.register_dataclass
@@ -65,14 +67,14 @@ class SweepOrder:
         method: One of ``JAX_METHODS`` or ``NUMBA_METHODS``.
     """
 
-    places: Any
-    rows: Any
-    words: Any
-    word_blocks: Any
-    split_rows: Any = None
-    cell_offsets: Any = None
-    row_starts: Any = None
-    word_sizes: Any = None
+    places: Integer[HostOrDevice, "*slots"]
+    rows: Int[HostOrDevice, "*slots"]
+    words: Integer[HostOrDevice, "*slots"] | None
+    word_blocks: Int[HostOrDevice, "*shares words"]
+    split_rows: Int[HostOrDevice, " split"] | None = None
+    cell_offsets: Int[HostOrDevice, " blocks*blocks+1"] | None = None
+    row_starts: Int[HostOrDevice, " rows+1"] | None = None
+    word_sizes: Int[HostOrDevice, " words"] | None = None
     peers: tuple[Peers, Peers] | None = None
     segments: Segments | None = None
     method: str = field(metadata={"static": True})
@@ -86,7 +88,7 @@ class SweepOrder:
         return self.method in NUMBA_METHODS
 
     @property
-    def tokens(self) -> Any:
+    def tokens(self) -> HostOrDevice:
         """The corpus position of each slot's token; -1 in an idle slot."""
         return self.places if self.row_starts is None else self.row_starts[self.rows] + self.places
 
@@ -148,14 +150,9 @@ def lay_out(
     num_lanes: int,
 ) -> SweepOrder:
     """Plan a sweep over tokens with these words and these rows, which must ascend."""
-    sizes: dict[str, Any] = {
-        "num_tokens": len(words),
-        "num_rows": num_rows,
-        "num_topics": num_topics,
-    }
     row_sizes, word_sizes = count(rows, num_rows), count(words, num_words)
     if method in NUMBA_METHODS:
-        return _tiles(words, row_sizes, word_sizes, num_lanes, method, sizes)
+        return _tiles(words, row_sizes, word_sizes, num_lanes, method, num_topics)
     if method == "fused":
         size = -(-len(words) // num_lanes)
         rare = word_sizes[word_sizes <= size]
@@ -180,14 +177,16 @@ def lay_out(
         word_blocks=word_blocks,
         split_rows=split_rows,
         method=method,
+        num_tokens=len(words),
+        num_rows=num_rows,
         num_blocks=num_blocks,
-        **sizes,
+        num_topics=num_topics,
     )
     if method != "shortlist":
         return layout
     lone_words = np.flatnonzero(count(word_blocks, num_blocks)[word_blocks] == 1)
-    by_row = _peers(layout, layout.rows, row_sizes, layout.split_rows)
-    return replace(layout, peers=(by_row, _peers(layout, layout.words, word_sizes, lone_words)))
+    by_row = _peers(places, rows, row_sizes, split_rows)
+    return replace(layout, peers=(by_row, _peers(places, words, word_sizes, lone_words)))
 
 
 def block_rare_words(word_sizes: np.ndarray, frequent: int, num_blocks: int) -> np.ndarray:
@@ -244,36 +243,39 @@ def _tiles(
     word_sizes: np.ndarray,
     num_lanes: int,
     method: str,
-    sizes: dict[str, Any],
+    num_topics: int,
 ) -> SweepOrder:
     word_blocks = balance_bins(word_sizes, num_lanes)
     largest_count = max(row_sizes.max(), np.bincount(word_blocks, word_sizes).max())
     if method == "across" and largest_count > _FLOAT32_WHOLE_NUMBERS:
         method = "tiles"
     row_starts = np.append(0, row_sizes).cumsum(dtype=np.int32)
-    slots: dict[str, Any] = {
-        "places": np.empty(len(words), _place_dtype(row_sizes)),
-        "rows": np.empty(len(words), np.int32),
-        "words": np.empty(len(words), np.uint16 if len(word_sizes) <= 2**16 else np.int32),
-    }
-    row_lanes = balance_bins(row_sizes, num_lanes)
-    offsets = sort_into_tiles(words, row_starts, row_lanes, word_blocks, num_lanes, *slots.values())
+    places: np.ndarray = np.empty(len(words), _place_dtype(row_sizes))
+    rows = np.empty(len(words), np.int32)
+    slot_words = np.empty(len(words), np.uint16 if len(word_sizes) <= 2**16 else np.int32)
+    row_lanes, slots = balance_bins(row_sizes, num_lanes), (places, rows, slot_words)
+    offsets = sort_into_tiles(words, row_starts, row_lanes, word_blocks, num_lanes, *slots)
     return SweepOrder(
-        **slots,
+        places=places,
+        rows=rows,
+        words=slot_words,
         word_blocks=word_blocks,
         cell_offsets=offsets,
         row_starts=row_starts,
         word_sizes=word_sizes,
         method=method,
+        num_tokens=len(words),
+        num_rows=len(row_sizes),
         num_blocks=num_lanes,
-        **sizes,
+        num_topics=num_topics,
     )
 
 
-def _peers(layout: SweepOrder, owners: np.ndarray, sizes: np.ndarray, shared: np.ndarray) -> Peers:
-    slots, starts = sort_by_cell(
-        np.where(layout.places >= 0, owners, len(sizes)).ravel(), len(sizes) + 1
-    )
+def _peers(
+    places: np.ndarray, owners: np.ndarray, sizes: np.ndarray, shared: np.ndarray | None
+) -> Peers:
+    cells = np.where(places >= 0, owners[places], len(sizes)).ravel()
+    slots, starts = sort_by_cell(cells, len(sizes) + 1)
     others = np.maximum(sizes - 1, 0)
     others[shared] = 0
     return Peers(slots, starts, others)

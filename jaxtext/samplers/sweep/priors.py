@@ -10,20 +10,21 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import Scalar
 from jaxtext.ops.cuda import draws as cuda
 from jaxtext.ops.random import log_gamma
 
 HYPERPRIOR_SHAPE = 2.0
 
 
-def log_hyperprior(value: Array, centre: Array) -> Array:
+def log_hyperprior(value: Array, centre: Scalar) -> Array:
     """The hyperprior's log density, summed."""
     return jax.scipy.stats.gamma.logpdf(
         value, HYPERPRIOR_SHAPE, scale=centre / HYPERPRIOR_SHAPE
     ).sum()
 
 
-def _tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int) -> Array:
+def count_tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int) -> Array:
     """Tables opened in each column: a cell's token j, from 0, opens one with odds prior : j."""
     if cuda.usable():
         return cuda.tables(key, counts, prior).sum(0)
@@ -36,41 +37,41 @@ def _tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int) -> 
     return jnp.zeros(counts.shape[1], jnp.int32).at[column].add(opens.astype(jnp.int32))
 
 
-def _exposure(key: PRNGKeyArray, total_prior: Array, sizes: Array) -> Array:
+def draw_exposure(key: PRNGKeyArray, total_prior: Array, sizes: Array) -> Array:
     """The sum of -log q over the rows that have tokens."""
     shapes = jnp.stack([jnp.full(sizes.shape, total_prior), jnp.maximum(sizes, 1)])
     log_prior, log_tokens = log_gamma(key, shapes)
     return jnp.where(sizes > 0, jax.nn.softplus(log_tokens - log_prior), 0).sum()
 
 
-def _conjugate_draw(key: PRNGKeyArray, tables: Array, exposure: Array, centre: Array) -> Array:
+def conjugate_draw(key: PRNGKeyArray, tables: Array, exposure: Array, centre: Scalar) -> Array:
     draw = jnp.exp(log_gamma(key, HYPERPRIOR_SHAPE + tables))
     return (draw / (HYPERPRIOR_SHAPE / centre + exposure)).astype(centre.dtype)
 
 
 def redraw_alpha(
     key: PRNGKeyArray,
-    counts: Int[Array, "rows topics"],
+    counts: Int[Array, "mixtures topics"],
     alpha: Float[Array, " topics"],
-    centre: Float[Array, ""],
+    centre: Scalar,
     num_tokens: int,
 ) -> Float[Array, " topics"]:
     """A new prior count for each topic in the rows' mixtures."""
     table_key, exposure_key, draw_key = jax.random.split(key, 3)
-    tables = _tables(table_key, counts, alpha, num_tokens)
-    exposure = _exposure(exposure_key, alpha.sum(), counts.sum(1))
-    return _conjugate_draw(draw_key, tables, exposure, centre)
+    tables = count_tables(table_key, counts, alpha, num_tokens)
+    exposure = draw_exposure(exposure_key, alpha.sum(), counts.sum(1))
+    return conjugate_draw(draw_key, tables, exposure, centre)
 
 
 def redraw_beta(
     key: PRNGKeyArray,
     counts: Int[Array, "words topics"],
     beta: Float[Array, ""],
-    centre: Float[Array, ""],
+    centre: Scalar,
     num_tokens: int,
 ) -> Float[Array, ""]:
     """A new prior count, shared by all words in all topics."""
     table_key, exposure_key, draw_key = jax.random.split(key, 3)
-    tables = _tables(table_key, counts.reshape(-1, 1), beta[None], num_tokens)[0]
-    exposure = len(counts) * _exposure(exposure_key, len(counts) * beta, counts.sum(0))
-    return _conjugate_draw(draw_key, tables, exposure, centre)
+    tables = count_tables(table_key, counts.reshape(-1, 1), beta[None], num_tokens)[0]
+    exposure = len(counts) * draw_exposure(exposure_key, len(counts) * beta, counts.sum(0))
+    return conjugate_draw(draw_key, tables, exposure, centre)

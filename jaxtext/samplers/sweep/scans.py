@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 
-from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma
+from jaxtext.ops.arrays import HostOrDevice, jax_arrays, take
+from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma, peaked
 from jaxtext.samplers.sweep.lanes import Peers, SweepOrder
 
 _SHORTLIST = 8
 # The odds of proposing the topic of another token of the row, or of the word, against any topic.
 _PEER_ODDS = 3.5
 
+Rows = Float[Array, "rows width"]
+
 
 class Counts(NamedTuple):
     """Each slot's topic, and its tallies. Columns past the last topic are padding."""
 
-    topics: Int[Array, "*slots"]
+    topics: Integer[Array, "*slots"]
     row: Int[Array, "rows width"]
     word: Int[Array, "words width"]
     block: Int[Array, "blocks width"]
@@ -28,11 +31,11 @@ class Counts(NamedTuple):
 class _Step(NamedTuple):
     """The token of each lane. ``own`` is its topic, or -1 in an idle lane."""
 
-    number: Array
-    own: Array
-    rows: Array
-    words: Array
-    blocks: Array
+    number: Int[Array, ""]
+    own: Int[Array, " lanes"]
+    rows: Int[Array, " lanes"]
+    words: Int[Array, " lanes"]
+    blocks: Int[Array, " lanes"]
     randomness: Array
 
 
@@ -40,40 +43,35 @@ _Weights = Callable[[Counts, _Step, Array | None], Array]
 """Each lane's conditional: over lanes x candidates topics, or over all topics given None."""
 
 
-def count(topics: Array, layout: SweepOrder) -> Counts:
+def with_blocks(topics: Array, row: Array, word: Array, layout: SweepOrder) -> Counts:
+    """The counts, with those of the words added up by block."""
+    block = jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
+    return Counts(topics, row, word, block)
+
+
+def count(topics: Integer[Array, "*slots"], layout: SweepOrder) -> Counts:
     """Tally topics that are in slot order."""
     active = (layout.tokens >= 0).astype(jnp.int32)
-
-    def table(size: int, index: Array) -> Array:
-        return jnp.zeros((size, layout.width), jnp.int32).at[index, topics].add(active)
-
-    word = table(layout.num_words, layout.words)
-    block = jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
-    return Counts(topics, table(layout.num_rows, layout.rows), word, block)
+    row, word = (
+        jnp.zeros((size, layout.width), jnp.int32).at[index, topics].add(active)
+        for size, index in ((layout.num_rows, layout.rows), (layout.num_words, layout.words))
+    )
+    return with_blocks(topics, row, word, layout)
 
 
-def pad(values: Array, layout: SweepOrder, fill: float = 0) -> Array:
+def pad(values: HostOrDevice, layout: SweepOrder, fill: float = 0) -> Array:
     """Widen the topic axis to that of the count tables."""
     padding = [(0, 0)] * (values.ndim - 1) + [(0, layout.width - layout.num_topics)]
     return jnp.pad(values.astype(jnp.float32), padding, constant_values=fill)
 
 
-def peaked(log_weights: Array) -> Array:
-    """Weights scaled so that each row's largest is 1, which keeps products from underflowing."""
-    return jnp.exp(log_weights - log_weights.max(-1, keepdims=True))
-
-
-def _take(table: Array, *index: Array) -> Array:
-    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def _cells(table: Array, index: Array, topics: Array | None) -> Array:
+def _cells(table: Array, index: HostOrDevice, topics: Array | None) -> Array:
     """Whole rows of a table, or their entries at each row's own topics."""
     if table.ndim < 2:
-        return table if topics is None or not table.ndim else _take(table, topics)
+        return table if topics is None or not table.ndim else take(table, topics)
     if topics is None or table.shape[1] == 1:
-        return _take(table, index)
-    return _take(table, index[:, None], topics)
+        return take(table, index)
+    return take(table, index[:, None], topics)
 
 
 def _others(table: Array, index: Array, step: _Step, topics: Array | None) -> Array:
@@ -83,12 +81,16 @@ def _others(table: Array, index: Array, step: _Step, topics: Array | None) -> Ar
 
 
 def sweep_blocked(
-    key: PRNGKeyArray, counts: Counts, layout: SweepOrder, theta: Array, phi: Array
+    key: PRNGKeyArray,
+    counts: Counts,
+    layout: SweepOrder,
+    theta: Rows,
+    phi: Float[Array, "words width"],
 ) -> Counts:
     """Draw all tokens independently, a step's worth at a time to bound the memory."""
 
     def weights(counts: Counts, step: _Step, topics: Array | None) -> Array:
-        return _take(theta, step.rows) * _take(phi, step.words)
+        return take(theta, step.rows) * take(phi, step.words)
 
     return _scan_all_topics(key, counts, layout, weights)
 
@@ -98,9 +100,9 @@ def sweep_lanes(
     counts: Counts,
     layout: SweepOrder,
     masses: Float[Array, "blocks width"],
-    mixture: Array,
-    beta: Array,
-    block_prior: Array,
+    mixture: Rows | Float[Array, " width"],
+    beta: Float[Array, ""] | Float[Array, "words width"],
+    block_prior: Float[Array, "blocks #width"],
     collapse: bool,
 ) -> Counts:
     """Draw each token given all the others and the block masses.
@@ -140,7 +142,7 @@ def _row_factor(
     places = jnp.full(layout.num_rows, -1).at[split].set(jnp.arange(len(split)))
 
     def either(counts: Counts, step: _Step, topics: Array | None) -> Array:
-        place = _take(places, step.rows)
+        place = take(places, step.rows)
         given = _cells(drawn, jnp.maximum(place, 0), topics)
         return jnp.where(place[:, None] >= 0, given, collapsed(counts, step, topics))
 
@@ -164,23 +166,23 @@ def _draw_from_shortlist(
 
     def source(peers: Peers, owners: Array) -> tuple[Array, Array, Array]:
         """Its odds, the odds of each token, and the slots picked."""
-        first, others = _take(peers.starts, owners)[:, None], _take(peers.others, owners)[:, None]
+        first, others = take(peers.starts, owners)[:, None], take(peers.others, owners)[:, None]
         odds, size = _PEER_ODDS * (others > 0), jnp.maximum(others, 1)
-        picked = _take(peers.slots, first + (choices % size.astype(jnp.uint32)).astype(jnp.int32))
+        picked = take(peers.slots, first + (choices % size.astype(jnp.uint32)).astype(jnp.int32))
         # The owner's last token stands in for the token itself.
-        last = _take(peers.slots, first + others)
+        last = take(peers.slots, first + others)
         return odds, odds / size, jnp.where(picked == own_slots, last, picked)
 
     row_odds, per_row_token, row_slots = source(layout.peers[0], step.rows)
     word_odds, per_word_token, word_slots = source(layout.peers[1], step.words)
     target = uniforms[:, 1:] * (row_odds + word_odds + 1)
-    copied = _take(counts.topics.ravel(), jnp.where(target < row_odds, row_slots, word_slots))
+    copied = take(counts.topics.ravel(), jnp.where(target < row_odds, row_slots, word_slots))
     proposed = jnp.where(target < row_odds + word_odds, copied, choices % layout.num_topics)
     topics = jnp.concatenate([jnp.maximum(step.own, 0)[:, None], proposed.astype(jnp.int32)], 1)
     q = per_row_token * _others(counts.row, step.rows, step, topics) + 1 / layout.num_topics
     q += per_word_token * _others(counts.word, step.words, step, topics)
     chosen = invert_cdf(weights(counts, step, topics) / q, uniforms[:, 0])
-    return _take(topics, jnp.arange(num_lanes), chosen)
+    return take(topics, jnp.arange(num_lanes), chosen)
 
 
 def _scan_all_topics(
@@ -205,7 +207,7 @@ def _scan(
     def advance(counts: Counts, slots: tuple[Array, ...]) -> tuple[Counts, Array | None]:
         number, old, places, rows, words, randomness = slots
         old, active = old.astype(jnp.int32), (places >= 0).astype(jnp.int32)
-        own, blocks = jnp.where(active, old, -1), _take(layout.word_blocks, words)
+        own, blocks = jnp.where(active, old, -1), take(layout.word_blocks, words)
         new = draw(counts, _Step(number, own, rows, words, blocks, randomness))
         topics, changes = jnp.stack([old, new]), jnp.stack([-active, active])
 
@@ -219,6 +221,7 @@ def _scan(
             return Counts(counts.topics, *tables), drawn
         return Counts(counts.topics.at[number].set(drawn, mode="promise_in_bounds"), *tables), None
 
-    slots = counts.topics, layout.places, layout.rows, layout.words, randomness
+    assert layout.words is not None
+    slots = jax_arrays(counts.topics, layout.places, layout.rows, layout.words, randomness)
     counts, drawn = jax.lax.scan(advance, counts, (jnp.arange(len(randomness)), *slots))
     return counts if drawn is None else counts._replace(topics=drawn)

@@ -13,14 +13,14 @@ import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 
-from jaxtext.ops.random import log_dirichlet, log_gamma
+from jaxtext.ops.random import log_dirichlet, log_gamma, peaked
 from jaxtext.samplers.sweep import scans
 from jaxtext.samplers.sweep.cpu import bridge
 from jaxtext.samplers.sweep.cuda import fused
 from jaxtext.samplers.sweep.lanes import SweepOrder
-from jaxtext.samplers.sweep.scans import Counts, pad, peaked
+from jaxtext.samplers.sweep.scans import Counts, pad
 
 MAX_TOPICS = 2**16
 
@@ -39,19 +39,17 @@ def random_assignments(keys: PRNGKeyArray, num_tokens: int, num_topics: int) -> 
     return assignments
 
 
-def tally(assignments: Int[Array, " tokens"], layout: SweepOrder) -> Counts:
+def tally(assignments: Integer[Array, " tokens"], layout: SweepOrder) -> Counts:
     """Put assignments in the layout's order and count them."""
     chex.assert_shape(assignments, (layout.num_tokens,))
     if not layout.in_numba:
         count = fused.count if layout.method == "fused" else scans.count
         return count(assignments[layout.tokens].astype(jnp.uint16), layout)
     topics, row, word = bridge.tally(assignments, layout)
-    return Counts(
-        topics, row, word, jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
-    )
+    return scans.with_blocks(topics, row, word, layout)
 
 
-def assignments_of(counts: Counts, layout: SweepOrder) -> Int[Array, " tokens"]:
+def assignments_of(counts: Counts, layout: SweepOrder) -> Integer[Array, " tokens"]:
     """The topics in corpus order."""
     dtype = assignment_dtype(layout.num_topics)
     if layout.in_numba:
@@ -74,6 +72,7 @@ def sweep(
     *,
     alpha: Float[Array, " topics"] | Float[Array, "rows topics"] | None = None,
     theta: Float[Array, "rows topics"] | None = None,
+    block_prior: Float[Array, "blocks topics"] | None = None,
 ) -> Counts:
     """Redraw every token's topic once.
 
@@ -84,6 +83,7 @@ def sweep(
         beta: The word prior. Only the JAX methods take a matrix.
         alpha: The prior of the rows' mixtures, which are then collapsed where the layout allows.
         theta: Instead of ``alpha``, drawn mixtures, each up to a factor.
+        block_prior: With a matrix ``beta``, its sum over each block: see ``ops.sums``.
     """
     chex.assert_exactly_one_is_none(alpha, theta)
     chex.assert_shape(counts.word, (layout.num_words, layout.width))
@@ -98,9 +98,8 @@ def sweep(
         phi = peaked(log_dirichlet(mass_key, counts.word[:, :num_topics] + beta, axis=0))
         return scans.sweep_blocked(token_key, counts, layout, mixture, pad(phi, layout))
 
-    if beta.ndim:
-        block_prior = jax.ops.segment_sum(beta, layout.word_blocks, layout.num_blocks)
-    else:
+    if block_prior is None:
+        chex.assert_rank(beta, 0)
         block_prior = beta * jnp.bincount(layout.word_blocks, length=layout.num_blocks)[:, None]
     masses = pad(draw_masses(mass_key, counts.block[:, :num_topics], block_prior), layout)
     # No token reads a block without words, but its factor must stay finite.

@@ -1,14 +1,15 @@
 """The priors, and the recorded quantities, that LDA and Author-Topic share."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice, Scalar
 from jaxtext.ops.rows import in_pieces
-from jaxtext.ops.special import log_dirichlet_multinomial, log_rising
+from jaxtext.ops.special import effective_number, log_dirichlet_multinomial, log_rising
 from jaxtext.samplers.kernel import Observation
 from jaxtext.samplers.sweep.priors import log_hyperprior, redraw_alpha, redraw_beta
 
@@ -25,8 +26,8 @@ class Priors(NamedTuple):
 class Hyperpriors:
     """The centres of the hyperpriors, and the sweeps between updates: 0 keeps priors fixed."""
 
-    alpha: Any
-    beta: Any
+    alpha: Scalar
+    beta: Scalar
     update_every: int = field(metadata={"static": True})
 
 
@@ -34,8 +35,8 @@ def update_priors(
     key: PRNGKeyArray,
     priors: Priors,
     hyperpriors: Hyperpriors,
-    mixture_counts: Array,
-    word_counts: Array,
+    mixture_counts: Int[Array, "mixtures _width"],
+    word_counts: Int[Array, "words width"],
     num_tokens: int,
     sweep: Array,
 ) -> Priors:
@@ -58,9 +59,9 @@ def update_priors(
     return jax.lax.cond((sweep + 1) % hyperpriors.update_every == 0, redraw, lambda: priors)
 
 
-def posterior_mean(counts: Array, prior: Array) -> Array:
+def posterior_mean(counts: HostOrDevice, prior: HostOrDevice) -> Array:
     """The mean of each row's Dirichlet."""
-    smoothed = counts + prior
+    smoothed = jnp.add(counts, prior)
     return smoothed / smoothed.sum(-1, keepdims=True)
 
 
@@ -72,8 +73,8 @@ def mean_mixtures(counts: Array, alpha: Array) -> Array:
 def observe_topics(
     priors: Priors,
     hyperpriors: Hyperpriors,
-    mixture_counts: Array,
-    word_counts: Array,
+    mixture_counts: Int[Array, "mixtures _width"],
+    word_counts: Int[Array, "words width"],
     sizes: tuple[int, int] | None = None,
 ) -> Observation:
     """The log joint, traces and means that do not depend on who owns the mixtures.
@@ -94,7 +95,7 @@ def observe_topics(
     terms = [log_rows, log_rising(priors.beta, words).sum(1), -log_rising(word_prior, totals)]
     shares = posterior_mean(totals, jnp.float32(0))
     traces = {
-        "effective_topics": jnp.exp(jax.scipy.special.entr(shares).sum()),
+        "effective_topics": effective_number(shares),
         "topics_per_mixture": used.sum() / num_mixtures,
     }
     if hyperpriors.update_every:

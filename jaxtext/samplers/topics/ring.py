@@ -5,20 +5,23 @@ pass round the ring of devices, so no two devices ever hold the same document or
 sweeps the tokens that it has of the share in hand, by the ordinary lane sweep.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxtext.ops import backend
+from jaxtext.ops.arrays import Carry, jax_arrays
 from jaxtext.ops.hosts import collect, spread
 from jaxtext.samplers.kernel import Draw, Kernel, Observation, Sharding
 from jaxtext.samplers.sweep import lanes, scans, tokens
 from jaxtext.samplers.sweep.cpu.ordering import count, sort_by_cell
+from jaxtext.samplers.sweep.lanes import SweepOrder
+from jaxtext.samplers.sweep.scans import Counts
 from jaxtext.samplers.sweep.topic_priors import Hyperpriors, Priors, observe_topics, posterior_mean
 from jaxtext.samplers.topics.lda import State
 
@@ -38,9 +41,9 @@ class Data:
         word_places: Where each word lies among all the shares' words.
     """
 
-    layout: lanes.SweepOrder
-    row_places: Any
-    word_places: Any
+    layout: SweepOrder
+    row_places: Int[Array, " all_rows"]
+    word_places: Int[Array, " all_words"]
     mesh: Mesh = field(metadata={"static": True})
 
 
@@ -90,7 +93,7 @@ def prepare(
         padded[: len(steps)] = steps
 
     mesh = Mesh(np.array(devices[:num_shards]), (_AXIS,))
-    layout = lanes.SweepOrder(
+    layout = SweepOrder(
         places=spread(places, mesh, _SPLIT),
         rows=spread(row_numbers[rows[places]], mesh, _SPLIT),
         words=spread(np.where(places >= 0, word_numbers[words[places]], 0), mesh, _SPLIT),
@@ -102,30 +105,26 @@ def prepare(
         num_topics=num_topics,
     )
     row_places = spread(row_shares * rows_each + row_numbers, mesh, _WHOLE)
-    return Data(
-        layout, row_places, spread(word_shares * words_each + word_numbers, mesh, _WHOLE), mesh
-    )
+    word_places = spread(word_shares * words_each + word_numbers, mesh, _WHOLE)
+    return Data(layout, row_places, word_places, mesh)
 
 
-def _on_each_device(function: Any, data: Data, split: Any, whole: Any) -> scans.Counts:
-    """Call ``function(split, whole, layout)`` with each device's parts."""
-    specs = replace(data.layout, places=_SPLIT, rows=_SPLIT, words=_SPLIT, word_blocks=_WHOLE)
-    return jax.shard_map(
-        function,
-        mesh=data.mesh,
-        in_specs=(_SPLIT, _WHOLE, specs),
-        out_specs=_SPLIT,
-        check_vma=False,
-    )(split, whole, data.layout)
+def _on_each_device(
+    body: Callable[..., Counts], data: Data, split: Counts | Array, whole: object
+) -> Counts:
+    """Call ``body(split, whole, layout)`` with each device's parts."""
+    specs = _SPLIT, _WHOLE, jax.tree.map(lambda x: _SPLIT if x.ndim == 3 else _WHOLE, data.layout)
+    run = jax.shard_map(body, mesh=data.mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
+    return run(split, whole, data.layout)
 
 
-def _share_in_hand(layout: lanes.SweepOrder, number: Array | int) -> Array:
+def _share_in_hand(layout: SweepOrder, number: Array | int) -> Array:
     return (jax.lax.axis_index(_AXIS) + number) % len(layout.word_blocks)
 
 
 def _round_the_ring(
-    visit: Any, counts: scans.Counts, payload: Any, layout: lanes.SweepOrder
-) -> scans.Counts:
+    visit: Callable[..., Counts], counts: Counts, payload: Carry, layout: SweepOrder
+) -> Counts:
     """Call ``visit(number, counts, payload, layout)`` for each share of the words in turn.
 
     The word and block counts travel with the payload, and end where they began.
@@ -133,31 +132,31 @@ def _round_the_ring(
     size = len(layout.word_blocks)
     neighbours = [(device, (device - 1) % size) for device in range(size)]
 
-    def take_turn(carry: Any, slots: tuple[Array, ...]) -> tuple[Any, Array]:
-        (row, (word, block, payload)), (number, topics, places, rows, words) = carry, slots
+    def take_turn(carry: Carry, slots: Carry) -> tuple[Carry, Array]:
+        (row, word, block, *payload), (number, topics, places, rows, words) = carry, slots
         blocks = layout.word_blocks[_share_in_hand(layout, number)]
         cell = replace(layout, places=places, rows=rows, words=words, word_blocks=blocks)
-        new = visit(number, scans.Counts(topics, row, word, block), payload, cell)
-        passed = jax.lax.ppermute((new.word, new.block, payload), _AXIS, neighbours)
-        return (new.row, passed), new.topics
+        new = visit(number, Counts(topics, row, word, block), payload, cell)
+        passed = jax.lax.ppermute((new.word, new.block, *payload), _AXIS, neighbours)
+        return (new.row, *passed), new.topics
 
-    slots = jnp.arange(size), counts.topics, layout.places, layout.rows, layout.words
-    carry = counts.row, (counts.word, counts.block, payload)
-    (row, (word, block, _)), topics = jax.lax.scan(take_turn, carry, slots)
-    return scans.Counts(topics, row, word, block)
+    assert layout.words is not None
+    slots = jax_arrays(jnp.arange(size), counts.topics, layout.places, layout.rows, layout.words)
+    (row, word, block, *_), topics = jax.lax.scan(take_turn, (*counts[1:], *payload), slots)
+    return Counts(topics, row, word, block)
 
 
 def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     """Redraw the block masses, then every token's topic."""
 
-    def on_device(counts: scans.Counts, given: Any, layout: lanes.SweepOrder) -> scans.Counts:
+    def on_device(counts: Counts, given: tuple[Array, Priors], layout: SweepOrder) -> Counts:
         key, (alpha, beta) = given
         mass_key, token_key = jax.random.split(jax.random.fold_in(key, jax.lax.axis_index(_AXIS)))
         own_blocks = layout.word_blocks[_share_in_hand(layout, 0)]
         prior = beta * jnp.bincount(own_blocks, length=layout.num_blocks)[:, None]
         masses = tokens.draw_masses(mass_key, counts.block[:, : layout.num_topics], prior, _AXIS)
 
-        def visit(number: Array, counts: scans.Counts, payload: Any, cell: lanes.SweepOrder) -> Any:
+        def visit(number: Array, counts: Counts, payload: Carry, cell: SweepOrder) -> Counts:
             (masses, prior), key = payload, jax.random.fold_in(token_key, number)
             mixture = scans.pad(alpha, cell)
             return scans.sweep_lanes(key, counts, cell, masses, mixture, beta, prior, True)
@@ -165,27 +164,26 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         payload = scans.pad(masses, layout), jnp.where(prior > 0, prior, 1)
         return _round_the_ring(visit, counts, payload, layout)
 
-    return state._replace(
-        counts=_on_each_device(on_device, data, state.counts, (key, state.priors))
-    )
+    return State(_on_each_device(on_device, data, state.counts, (key, state.priors)), state.priors)
 
 
 def observe(state: State, data: Data) -> Observation:
     (counts, priors), sizes = state, (len(data.row_places), len(data.word_places))
-    seen = observe_topics(priors, Hyperpriors(None, None, 0), counts.row, counts.word, sizes)
+    fixed = Hyperpriors(priors.alpha[0], priors.beta, update_every=0)
+    seen = observe_topics(priors, fixed, counts.row, counts.word, sizes)
     doc_topic = posterior_mean(counts.row[:, : data.layout.num_topics], priors.alpha)
     return seen._replace(means=seen.means | {"doc_topic": doc_topic})
 
 
 def unpack(draw: Draw, data: Data) -> State:
-    def on_device(topics: Array, _: Any, layout: lanes.SweepOrder) -> scans.Counts:
-        def visit(number: Array, counts: scans.Counts, _: Any, cell: lanes.SweepOrder) -> Any:
+    def on_device(topics: Array, _: object, layout: SweepOrder) -> Counts:
+        def visit(number: Array, counts: Counts, _: Carry, cell: SweepOrder) -> Counts:
             total = jax.tree.map(jnp.add, counts, scans.count(counts.topics, cell))
             return total._replace(topics=counts.topics)
 
         sizes = layout.num_rows, layout.num_words, layout.num_blocks
         zeros = (jnp.zeros((size, layout.width), jnp.int32) for size in sizes)
-        return _round_the_ring(visit, scans.Counts(topics, *zeros), (), layout)
+        return _round_the_ring(visit, Counts(topics, *zeros), (), layout)
 
     counts = _on_each_device(on_device, data, draw["assignments"].astype(jnp.uint16), ())
     return State(counts, Priors(draw["alpha"], draw["beta"]))
@@ -205,7 +203,7 @@ def _split_means(data: Data) -> dict[str, tuple[int, Array, int]]:
     }
 
 
-def _to_devices(arrays: dict[str, Any], data: Data) -> Draw:
+def _to_devices(arrays: dict[str, np.ndarray], data: Data) -> Draw:
     def place(name: str, array: np.ndarray) -> Array:
         if name == "assignments":
             array, axis = array[:, collect(data.layout.places)], 1
@@ -221,7 +219,7 @@ def _to_devices(arrays: dict[str, Any], data: Data) -> Draw:
     return {name: place(name, array) for name, array in arrays.items()}
 
 
-def _to_host(arrays: Draw, data: Data) -> dict[str, Any]:
+def _to_host(arrays: Draw, data: Data) -> dict[str, np.ndarray]:
     def fetch(name: str, array: np.ndarray) -> np.ndarray:
         if name in _split_means(data):
             axis, places, _ = _split_means(data)[name]

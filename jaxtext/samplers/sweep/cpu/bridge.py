@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +11,7 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, PRNGKeyArray
 
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.samplers.sweep.cpu import across, dense, sparse
 from jaxtext.samplers.sweep.cpu.batch import Batch
 from jaxtext.samplers.sweep.lanes import SweepOrder
@@ -23,7 +23,7 @@ def _call(
     function: Callable[..., None],
     results: Sequence[jax.ShapeDtypeStruct],
     per_chain: Sequence[Array],
-    shared: Sequence[Array],
+    shared: Sequence[HostOrDevice | None],
     *,
     in_place: bool = False,
 ) -> tuple[Array, ...]:
@@ -34,7 +34,7 @@ def _call(
     """
     reused = len(results) * in_place
 
-    def on_buffers(context: Any, outputs: Any, *inputs: Any) -> None:
+    def on_buffers(context: object, outputs: Sequence[object], *inputs: object) -> None:
         arrays = [np.asarray(buffer) for buffer in (*outputs, *inputs[reused:])]
         chain_axes = arrays[0].ndim - results[0].ndim
         tables, flat = arrays[: -len(shared)], arrays[-len(shared) :]

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import chex
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Integer, PRNGKeyArray
 
 from jaxtext.ops.cuda.launch import Entry, launch, seed_of
 from jaxtext.samplers.sweep.lanes import SweepOrder
-from jaxtext.samplers.sweep.scans import Counts
+from jaxtext.samplers.sweep.scans import Counts, with_blocks
 
 # What fits in the 48 KB of shared memory that every GPU gives a block.
 MAX_TOPICS = 2048
@@ -27,7 +26,7 @@ def entry(width: int, word_prior: bool) -> Entry:
     return Entry(Path(__file__).with_name("sweep.cu"), "sweep", 32, macros)
 
 
-def count(topics: Int[Array, " slots"], layout: SweepOrder) -> Counts:
+def count(topics: Integer[Array, " tokens"], layout: SweepOrder) -> Counts:
     """Tally topics that are in slot order."""
     assert layout.segments is not None
     chex.assert_shape(topics, (layout.num_tokens,))
@@ -41,9 +40,7 @@ def count(topics: Int[Array, " slots"], layout: SweepOrder) -> Counts:
         [topics],
         [jnp.zeros((height, layout.width), jnp.int32) for height in heights],
     )
-    return Counts(
-        topics, row, word, jax.ops.segment_sum(word, layout.word_blocks, layout.num_blocks)
-    )
+    return with_blocks(topics, row, word, layout)
 
 
 def sweep(
@@ -53,7 +50,7 @@ def sweep(
     masses: Float[Array, "blocks width"],
     theta: Float[Array, "rows width"],
     beta: Float[Array, ""] | Float[Array, "words width"],
-    block_prior: Float[Array, "blocks 1"] | Float[Array, "blocks width"],
+    block_prior: Float[Array, "blocks #width"],
 ) -> Counts:
     """Draw each token given the mixtures, the block masses and its block's other tokens."""
     assert layout.segments is not None

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Int
 
+from jaxtext.ops.arrays import HostOrDevice, owners_and_ranks
 from jaxtext.samplers.sweep.cpu.ordering import count, sort_by_cell
 
 # Smaller blocks would mix more slowly, and a sweep lasts as long as its longest segment.
@@ -20,8 +21,8 @@ class Segments(NamedTuple):
         runs: Each run's word, and its stop.
     """
 
-    table: Int[np.ndarray | Array, "segments 4"]
-    runs: Int[np.ndarray | Array, "runs 2"]
+    table: Int[HostOrDevice, "segments 4"]
+    runs: Int[HostOrDevice, "runs 2"]
 
 
 def cut(words: np.ndarray, word_blocks: np.ndarray, size: int) -> tuple[np.ndarray, Segments]:
@@ -32,8 +33,7 @@ def cut(words: np.ndarray, word_blocks: np.ndarray, size: int) -> tuple[np.ndarr
     lone = count(word_blocks, word_blocks.max() + 1)[word_blocks[by_block]] == 1
     sizes = np.diff(offsets)
     pieces = np.where(lone, -(-sizes // size), sizes > 0)
-    rank = np.repeat(np.arange(len(ranks)), pieces)
-    piece = np.arange(len(rank)) - (pieces.cumsum() - pieces)[rank]
+    rank, piece = owners_and_ranks(pieces)
     stops = offsets[rank] + sizes[rank] * (piece + 1) // pieces[rank]
     firsts = np.flatnonzero(lone[rank] | (np.diff(word_blocks[by_block[rank]], prepend=-1) > 0))
     edges = np.r_[0, stops][np.r_[firsts, len(rank)]]
