@@ -1,7 +1,7 @@
 """GraphLDA: a rooted graph of concepts, in which each document follows one path."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -17,8 +17,8 @@ from jaxtext.inference import driver
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.core.plans import Options, Plan
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.graphs import known, layers, programs, queries
 from jaxtext.models.graphs.growth import with_new_words
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
@@ -38,8 +38,17 @@ def _geometric(depth: int, taus: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return weights / weights.sum(1, keepdims=True)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GraphPlan(Plan):
+    """What an update keeps: the first documents' paths, and the earlier graph, in slots."""
+
+    num_fixed: int = 0
+    earlier_slots: list[int] = field(default_factory=list)
+    earlier_edges: list[list[int]] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
-class GraphLDA(SampledModel["GraphLDAFit", Plan]):
+class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
     """GraphLDA (Chambers, 2013, chapter 4), by exact Gibbs sampling from a searched start.
 
     A corpus's labels name the node at which each document's path ends. With several it ends at
@@ -76,6 +85,7 @@ class GraphLDA(SampledModel["GraphLDAFit", Plan]):
     _name: ClassVar[str] = "graph-lda"
     _default_sweeps: ClassVar[int] = 100
     _default_chains: ClassVar[int] = 2
+    _plan_class: ClassVar = GraphPlan
 
     def __post_init__(self) -> None:
         layers.check_shape(self.depth, self.width)
@@ -100,21 +110,21 @@ class GraphLDA(SampledModel["GraphLDAFit", Plan]):
         labels = corpus.labels or (None,) * len(corpus)
         return known.resolve(labels, self.graph, self.separator, self.depth, self.width)
 
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
-        plan = super()._plan(corpus, options)
-        return plan | {"num_fixed": 0, "earlier_slots": [], "earlier_edges": []}
+    def _plan(self, corpus: Corpus, options: Options) -> GraphPlan:
+        self._refuse_kernels(options)
+        return GraphPlan()
 
-    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
+    def _check_size(self, corpus: Corpus, plan: GraphPlan, num_chains: int) -> None:
         layers.check_size(corpus, self.depth, self.width, num_chains)
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, graph_lda.Data]:
+    def _prepare(self, corpus: Corpus, plan: GraphPlan) -> tuple[Kernel, graph_lda.Data]:
         facts = self._known(corpus)
         return graph_lda.KERNEL, graph_lda.Data(
             Tokens(corpus.words, corpus.docs),
             make_bags(corpus.counts()),
             facts.labels,
             facts.edges,
-            np.arange(len(corpus)) < plan["num_fixed"],
+            np.arange(len(corpus)) < plan.num_fixed,
             np.float32(self.alpha),
             np.array(self.tau_prior, np.float32),
             width=int(self.width),
@@ -131,8 +141,9 @@ class GraphLDA(SampledModel["GraphLDAFit", Plan]):
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         chains, width, slots = run.num_chains, self.width, 1 + (self.depth - 1) * self.width
-        check_count("num_fixed", run.plan["num_fixed"], minimum=0, maximum=len(corpus))
-        earlier = np.array([*run.plan["earlier_slots"], *np.ravel(run.plan["earlier_edges"]), 0])
+        plan = self._plan_of(run)
+        check_count("num_fixed", plan.num_fixed, minimum=0, maximum=len(corpus))
+        earlier = np.array([*plan.earlier_slots, *np.ravel(plan.earlier_edges), 0])
         check_stored(earlier, earlier.shape, below=slots, name="an earlier node")
         num_names = len(self._known(corpus).names)
         for draw in (run.state, *run.saved_draws):
@@ -183,17 +194,17 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
     def _outline(self) -> queries.Outline:
         run, width, facts = self._run, self.model.width, self.model._known(self.corpus)
         paths = _most_frequent(np.stack([draw["paths"][self._chain] for draw in run.draws[::-1]]))
-        named = run.state["named"][self._chain]
+        named, plan = run.state["named"][self._chain], self.model._plan_of(run)
         used, steps = (layers.by_child(self._mean(name), width) for name in ("used", "steps"))
         given = set(map(tuple, named[facts.edges].tolist()))
-        edges = given | set(queries.edge_counts(paths)) | set(map(tuple, run.plan["earlier_edges"]))
+        edges = given | set(queries.edge_counts(paths)) | set(map(tuple, plan.earlier_edges))
         slots = {0, *(child for _, child in edges)}
         # An edge that different documents take in turn may be on no path, yet be likely.
         likely = np.argwhere(used >= queries.LIKELY).tolist()
         edges |= {(parent, child) for parent, child in likely if {parent, child} <= slots}
         depths = layers.slot_depths(self.model.depth, width)
         return queries.Outline(
-            queries.in_order(slots, depths, paths, run.plan["earlier_slots"]),
+            queries.in_order(slots, depths, paths, plan.earlier_slots),
             depths,
             {int(s): name for s, name in zip(named, facts.names, strict=True) if name is not None},
             paths,
@@ -287,14 +298,13 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
         moved = np.arange(len(outline.depths)) + (outline.depths - 1).clip(0) * (
             model.width - old_width
         )
-        plan = {
-            "engine": "jax",
-            "num_fixed": len(self.corpus),
-            "earlier_slots": moved[outline.slots].tolist(),
-            "earlier_edges": [moved[list(edge)].tolist() for edge in sorted(outline.edges)],
-        }
+        plan = GraphPlan(
+            num_fixed=len(self.corpus),
+            earlier_slots=moved[outline.slots].tolist(),
+            earlier_edges=[moved[list(edge)].tolist() for edge in sorted(outline.edges)],
+        )
         model._check_size(corpus, plan, num_chains)
-        job = Run(int(seed), schedule, plan, state={})
+        job = Run(int(seed), schedule, plan.to_record(), state={})
         if (run := model._checkpointed(checkpoint, corpus, job, num_chains)) is None:
             numbers = self._numbers
             earlier = Earlier(
@@ -314,15 +324,15 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
 
         ``new_node`` says whether the child is new too.
         """
-        plan = self._run.plan
-        if not plan["num_fixed"]:
+        plan = self.model._plan_of(self._run)
+        if not plan.num_fixed:
             raise ValueError("This fit is not an update: call added() on what update() returns.")
         table = self.edges()
-        earlier = {tuple(self._numbers[edge]) for edge in plan["earlier_edges"]}
+        earlier = {tuple(self._numbers[edge]) for edge in plan.earlier_edges}
         edges = zip(table["parent"], table["child"], strict=True)
         table = table[np.array([edge not in earlier for edge in edges], bool)]
         children = table["child"].to_numpy(int)
         return table.assign(
-            new_node=children >= len(plan["earlier_slots"]),
+            new_node=children >= len(plan.earlier_slots),
             words=np.array(self._topic_labels(10), object)[children],
         ).reset_index(drop=True)

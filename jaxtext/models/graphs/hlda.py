@@ -14,7 +14,8 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.sampled import Plan, SampledModel
+from jaxtext.models.core.plans import Options, Plan
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.graphs import layers, programs, queries
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.single_path import SinglePathFit
@@ -53,10 +54,15 @@ class HLDA(SampledModel["HLDAFit", Plan]):
     _name: ClassVar[str] = "hlda"
     _default_sweeps: ClassVar[int] = 100
     _default_chains: ClassVar[int] = 2
+    _plan_class: ClassVar = Plan
 
     def __post_init__(self) -> None:
         layers.check_shape(self.depth, self.width)
         check_prior(alpha=self.alpha, beta=self.beta, gamma=self.gamma)
+
+    def _plan(self, corpus: Corpus, options: Options) -> Plan:
+        self._refuse_kernels(options)
+        return Plan()
 
     def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
         layers.check_size(corpus, self.depth, self.width, num_chains)
