@@ -3,7 +3,7 @@ CUDA ?= cuda
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
 
-.PHONY: demo test test-cuda gpu
+.PHONY: demo test test-all test-cuda docs gpu
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
@@ -12,8 +12,14 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(PYTEST) -m "not many_draws" --compile barely
-	$(PYTEST) -m many_draws --compile lightly
+	$(PYTEST) -m "not slow and not many_draws" --compile barely
+	$(PYTEST) -m "not slow and many_draws" --compile lightly
+
+test-all: test
+	$(PYTEST) -m slow --compile lightly
+
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
 
 test-cuda: .venv-cuda/installed
 	JAX_PLATFORMS=cpu .venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/samplers/sweep/cuda/compiled.py
@@ -30,6 +36,10 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
 	touch $@
 
 .venv/installed-gpu: pyproject.toml | $(BIN)/python

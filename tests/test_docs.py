@@ -8,7 +8,7 @@ import pytest
 import typer
 
 import jaxtext as jt
-from docs.write_api import reference
+import jaxtext.sklearn
 from jaxtext.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -38,7 +38,7 @@ def test_links_lead_to_files_and_names_to_the_api(page):
 
 
 def test_the_index_lists_every_page():
-    listed = PAGES["docs/index.md"] + PAGES["docs/reproductions.md"]
+    listed = PAGES["docs/index.md"] + PAGES["docs/reproductions.md"] + PAGES["docs/api.md"]
     pages = {page.removeprefix("docs/") for page in PAGES} - {"README.md", "index.md"}
     assert [page for page in pages if f"]({page})" not in listed] == []
 
@@ -50,6 +50,13 @@ def test_the_command_line_page_has_every_option():
         assert {name, *flags} - words == set()
 
 
-def test_the_reference_is_what_the_code_offers():
-    assert PAGES["docs/api.md"] == reference(), "run python -m docs.write_api"
-    assert [name for name in jt.__all__ if f"### `{name}" not in PAGES["docs/api.md"]] == []
+def test_the_reference_lists_every_public_name():
+    pages = "".join(text for page, text in PAGES.items() if page.startswith("docs/api/"))
+    names = {*jt.__all__, *(f"sklearn.{name}" for name in jaxtext.sklearn.__all__)}
+    assert set(re.findall(r"^::: jaxtext\.([\w.]+)", pages, re.MULTILINE)) == names
+    assert names <= set(re.findall(r"`([\w.]+)`", PAGES["docs/api.md"]))
+
+
+def test_the_site_has_every_page():
+    listed = set(re.findall(r"[\w/-]+\.md", (ROOT / "mkdocs.yml").read_text("utf-8")))
+    assert {f"docs/{page}" for page in listed} == set(PAGES) - {"README.md"}

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 from pathlib import Path
 
 import jax
@@ -11,9 +12,20 @@ import jaxtext as jt
 from jaxtext._catalogue import MODELS
 
 PACKAGE = Path(jt.__file__).parent
+FAMILIES = {"topics", "authors", "roles", "graphs", "classical"}
 # A module may import from its own package and from those before it.
 LAYERS = [
-    *("_catalogue", "_checks", "_extras", "corpus", "ops", "storage", "samplers", "inference"),
+    *(
+        "_catalogue",
+        "_checks",
+        "_extras",
+        "_moved",
+        "corpus",
+        "ops",
+        "storage",
+        "samplers",
+        "inference",
+    ),
     *("models", "evaluation", "error_rates", "io", "exports", "sklearn", "report", "cli"),
 ]
 
@@ -53,6 +65,25 @@ def test_the_driver_knows_no_sampler_and_the_tools_no_model_class():
     classes = {f"{name}{suffix}" for name in MODELS.values() for suffix in ("", "Fit")}
     for layer in "evaluation", "exports", "report":
         assert [(file, name) for file, name in imports(layer) if name[-1] in classes] == []
+
+
+@pytest.mark.parametrize("layer", ["samplers", "models", "evaluation", "exports", "report", "cli"])
+def test_a_family_is_imported_only_by_itself(layer):
+    for path in PACKAGE.glob(f"{layer}/**/*.py"):
+        own = FAMILIES.intersection(path.relative_to(PACKAGE).parts[1:2])
+        others = "|".join(FAMILIES - own)
+        assert not re.findall(rf"jaxtext\.(?:models|samplers)\.(?:{others})\b", path.read_text()), (
+            path
+        )
+
+
+def test_no_fit_has_more_than_a_family_base_between_it_and_sampled_fit():
+    def depth(cls):
+        return max(
+            (1 + depth(base) for base in cls.__bases__ if issubclass(base, jt.Fit)), default=0
+        )
+
+    assert {name for name in MODELS.values() if depth(getattr(jt, f"{name}Fit")) > 3} == set()
 
 
 def test_no_model_inherits_from_another():

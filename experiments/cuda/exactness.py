@@ -26,7 +26,7 @@ MODELS = {
 CHECKS = "first use", "enumeration", *MODELS
 
 
-def _toy(model: object) -> jt.Corpus:
+def toy_corpus(model: object) -> jt.Corpus:
     if hasattr(model, "cue_words"):
         return jt.Corpus.from_sentences(
             [["we we cells", "cells grow [1]"], ["we grow", "grow grow [2]", "cells"]],
@@ -58,12 +58,12 @@ def _enumeration() -> tuple[bool, str]:
 def check(name: str) -> dict[str, str]:
     """A row of the table, for one of ``CHECKS``."""
     if name in MODELS:
-        model, corpus = MODELS[name], _toy(MODELS[name])
+        model, corpus = MODELS[name], toy_corpus(MODELS[name])
         chains = 96 if name in ("GraphLDA", "HLDA") else 512
         found = jt.check_against_nuts(model, corpus, num_chains=chains, num_nuts_draws=1000)
         kernel = getattr(model._plan(corpus, Options(chains)), "method", "its only kernel")
         passed = found.passed
-        detail = f"{kernel}: |z| {found.max_z:.1f} from NUTS, limit {found.threshold:.1f}"
+        detail = f"{kernel}: z = {found.max_z:.1f} from NUTS, limit {found.threshold:.1f}"
     else:
         passed, detail = _first_use() if name == "first use" else _enumeration()
     return {"Check": name, "Result": "passed" if passed else "FAILED", "Detail": detail}

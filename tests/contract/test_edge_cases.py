@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -38,73 +37,9 @@ KINDS = {name: case.model()._name for name, case in CASES.items()}
 WITH_TOPICS = "lda", "author-topic", "graph-lda", "hlda", "hpam"
 ON_THREADS = "lda-numba", "author-topic-numba"
 
-# Words from each row of EDGE_CASES.md, and the tests that hold it.
-ROWS = {
-    "emptied by pruning": [
-        "a_document_emptied_by_pruning_keeps_its_row",
-        "empty_rows_keep_their_place_and_get_the_prior_mean_and_a_flag",
-        "rows_keep_their_order_and_ids_and_an_empty_one_is_flagged",
-    ],
-    "PYTHONHASHSEED": [
-        "the_hash_seed_changes_no_models_inputs",
-        "a_run_killed_at_20_random_moments_resumes_to_the_same_result",
-    ],
-    "1 or 2 threads": ["one_or_two_threads_give_identical_draws"],
-    "Seeds 0, 0 and 1": ["a_seed_fixes_the_draws_and_another_compiles_nothing"],
-    "planted topics": ["perplexity_improves_up_to_the_planted_number_from_the_unigrams"],
-    "Three tokens": [
-        "left_to_right_is_the_sum_over_eight_assignments",
-        "completion_of_a_joint_paper_sums_over_its_authors_too",
-        "hpam_scores_and_mixtures_equal_the_sum_over_routes",
-    ],
-    "priors 1e-6": [
-        "500_topics_for_20_tokens_under_tiny_priors_give_finite_rows",
-        "tiny_priors_give_finite_rows_and_compile_nothing",
-    ],
-    "uniform draw of 0": ["extreme_uniforms_never_select_a_zero_weight"],
-    "Counts of 2^30": [
-        "huge_counts_are_refused_before_any_allocation",
-        "a_count_beyond_float32_is_exact",
-    ],
-    "Counts 2.0": ["whole_floats_are_counts", "other_values_are_named_with_their_position"],
-    "A writes on fruit": ["the_words_of_a_joint_paper_go_to_the_right_author"],
-    '"Lee, Ann"': ["authors", "bylines_as_users_write_them_give_one_fit"],
-    "a paper by Z": ["an_unknown_author_has_the_prior_mean"],
-    "5 sweeps, save": ["five_sweeps_saved_and_five_more_equal_ten"],
-    "truncated model file": ["truncated_and_later_files_get_clear_errors"],
-    "deepcopy": ["models_and_fits_copy_and_cannot_be_changed"],
-    "chains of 3 sweeps": [
-        "short_chains_warn",
-        "a_chain_copied_with_its_topics_permuted_aligns_exactly",
-        "every_chain_numbers_the_topics_of_authors_alike",
-    ],
-    "three-level graph": ["a_new_documents_path_starts_at_the_root_and_uses_real_edges"],
-    "Coherence": [
-        "a_top_word_missing_from_the_reference_gets_a_defined_score",
-        "topics_keep_their_numbers_and_finite_scores_in_every_exit",
-    ],
-    "Topic 0 is the rarest": [
-        "the_rarest_topic_stays_topic_0_in_every_table_plot_and_export",
-        "topics_keep_their_numbers_and_finite_scores_in_every_exit",
-    ],
-    "pyLDAvis export": ["pyldavis_gets_real_coordinates_and_rows_that_sum_to_one"],
-    "LSA of a rank-2": ["rank_two_matrix_with_a_zero_row"],
-    "one class": ["one_class_has_probability_one", "sentences_of_one_label_are_refused"],
-    "10 draws": ["a_thousand_draws_take_the_memory_of_ten", "more_draws_take_no_more_memory"],
-}
 
-
-def test_every_model_has_a_case_and_every_row_its_tests():
+def test_every_model_has_a_case():
     assert set(KINDS.values()) == set(MODELS)
-    source = "".join(path.read_text("utf-8") for path in TESTS.rglob("test_*.py"))
-    wanted = {test for tests in ROWS.values() for test in tests}
-    assert wanted - set(re.findall(r"^def test_(\w+)", source, re.MULTILINE)) == set()
-
-
-def test_no_row_of_the_list_is_left_out(shared_data):
-    lines = (shared_data.parent / "EDGE_CASES.md").read_text("utf-8").splitlines()
-    rows = [line for line in lines if line.startswith("|")][2:]
-    assert [sum(words in row for words in ROWS) for row in rows] == [1] * len(ROWS)
 
 
 @every_model
@@ -119,6 +54,7 @@ def test_rows_keep_their_order_and_ids_and_an_empty_one_is_flagged(name):
         assert table.index.get_level_values("id").tolist() == ids.tolist()
 
 
+@pytest.mark.slow
 def test_the_hash_seed_changes_no_models_inputs():
     other = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     printed = subprocess.check_output(

@@ -1,0 +1,68 @@
+site_name: jaxtext
+# So that the site opens from a folder, with no server.
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.arithmatex: {generic: true}
+extra_javascript:
+  - https://cdn.jsdelivr.net/npm/mathjax@3/es5/tex-mml-chtml.js
+plugins:
+  - search
+  - offline
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_options: {warnings: false}
+            filters: ["!^_"]
+            inherited_members: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+nav:
+  - index.md
+  - Guides:
+      - corpora.md
+      - topics.md
+      - authors.md
+      - sentence-roles.md
+      - concept-graphs.md
+      - classification.md
+      - error-rates.md
+      - reports.md
+      - programs.md
+      - gpus.md
+      - scaling.md
+      - migrating.md
+  - Reference:
+      - command-line.md
+      - file-format.md
+      - glossary.md
+      - architecture.md
+  - API:
+      - api.md
+      - api/corpora.md
+      - api/fits.md
+      - api/topics.md
+      - api/authors.md
+      - api/roles.md
+      - api/graphs.md
+      - api/classical.md
+      - api/evaluation.md
+      - api/error-rates.md
+      - api/reports.md
+  - Results:
+      - benchmarks.md
+      - reproductions.md
+      - reproductions/author-topic.md
+      - reproductions/classification.md
+      - reproductions/concept-graphs.md
+      - reproductions/error-rates.md
+      - reproductions/sentence-roles.md
