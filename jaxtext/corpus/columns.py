@@ -38,10 +38,6 @@ TEXT_NAMES = frozenset(
 METADATA_NAMES = frozenset(["id", "author", "authors", "label", "labels", "year", "date"])
 
 
-def _size_in_words(cell: object) -> int:
-    return len(cell.split()) if isinstance(cell, str) else 0
-
-
 def choose_text_column(
     columns: Sequence[object], sample: Sequence[Sequence[object]], taken: Sequence[int] = ()
 ) -> int:
@@ -49,7 +45,8 @@ def choose_text_column(
     names = [canonical(column) for column in columns]
     if "text" in names:
         return find_column(columns, "text", "text")
-    words = [sum(_size_in_words(row[column]) for row in sample) for column in range(len(names))]
+    cells = ([row[column] for row in sample] for column in range(len(names)))
+    words = [sum(len(c.split()) for c in column if isinstance(c, str)) for column in cells]
     ranked = sorted(range(len(names)), key=lambda column: -words[column])
     named = [column for column in ranked if names[column] in TEXT_NAMES]
     if named and (2 * words[named[0]] >= words[ranked[0]] or names[named[0]] == "tokens"):

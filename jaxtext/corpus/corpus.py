@@ -27,10 +27,10 @@ from jaxtext.corpus.preprocess import (
 )
 from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
 from jaxtext.corpus.tokenizer import Splitter
-from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, offsets_of, owners
+from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, owners
 
 Column = Iterable[object] | None
-ROLES = "ids", "authors", "labels", "time"
+METADATA = "ids", "authors", "labels", "time"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,9 +156,8 @@ class Corpus(CorpusFields):
                 return name
             return frame.iloc[:, find_column(list(frame.columns), name, role)]
 
-        roles = {"ids": ids, "authors": authors, "labels": labels, "time": time}
-        metadata = {role: column(name, role) for role, name in roles.items()}
-        metadata["ids"] = frame.index if ids is None else metadata["ids"]
+        given = frame.index if ids is None else ids, authors, labels, time
+        metadata = {role: column(name, role) for role, name in zip(METADATA, given, strict=True)}
         if text is None:
             sample = frame.head(200).to_numpy(object).tolist()
             text = frame.columns[choose_text_column(list(frame.columns), sample)]
@@ -184,14 +183,13 @@ class Corpus(CorpusFields):
         ``from_texts``, but by default every word is kept and ``placeholders`` is True.
         """
         flat: list[object] = []
-        sizes = []
+        ends = [0]
         for row, sentences in enumerate(sentence_lists):
             if not is_list(sentences):
                 raise ValueError(f"Document {row} must be a list of sentences: split it first.")
-            before = len(flat)
             flat += sentences
-            sizes.append(len(flat) - before)
-        starts = offsets_of(sizes)
+            ends.append(len(flat))
+        starts, sizes = np.array(ends, np.int64), np.diff(ends).tolist()
         tokens, tokenizer, texts = tokenize_sentences(flat, starts, options)
         known = per_sentence("sections", sections, sizes), per_sentence("labels", labels, sizes)
         index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
@@ -203,7 +201,7 @@ class Corpus(CorpusFields):
 
     @classmethod
     def _of(cls, tokens: Tokens, *metadata: Column, **rest: Any) -> "Corpus":
-        rest.update(zip(ROLES, metadata, strict=True))
+        rest.update(zip(METADATA, metadata, strict=True))
         return cls(*tokens, **rest)
 
     @classmethod
@@ -279,7 +277,7 @@ class Corpus(CorpusFields):
 
     def replace(self, **metadata: Column) -> "Corpus":
         """The same documents with other ``ids``, ``authors``, ``labels`` or ``time``."""
-        for name in metadata.keys() - ROLES:
+        for name in metadata.keys() - METADATA:
             raise TypeError(f"replace takes ids, authors, labels and time, not {name!r}.")
         return dataclasses.replace(self, **metadata)  # type: ignore[arg-type]
 

@@ -14,6 +14,8 @@ from jaxtext.corpus.tokenizer import Tokenizer
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CorpusFields:
+    """What a ``Corpus`` holds, as its docstring describes."""
+
     words: np.ndarray
     offsets: np.ndarray
     vocabulary: tuple[str, ...]

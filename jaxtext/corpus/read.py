@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxtext.corpus.columns import choose_text_column, find_column
-from jaxtext.corpus.corpus import ROLES, Column, Corpus
+from jaxtext.corpus.corpus import METADATA, Column, Corpus
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.preprocess import Options
 from jaxtext.corpus.readers import bags, companions, texts
@@ -98,7 +98,7 @@ def _read(
     source = Source.at(path, encoding)
     if not (source.path.is_file() or source.path.is_dir()):
         raise ValueError(f"{source.path} is a pipe or a device: save its contents to a file.")
-    given = {role: options.pop(role, None) for role in ROLES}
+    given = {role: options.pop(role, None) for role in METADATA}
     Options.of(options)
     values = {role: value for role, value in given.items() if is_list(value)}
     roles = {role: name for role, name in given.items() if name is not None and role not in values}

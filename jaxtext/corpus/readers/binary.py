@@ -36,17 +36,17 @@ def _reading(source: Source, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _choose_sheet(source: Source, heads: dict[str, list[Row]], layout: TableOptions) -> str:
+def _choose_sheet(source: Source, heads: dict[str, list[Row]], options: TableOptions) -> str:
     names = list(heads)
-    if layout.sheet is not None:
+    if options.sheet is not None:
         try:
-            return names[find_column(names, layout.sheet, "sheet")]
+            return names[find_column(names, options.sheet, "sheet")]
         except ValueError:
             raise ValueError(
-                f"{source.path} has no sheet {layout.sheet!r}: choose among {listing(names)}."
+                f"{source.path} has no sheet {options.sheet!r}: choose among {listing(names)}."
             ) from None
     filled = [name for name in names if heads[name]] or names[:1]
-    fitting = [name for name in filled if named_header(heads[name], layout.names) is not None]
+    fitting = [name for name in filled if named_header(heads[name], options.names) is not None]
     if len(fitting or filled) != 1:
         raise ValueError(
             f"{source.path} has the sheets {listing(fitting or filled)}: choose one with sheet=."
@@ -54,7 +54,7 @@ def _choose_sheet(source: Source, heads: dict[str, list[Row]], layout: TableOpti
     return (fitting or filled)[0]
 
 
-def read_excel(source: Source, layout: TableOptions) -> Table:
+def read_excel(source: Source, options: TableOptions) -> Table:
     """The sheet asked for, or the only one with a fitting header."""
     openpyxl, file = require("openpyxl", "files"), source.unpacked()
     kind = "an .xlsx workbook"
@@ -105,10 +105,10 @@ def read_excel(source: Source, layout: TableOptions) -> Table:
         finally:
             book(False).close()
 
-    return from_grid(source, rows(_choose_sheet(source, heads, layout)), layout)
+    return from_grid(source, rows(_choose_sheet(source, heads, options)), options)
 
 
-def read_parquet(source: Source, layout: TableOptions) -> Table:
+def read_parquet(source: Source, options: TableOptions) -> Table:
     """A table of which only the chosen columns are read in full."""
     parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
     with _reading(source, "Parquet"):

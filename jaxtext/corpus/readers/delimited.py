@@ -21,13 +21,13 @@ def _regularity(lines: list[str], separator: str) -> tuple[float, int]:
     return count / len(rows), width
 
 
-def _separator(source: Source, lines: list[str], layout: TableOptions) -> str | None:
+def _separator(source: Source, lines: list[str], options: TableOptions) -> str | None:
     """The separator that gives the most regular table, or None for a single column."""
     lines = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))]
     usual = "," if source.unpacked_path.suffix.lower() == ".csv" else "\t"
     scores = {separator: _regularity(lines, separator) for separator in "\t,;|"}
     best = max(scores, key=lambda s: (scores[s][0], s == "\t", s == usual, scores[s][1]))
-    names = set(map(canonical, layout.names)) or TEXT_NAMES
+    names = set(map(canonical, options.names)) or TEXT_NAMES
     named = [
         row
         for row in csv.reader(lines[:10], delimiter=best)
@@ -84,7 +84,7 @@ def _rows(source: Source, separator: str | None, skip: int) -> Iterator[tuple[in
         ) from None
 
 
-def read_delimited(source: Source, layout: TableOptions) -> Table:
+def read_delimited(source: Source, options: TableOptions) -> Table:
     """A table with commas, tabs, semicolons or bars between its cells."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_LENGTH))
     lines, size = [], 0
@@ -95,13 +95,13 @@ def read_delimited(source: Source, layout: TableOptions) -> Table:
             break
     first = lines[0].strip('"\n') if lines else ""
     declared = first[4] if first.lower().startswith("sep=") and len(first) == 5 else None
-    given = "\t" if layout.separator in ("\\t", "tab") else layout.separator
+    given = "\t" if options.separator in ("\\t", "tab") else options.separator
     if given is not None and (len(given) != 1 or given in '"\r\n'):
         raise ValueError(f"separator must be one character, such as ';', not {given!r}.")
     try:
-        separator = given or declared or _separator(source, lines, layout)
+        separator = given or declared or _separator(source, lines, options)
     except csv.Error as error:
         raise ValueError(f"{source.path} is not a table ({error}): check its quotes.") from None
     if separator == "\t" and not _has_csv_quoting(source):
-        return from_grid(source, _unquoted_rows(source), layout)
-    return from_grid(source, _rows(source, separator, skip=int(declared is not None)), layout)
+        return from_grid(source, _unquoted_rows(source), options)
+    return from_grid(source, _rows(source, separator, skip=int(declared is not None)), options)

@@ -26,7 +26,7 @@ _SUFFIXES = {
     "trec": ["trec"],
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_BY_NAME = _BY_SUFFIX | {"text": "text", "txt": "text", "lines": "text", "folder": "folder"}
+_BY_NAME = _BY_SUFFIX | {"text": "text", "txt": "text", "lines": "text"}
 _UNREADABLE = {"xls", "ods", "numbers", "doc", "docx", "pdf", "rtf", "zip", "tar", "tgz", "mat"}
 _PAIR = re.compile(r"\S+:[-+\d.eE]+")
 
@@ -57,8 +57,7 @@ def resolve_format(source: Source, given: str | None, has_columns: bool) -> str:
     if source.path.is_dir():
         return "folder"
     if given is not None:
-        name = _BY_NAME.get(canonical(given).lstrip("."))
-        if name in (None, "folder"):
+        if (name := _BY_NAME.get(canonical(given).lstrip("."))) is None:
             choices = ", ".join([*_SUFFIXES, "text"])
             raise ValueError(f"format must be one of {choices} for a file, not {given!r}.")
         return name

@@ -45,12 +45,12 @@ def _flat(value: object) -> dict[str, object]:
     return value | {f"{name}.{key}": v for name, cell in nested for key, v in cell.items()}
 
 
-def read_records(source: Source, layout: TableOptions) -> Table:
+def read_records(source: Source, options: TableOptions) -> Table:
     """A table of the records' fields; a field that a record lacks is a gap."""
     records = map(_flat, _values(source))
     head: list[dict[str, object]] = []
     spellings: dict[str, str] = {}
-    unseen = set(map(canonical, layout.names))
+    unseen = set(map(canonical, options.names))
     for record in records:
         head.append(record)
         for name in record:

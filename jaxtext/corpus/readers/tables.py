@@ -110,15 +110,15 @@ def _looks_like_header(row: Row, below: list[Row]) -> bool | None:
     return votes.pop() if len(votes) == 1 else None
 
 
-def _locate(source: Source, rows: list[Row], layout: TableOptions) -> tuple[int, bool]:
+def _locate(source: Source, rows: list[Row], options: TableOptions) -> tuple[int, bool]:
     """The position of the table's first row, and whether that is a header."""
-    if layout.header is False:
+    if options.header is False:
         return 0, False
-    if (position := named_header(rows, layout.names)) is not None:
+    if (position := named_header(rows, options.names)) is not None:
         return position, True
     width = max(map(_filled, rows))
     position = next(i for i, row in enumerate(rows) if 2 * _filled(row) > width)
-    if layout.header or layout.names:
+    if options.header or options.names:
         return position, True
     is_header = _looks_like_header(rows[position], rows[position + 1 :])
     if is_header is None:
@@ -169,7 +169,7 @@ def _without_margins(source: Source, rows: Iterator[Row]) -> Iterator[Row]:
     yield from held
 
 
-def from_grid(source: Source, grid: Iterable[tuple[int, Row]], layout: TableOptions) -> Table:
+def from_grid(source: Source, grid: Iterable[tuple[int, Row]], options: TableOptions) -> Table:
     """The table in numbered rows of cells, without titles, empty rows and repeated headers."""
     # A lone "" is how a table of one column writes an empty text.
     numbered = (
@@ -182,7 +182,7 @@ def from_grid(source: Source, grid: Iterable[tuple[int, Row]], layout: TableOpti
         head = head[next(i for i, (_, row) in enumerate(head) if not _is_comment(row)) :]
     if not any(_filled(row) for _, row in head):
         raise ValueError(f"{source.path} is empty: it needs a row for each document.")
-    start, has_header = _locate(source, [row for _, row in head], layout)
+    start, has_header = _locate(source, [row for _, row in head], options)
     header = head[start][1] if has_header else []
     width = len(header) if has_header else max(len(row) for _, row in head)
     names = {i: str(cell).strip() for i, cell in enumerate(header) if _is_filled(cell)}

@@ -82,4 +82,5 @@ def read_folder(source: Source) -> Table:
         label = path.parent.as_posix() if len(path.parts) > 1 else None
         return [path.as_posix(), text, label]
 
+    # A row has its label, or None, even where the table lists no such column.
     return table_of(["id", "text", "label"][: 2 + has_labels], map(row, texts))

@@ -1,7 +1,7 @@
 """Reading articles as sentences, from a file or a folder."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from jaxtext.corpus.corpus import Corpus
@@ -70,8 +70,8 @@ def read_sentences(
         )
     else:
         names = [str(name) for name in columns.values() if not str(name).isdecimal()]
-        layout = TableOptions(names, None, separator, sheet)
-        articles = list(_read(source, format, layout, columns, language))
+        table = TableOptions(names, separator=separator, sheet=sheet)
+        articles = _read(source, format, table, columns, language)
     if not any(article.texts for article in articles):
         raise ValueError(f"{source.path} holds no sentences: check the file.")
     origins = [article.domain for article in articles]
@@ -104,16 +104,18 @@ def _unify_labels(articles: list[Article], typed: bool) -> list[Article]:
 def _read(
     source: Source,
     format: str | None,
-    layout: TableOptions,
+    options: TableOptions,
     columns: Mapping[str, object],
     language: str,
-) -> Iterable[Article]:
-    kind = resolve_format(source, format, bool(columns) or layout.separator is not None)
+) -> list[Article]:
+    kind = resolve_format(source, format, bool(columns) or options.separator is not None)
     if kind == "jsonl":
         # Labels may first appear in the last record, so every field is sought to the end.
-        layout = layout._replace(names=[name for known in COLUMN_NAMES.values() for name in known])
+        options = options._replace(
+            names=[name for known in COLUMN_NAMES.values() for name in known]
+        )
     if kind in TABLE_READERS:
-        articles = list(read_rows(TABLE_READERS[kind](source, layout), columns, language))
+        articles = read_rows(TABLE_READERS[kind](source, options), columns, language)
         return _unify_labels(articles, typed=kind in ("jsonl", "parquet"))
     _refuse_columns(source, columns)
     if kind != "folder":

@@ -1,6 +1,6 @@
 """Articles from JSON Lines or a table: a row for each article, or for each sentence."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from jaxtext.corpus.columns import canonical, find_column, listing
 from jaxtext.corpus.metadata import GAP_MARKS, Label, is_missing, plain
@@ -77,7 +77,7 @@ def _add_listed(article: Article, row: dict[str, object]) -> None:
         article.add(_text(cell, article), _name(section), _name(label))
 
 
-def read_rows(table: Table, columns: Mapping[str, object], language: str) -> Iterator[Article]:
+def read_rows(table: Table, columns: Mapping[str, object], language: str) -> list[Article]:
     """The articles of a table, in order of first appearance; ``columns`` are the user's choice."""
     chosen = {field: find_column(table.columns, name, field) for field, name in columns.items()}
     fields = {
@@ -121,4 +121,4 @@ def read_rows(table: Table, columns: Mapping[str, object], language: str) -> Ite
             article.add(text, section, label)
         else:
             add_prose(article, text, language, section)
-    yield from articles.values()
+    return list(articles.values())

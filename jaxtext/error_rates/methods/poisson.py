@@ -29,8 +29,8 @@ class TableTooLarge(ValueError):
     """The tables of words x counts would not fit in memory."""
 
 
-class Contest(NamedTuple):
-    """The true class against one rival, in tables of words x counts.
+class Margin(NamedTuple):
+    """The true class's margin over one rival, in tables of words x counts.
 
     A bag of words has log probability ``log_constant`` plus its sum over ``base``. The true class
     beats the rival if its sum over ``lead`` exceeds ``threshold``.
@@ -44,7 +44,7 @@ class Contest(NamedTuple):
 
 
 class Saddle(NamedTuple):
-    """The tilts (s, r) of lead and length that centre a contest on its boundary."""
+    """The tilts (s, r) of lead and length that centre a margin on zero."""
 
     tilts: Array
     log_bound: Array
@@ -59,7 +59,7 @@ def _first_size(problem: Problem, true: int) -> int:
     return 8 * math.ceil((rate + 6 * math.sqrt(rate) + 10) / 8)
 
 
-def _contest(problem: Problem, true: int, rival: int, size: int) -> Contest:
+def _margin(problem: Problem, true: int, rival: int, size: int) -> Margin:
     truth, rule, log_prior, length = problem
     if problem.num_words * size > _MAX_CELLS:
         raise TableTooLarge(
@@ -80,18 +80,18 @@ def _contest(problem: Problem, true: int, rival: int, size: int) -> Contest:
         # Moving the denominators inside keeps the lead near zero, and Newton's method well scaled.
         lead = np.subtract(*rivals.word_table(size)) - counts * np.subtract(*rivals.length_terms(1))
         offsets = log_prior[pair]
-    return Contest(base, lead, offsets[1] - offsets[0], constant, length)
+    return Margin(base, lead, offsets[1] - offsets[0], constant, length)
 
 
-def _moments(contest: Contest, tilts: Array) -> tuple[Array, Array, Array, Array]:
+def _moments(margin: Margin, tilts: Array) -> tuple[Array, Array, Array, Array]:
     """The cumulant function of (lead, total), its gradient and Hessian, and the tilted tables."""
-    counts = jnp.arange(contest.base.shape[1])
-    logits = contest.base + tilts[0] * contest.lead + tilts[1] * counts
+    counts = jnp.arange(margin.base.shape[1])
+    logits = margin.base + tilts[0] * margin.lead + tilts[1] * counts
     top = logits.max(1, keepdims=True)
     weights = jnp.exp(logits - top)
     totals = weights.sum(1, keepdims=True)
     chances = weights / totals
-    values = jnp.stack([contest.lead, jnp.broadcast_to(counts, logits.shape)])
+    values = jnp.stack([margin.lead, jnp.broadcast_to(counts, logits.shape)])
     means = (chances * values).sum(2)
     centred = values - means[..., None]
     hessian = jnp.einsum("awj,bwj->ab", centred * chances, centred)
@@ -99,16 +99,16 @@ def _moments(contest: Contest, tilts: Array) -> tuple[Array, Array, Array, Array
 
 
 @jax.jit
-def _saddle(contest: Contest) -> Saddle:
+def _saddle(margin: Margin) -> Saddle:
     """Damped Newton to the saddlepoint, and Skovgaard's chance there that the rival wins."""
-    target = jnp.array([contest.threshold, contest.length])
+    target = jnp.array([margin.threshold, margin.length])
     ridge = jnp.diag(jnp.array([_RIDGE, 0.0]))
     zero, infinity = jnp.zeros(2), jnp.array(jnp.inf, float)
 
     def newton(carry: tuple[Array, ...]) -> tuple[Array, ...]:
         count, tilts, value, step, _ = carry
         trial = tilts + step
-        cumulant, mean, hessian, _ = _moments(contest, trial)
+        cumulant, mean, hessian, _ = _moments(margin, trial)
         trial_value = cumulant - trial @ target + trial @ ridge @ trial / 2
         gradient = mean - target + ridge @ trial
         full = -jnp.linalg.solve(hessian + ridge + 1e-12 * jnp.eye(2), gradient)
@@ -123,15 +123,15 @@ def _saddle(contest: Contest) -> Saddle:
     _, tilts, _, _, decrement = jax.lax.while_loop(
         lambda carry: (carry[0] < 80) & (carry[4] > 1e-14), newton, start
     )
-    cumulant, _, hessian, chances = _moments(contest, tilts)
-    null_cumulant, _, null_hessian, null_chances = _moments(contest, zero)
+    cumulant, _, hessian, chances = _moments(margin, tilts)
+    null_cumulant, _, null_hessian, null_chances = _moments(margin, zero)
     log_bound = jnp.minimum(cumulant - tilts @ target - null_cumulant, 0)
     s, determinant = tilts[0], jnp.linalg.det(hessian)
     w = -jnp.sign(s) * jnp.sqrt(-2 * log_bound)
     u = -s * jnp.sqrt(determinant / null_hessian[1, 1])
 
     # What is left of the lead once the total is fixed must be a sum of many small steps.
-    residual = contest.lead - hessian[0, 1] / hessian[1, 1] * jnp.arange(chances.shape[1])
+    residual = margin.lead - hessian[0, 1] / hessian[1, 1] * jnp.arange(chances.shape[1])
     residual -= (chances * residual).sum(1, keepdims=True)
     second, third, fourth = ((chances * residual**power).sum(1) for power in (2, 3, 4))
     variance = second.sum()
@@ -149,20 +149,20 @@ def _saddle(contest: Contest) -> Saddle:
 
 
 @devices.float64(host=True)
-def solve_contest(problem: Problem, true: int, rival: int) -> tuple[Contest, Saddle]:
-    """A contest's saddlepoint, with tables long enough for the tilted counts."""
+def solve_margin(problem: Problem, true: int, rival: int) -> tuple[Margin, Saddle]:
+    """A margin's saddlepoint, with tables long enough for the tilted counts."""
     size = _first_size(problem, true)
     while True:
-        contest = _contest(problem, true, rival, size)
-        saddle = jax.device_get(_saddle(contest))
+        margin = _margin(problem, true, rival, size)
+        saddle = jax.device_get(_saddle(margin))
         if saddle.edge_mass < _NEGLIGIBLE or size > problem.length:
-            return contest, saddle
+            return margin, saddle
         size = 2 ** (size.bit_length())
 
 
 def saddlepoint_error(problem: Problem) -> tuple[ErrorRate | None, bool]:
     """Skovgaard's approximation for two classes, if it exists, and whether to rely on it."""
-    saddles = [solve_contest(problem, true, 1 - true)[1] for true in range(2)]
+    saddles = [solve_margin(problem, true, 1 - true)[1] for true in range(2)]
     terms = problem.log_prior + [saddle.log_tail for saddle in saddles]
     if not np.isfinite(terms).all():
         return None, False
@@ -173,18 +173,18 @@ def saddlepoint_error(problem: Problem) -> tuple[ErrorRate | None, bool]:
 
 @jax.jit
 @jax.vmap
-def _margin_and_variance(contest: Contest) -> tuple[Array, Array]:
+def _mean_and_variance(margin: Margin) -> tuple[Array, Array]:
     # The thesis lets no word count more often than the document is long.
-    capped = jnp.minimum(jnp.arange(contest.lead.shape[1]), contest.length)
-    _, mean, hessian, _ = _moments(contest._replace(lead=contest.lead[:, capped]), jnp.zeros(2))
-    return mean[0] - contest.threshold, hessian[0, 0] - hessian[0, 1] ** 2 / contest.length
+    capped = jnp.minimum(jnp.arange(margin.lead.shape[1]), margin.length)
+    _, mean, hessian, _ = _moments(margin._replace(lead=margin.lead[:, capped]), jnp.zeros(2))
+    return mean[0] - margin.threshold, hessian[0, 0] - hessian[0, 1] ** 2 / margin.length
 
 
 def normal_moments(problem: Problem) -> tuple[Array, Array]:
     """Eq 5.18, errata corrected: the mean and variance of each of two classes' margins."""
     size = max(_first_size(problem, true) for true in range(2))
-    contests = [_contest(problem, true, 1 - true, size) for true in range(2)]
-    return _margin_and_variance(jax.tree.map(lambda *leaves: np.stack(leaves), *contests))
+    margins = [_margin(problem, true, 1 - true, size) for true in range(2)]
+    return _mean_and_variance(jax.tree.map(lambda *leaves: np.stack(leaves), *margins))
 
 
 @devices.float64(host=True)

@@ -137,34 +137,34 @@ def _log_estimates(
 
     Each chunk comes with the largest value that an estimate can take.
     """
-    contest, saddle = poisson.solve_contest(problem, true, rival)
+    margin, saddle = poisson.solve_margin(problem, true, rival)
     length = problem.length
     for s, r in np.outer([saddle.tilts[0] < 0, 0], saddle.tilts):
-        logits = contest.base + s * contest.lead + r * np.arange(contest.base.shape[1])
+        logits = margin.base + s * margin.lead + r * np.arange(margin.base.shape[1])
         log_totals = log_sum(logits)
         levels = _tree(np.exp(logits - log_totals[:, None]), length)
         # A tilt towards mistakes that cannot happen may leave no way to reach the length.
         if (at_length := levels[-1][0].take(length, mode="clip")) > 1e-8:
             break
-    constant = contest.log_constant + log_totals.sum() + np.log(at_length) - r * length
+    constant = margin.log_constant + log_totals.sum() + np.log(at_length) - r * length
     chunk = max(_CHUNK_TOKENS // length, 1)
 
     def scores_and_leads() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         # A single chunk is not worth sending the tree to a GPU.
         if devices.on_gpu() and size > chunk:
             for scores in _scored_on_gpu(problem, levels, size, rng):
-                yield scores, scores[:, true] - scores[:, rival] + contest.threshold
+                yield scores, scores[:, true] - scores[:, rival] + margin.threshold
             return
         for start in range(0, size, chunk):
             rows = min(chunk, size - start)
             documents, words, counts = _draw(levels, length, rows, rng)
             bags = sparse.csr_array((counts, (documents, words)), (rows, problem.num_words))
             scores = problem.rule.log_likelihood(bags) + problem.log_prior
-            yield scores, np.bincount(documents, contest.lead[words, counts], rows)
+            yield scores, np.bincount(documents, margin.lead[words, counts], rows)
 
     for scores, leads in scores_and_leads():
         logs = constant - s * leads + special.xlogy(1, winning_shares(scores)[:, rival])
-        yield logs, constant - s * contest.threshold
+        yield logs, constant - s * margin.threshold
 
 
 def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator) -> ErrorRate:
@@ -172,7 +172,7 @@ def tilted_error(problem: Problem, num_documents: int, rng: np.random.Generator)
     pairs = list(itertools.permutations(range(problem.num_classes), 2))
     log_bounds = np.array(
         [
-            problem.log_prior[true] + poisson.solve_contest(problem, true, rival)[1].log_bound
+            problem.log_prior[true] + poisson.solve_margin(problem, true, rival)[1].log_bound
             for true, rival in pairs
         ]
     )

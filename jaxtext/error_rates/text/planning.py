@@ -96,8 +96,8 @@ class LabelPlan:
         scores = validation.leave_one_out_scores(data, self._beta)
         own = np.take_along_axis(scores, data.labels[:, None], 1)
         mistakes = np.zeros((num_classes, num_classes))
-        duels = np.stack(np.broadcast_arrays(scores, own), -1)
-        np.add.at(mistakes, data.labels, winning_shares(duels)[..., 0])
+        pairs = np.stack(np.broadcast_arrays(scores, own), -1)
+        np.add.at(mistakes, data.labels, winning_shares(pairs)[..., 0])
         phi = data.class_counts() + self._beta
         phi /= phi.sum(1, keepdims=True)
         cross = phi @ np.log(phi).T

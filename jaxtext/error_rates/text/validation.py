@@ -11,6 +11,7 @@ from scipy import sparse
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.error_rates.inputs import MAX_CLASSES
+from jaxtext.error_rates.methods.enumeration import ragged_ranges
 from jaxtext.models.classical.naive_bayes import class_members
 from jaxtext.ops.classifier import train, winning_shares
 
@@ -53,10 +54,8 @@ class Labelled(NamedTuple):
     def cut(self, length: int, rng: np.random.Generator) -> sparse.csr_array:
         """Each document's counts among ``length`` random tokens, in the layout of ``counts``."""
         entries = np.repeat(np.arange(self.counts.nnz), self.counts.data.astype(np.int64))
-        lengths = self.lengths
-        documents = np.repeat(np.arange(len(lengths)), lengths)
+        documents, places = ragged_ranges(self.lengths)
         order = np.argsort(documents + rng.random(len(documents)) / 2)
-        places = np.arange(len(order)) - (np.cumsum(lengths) - lengths)[documents]
         kept = self.counts.copy()
         kept.data = np.bincount(entries[order[places < length]], minlength=kept.nnz).astype(float)
         return kept
