@@ -50,6 +50,7 @@ def test_huge_counts_are_refused_before_any_allocation():
     assert peak_bytes(refused) < 1e6
 
 
+@pytest.mark.slow
 def test_a_count_beyond_float32_is_exact():
     assert Corpus.from_counts([[2**24 + 1]]).counts()[0, 0] == 2**24 + 1
 

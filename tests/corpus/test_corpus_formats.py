@@ -136,11 +136,13 @@ def test_a_folder_is_read_in_natural_order_and_names_what_it_skips(tmp_path):
         ("reuters21578/modapte.jsonl.gz", (10_794,)),
     ],
 )
+@pytest.mark.slow
 def test_public_corpora_have_their_published_sizes(shared_data, name, sizes):
     corpus = read_corpus(shared_data / name)
     assert (len(corpus), corpus.num_words, corpus.num_tokens)[: len(sizes)] == sizes
 
 
+@pytest.mark.slow
 def test_the_bbc_classes_match_the_ids(shared_data):
     corpus = read_corpus(shared_data / "bbc_mtx/bbc.mtx")
     assert corpus.labels == tuple(name.split(".")[0] for name in corpus.ids)

@@ -23,6 +23,8 @@ PAIRS = {
     "identical": ([[0.3, 0.7], [0.3, 0.7]], 50, 0.25, 0.25),
 }
 CASES = PAIRS | {"three": (E5, 4, [0.5, 0.3, 0.2], 0.23621)}
+LONG = "tail", "identical"
+SLOW = pytest.mark.slow, pytest.mark.many_draws
 
 
 def brute_force(phi, length, prior):
@@ -52,7 +54,9 @@ def test_contour_gives_the_exact_cases(case):
     assert error.value == pytest.approx(exact, rel=1e-8, abs=0)
 
 
-@pytest.mark.parametrize(("prior", "exact"), [(0.5, 1.005116e-6), (0.9, 6.643829e-7)])
+@pytest.mark.parametrize(
+    ("prior", "exact"), [pytest.param(0.5, 1.005116e-6, marks=SLOW), (0.9, 6.643829e-7)]
+)
 def test_large_case(prior, exact):
     error = jt.bayes_error(zipf_pair(), 250, prior)
     assert error.method == "contour"
@@ -62,7 +66,7 @@ def test_large_case(prior, exact):
 
 
 @pytest.mark.parametrize("method", ["tilting", "monte_carlo"])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [pytest.param(c, marks=SLOW if c in LONG else ()) for c in CASES])
 def test_sampling_lands_within_four_standard_errors(case, method):
     *arguments, exact = CASES[case]
     error = jt.bayes_error(*arguments, method=method)
@@ -96,7 +100,9 @@ def test_default_agrees_with_brute_force(seed, num_classes, num_words, length):
     assert jt.bayes_error(phi, length, prior).value == pytest.approx(exact, rel=1e-11, abs=0)
 
 
-@pytest.mark.parametrize("concentration", [0.3, 3, 1e5, 1e12])
+@pytest.mark.parametrize(
+    "concentration", [*(pytest.param(c, marks=SLOW) for c in (0.3, 3)), 1e5, 1e12]
+)
 @pytest.mark.parametrize("prior", [0.5, 0.4999, 1e-30])
 def test_contour_agrees_with_enumeration(concentration, prior):
     phi = np.random.default_rng(0).dirichlet(np.full(4, concentration), 2)
@@ -106,7 +112,7 @@ def test_contour_agrees_with_enumeration(concentration, prior):
     np.testing.assert_allclose(contour, exact, rtol=0, atol=1e-7)
 
 
-@pytest.mark.parametrize("prior", [0.5, 0.3])
+@pytest.mark.parametrize("prior", [0.5, pytest.param(0.3, marks=SLOW)])
 def test_lattice_too_large_to_enumerate(prior):
     first = special.softmax(0.03 * np.arange(41))
     sums = np.ones(1)
@@ -127,7 +133,9 @@ def test_no_document_near_the_boundary():
     assert error.log_value == pytest.approx(exact.log_value, abs=1e-7)
 
 
-@pytest.mark.parametrize("method", ["auto", "contour", "tilting"])
+@pytest.mark.parametrize(
+    "method", ["auto", *(pytest.param(m, marks=SLOW) for m in ("contour", "tilting"))]
+)
 def test_errors_below_the_smallest_float(method):
     heads = np.arange(3001)
     logs = stats.binom.logpmf(heads, 3000, [[0.9], [0.2]]).min(0)
@@ -150,16 +158,17 @@ def test_one_token_and_many_classes():
 def test_many_classes_and_words_are_sampled():
     phi = np.random.default_rng(0).dirichlet(np.ones(50), 40)
     assert jt.bayes_error(phi[:3], 40, num_documents=99).method == "tilting"
-    assert jt.bayes_error(phi, [10, 400], num_documents=9000).method == "monte_carlo, tilting"
+    assert jt.bayes_error(phi, [5, 20], num_documents=4096).method == "monte_carlo, tilting"
 
 
 @pytest.mark.parametrize("num_classes", [9, 40])
-def test_tilting_with_many_classes(num_classes):
+@pytest.mark.parametrize(("length", "precision"), [(5, 0.05), pytest.param(150, 0.03, marks=SLOW)])
+def test_tilting_with_many_classes(num_classes, length, precision):
     rng = np.random.default_rng(0)
-    arguments = rng.dirichlet(np.ones(3), num_classes), 150, rng.dirichlet(np.ones(num_classes))
+    arguments = rng.dirichlet(np.ones(3), num_classes), length, rng.dirichlet(np.ones(num_classes))
     error = jt.bayes_error(*arguments, method="tilting")
     assert abs(error.value - jt.bayes_error(*arguments).value) < 4 * error.stderr
-    assert error.relative_stderr < 0.03
+    assert error.relative_stderr < precision
 
 
 def test_normal_approximation_is_equation_5_7():

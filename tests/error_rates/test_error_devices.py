@@ -22,6 +22,7 @@ from jaxtext.ops.classifier import Urns
 
 # Two classes and one bucket of words throughout, so that each kernel compiles once.
 PHI, COUNTS = np.array([[0.5, 0.3, 0.2], [0.1, 0.3, 0.6]]), np.array([[2, 1, 0], [0, 1, 2]])
+SLOW = pytest.mark.slow, pytest.mark.many_draws
 GPU_KERNELS = {
     *("_linear_scores", "_sorted_tokens", "urn_scores"),
     *("_descend", "_posterior_draws", "_read_on"),
@@ -78,9 +79,13 @@ def use_every_method(length=3):
         (jt.bayes_error, ([[0.5, 0.5, 0], [0.25, 0.25, 0.5]], 3), {}),
         (jt.bayes_error, (PHI, 11, 0.8), {}),
         (jt.bayesian_classifier_error, (PHI, COUNTS, 1, 3), {}),  # 17% ties
-        (jt.bayesian_classifier_error, (PHI, [[3, 0, 1], [1, 2, 3]], 0.2, 9, 0.7), {}),
+        pytest.param(
+            jt.bayesian_classifier_error, (PHI, [[3, 0, 1], [1, 2, 3]], 0.2, 9, 0.7), {}, marks=SLOW
+        ),
         (jt.bayesian_classifier_error, (PHI, COUNTS, 2, 9, 0.7), {"rule": "map"}),
-        (jt.posterior_error, ([[3, 1, 0, 0, 1], [1, 2, 3, 0, 0]], 0.3, 40, 0.7), {}),
+        pytest.param(
+            jt.posterior_error, ([[3, 1, 0, 0, 1], [1, 2, 3, 0, 0]], 0.3, 40, 0.7), {}, marks=SLOW
+        ),
     ],
 )
 def test_gpu_samplers_agree_with_enumeration(gpu, estimator, arguments, options, method):
@@ -89,6 +94,8 @@ def test_gpu_samplers_agree_with_enumeration(gpu, estimator, arguments, options,
     assert abs(error.value - exact) <= 4 * error.stderr < 0.4 * exact
 
 
+@pytest.mark.slow
+@pytest.mark.many_draws
 def test_gpu_tilting_in_the_far_tail_repeats_with_its_seed(gpu):
     known = [[1 - 1e-9, 1e-9], [0.2, 0.8]], 200
     trained = PHI, [[60, 35, 20], [10, 25, 50]], 0.5, 256
@@ -117,6 +124,8 @@ def test_gpu_scores_the_very_documents_of_the_cpu(gpu, length):
     np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-10)
 
 
+@pytest.mark.slow
+@pytest.mark.many_draws
 def test_gpu_replicates_agree_with_enumeration(gpu):
     # With two words, each posterior is a Beta, and quantiles average the exact errors over it.
     counts = np.array([[8, 4]] * 60 + [[5, 7]] * 30 + [[1, 2]] * 10)

@@ -86,11 +86,11 @@ def test_a_stray_label_is_pointed_out():
 
 def test_confusions_and_lengths():
     corpus = simulated(40, num_classes=3, beta=1.0)
-    labels = [*corpus.labels[:80], *["c", "twin"] * 19, None, ["a", "b"]]
+    labels = [*corpus.labels[:80], *["c", "half"] * 19, None, ["a", "b"]]
     plan = jt.plan_labels(corpus.replace(labels=labels))
     assert plan.left_out == 2
     worst = plan.confusions.iloc[0]
-    assert (worst["first"], worst["second"], worst["documents"]) == ("c", "twin", 38)
+    assert (worst["first"], worst["second"], worst["documents"]) == ("c", "half", 38)
     assert worst["error"] > 0.3 > plan.confusions["error"][1]
     assert list(plan.by_length.index) == [1, 2, 5, 10, 20]
     assert plan.by_length["measured"][1] > plan.by_length["measured"][20]
@@ -99,6 +99,7 @@ def test_confusions_and_lengths():
     np.testing.assert_array_equal(measured, plan.curve["measured"])
 
 
+@pytest.mark.slow
 def test_forecast_on_unseen_newsgroups(shared_data):
     from experiments.classical import news
 
@@ -185,16 +186,18 @@ def test_fitted_prior_keeps_a_small_class_apart_from_a_large_one():
     assert fit_word_prior(counts[:, counts.any(0)]).sum() < 300_000
 
 
-def test_command_prints_the_plan_and_draws_it(tmp_path, capsys):
+@pytest.mark.parametrize("flags", [[], pytest.param(["--check"], marks=pytest.mark.slow)])
+def test_command_prints_the_plan_and_draws_it(tmp_path, capsys, flags):
     corpus = simulated(20)
     texts = [" ".join(f"w{w}" for w in corpus[[d]].words) for d in range(len(corpus))]
     file, plot = tmp_path / "pilot.csv", tmp_path / "curves.svg"
     pd.DataFrame({"text": texts, "kind": corpus.labels}).to_csv(file, index=False)
     app = typer.Typer()
     app.command()(errors)
-    app([str(file), "--labels", "kind", "--check", "--plot", str(plot)], standalone_mode=False)
+    app([str(file), "--labels", "kind", *flags, "--plot", str(plot)], standalone_mode=False)
     printed = capsys.readouterr().out
     plan = jt.plan_labels(jt.read_corpus(file, labels="kind"))
     assert f"Measured error: {plan.measured_error:.1%}" in printed
-    assert all(part in printed for part in ("confusable", "multinomial", "forecast", "p_value"))
+    assert all(part in printed for part in ("confusable", "multinomial", "forecast"))
+    assert ("p_value" in printed) == bool(flags)
     assert "<svg" in plot.read_text()

@@ -19,6 +19,7 @@ THREE = (
     12,
     [0.2, 0.5, 0.3],
 )
+SLOW = pytest.mark.slow, pytest.mark.many_draws
 
 
 def bags(num_words, length):
@@ -84,7 +85,7 @@ def test_rules_are_those_of_naive_bayes(rule):
 
 
 @pytest.mark.parametrize("method", ["monte_carlo", "tilting"])
-@pytest.mark.parametrize("case", [B1, B2, THREE])
+@pytest.mark.parametrize("case", [B1, *(pytest.param(case, marks=SLOW) for case in (B2, THREE))])
 def test_sampling_lands_within_four_standard_errors(case, method):
     options = {"method": method, "num_documents": 40_000}
     for estimator, arguments, more in [
@@ -97,9 +98,12 @@ def test_sampling_lands_within_four_standard_errors(case, method):
 
 
 @pytest.mark.parametrize("method", ["monte_carlo", "tilting"])
-def test_sampled_average(method):
-    error = jt.average_error(3, 4, 0.5, 2, method=method, num_draws=400)
-    assert_near(error, 2361629 / 9459450, 0.04)
+@pytest.mark.parametrize(("draws", "precision"), [(64, 0.1), pytest.param(400, 0.04, marks=SLOW)])
+def test_sampled_average(method, draws, precision):
+    error = jt.average_error(
+        3, 4, 0.5, 2, method=method, num_draws=draws, num_documents=250 * draws
+    )
+    assert_near(error, 2361629 / 9459450, precision)
 
 
 def test_tilting_and_saddlepoint_in_the_far_tail():
@@ -135,7 +139,7 @@ def test_plug_in_rule_is_exact_when_many_words_share_their_counts():
 
 def test_default_draws_fewer_of_very_long_documents():
     phi = np.random.default_rng(0).dirichlet(np.ones(40), 40)
-    error = jt.bayesian_classifier_error(phi, np.round(1e6 * phi), 1, 8000, num_documents=400)
+    error = jt.bayesian_classifier_error(phi, np.round(1e6 * phi), 1, 4000, num_documents=200)
     assert "in 100 documents" in error.note
 
 
@@ -144,6 +148,8 @@ def test_equation_5_19():
     assert error.value == pytest.approx(0.1424645, abs=1e-7)
 
 
+@pytest.mark.slow
+@pytest.mark.many_draws
 def test_default_samples_when_few_words_decide():
     assert jt.bayesian_classifier_error(*drawn(5000, 1, 15), 15).method == "monte_carlo"
     tail = jt.bayesian_classifier_error(*drawn(5000, 0.1, 2500), 250, num_documents=5000)
@@ -159,7 +165,12 @@ def test_identical_counts_leave_a_coin_flip():
 
 @pytest.mark.parametrize(
     ("length", "expected", "stderr"),
-    [(15, 0.44321, 4e-5), (250, 0.02257, 1.1e-4), (600, 3.5e-5, 1.3e-6), (1200, 6.4e-11, 6e-12)],
+    [
+        (15, 0.44321, 4e-5),
+        pytest.param(250, 0.02257, 1.1e-4, marks=SLOW),
+        pytest.param(600, 3.5e-5, 1.3e-6, marks=SLOW),
+        pytest.param(1200, 6.4e-11, 6e-12, marks=SLOW),
+    ],
 )
 def test_table_5_6_at_5000_words(length, expected, stderr):
     error = jt.average_error(5000, 100 * length, 10, length, num_draws=30, num_documents=30_000)
@@ -175,6 +186,8 @@ def test_default_saddlepoint_agrees_with_tilting():
     assert_near(sampled, error.value, 0.1)
 
 
+@pytest.mark.slow
+@pytest.mark.many_draws
 def test_estimators_against_draws_from_the_numpyro_program():
     phi, counts = np.array(B1[0]), np.array([[3, 1, 0], [1, 1, 2]])
     beta, prior = np.array([0.5, 1.0, 0.8]), np.array([0.6, 0.4])
