@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,6 +13,9 @@ from scipy import stats
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import effective_size
+from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.core.capabilities import HasExactMeans, HasProgram, offers
+from jaxtext.models.core.generation import Program
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops import backend
 
@@ -19,26 +23,30 @@ MAX_TOKENS = 2000
 MAX_CELLS = 20_000
 _FALSE_ALARM_RATE = 1e-3
 _NUTS_CHAINS = 4
-
-Estimates = dict[str, tuple[np.ndarray, np.ndarray]]
+_MAX_DIVERGENT_SHARE = 0.01
+# The largest difference that may go unnoticed, in posterior standard deviations.
+_MAX_TOLERANCE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class NutsCheck:
-    """Posterior means from two samplers, side by side. True if they agree.
+    """Posterior means from two samplers, side by side. True if they agree, conclusively.
 
     Attributes:
         table: A row for each label-free quantity: both means, their Monte Carlo standard errors,
-            and the difference ``z`` in units of those.
+            the difference ``z`` in units of those, and the posterior standard deviation ``std``.
         threshold: The largest ``|z|`` allowed, set so that a correct sampler fails about one
             check in a thousand.
-        divergences: Divergent NUTS transitions. With many, NUTS itself is unreliable: use priors
-            of 0.5 or more.
+        divergences: Divergent NUTS transitions.
+        inconclusive: Why the check shows nothing, and what to do; otherwise empty. It shows
+            nothing if over 1% of NUTS's transitions diverged, or if the means agree but a
+            difference of half a posterior standard deviation in some quantity would have too.
     """
 
     table: pd.DataFrame
     threshold: float
     divergences: int
+    inconclusive: str = ""
 
     @property
     def max_z(self) -> float:
@@ -47,22 +55,23 @@ class NutsCheck:
 
     @property
     def passed(self) -> bool:
-        """Whether every quantity agrees within Monte Carlo error."""
-        return self.max_z <= self.threshold
+        """Whether every quantity agrees within Monte Carlo error, and that is conclusive."""
+        return not self.inconclusive and self.max_z <= self.threshold
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
+        verdict = "inconclusive" if self.inconclusive else "passed" if self else "FAILED"
         return (
-            f"<NUTS check {'passed' if self.passed else 'FAILED'}: largest |z| {self.max_z:.2f} of "
-            f"{len(self.table)} quantities, limit {self.threshold:.2f}, "
-            f"{self.divergences} divergences>"
+            f"<NUTS check {verdict}: largest |z| {self.max_z:.2f} of {len(self.table)} quantities, "
+            f"limit {self.threshold:.2f}, {self.divergences} divergences"
+            f"{self.inconclusive and '. '}{self.inconclusive}>"
         )
 
 
 def check_against_nuts(
-    model: Any,
+    model: HasProgram,
     corpus: Corpus,
     *,
     num_chains: int = 256,
@@ -84,11 +93,11 @@ def check_against_nuts(
         seed: Seeds both samplers.
         **fit_options: Passed to ``fit``, for example ``engine`` or ``num_lanes``.
     """
-    if not hasattr(model, "_program"):
+    if not (isinstance(model, SampledModel) or offers(model, HasExactMeans)):
         raise TypeError(
             f"{type(model).__name__} is not a probabilistic model with a NumPyro program."
         )
-    model._check_corpus(corpus)
+    program = model.program(corpus)
     check_count("num_chains", num_chains, minimum=16)
     check_count("num_nuts_draws", num_nuts_draws, minimum=100)
     if corpus.num_tokens > MAX_TOKENS or len(corpus) * corpus.num_words > MAX_CELLS:
@@ -97,52 +106,63 @@ def check_against_nuts(
             f"documents x words, not {corpus!r}: use a few short documents."
         )
     if isinstance(model, SampledModel):
-        ours = _gibbs(model, corpus, num_chains, num_sweeps, seed, fit_options)
+        options = {"progress": False} | fit_options
+        fit = model.fit(corpus, num_chains=num_chains, num_sweeps=num_sweeps, seed=seed, **options)
+        ours = _chain_means(fit._run, partial(model._program_statistics, corpus))
     else:
         exact = model._program_means(corpus)
         ours = {name: (mean, np.zeros(np.shape(mean))) for name, mean in exact.items()}
-    theirs, divergences = _nuts(model._program, corpus, list(ours), num_nuts_draws, seed)
-    table = pd.concat([_compare(name, *ours[name], *theirs[name]) for name in ours])
-    threshold = stats.t.isf(_FALSE_ALARM_RATE / 2 / len(table), num_chains - 1)
-    return NutsCheck(table.rename_axis("quantity"), float(threshold), divergences)
+    draws, divergences = _nuts(program, num_nuts_draws, seed)
+    table = pd.concat([_compare(name, *ours[name], draws[name]) for name in ours])
+    threshold = float(stats.t.isf(_FALSE_ALARM_RATE / 2 / len(table), num_chains - 1))
+    doubt = _doubt(table, threshold, divergences / (_NUTS_CHAINS * num_nuts_draws))
+    return NutsCheck(table.rename_axis("quantity"), threshold, divergences, doubt)
 
 
-def _gibbs(
-    model: SampledModel[Any, Any],
-    corpus: Corpus,
-    num_chains: int,
-    num_sweeps: int,
-    seed: int,
-    options: dict[str, Any],
-) -> Estimates:
-    options = {"progress": False} | options
-    run = model.fit(corpus, num_chains=num_chains, num_sweeps=num_sweeps, seed=seed, **options)._run
+def _doubt(table: pd.DataFrame, threshold: float, divergent_share: float) -> str:
+    """Why the comparison shows nothing, if so."""
+    if divergent_share > _MAX_DIVERGENT_SHARE:
+        return (
+            f"{divergent_share:.1%} of NUTS's transitions diverged, so it is no reference: use "
+            "priors of 0.5 or more, or a smaller corpus."
+        )
+    # The floor spares a quantity that cannot vary.
+    errors = np.hypot(table["stderr"], table["nuts_stderr"]) / table["std"].clip(lower=1e-5)
+    if table["z"].abs().max() > threshold or threshold * errors.max() <= _MAX_TOLERANCE:
+        return ""
+    worst = table.loc[errors.idxmax()]
+    noisier = "num_chains" if worst["stderr"] > worst["nuts_stderr"] else "num_nuts_draws"
+    return (
+        f"The errors are so wide that {worst.name} could be off by {threshold * errors.max():.2f} "
+        f"posterior standard deviations and pass: raise {noisier}, and use priors of 0.5 or more."
+    )
+
+
+def _chain_means(
+    run: Run, statistics_of: Callable[[Arrays], Arrays]
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each statistic's mean, and its standard error from the spread between the chains."""
     statistics = [
-        model._program_statistics(corpus, {name: array[chain] for name, array in draw.items()})
-        for chain in range(num_chains)
+        statistics_of({name: array[chain] for name, array in draw.items()})
+        for chain in range(run.num_chains)
         for draw in run.draws
     ]
     estimates = {}
     for name in statistics[0]:
         values = np.array([statistic[name] for statistic in statistics], np.float64)
-        chains = values.reshape(num_chains, -1, *values.shape[1:]).mean(1)
-        estimates[name] = chains.mean(0), chains.std(0, ddof=1) / np.sqrt(num_chains)
+        chains = values.reshape(run.num_chains, -1, *values.shape[1:]).mean(1)
+        estimates[name] = chains.mean(0), stats.sem(chains)
     return estimates
 
 
-def _nuts(
-    program: Callable[[Corpus], Callable[[], None]],
-    corpus: Corpus,
-    names: list[str],
-    num_draws: int,
-    seed: int,
-) -> tuple[Estimates, int]:
+def _nuts(program: Program, num_draws: int, seed: int) -> tuple[Arrays, int]:
+    """Each site's values by chain and draw, and the number of divergences."""
     from numpyro.infer import MCMC, NUTS
 
     # Simplex coordinates near 0 need float64, which only the CPU is sure to have.
     with jax.enable_x64(True), backend.on_host():
         mcmc = MCMC(
-            NUTS(program(corpus), target_accept_prob=0.9),
+            NUTS(program, target_accept_prob=0.9),
             num_warmup=500,
             num_samples=num_draws,
             num_chains=_NUTS_CHAINS,
@@ -151,22 +171,16 @@ def _nuts(
         )
         mcmc.run(jax.random.key(seed))
         samples = jax.device_get(mcmc.get_samples(group_by_chain=True))
-        divergences = int(mcmc.get_extra_fields()["diverging"].sum())
-    estimates = {}
-    for name in names:
-        draws = samples[name].reshape(_NUTS_CHAINS, num_draws, -1)
-        sizes = np.array([effective_size(draws[..., i]) for i in range(draws.shape[2])])
-        errors = np.nan_to_num(draws.std((0, 1)) / np.sqrt(sizes))
-        estimates[name] = draws.mean((0, 1)), errors
-    return estimates, divergences
+        return samples, int(mcmc.get_extra_fields()["diverging"].sum())
 
 
-def _compare(
-    name: str, mean: np.ndarray, error: np.ndarray, nuts_mean: np.ndarray, nuts_error: np.ndarray
-) -> pd.DataFrame:
+def _compare(name: str, mean: np.ndarray, error: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
     labels = [f"{name}{list(index) or ''}" for index in np.ndindex(np.shape(mean))]
-    mean, error = np.ravel(mean), np.ravel(error)
+    mean, error, draws = np.ravel(mean), np.ravel(error), draws.reshape(*draws.shape[:2], -1)
+    sizes = [effective_size(draws[..., i]) for i in range(len(labels))]
+    nuts_mean, std = draws.mean((0, 1)), draws.std((0, 1))
+    nuts_error = np.nan_to_num(std / np.sqrt(sizes))
     # The floor is float32 rounding: it keeps a quantity that cannot vary from failing.
     z = (mean - nuts_mean) / np.hypot(np.hypot(error, nuts_error), 1e-6)
     columns = {"ours": mean, "stderr": error, "nuts": nuts_mean, "nuts_stderr": nuts_error, "z": z}
-    return pd.DataFrame(columns, labels)
+    return pd.DataFrame(columns | {"std": std}, labels)

@@ -1,0 +1,162 @@
+"""What a fit or a model can do, judged by its members and never by its class."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Protocol, TypeGuard, TypeVar
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.metadata import Label
+from jaxtext.corpus.sentences.places import Articles, Places
+from jaxtext.models.core.base import Fit, Model
+from jaxtext.models.core.generation import Program
+from jaxtext.storage import PathLike
+
+T = TypeVar("T")
+# A protocol class. mypy would accept only a concrete class as type[T].
+Capability = Callable[..., T]
+
+
+def offers(subject: object, capability: Capability[T]) -> TypeGuard[T]:
+    """Whether a fit or model has all of a protocol's members. No property is computed."""
+    return not isinstance(subject, type) and _members(capability).issubset(dir(subject))
+
+
+def needs(fit: object, capability: Capability[T], caller: str, what: str = "") -> T:
+    """The fit, or a TypeError that tells the user of ``caller`` that it lacks ``what``."""
+    if offers(fit, capability):
+        return fit
+    if isinstance(fit, Fit):
+        raise TypeError(
+            f"{caller} needs a fit with {what}, which {type(fit.model).__name__} lacks."
+        )
+    raise TypeError(
+        f"{caller} needs a fit, not {type(fit).__name__}: pass what model.fit or load returns."
+    )
+
+
+@cache
+def _members(protocol: type) -> frozenset[str]:
+    names = {name for base in protocol.__mro__ for name in vars(base).get("__annotations__", ())}
+    return frozenset(names.union(dir(protocol)).difference(dir(_Empty), ["__annotations__"]))
+
+
+class _Empty(Protocol):
+    """Has only the members that Python gives to every protocol."""
+
+
+class Fitted(Protocol):
+    """The fit of any model."""
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def corpus(self) -> Corpus: ...
+    def _overview(self) -> pd.DataFrame: ...
+    def _apply(self, documents: Documents) -> pd.DataFrame: ...
+    def _headline(self) -> str: ...
+
+
+class HasChains(Fitted, Protocol):
+    num_chains: int
+    num_sweeps: int
+    best_chain: int
+    finished: bool
+
+    def traces(self) -> pd.DataFrame: ...
+    def diagnostics(self) -> pd.DataFrame: ...
+    def resume(self, extra_sweeps: int | None, *, checkpoint: PathLike) -> "HasChains": ...
+    def _what_recurs(self) -> str: ...
+
+
+class HasTopWords(Fitted, Protocol):
+    def top_words(self, n: int = 10) -> pd.DataFrame: ...
+
+
+class HasTopics(HasTopWords, Protocol):
+    topic_word: np.ndarray
+    doc_topic: np.ndarray
+    topic_share: np.ndarray
+
+    def transform(self, documents: Documents) -> np.ndarray: ...
+    def document_topics(self) -> pd.DataFrame: ...
+    def trends(self) -> pd.DataFrame: ...
+    def topics_over_time(self, period: str | float | None = None) -> pd.DataFrame: ...
+
+
+class ComparesChains(HasTopics, HasChains, Protocol):
+    def topics(self) -> pd.DataFrame:
+        """A row a topic, with ``stability`` and ``chains`` if the chains' topics are matched."""
+
+
+class HasGraph(HasTopics, Protocol):
+    graph: nx.DiGraph
+
+    def paths(self) -> pd.DataFrame: ...
+
+
+class _Profiles(Protocol):
+    def distributions(self, authors: np.ndarray) -> np.ndarray: ...
+
+
+class HasAuthors(Fitted, Protocol):
+    authors: np.ndarray
+    _profiles: _Profiles
+
+
+class HasAuthorTopics(HasAuthors, HasTopics, Protocol):
+    author_topic: np.ndarray
+
+    def topic_authors(self, topic: int, n: int) -> pd.DataFrame: ...
+
+
+class HasClasses(Fitted, Protocol):
+    classes: np.ndarray
+    class_word: np.ndarray
+    class_prior: np.ndarray
+
+
+class HasComponents(Fitted, Protocol):
+    components: np.ndarray
+    singular_values: np.ndarray
+    doc_vectors: np.ndarray
+
+
+class LabelsSentences(Fitted, Protocol):
+    labels: tuple[Label, ...]
+    label_word: np.ndarray
+
+    def predict(self, articles: Articles) -> pd.DataFrame: ...
+    def _label_shares(self) -> np.ndarray | None: ...
+    def _places(self, articles: Articles) -> Places: ...
+    def _reasons(self, places: Places, labels: np.ndarray) -> list[list[str]]: ...
+
+
+class ScoresDocuments(Protocol):
+    """What perplexity asks of a fit."""
+
+    @property
+    def corpus(self) -> Corpus: ...
+
+    @property
+    def _perplexity_methods(self) -> tuple[str, ...]:
+        """The estimators on offer, the default first."""
+
+    def _log_likelihoods(
+        self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
+    ) -> Iterator[np.ndarray]:
+        """For each chain's mean or each draw, each document's score past its ``seen`` tokens."""
+
+
+class HasProgram(Protocol):
+    """A probabilistic model."""
+
+    def program(self, corpus: Corpus) -> Program: ...
+
+
+class HasExactMeans(HasProgram, Protocol):
+    def _program_means(self, corpus: Corpus) -> dict[str, np.ndarray]:
+        """The posterior means of the program's sites, in closed form."""
