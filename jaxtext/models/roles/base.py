@@ -1,27 +1,54 @@
 """What every model of sentence roles has: cue words, and labels taken from them and the corpus."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from jaxtyping import Array
+
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.cue_files import read_cue_words
 from jaxtext.corpus.sentences.cues import Cues, as_cues, cues_by_label
-from jaxtext.corpus.sentences.places import sentences_of
-from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import FitT, Plan, SampledModel
+from jaxtext.corpus.sentences.places import Places, sentences_of
+from jaxtext.models.core.base import Model, ModelT
+from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.storage import PathLike, Record
 
 MAX_LABELS = 128
 
 T = TypeVar("T")
-_TWIN_INPUTS: WeakKeyDictionary[Corpus, dict[str, Any]] = WeakKeyDictionary()
+
+
+def remembered(method: Callable[[ModelT, Corpus], T]) -> Callable[[ModelT, Corpus], T]:
+    """Keep a program's inputs while their corpus lives: the NUTS check needs them for each draw."""
+    known: WeakKeyDictionary[Corpus, dict[str, T]] = WeakKeyDictionary()
+
+    def look_up(model: ModelT, corpus: Corpus) -> T:
+        if repr(model) not in known.setdefault(corpus, {}):
+            known[corpus][repr(model)] = method(model, corpus)
+        return known[corpus][repr(model)]
+
+    return look_up
+
+
+def sample_rows(site: str, plate: str, prior: HostOrDevice) -> Array:
+    """Inside a program: Dirichlet draws along the last axis, with the first axis as a plate."""
+    import numpyro
+    import numpyro.distributions as dist
+
+    with numpyro.plate(plate, len(prior)):
+        return numpyro.sample(site, dist.Dirichlet(prior).to_event(prior.ndim - 2))
+
+
+def commonest_sections(places: Places) -> list[str | None]:
+    return [name for name, _ in Counter(places.sections).most_common()]
 
 
 @dataclass(frozen=True, kw_only=True)
-class RoleModel(SampledModel[FitT, Plan]):
+class RoleModel(Model):
     """A model whose labels are those of the corpus's sentences and of its cue lists."""
 
     cue_words: Mapping[Any, Iterable[str]] | PathLike | None = None
@@ -41,10 +68,9 @@ class RoleModel(SampledModel[FitT, Plan]):
         return self.get_params() | {"cue_words": pairs}
 
     @classmethod
-    def _from_settings(cls, settings: Record) -> "RoleModel[Any]":
+    def _from_settings(cls, settings: Record) -> "RoleModel":
         pairs = settings["cue_words"]
-        settings = settings | {"cue_words": None if pairs is None else dict(pairs)}
-        return cls(**settings)
+        return cls(**settings | {"cue_words": None if pairs is None else dict(pairs)})
 
     def _check_corpus(self, corpus: Corpus) -> None:
         super()._check_corpus(corpus)
@@ -63,16 +89,9 @@ class RoleModel(SampledModel[FitT, Plan]):
             raise ValueError("A label named 'label' would clash with that column: rename it.")
         return cues
 
-    def _check_informed(self, corpus: Corpus, found_cues: Sequence[Sequence[Any]]) -> None:
+    def _check_informed(self, corpus: Corpus, found_cues: Iterable[Sized]) -> None:
         if not any(found_cues) and all(label is None for label in sentences_of(corpus).labels):
             raise ValueError(
                 "No sentence is labelled and no cue word occurs in the corpus, so nothing tells "
                 "the labels apart: label some sentences, or give cue_words that occur."
             )
-
-    def _remembered(self, corpus: Corpus, from_plan: Callable[[Plan], T]) -> T:
-        """The program's inputs, which the NUTS check asks for once for each draw."""
-        known = _TWIN_INPUTS.setdefault(corpus, {})
-        if repr(self) not in known:
-            known[repr(self)] = from_plan(self._plan(corpus, Options(engine="jax")))
-        return known[repr(self)]

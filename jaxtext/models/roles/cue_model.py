@@ -1,71 +1,86 @@
 """What the thesis's sentence models share: cue words shape the prior, and no label is observed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, Float, Int
 
 from jaxtext._checks import check_choice, check_prior
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import ModelT, check_stored, normalised
+from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, seeds_from
 from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import dirichlet_rows, draw_from_rows, with_words
+from jaxtext.models.core.jobs import FitT
 from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import FitT, Plan, SampledFit
-from jaxtext.models.roles.base import RoleModel
-from jaxtext.models.roles.priors import CUE_SCHEMES, Grouping, cue_tokens, group_means, word_prior
+from jaxtext.models.core.sampled import SampledFit, SampledModel
+from jaxtext.models.roles.base import RoleModel, remembered
+from jaxtext.models.roles.plans import CuePlan
+from jaxtext.models.roles.priors import CUE_SCHEMES, GROUPINGS, cue_tokens, group_means, word_prior
 from jaxtext.models.roles.queries import RoleQueries, strongest
 from jaxtext.ops import backend
 from jaxtext.samplers.held_out import roles
 from jaxtext.samplers.held_out.cpu_roles import token_labels
-from jaxtext.samplers.roles import role_tokens
+from jaxtext.samplers.kernel import DataT, Draw
+from jaxtext.samplers.roles import role_tokens, sent_lda_sentences
 from jaxtext.samplers.roles.groups import Groups
 
 _PREDICTION_SWEEPS = 200
+_NO_SWITCH = np.array([0.0, 1.0])
 
 
 @partial(jax.jit, static_argnums=0)
-def start_chains(init: Any, keys: Array, data: Any) -> dict[str, Any]:
+def start_chains(init: Callable[[Array, DataT], Draw], keys: Array, data: DataT) -> Draw:
     """Each chain's first draw."""
     return jax.vmap(init, (0, None))(keys, data)
 
 
-def grouping_of(plan: Plan) -> Grouping:
-    return Grouping(plan["grouping"], plan["sections"])
+class Priors(NamedTuple):
+    """The Dirichlet priors of a corpus under a plan, and each sentence's group."""
+
+    plan: CuePlan
+    label_word: Float[np.ndarray, "labels words"]
+    group_label: Float[np.ndarray, "groups labels"]
+    members: Int[np.ndarray, " sentences"]
+
+    def for_kernel(self) -> tuple[Float[np.ndarray, "words labels"], Groups]:
+        members = None if self.plan.grouping == "sentence" else self.members
+        groups = Groups(self.group_label.astype(np.float32), members)
+        return self.label_word.T.astype(np.float32), groups
 
 
 @dataclass(frozen=True, kw_only=True)
-class CueModel(RoleModel[FitT]):
+class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
     """Labels as word distributions, told apart by their priors."""
 
     alpha: float = 50.0
     beta: float = 100.0
     cue_scheme: str = "counts"
+    # These hold for a model that does not take them as arguments.
+    unit, grouping, group_prior = "word", "sentence", "symmetric"
+    _plan_class: ClassVar = CuePlan
 
     def __post_init__(self) -> None:
         check_prior(alpha=self.alpha, beta=self.beta)
         check_choice("cue_scheme", self.cue_scheme, CUE_SCHEMES)
+        check_choice("unit", self.unit, ("word", "sentence"))
+        check_choice("grouping", self.grouping, GROUPINGS)
+        check_choice("group_prior", self.group_prior, ("fitted", "symmetric"))
         super().__post_init__()
 
-    def _grouping(self) -> tuple[str, str]:
-        """How sentences are grouped, and the kind of the groups' prior."""
-        return "sentence", "symmetric"
+    @property
+    def _num_topics(self) -> int:
+        return 0
 
-    def _default_lanes(self, corpus: Corpus) -> int:
-        return role_tokens.default_lanes(np.bincount(corpus.words))
-
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
-        """The plan also keeps the cue words, so that a run outlives changes to the default list."""
-        if options.engine == "numba" or options.kernel != "auto":
-            name = type(self).__name__
-            raise ValueError(f"{name} has one kernel, in JAX: leave out engine and kernel.")
+    def _plan(self, corpus: Corpus, options: Options) -> CuePlan:
+        self._refuse_kernels(options, has_lanes=True)
         given, cues, places = self.cue_words, self._cues(corpus), Places(corpus)
         # These models see single words. A user's phrase counts as its words; the default list
         # has words enough without its phrases, whose "of" and "the" would be no cue.
@@ -75,122 +90,131 @@ class CueModel(RoleModel[FitT]):
         ]
         cue_ids = [sorted({word for cue in listed for word in cue}) for listed in spelled]
         self._check_informed(corpus, cue_ids)
-        return {
-            "engine": "jax",
-            "labels": list(cues),
-            "cues": cue_ids,
-            "grouping": self._grouping()[0],
-            "sections": list(dict.fromkeys(places.sections)),
-            "num_lanes": int(options.num_lanes or self._default_lanes(corpus)),
-            "frequent": role_tokens.FREQUENT,
-        }
+        if self.unit == "word":
+            num_lanes = role_tokens.default_lanes(np.bincount(corpus.words))
+        else:
+            num_lanes = sent_lda_sentences.default_lanes(len(places))
+        return CuePlan(
+            labels=list(cues),
+            cues=cue_ids,
+            grouping=self.grouping,
+            sections=list(dict.fromkeys(places.sections)),
+            num_lanes=int(options.num_lanes or num_lanes),
+            frequent=role_tokens.FREQUENT,
+        )
 
-    def _num_columns(self, plan: Plan) -> int:
-        return len(plan["labels"])
-
-    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
-        cells = corpus.num_words * self._num_columns(plan)
-        cells += len(sentences_of(corpus)) * len(plan["labels"])
+    def _check_size(self, corpus: Corpus, plan: CuePlan, num_chains: int) -> None:
+        cells = corpus.num_words * len(plan.known_domains) * self._num_topics
+        cells += (corpus.num_words + len(sentences_of(corpus))) * len(plan.labels)
         per_chain = 16 * cells + 16 * corpus.num_tokens
         advice = "run fewer chains, or prune the vocabulary with min_count"
         check_memory(28 * corpus.num_tokens, advice, per_chain=per_chain, num_chains=num_chains)
 
-    def _word_prior(self, places: Places, plan: Plan) -> np.ndarray:
-        """Labels x words."""
-        corpus, labels = places.corpus, plan["labels"]
-        known = codes(places.sentences.labels, labels)[places.of_tokens]
-        shape = len(labels), corpus.num_words
-        counts = count_pairs(known[known >= 0], corpus.words[known >= 0], shape)
-        return word_prior(counts, plan["cues"], self.cue_scheme, self.beta)
-
-    def _group_prior(self, places: Places, plan: Plan) -> np.ndarray:
+    def _group_prior(self, places: Places, plan: CuePlan) -> np.ndarray:
         """Groups x labels; one row for all, if each sentence is a group."""
-        fitted = self._grouping()[1] == "fitted"
-        labels = codes(places.sentences.labels, plan["labels"] if fitted else ())
-        return self.alpha * group_means(places, labels, len(plan["labels"]), grouping_of(plan))
+        labels = codes(places.sentences.labels, plan.labels if self.group_prior == "fitted" else ())
+        return self.alpha * group_means(places, labels, len(plan.labels), plan.groups)
 
-    def _groups(self, places: Places, plan: Plan) -> Groups:
-        prior: Any = self._group_prior(places, plan).astype(np.float32)
-        members: Any = grouping_of(plan).members(places)
-        alone = plan["grouping"] == "sentence"
-        return Groups(prior[members], None) if alone else Groups(prior, members)
+    def _priors(self, places: Places, plan: CuePlan) -> Priors:
+        corpus, known = places.corpus, codes(places.sentences.labels, plan.labels)[places.of_tokens]
+        shape = len(plan.labels), corpus.num_words
+        counts = count_pairs(known[known >= 0], corpus.words[known >= 0], shape)
+        words = word_prior(counts, plan.cues, self.cue_scheme, self.beta)
+        groups, members = self._group_prior(places, plan), plan.groups.members(places)
+        if plan.grouping == "sentence":
+            return Priors(plan, words, groups[members], np.arange(len(places)))
+        return Priors(plan, words, groups, members)
 
-    def _token_layout(
-        self, places: Places, plan: Plan, num_topics: int = 0
-    ) -> role_tokens.RoleTokens:
+    def _token_layout(self, places: Places, plan: CuePlan) -> role_tokens.RoleTokens:
         corpus = places.corpus
         return role_tokens.lay_out(
             places.of_tokens,
             corpus.words,
-            codes(places.domains, plan.get("domains", ()), missing=0)[corpus.docs],
+            codes(places.domains, plan.known_domains, missing=0)[corpus.docs],
             shape=(len(places), corpus.num_words),
-            num_domains=len(plan.get("domains", [None])),
-            num_labels=len(plan["labels"]),
-            num_topics=num_topics,
-            num_lanes=plan["num_lanes"],
-            frequent=plan["frequent"],
+            num_domains=len(plan.known_domains),
+            num_labels=len(plan.labels),
+            num_topics=self._num_topics,
+            num_lanes=plan.num_lanes,
+            frequent=plan.frequent,
         )
 
-    def _check_draws(
-        self, corpus: Corpus, run: Run, size: int, num_choices: int, **shapes: tuple[int, ...]
-    ) -> None:
-        """Check a loaded run; ``shapes`` are those of the model's further means and draws."""
-        plan, chains, labels = run.plan, run.num_chains, len(run.plan["labels"])
-        for cues in plan["cues"]:
+    def _units(self, places: Places) -> tuple[np.ndarray, np.ndarray]:
+        """The sentence of each unit that has a label, and the unit of each token."""
+        if self.unit == "word":
+            return places.of_tokens, np.arange(places.corpus.num_tokens)
+        return np.arange(len(places)), places.of_tokens
+
+    def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
+        """``shapes`` are those of the model's further means and draws."""
+        plan, chains = self._plan_of(run), run.num_chains
+        for cues in plan.cues:
             check_stored(np.array(cues, int), (len(cues),), below=corpus.num_words, name="a cue")
-        shapes["label_word"] = labels, corpus.num_words
-        if plan["grouping"] != "sentence":
-            shapes["group_label"] = int(np.prod(grouping_of(plan).shape)), labels
+        shapes["label_word"] = len(plan.labels), corpus.num_words
+        if plan.grouping != "sentence":
+            shapes["group_label"] = len(plan.groups), len(plan.labels)
         for name, shape in shapes.items():
             for arrays in run.means, *([run.state] if name in run.state else []):
                 check_stored(arrays[name], (chains, *shape), name=name)
+        size, choices = len(self._units(Places(corpus))[0]), len(plan.labels) + self._num_topics
         for draw in run.state, *run.saved_draws:
-            check_stored(draw["assignments"], (chains, size), below=num_choices, name="a draw")
+            check_stored(draw["assignments"], (chains, size), below=choices, name="a draw")
 
-    def _program_parts(self, corpus: Corpus) -> tuple[Places, Any, Any, Any]:
-        """The sentences, the word prior, the group prior and each sentence's group."""
-        places = Places(corpus)
+    @remembered
+    def _program_priors(self, corpus: Corpus) -> Priors:
+        return self._priors(Places(corpus), self._plan(corpus, Options()))
 
-        def parts(plan: Plan) -> tuple[Any, Any, Any]:
-            prior, members = self._groups(places, plan)
-            groups = np.arange(len(places)) if members is None else members
-            return self._word_prior(places, plan), prior.astype(float), groups
+    def _posteriors(self, places: Places, priors: Priors, draw: Arrays) -> list[np.ndarray]:
+        """The Dirichlet parameters of ``label_word`` and ``group_label``, given a draw."""
+        z, (sentences, units), corpus = draw["assignments"], self._units(places), places.corpus
+        num_groups, size = priors.group_label.shape
+        choices = size + self._num_topics
+        words = count_pairs(z[units], corpus.words, (choices, corpus.num_words))
+        groups = count_pairs(priors.members[sentences], z, (num_groups, choices))
+        return [priors.label_word + words[:size], priors.group_label + groups[:, :size]]
 
-        return places, *self._remembered(corpus, parts)
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+        words, groups = self._posteriors(Places(corpus), self._program_priors(corpus), draw)
+        return {"label_word": normalised(words), "group_label": normalised(groups)}
+
+
+CueModelT = TypeVar("CueModelT", bound=CueModel[Any])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CueFit(RoleQueries, SampledFit[ModelT]):
+class CueFit(RoleQueries, SampledFit[CueModelT]):
     """A fit that labels new sentences with its word distributions held at their means."""
 
-    _no_switch: ClassVar = np.array([0.0, 1.0])
-
     @property
-    def labels(self) -> tuple[Label, ...]:
-        """The labels, in the order of every label axis."""
-        return tuple(self._run.plan["labels"])
+    def _plan(self) -> CuePlan:
+        return self.model._plan_of(self._run)
 
     @cached_property
     def label_word(self) -> np.ndarray:
         """Labels x words; each row sums to 1."""
         return normalised(self._run.means["label_word"][self._chain])
 
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        model, places = self.model, Places(self.corpus)
+        priors, (sentences, units) = model._priors(places, self._plan), model._units(places)
+        phi, theta = (dirichlet_rows(rng, x) for x in model._posteriors(places, priors, draw))
+        labels = draw_from_rows(rng, theta, priors.members[sentences])
+        return with_words(self.corpus, draw_from_rows(rng, phi, labels[units]))
+
     def _means(self, chain: int) -> Arrays:
         return {name: mean[chain].astype(float) for name, mean in self._run.means.items()}
 
     def _sentence_prior(self, places: Places, means: Arrays) -> np.ndarray:
         """Each new sentence's mixture of labels or, if it is its own group, the prior of that."""
-        assert isinstance(self.model, CueModel)
-        plan, training = self._run.plan, Places(self.corpus)
-        alone = plan["grouping"] == "sentence"
+        plan, training = self._plan, Places(self.corpus)
+        alone = plan.grouping == "sentence"
         rows = self.model._group_prior(training, plan) if alone else means["group_label"]
-        grouping = grouping_of(plan)
-        return grouping.with_unknown_section(rows, training)[grouping.members(places)]
+        return plan.groups.with_unknown_section(rows, training)[plan.groups.members(places)]
 
     def _token_labels(self, places: Places, means: Arrays, prior: np.ndarray) -> np.ndarray:
         """Tokens x labels: the posterior probabilities."""
         likelihoods = means["label_word"].T
-        if self._run.plan["grouping"] != "sentence":
+        if self._plan.grouping != "sentence":
             return normalised(prior[places.of_tokens] * likelihoods[places.corpus.words])
         return self._sample_tokens(places, prior, lambda doc, words: likelihoods[words])
 
@@ -198,12 +222,12 @@ class CueFit(RoleQueries, SampledFit[ModelT]):
         self,
         places: Places,
         prior: np.ndarray,
-        likelihoods: Any,
-        switch_prior: np.ndarray = _no_switch,
+        likelihoods: Callable[[int, np.ndarray], np.ndarray],
+        switch_prior: np.ndarray = _NO_SWITCH,
         topic_alpha: float = 1.0,
     ) -> np.ndarray:
         corpus, starts, owners = places.corpus, places.sentences.doc_offsets, places.of_tokens
-        learn = self._run.plan["grouping"] == "sentence"
+        learn = self._plan.grouping == "sentence"
         if backend.on_accelerator():
             texts = [document_words(corpus, doc) for doc in range(len(corpus))]
             return roles.token_labels(
@@ -234,9 +258,8 @@ class CueFit(RoleQueries, SampledFit[ModelT]):
         return (1 - none) * shares + none * normalised(prior)
 
     def _probabilities(self, places: Places) -> np.ndarray:
-        chains = self._pooled_chains
-        total = sum(self._chain_probabilities(places, self._means(chain)) for chain in chains)
-        return np.asarray(total) / len(chains)
+        tables = (self._chain_probabilities(places, self._means(c)) for c in self._pooled_chains)
+        return np.asarray(sum(tables)) / len(self._pooled_chains)
 
     def _evidence(self, places: Places) -> np.ndarray:
         """Tokens x labels: how much likelier the word is under the label than under all."""

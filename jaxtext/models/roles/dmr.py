@@ -1,9 +1,7 @@
 """Dirichlet multinomial regression: a sentence's features set the prior on its labels."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import jax
 import numpy as np
@@ -16,19 +14,15 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.placeholders import CITATION
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import Program, sample_words
 from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import Plan
-from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
-from jaxtext.samplers.kernel import Kernel
+from jaxtext.models.roles.base import commonest_sections, sample_rows
+from jaxtext.models.roles.cue_model import CueFit, CueModel, Priors, start_chains
+from jaxtext.models.roles.plans import CuePlan
+from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import dmr
 
 MAX_SECTIONS = 32
-
-
-def _commonest_sections(places: Places) -> list[str | None]:
-    return [name for name, _ in Counter(places.sections).most_common()]
 
 
 def features(places: Places, sections: list[str | None]) -> pd.DataFrame:
@@ -71,16 +65,15 @@ class DMR(CueModel["DMRFit"]):
         check_prior(coefficient_scale=self.coefficient_scale)
         check_choice("update", self.update, ("sample", "optimize"))
 
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
-        sections = _commonest_sections(Places(corpus))
-        return super()._plan(corpus, options) | {"sections": sections}
+    def _plan(self, corpus: Corpus, options: Options) -> CuePlan:
+        return replace(super()._plan(corpus, options), sections=commonest_sections(Places(corpus)))
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, Any]:
+    def _prepare(self, corpus: Corpus, plan: CuePlan) -> tuple[Kernel, dmr.Data]:
         places = Places(corpus)
-        matrix = features(places, plan["sections"]).to_numpy()
+        matrix = features(places, plan.sections).to_numpy()
         return dmr.KERNEL, dmr.Data(
             self._token_layout(places, plan),
-            self._word_prior(places, plan).T.astype(np.float32),
+            self._priors(places, plan).for_kernel()[0],
             matrix.astype(np.float32),
             np.float32(self.alpha),
             np.float32(self.coefficient_scale),
@@ -88,46 +81,48 @@ class DMR(CueModel["DMRFit"]):
             exact=self.update == "sample",
         )
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: dmr.Data) -> Draw:
         return start_chains(dmr.init, keys, data)
 
     def _result(self, corpus: Corpus, run: Run) -> "DMRFit":
         return DMRFit(self, corpus, run)
 
-    def _check_run(self, corpus: Corpus, run: Run) -> None:
-        shape = features(Places(corpus), run.plan["sections"]).shape[1], len(run.plan["labels"])
-        self._check_draws(corpus, run, corpus.num_tokens, shape[1], coefficients=shape)
+    def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
+        plan = self._plan_of(run)
+        size = features(Places(corpus), plan.sections).shape[1]
+        super()._check_run(corpus, run, coefficients=(size, len(plan.labels)))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _sentence_prior(self, places: Places, plan: CuePlan, arrays: Arrays) -> np.ndarray:
+        matrix = features(places, plan.sections).to_numpy()
+        return self.alpha * softmax(matrix @ arrays["coefficients"], axis=1)
+
+    def _posteriors(self, places: Places, priors: Priors, draw: Arrays) -> list[np.ndarray]:
+        regressed = priors._replace(group_label=self._sentence_prior(places, priors.plan, draw))
+        return super()._posteriors(places, regressed, draw)
+
+    def _program(self, corpus: Corpus) -> Program:
         import numpyro
         import numpyro.distributions as dist
 
-        places, word_prior, *_ = self._program_parts(corpus)
-        matrix = features(places, _commonest_sections(places)).to_numpy()
-        zero = np.zeros((matrix.shape[1], len(word_prior)))
+        places, priors = Places(corpus), self._program_priors(corpus)
+        matrix = features(places, priors.plan.sections).to_numpy()
+        zero = np.zeros((matrix.shape[1], len(priors.label_word)))
 
-        def program() -> None:
+        def program(observed: bool = True) -> None:
             prior = dist.Normal(zero, self.coefficient_scale).to_event(2)
-            means = jax.nn.softmax(matrix @ numpyro.sample("coefficients", prior))
-            phi = numpyro.sample("label_word", dist.Dirichlet(word_prior).to_event(1))
-            theta = numpyro.sample("mixtures", dist.Dirichlet(self.alpha * means).to_event(1))
-            tokens = dist.Categorical((theta @ phi)[places.of_tokens]).to_event(1)
-            numpyro.deterministic("squares", means**2)
-            numpyro.sample("words", tokens, obs=corpus.words)
+            coefficients = numpyro.sample("coefficients", prior)
+            numpyro.deterministic("sum_of_squares", (coefficients**2).sum())
+            phi = sample_rows("label_word", "labels", priors.label_word)
+            means = jax.nn.softmax(matrix @ coefficients)
+            theta = sample_rows("group_label", "sentences", self.alpha * means)
+            sample_words((theta @ phi)[places.of_tokens], corpus, observed)
 
         return program
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
-        (places, word_prior, *_), z = self._program_parts(corpus), draw["assignments"]
-        matrix = features(places, _commonest_sections(places)).to_numpy()
-        means = softmax(matrix @ draw["coefficients"], axis=1)
-        counts = count_pairs(places.of_tokens, z, means.shape)
-        return {
-            "coefficients": draw["coefficients"],
-            "label_word": normalised(count_pairs(z, corpus.words, word_prior.shape) + word_prior),
-            "mixtures": normalised(counts + self.alpha * means),
-            "squares": means**2,
-        }
+        coefficients = draw["coefficients"]
+        own = {"coefficients": coefficients, "sum_of_squares": (coefficients**2).sum()}
+        return super()._program_statistics(corpus, draw) | own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,10 +132,9 @@ class DMRFit(CueFit[DMR]):
     @property
     def coefficients(self) -> pd.DataFrame:
         """The mean regression coefficients: a row a feature, a column a label."""
-        names = features(Places(self.corpus[:1]), self._run.plan["sections"]).columns
+        names = features(Places(self.corpus[:1]), self._plan.sections).columns
         means = self._means(self._chain)["coefficients"]
         return pd.DataFrame(means, names.rename("feature"), list(self.labels))
 
     def _sentence_prior(self, places: Places, means: Arrays) -> np.ndarray:
-        matrix = features(places, self._run.plan["sections"]).to_numpy()
-        return self.model.alpha * softmax(matrix @ means["coefficients"], axis=1)
+        return self.model._sentence_prior(places, self._plan, means)

@@ -1,26 +1,26 @@
 """Multicorpus SentenceLDA: each domain's topics take the words that say nothing of a role."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import ClassVar
 
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
 
-from jaxtext._checks import check_choice, check_count, check_prior
+from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import normalised
 from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, sample_words
 from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import Plan
 from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.models.roles.base import sample_rows
 from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
-from jaxtext.models.roles.priors import GROUP_PRIORS, GROUPINGS
-from jaxtext.samplers.kernel import Kernel
+from jaxtext.models.roles.plans import CuePlan
+from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import multicorpus
 
 MAX_TOPICS = 128
@@ -52,95 +52,90 @@ class MulticorpusLDA(CueModel["MulticorpusLDAFit"]):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_count("num_topics", self.num_topics, maximum=MAX_TOPICS)
-        check_choice("grouping", self.grouping, GROUPINGS)
-        check_choice("group_prior", self.group_prior, GROUP_PRIORS)
         check_prior(topic_alpha=self.topic_alpha, topic_beta=self.topic_beta)
 
-    def _grouping(self) -> tuple[str, str]:
-        return self.grouping, self.group_prior
+    @property
+    def _num_topics(self) -> int:
+        return int(self.num_topics)
 
-    def _plan(self, corpus: Corpus, options: Options) -> Plan:
+    def _plan(self, corpus: Corpus, options: Options) -> CuePlan:
         domains = list(dict.fromkeys(Places(corpus).domains))
-        return super()._plan(corpus, options) | {"domains": domains}
+        return replace(super()._plan(corpus, options), domains=domains)
 
-    def _num_columns(self, plan: Plan) -> int:
-        return len(plan["labels"]) + len(plan["domains"]) * int(self.num_topics)
-
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, Any]:
-        places, num_topics = Places(corpus), int(self.num_topics)
-        prior = np.full((corpus.num_words, self._num_columns(plan)), self.topic_beta, np.float32)
-        prior[:, : len(plan["labels"])] = self._word_prior(places, plan).T
-        arrays: tuple[Any, ...] = (
-            prior,
-            self._groups(places, plan),
+    def _prepare(self, corpus: Corpus, plan: CuePlan) -> tuple[Kernel, multicorpus.Data]:
+        places, num_topics = Places(corpus), len(plan.known_domains) * self._num_topics
+        labels, groups = self._priors(places, plan).for_kernel()
+        topics = np.full((corpus.num_words, num_topics), self.topic_beta, np.float32)
+        return multicorpus.KERNEL, multicorpus.Data(
+            self._token_layout(places, plan),
+            np.hstack([labels, topics]),
+            groups,
             places.docs,
-            np.full((len(corpus), num_topics), self.topic_alpha, np.float32),
+            np.full((len(corpus), self._num_topics), self.topic_alpha, np.float32),
             (len(places) - np.cumsum(np.bincount(places.lengths))[:-1]).astype(np.int32),
         )
-        layout = self._token_layout(places, plan, num_topics)
-        return multicorpus.KERNEL, multicorpus.Data(layout, *arrays)
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: multicorpus.Data) -> Draw:
         return start_chains(multicorpus.init, keys, data)
 
     def _result(self, corpus: Corpus, run: Run) -> "MulticorpusLDAFit":
         return MulticorpusLDAFit(self, corpus, run)
 
-    def _check_run(self, corpus: Corpus, run: Run) -> None:
-        topics = len(run.plan["domains"]) * self.num_topics, corpus.num_words
-        choices = len(run.plan["labels"]) + self.num_topics
-        self._check_draws(
-            corpus, run, corpus.num_tokens, choices, domain_topic_word=topics, switch_prior=(2,)
-        )
+    def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
+        topics = len(self._plan_of(run).known_domains) * self._num_topics, corpus.num_words
+        super()._check_run(corpus, run, domain_topic_word=topics, switch_prior=(2,))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Program:
         import numpyro
         import numpyro.distributions as dist
 
-        places, word_prior, group_prior, groups = self._program_parts(corpus)
-        domains = codes(places.domains, list(dict.fromkeys(places.domains)))
+        places, priors = Places(corpus), self._program_priors(corpus)
+        domains = codes(places.domains, priors.plan.known_domains)
         topic_shape = domains.max() + 1, self.num_topics, corpus.num_words
-        topic_prior = np.full(topic_shape, self.topic_beta)
-        doc_prior = np.full((len(corpus), self.num_topics), self.topic_alpha)
-        rates = 1 / np.array(multicorpus.SWITCH_SCALES)
-        hyperprior = dist.Gamma(jnp.array(multicorpus.SWITCH_SHAPES), rates).to_event(1)
+        topic_prior = np.full(topic_shape, self.topic_beta, float)
+        doc_prior = np.full((len(corpus), self.num_topics), self.topic_alpha, float)
+        shapes, scales = np.array([multicorpus.SWITCH_SHAPES, multicorpus.SWITCH_SCALES])
 
-        def program() -> None:
-            phi = numpyro.sample("label_word", dist.Dirichlet(word_prior).to_event(1))
-            theta = numpyro.sample("group_label", dist.Dirichlet(group_prior).to_event(1))
-            psi = numpyro.sample("topic_word", dist.Dirichlet(topic_prior).to_event(2))
-            omega = numpyro.sample("doc_topic", dist.Dirichlet(doc_prior).to_event(1))
-            a, b = jnp.asarray(numpyro.sample("switch_prior", hyperprior))
+        def program(observed: bool = True) -> None:
+            phi = sample_rows("label_word", "labels", priors.label_word)
+            theta = sample_rows("group_label", "groups", priors.group_label)[priors.members]
+            psi = sample_rows("topic_word", "domains", topic_prior)
+            omega = sample_rows("doc_topic", "documents", doc_prior)
+            switch = numpyro.sample("switch_prior", dist.Gamma(shapes, 1 / scales).to_event(1))
             with numpyro.plate("sentences", len(places)):
-                pi = jnp.asarray(numpyro.sample("topical", dist.Beta(a, b)))[:, None]
+                pi = numpyro.sample("topical_share", dist.Beta(switch[0], switch[1]))[:, None]
             # Renumbering a domain's topics leaves this site unchanged.
             doc_word = jnp.einsum("dt,dtw->dw", omega, psi[domains])
             numpyro.deterministic("doc_word", doc_word)
-            mixtures = (1 - pi) * (theta @ phi)[groups] + pi * doc_word[places.docs]
-            tokens = dist.Categorical(mixtures[places.of_tokens]).to_event(1)
-            numpyro.sample("words", tokens, obs=corpus.words)
+            mixtures = (1 - pi) * (theta @ phi) + pi * doc_word[places.docs]
+            sample_words(mixtures[places.of_tokens], corpus, observed)
 
         return program
 
+    def _topic_posteriors(self, places: Places, plan: CuePlan, draw: Arrays) -> list[np.ndarray]:
+        """Dirichlet parameters given a draw: of all topics, their mixtures and the switches."""
+        corpus, size = places.corpus, self._num_topics
+        topical = draw["assignments"] >= len(plan.labels)
+        topics, docs = draw["assignments"][topical] - len(plan.labels), corpus.docs[topical]
+        rows = codes(places.domains, plan.known_domains)[docs] * size + topics
+        shape = len(plan.known_domains) * size, corpus.num_words
+        return [
+            count_pairs(rows, corpus.words[topical], shape) + self.topic_beta,
+            count_pairs(docs, topics, (len(corpus), size)) + self.topic_alpha,
+            count_pairs(places.of_tokens, ~topical, (len(places), 2)) + draw["switch_prior"],
+        ]
+
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
-        places, word_prior, group_prior, groups = self._program_parts(corpus)
-        z, size, (a, b) = draw["assignments"].astype(int), self.num_topics, draw["switch_prior"]
-        domains = codes(places.domains, list(dict.fromkeys(places.domains)))
-        topical = z >= len(word_prior)
-        labels, topics, docs = z[~topical], z[topical] - len(word_prior), corpus.docs[topical]
-        shape = (domains.max() + 1) * size, corpus.num_words
-        psi = count_pairs(domains[docs] * size + topics, corpus.words[topical], shape)
-        psi = normalised(psi + self.topic_beta).reshape(-1, size, corpus.num_words)
-        omega = normalised(count_pairs(docs, topics, (len(corpus), size)) + self.topic_alpha)
-        phi = count_pairs(labels, corpus.words[~topical], word_prior.shape)
-        theta = count_pairs(groups[places.of_tokens[~topical]], labels, group_prior.shape)
-        return {
-            "label_word": normalised(phi + word_prior),
-            "group_label": normalised(theta + group_prior),
-            "doc_word": np.einsum("dt,dtw->dw", omega, psi[domains]),
+        places, plan = Places(corpus), self._program_priors(corpus).plan
+        psi, omega, pi = map(normalised, self._topic_posteriors(places, plan, draw))
+        psi = psi.reshape(-1, self.num_topics, corpus.num_words)
+        doc_word = np.einsum("dt,dtw->dw", omega, psi[codes(places.domains, plan.known_domains)])
+        own = {
+            "doc_word": doc_word,
             "switch_prior": draw["switch_prior"],
-            "topical": (a + places.sum_tokens(topical * 1.0)) / (a + b + places.lengths),
+            "topical_share": pi[:, 0],
         }
+        return super()._program_statistics(corpus, draw) | own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,16 +149,24 @@ class MulticorpusLDAFit(CueFit[MulticorpusLDA]):
         """The n most probable words of each domain's topics: a row a topic, a column a rank."""
         given = sentences_of(self.corpus).domains or [None] * len(self.corpus)
         names = dict(zip(reversed(Places(self.corpus).domains), reversed(given), strict=True))
-        levels = (
-            [names[domain] for domain in self._run.plan["domains"]],
-            range(self.model.num_topics),
-        )
+        levels = [names[name] for name in self._plan.known_domains], range(self.model.num_topics)
         index = pd.MultiIndex.from_product(levels, names=["domain", "topic"])
         best = largest(self._run.means["domain_topic_word"][self._chain], n)
         return pd.DataFrame(self.vocabulary[best], index, ranks(best.shape[1]))
 
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        """Every token draws a label's word, and the topical ones then replace it."""
+        labelled, places = super()._simulate(draw, rng), Places(self.corpus)
+        posteriors = self.model._topic_posteriors(places, self._plan, draw)
+        psi, omega, pi = (dirichlet_rows(rng, shapes) for shapes in posteriors)
+        firsts = codes(places.domains, self._plan.known_domains) * self.model.num_topics
+        topics = firsts[labelled.docs] + draw_from_rows(rng, omega, labelled.docs)
+        topical = rng.random(len(topics)) < pi[places.of_tokens, 0]
+        words = np.where(topical, draw_from_rows(rng, psi, topics), labelled.words)
+        return replace(labelled, words=words)
+
     def _token_labels(self, places: Places, means: Arrays, prior: np.ndarray) -> np.ndarray:
-        known, size = self._run.plan["domains"], self.model.num_topics
+        known, size = self._plan.known_domains, self.model.num_topics
         domains = codes(places.domains, known)
         labels, topics = means["label_word"].T, means["domain_topic_word"].T
 

@@ -13,7 +13,6 @@ from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.ops.dirichlet import dcm_maximum
 
 GROUPINGS = ("global", "section", "position", "section-position", "sentence")
-GROUP_PRIORS = ("fitted", "symmetric")
 CUE_SCHEMES = ("counts", "one")
 _QUARTERS = 4
 
@@ -73,6 +72,9 @@ class Grouping:
         by_section, by_position = "section" in self.name, "position" in self.name
         return len(self.sections) if by_section else 1, _QUARTERS if by_position else 1
 
+    def __len__(self) -> int:
+        return self.shape[0] * self.shape[1]
+
     def members(self, places: Places) -> np.ndarray:
         """Each sentence's group. In a section that is not known, it lies past the last one."""
         num_sections, num_parts = self.shape
@@ -105,7 +107,7 @@ def group_means(
 
     known = np.flatnonzero(labels >= 0)
     groups = grouping.members(places)[known]
-    means = np.tile(fitted(known), (int(np.prod(grouping.shape)), 1))
+    means = np.tile(fitted(known), (len(grouping), 1))
     for group in np.unique(groups):
         means[group] = fitted(known[groups == group])
     return means

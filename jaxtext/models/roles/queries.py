@@ -1,16 +1,17 @@
 """The questions that any fit of sentence roles answers."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
-from jaxtext.corpus.sentences.places import Places, as_sentences, codes, sentences_of
+from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
 from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.models.roles.plans import CuePlan, TaggerPlan
 
 NUM_REASONS = 4
 
@@ -28,8 +29,12 @@ class RoleQueries(ABC):
 
     @property
     @abstractmethod
+    def _plan(self) -> CuePlan | TaggerPlan: ...
+
+    @property
     def labels(self) -> tuple[Label, ...]:
         """The labels, in the order of every label axis."""
+        return tuple(self._plan.labels)
 
     @property
     @abstractmethod
@@ -44,13 +49,16 @@ class RoleQueries(ABC):
     def _reasons(self, places: Places, labels: np.ndarray) -> list[list[str]]:
         """For each sentence, its words and phrases that speak most for the label of this number."""
 
-    def _places(self, articles: Any) -> Places:
+    def _places(self, articles: Articles) -> Places:
         return Places(self.corpus._encode(as_sentences(articles))[0])
+
+    def _label_counts(self) -> np.ndarray:
+        known = codes(sentences_of(self.corpus).labels, self.labels)
+        return np.bincount(known[known >= 0], minlength=len(self.labels))
 
     def _label_shares(self) -> np.ndarray | None:
         """Each label's share of the labelled training sentences, if there were any."""
-        known = codes(sentences_of(self.corpus).labels, self.labels)
-        counts = np.bincount(known[known >= 0], minlength=len(self.labels))
+        counts = self._label_counts()
         return counts / counts.sum() if counts.any() else None
 
     def top_words(self, n: int = 10) -> pd.DataFrame:
@@ -62,7 +70,7 @@ class RoleQueries(ABC):
         words = np.array(self.corpus.vocabulary, dtype=object)[best]
         return pd.DataFrame(words, pd.Index(self.labels, name="label"), ranks(best.shape[1]))
 
-    def predict(self, articles: Any) -> pd.DataFrame:
+    def predict(self, articles: Articles) -> pd.DataFrame:
         """The most probable ``label`` of each sentence, then the probability of each label.
 
         Rows are indexed by the article's id and the sentence's number in it, from 0. They are
@@ -81,8 +89,8 @@ class RoleQueries(ABC):
         table.insert(0, "label", pd.Index(self.labels)[probabilities.argmax(1)])
         return table
 
-    def _apply(self, documents: Any) -> pd.DataFrame:
-        corpus = as_sentences(documents)
+    def _apply(self, documents: Documents) -> pd.DataFrame:
+        corpus = as_sentences(cast(Articles, documents))
         table, sentences = self.predict(corpus), sentences_of(corpus)
         sections = ["" if section is None else str(section) for section in sentences.sections]
         for name, values in ("section", sections), ("text", sentences.texts):
@@ -91,10 +99,5 @@ class RoleQueries(ABC):
         return table
 
     def _overview(self) -> pd.DataFrame:
-        known = codes(sentences_of(self.corpus).labels, self.labels)
-        words = self.top_words(10)
-        columns = {
-            "labelled": np.bincount(known[known >= 0], minlength=len(self.labels)),
-            "words": [" ".join(row) for row in words.to_numpy()],
-        }
-        return pd.DataFrame(columns, words.index)
+        words = self.top_words(10).apply(" ".join, axis=1)
+        return pd.DataFrame({"labelled": self._label_counts(), "words": words})

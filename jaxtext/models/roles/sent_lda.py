@@ -1,25 +1,25 @@
 """SentenceLDA, with a label for each word or for each sentence."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 from scipy.special import softmax
 
-from jaxtext._checks import check_choice
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.places import Places, sentences_of
+from jaxtext.corpus.sentences.places import Places
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.sampled import Plan
+from jaxtext.models.core.generation import Program, sample_words
+from jaxtext.models.roles.base import sample_rows
 from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
-from jaxtext.models.roles.priors import GROUP_PRIORS, GROUPINGS
-from jaxtext.samplers.kernel import Kernel
+from jaxtext.models.roles.plans import CuePlan
+from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import sent_lda_sentences, sent_lda_words
+
+Data = sent_lda_words.Data | sent_lda_sentences.Data
 
 
 @dataclass(frozen=True)
@@ -47,24 +47,9 @@ class SentLDA(CueModel["SentLDAFit"]):
 
     _name: ClassVar[str] = "sent-lda"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("unit", self.unit, ("word", "sentence"))
-        check_choice("grouping", self.grouping, GROUPINGS)
-        check_choice("group_prior", self.group_prior, GROUP_PRIORS)
-
-    def _grouping(self) -> tuple[str, str]:
-        return self.grouping, self.group_prior
-
-    def _default_lanes(self, corpus: Corpus) -> int:
-        if self.unit == "word":
-            return super()._default_lanes(corpus)
-        return sent_lda_sentences.default_lanes(len(sentences_of(corpus)))
-
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, Any]:
+    def _prepare(self, corpus: Corpus, plan: CuePlan) -> tuple[Kernel, Data]:
         places = Places(corpus)
-        word_prior: Any = self._word_prior(places, plan).T.astype(np.float32)
-        priors = word_prior, self._groups(places, plan)
+        priors = self._priors(places, plan).for_kernel()
         if self.unit == "word":
             tokens = self._token_layout(places, plan)
             return sent_lda_words.KERNEL, sent_lda_words.Data(tokens, *priors)
@@ -72,53 +57,43 @@ class SentLDA(CueModel["SentLDAFit"]):
             places.of_tokens,
             corpus.words,
             shape=(len(places), corpus.num_words),
-            num_lanes=plan["num_lanes"],
-            frequent=plan["frequent"],
+            num_lanes=plan.num_lanes,
+            frequent=plan.frequent,
         )
         return sent_lda_sentences.KERNEL, sent_lda_sentences.Data(layout, *priors)
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: Data) -> Draw:
         init = sent_lda_words.init if self.unit == "word" else sent_lda_sentences.init
         return start_chains(init, keys, data)
 
     def _result(self, corpus: Corpus, run: Run) -> "SentLDAFit":
         return SentLDAFit(self, corpus, run)
 
-    def _check_run(self, corpus: Corpus, run: Run) -> None:
-        size = corpus.num_tokens if self.unit == "word" else len(sentences_of(corpus))
-        self._check_draws(corpus, run, size, len(run.plan["labels"]))
-
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _program(self, corpus: Corpus) -> Program:
         import numpyro
         import numpyro.distributions as dist
 
-        places, word_prior, group_prior, groups = self._program_parts(corpus)
-        counts = count_pairs(places.of_tokens, corpus.words, (len(places), corpus.num_words))
+        places, priors = Places(corpus), self._program_priors(corpus)
+        sentences = places.of_tokens
 
-        def program() -> None:
-            phi = numpyro.sample("label_word", dist.Dirichlet(word_prior).to_event(1))
-            theta = numpyro.sample("group_label", dist.Dirichlet(group_prior).to_event(1))
+        def program(observed: bool = True) -> None:
+            phi = sample_rows("label_word", "labels", priors.label_word)
+            theta = sample_rows("group_label", "groups", priors.group_label)[priors.members]
             if self.unit == "word":
-                mixtures = (theta @ phi)[groups[places.of_tokens]]
-                numpyro.sample("words", dist.Categorical(mixtures).to_event(1), obs=corpus.words)
+                sample_words((theta @ phi)[sentences], corpus, observed)
+            elif observed:
+                # The label is summed out by the chain rule: each word follows those before it.
+                logs = jnp.log(phi.T[corpus.words])
+                earlier = logs.cumsum(0) - logs
+                earlier -= earlier[places.sentences.offsets[sentences]]
+                beliefs = jax.nn.softmax(jnp.log(theta[sentences]) + earlier)
+                sample_words(beliefs @ phi, corpus, observed)
             else:
-                by_label = jnp.prod(phi[None] ** counts[:, None], axis=2)
-                numpyro.factor("sentences", jnp.log((theta[groups] * by_label).sum(1)).sum())
+                with numpyro.plate("sentences", len(places)):
+                    labels = numpyro.sample("sentence_labels", dist.Categorical(theta))
+                sample_words(phi[labels[sentences]], corpus, observed)
 
         return program
-
-    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
-        (places, word_prior, group_prior, groups), z = (
-            self._program_parts(corpus),
-            draw["assignments"],
-        )
-        by_word = self.unit == "word"
-        tokens, owners = (z, groups[places.of_tokens]) if by_word else (z[places.of_tokens], groups)
-        words = count_pairs(tokens, corpus.words, word_prior.shape)
-        return {
-            "label_word": normalised(words + word_prior),
-            "group_label": normalised(count_pairs(owners, z, group_prior.shape) + group_prior),
-        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxtext.corpus.sentences.places import Places, codes
+from jaxtext.models.roles.tagger.terms import Terms
 
 _KNOTS = 4
 
@@ -21,21 +22,19 @@ def place_features(places: Places, sections: Sequence[str | None]) -> sparse.csr
     return sparse.hstack([shared, *(rows @ shared for rows in own)], "csr")
 
 
-def cue_features(
-    places: Places, matrix: sparse.csr_array, lists: Sequence[np.ndarray], num_words: int
-) -> np.ndarray:
+def cue_features(places: Places, matrix: sparse.csr_array, terms: Terms) -> np.ndarray:
     """Sentences x lists x 4, from each list's terms.
 
     These are the roots of the numbers of its words and of its phrases in the sentence; whether
     it was met earlier in the section; and whether it is met here first. A list that has phrases
     is met only through those, as they are the surer sign.
     """
-    features = np.zeros((len(places), len(lists), 4))
+    features = np.zeros((len(places), len(terms.lists), 4))
     columns = matrix.tocsc()
-    for number, terms in enumerate(lists):
-        words = columns[:, terms[terms < num_words]].sum(1)
-        phrases = columns[:, terms[terms >= num_words]].sum(1)
-        met = (phrases if (terms >= num_words).any() else words) > 0
+    for number, listed in enumerate(terms.lists):
+        long = listed >= terms.num_words
+        words, phrases = columns[:, listed[~long]].sum(1), columns[:, listed[long]].sum(1)
+        met = (phrases if long.any() else words) > 0
         earlier = places.earlier(met) > 0
         features[:, number] = np.c_[np.sqrt(words), np.sqrt(phrases), earlier, met & ~earlier]
     return features

@@ -1,18 +1,14 @@
 """The tagger's first stage on the host: the hidden Markov model's data, priors and start."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
+from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, owners
 from jaxtext.models.core.base import normalised
-from jaxtext.models.core.sampled import Plan
-from jaxtext.models.roles.priors import Grouping
+from jaxtext.models.roles.plans import TaggerPlan
 from jaxtext.models.roles.tagger.crf import clamped
-from jaxtext.models.roles.tagger.terms import Phrase, Terms, dispersion, domain_bias
+from jaxtext.models.roles.tagger.terms import Terms, dispersion, domain_bias
 from jaxtext.ops.sums import plan_sums
 from jaxtext.samplers.roles import label_chain
 from jaxtext.samplers.roles.label_marginals import label_marginals
@@ -29,55 +25,37 @@ _TRANSITION_SMOOTHING = 0.2
 _FIRST_STEPS = 10
 
 
-def phrases_of(listed: list[list[int]]) -> list[Phrase]:
-    return list(map(tuple, listed))
-
-
-def groups_of(places: Places, plan: Plan) -> np.ndarray:
-    """Each sentence's section and quarter; sections that the plan lacks share the last four."""
-    return Grouping("section-position", plan["sections"]).members(places)
-
-
-@dataclass(frozen=True, eq=False)
 class Training:
-    """A training corpus as the tagger sees it."""
+    """A training corpus as the tagger sees it.
 
-    places: Places
-    plan: Plan
-    unlabelled_weight: float
+    Attributes:
+        observed: Sentences x labels: 1 at each known label.
+        emphasis: How many times a labelled sentence counts, so that the others do not swamp it.
+        shares: How common each label is, by the labelled sentences and the first guess.
+    """
 
-    @cached_property
-    def known(self) -> np.ndarray:
-        return codes(self.places.sentences.labels, self.plan["labels"])
+    def __init__(self, corpus: Corpus, plan: TaggerPlan, unlabelled_weight: float) -> None:
+        self.places, self.plan = Places(corpus), plan
+        self.known = codes(self.places.sentences.labels, plan.labels)
+        self.observed = 1.0 * (self.known[:, None] == np.arange(len(plan.labels)))
+        labelled = max(int((self.known >= 0).sum()), _FEWEST_LABELLED)
+        self.emphasis = max(1.0, int((self.known < 0).sum()) / (unlabelled_weight * labelled))
+        guess = normalised(np.array(plan.shares))
+        self.shares = normalised(self.observed.sum(0) + _GUESS_WEIGHT * guess)
+        self.terms = Terms.of(self.places, plan.lists)
+        self.matrix = self.terms.find(self.places)
+        self.dispersion = dispersion(self.places, self.matrix)
+        self.modelled = self._modelled()
+        self.emitted = self.matrix[:, self.modelled]
 
-    @cached_property
-    def terms(self) -> Terms:
-        lists = self.plan["cues"] + self.plan["general"]
-        return Terms.of(self.places, (cue for listed in lists for cue in phrases_of(listed)))
-
-    @cached_property
-    def lists(self) -> list[np.ndarray]:
-        """The terms of each label's cue list, then of each general list."""
-        lists = self.plan["cues"] + self.plan["general"]
-        return [self.terms.numbers(phrases_of(listed)) for listed in lists]
-
-    @cached_property
-    def matrix(self) -> sparse.csr_array:
-        return self.terms.find(self.places)
-
-    @cached_property
-    def dispersion(self) -> np.ndarray:
-        return dispersion(self.places, self.matrix)
-
-    @cached_property
-    def modelled(self) -> np.ndarray:
+    def _modelled(self) -> np.ndarray:
         """The terms that the model generates: cues, and common terms that are not topical.
 
         Given topical terms too, the labels would drift into being subjects.
         """
         counts = self.matrix.sum(0)
         common = counts >= min(np.clip(len(self.places) // 2000, 2, 8), counts.max())
-        cues = np.concatenate(self.lists[: len(self.plan["labels"])])
+        cues = np.concatenate(self.terms.lists[: len(self.plan.labels)])
         # Where labels come in long runs their own words recur too, as the cues then show.
         sample = cues if counts[cues].any() else np.arange(len(counts))
         typical = np.quantile(
@@ -88,49 +66,27 @@ class Training:
         kept[cues] = True
         return np.flatnonzero(kept & (counts > 0) if counts[kept].any() else counts)
 
-    @cached_property
-    def emitted(self) -> sparse.csr_array:
-        return self.matrix[:, self.modelled]
+    def word_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens whose words are modelled, and those words: the first modelled terms."""
+        words = self.modelled[self.modelled < self.terms.num_words]
+        return np.flatnonzero(np.isin(self.places.corpus.words, words)), words
 
-    @cached_property
-    def emphasis(self) -> float:
-        """How many times a labelled sentence counts, so that the others do not swamp it."""
-        labelled = max(int((self.known >= 0).sum()), _FEWEST_LABELLED)
-        return max(1.0, int((self.known < 0).sum()) / (self.unlabelled_weight * labelled))
-
-    @cached_property
-    def observed(self) -> np.ndarray:
-        """Sentences x labels: 1 at each known label."""
-        return 1.0 * (self.known[:, None] == np.arange(len(self.plan["labels"])))
-
-    @cached_property
     def term_prior(self) -> np.ndarray:
         """Labels x modelled terms: corpus frequencies, lifted for cues, and the emphasis."""
-        num_labels = len(self.plan["labels"])
+        num_labels = len(self.plan.labels)
         lifts = np.ones((num_labels, len(self.terms)))
-        for row, cues in zip(lifts, self.lists, strict=False):
+        for row, cues in zip(lifts, self.terms.lists, strict=False):
             row[cues] = np.where(cues < self.terms.num_words, _WORD_LIFT, _PHRASE_LIFT)
         usual = _SMOOTHING * self.emitted.sum(0) / num_labels + 0.25
         prior = usual.sum() * normalised(usual * lifts[:, self.modelled])
         return prior + (self.emphasis - 1) * self.observed.T @ self.emitted
 
-    @cached_property
-    def chains(self) -> tuple[np.ndarray, np.ndarray]:
-        return groups_of(self.places, self.plan), self.places.ranks == 0
-
-    @cached_property
-    def shares(self) -> np.ndarray:
-        """How common each label is, by the labelled sentences and the first guess."""
-        guess = normalised(np.array(self.plan["shares"]))
-        return normalised(self.observed.sum(0) + _GUESS_WEIGHT * guess)
-
-    @cached_property
     def transition_prior(self) -> np.ndarray:
         """Groups x (labels + 1) x labels: label shares, a lean to repeat, and the emphasis."""
-        (groups, starts), known, size = self.chains, self.known, len(self.plan["labels"])
-        shares = self.shares
+        groups, starts = self.plan.chains(self.places)
+        known, shares, size = self.known, self.shares, len(self.shares)
         usual = np.vstack([(1 - _STICKINESS) * shares + _STICKINESS * np.eye(size), shares])
-        sizes = np.bincount(groups, minlength=4 * (len(self.plan["sections"]) + 1))
+        sizes = np.bincount(groups, minlength=4 * (len(self.plan.sections) + 1))
         prior = (size + _TRANSITION_SMOOTHING * sizes / size)[:, None, None] * usual
         before = np.where(starts, size, np.roll(known, 1))
         seen = (known >= 0) & (before >= 0)
@@ -138,17 +94,17 @@ class Training:
         return prior
 
     def data(self) -> label_chain.Data:
-        arrays: tuple[Any, ...] = (
-            owners(self.emitted.indptr),
+        sentences = owners(self.emitted.indptr)
+        return label_chain.Data(
+            sentences,
             self.emitted.indices.astype(np.int32),
-            *self.chains,
+            *self.plan.chains(self.places),
             self.known,
             label_chain.lay_out(self.places.run_offsets),
-            self.term_prior.astype(np.float32),
-            self.transition_prior.astype(np.float32),
-            plan_sums(owners(self.emitted.indptr), len(self.known), self.emitted.indices),
+            self.term_prior().astype(np.float32),
+            self.transition_prior().astype(np.float32),
+            plan_sums(sentences, len(self.known), self.emitted.indices),
         )
-        return label_chain.Data(*arrays)
 
 
 def first_marginals(data: label_chain.Data) -> np.ndarray:
@@ -157,7 +113,8 @@ def first_marginals(data: label_chain.Data) -> np.ndarray:
     These steps follow the cues and labels alone. From a random start, noise could instead give
     each chain its own idea of which label is which.
     """
-    sentences, terms, groups, starts, known, _, term_prior, prior = map(np.asarray, data)
+    sentences, terms, groups, starts, known = map(np.asarray, data[:5])
+    term_prior, prior = np.asarray(data.term_prior), np.asarray(data.transition_prior)
     shape = len(known), term_prior.shape[1]
     emitted = sparse.csr_array((np.ones(len(terms)), (sentences, terms)), shape)
     marginals, transitions = 1.0 * (known[:, None] == np.arange(len(term_prior))), 0.0 * prior

@@ -1,6 +1,6 @@
 """The tagger's second stage: weights that turn the Markov model's scores into predictions."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -8,10 +8,10 @@ from scipy import sparse
 
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.sampled import Plan
+from jaxtext.models.roles.plans import TaggerPlan
 from jaxtext.models.roles.tagger.crf import Chains, fit_field
 from jaxtext.models.roles.tagger.features import cue_features, place_features
-from jaxtext.models.roles.tagger.markov import Training, groups_of, phrases_of
+from jaxtext.models.roles.tagger.markov import Training
 from jaxtext.models.roles.tagger.terms import Terms
 from jaxtext.samplers.roles.label_marginals import label_marginals
 from jaxtext.storage import Record
@@ -67,7 +67,7 @@ class Scorer:
     ) -> Self:
         """From the Markov model's mean counts of terms and transitions, priors included."""
         places, plan, size = training.places, training.plan, len(counts)
-        cues = cue_features(places, training.matrix, training.lists, training.terms.num_words)
+        cues = cue_features(places, training.matrix, training.terms)
         centres = cues.mean(0)
         cue_means = np.zeros((*centres.shape, size))
         cue_means[range(size), :, range(size)] = _CUE_MEANS
@@ -78,7 +78,7 @@ class Scorer:
         lifts = normalised(transitions) / normalised(transitions.sum((0, 1)))
         log_transitions = np.log(training.shares) + _TRANSITION_TRUST * np.log(lifts)
         term_scales = word_scale * training.dispersion**2
-        listed = np.concatenate(training.lists)
+        listed = np.concatenate(training.terms.lists)
         term_scales[listed] = np.hypot(term_scales[listed], _CUE_TERM_SCALE)
 
         rows = np.flatnonzero(np.isin(places.runs, places.runs[training.known >= 0]))
@@ -86,7 +86,7 @@ class Scorer:
         blocks = [
             (training.matrix[rows], term_scales),
             (centred, np.resize(_CUE_SCALES, centres.size)),
-            (place_features(places, plan["sections"])[rows], _PLACE_SCALE),
+            (place_features(places, plan.sections)[rows], _PLACE_SCALE),
             (np.ones((len(rows), 1)), _BIAS_SCALE),
         ]
         scales = np.concatenate([np.broadcast_to(scale, x.shape[1]) for x, scale in blocks])
@@ -94,7 +94,7 @@ class Scorer:
         markov_scores = _held_out_markov_scores(training, counts, rows)
         scores = _TRUST * markov_scores + centred @ cue_means.reshape(-1, size)
         weights, extra_transitions, extra_trust = fit_field(
-            Chains(scores, log_transitions, *(array[rows] for array in training.chains)),
+            Chains(scores, log_transitions, *(array[rows] for array in plan.chains(places))),
             features @ sparse.diags_array(scales),
             _TRUST_SCALE * markov_scores,
             training.known[rows],
@@ -108,18 +108,15 @@ class Scorer:
         log_transitions += extra_transitions
         return cls(training.terms.pairs, terms, cue_weights, place_weights, bias, log_transitions)
 
-    def to_record(self) -> Record:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     @classmethod
-    def from_record(cls, record: Record, plan: Plan, num_words: int) -> Self:
+    def from_record(cls, record: Record, plan: TaggerPlan, num_words: int) -> Self:
         """Rebuild a scorer, checking its shapes."""
-        scorer, size, sections = cls(**record), len(plan["labels"]), len(plan["sections"]) + 1
+        scorer, size, sections = cls(**record), len(plan.labels), len(plan.sections) + 1
         pairs = scorer.pairs
         check_stored(pairs, (len(pairs),), below=num_words * (num_words + 1), name="pairs")
         shapes = {
-            "term_weights": (len(scorer.terms(plan, num_words)[0]), size),
-            "cue_weights": (size + len(plan["general"]), len(_CUE_MEANS), size),
+            "term_weights": (len(Terms(num_words, pairs, plan.lists)), size),
+            "cue_weights": (size + len(plan.general), len(_CUE_MEANS), size),
             "place_weights": (7 * sections, size),
             "bias": (size,),
             "log_transitions": (4 * sections, size + 1, size),
@@ -128,28 +125,18 @@ class Scorer:
             check_stored(record[name], shape, name=name)
         return scorer
 
-    def terms(self, plan: Plan, num_words: int) -> tuple[Terms, list[np.ndarray]]:
-        """The terms that the weights belong to, and those of each cue list."""
-        lists = [phrases_of(listed) for listed in plan["cues"] + plan["general"]]
-        long = sorted({cue for listed in lists for cue in listed if len(cue) > 2})
-        terms = Terms(num_words, self.pairs, long)
-        return terms, [terms.numbers(listed) for listed in lists]
-
-    def probabilities(self, places: Places, plan: Plan) -> np.ndarray:
+    def probabilities(self, places: Places, plan: TaggerPlan) -> np.ndarray:
         """Sentences x labels."""
-        terms, lists = self.terms(plan, places.corpus.num_words)
+        terms = Terms(places.corpus.num_words, self.pairs, plan.lists)
         matrix = terms.find(places)
         scores = self.bias + matrix @ self.term_weights
-        scores += np.tensordot(
-            cue_features(places, matrix, lists, terms.num_words), self.cue_weights
-        )
-        scores += place_features(places, plan["sections"]) @ self.place_weights
-        chains = groups_of(places, plan), places.ranks == 0
-        return label_marginals(scores, self.log_transitions, *chains)[1]
+        scores += np.tensordot(cue_features(places, matrix, terms), self.cue_weights)
+        scores += place_features(places, plan.sections) @ self.place_weights
+        return label_marginals(scores, self.log_transitions, *plan.chains(places))[1]
 
-    def term_evidence(self, plan: Plan, num_words: int) -> np.ndarray:
+    def term_evidence(self, terms: Terms) -> np.ndarray:
         """Terms x labels: what each term adds for a label, by itself and through its lists."""
         evidence = self.term_weights.copy()
-        for listed, weights in zip(self.terms(plan, num_words)[1], self.cue_weights, strict=True):
-            evidence[listed] += weights[(listed >= num_words).astype(int)]
+        for listed, weights in zip(terms.lists, self.cue_weights, strict=True):
+            evidence[listed] += weights[(listed >= terms.num_words).astype(int)]
         return _contrast(evidence)

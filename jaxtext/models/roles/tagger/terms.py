@@ -1,7 +1,8 @@
 """The terms that the tagger sees in a sentence: words, pairs of words and cue phrases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse, special
@@ -23,25 +24,30 @@ def _pair_keys(places: Places) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Numbered terms: every word, then the pairs with these sorted keys, then longer phrases."""
+    """Numbered terms: every word, then the pairs with these sorted keys, then longer cues."""
 
     num_words: int
     pairs: np.ndarray
-    phrases: Sequence[Phrase]
+    cues: list[list[Phrase]]
 
     @classmethod
-    def of(cls, places: Places, cues: Iterable[Phrase]) -> "Terms":
-        """A corpus's words, its pairs that occur twice, and the cues."""
-        size, cues = places.corpus.num_words, sorted(set(cues))
+    def of(cls, places: Places, cues: list[list[Phrase]]) -> "Terms":
+        """A corpus's words, its pairs that occur twice, and the cues of each list."""
+        size = places.corpus.num_words
         keys, counts = np.unique(_pair_keys(places), return_counts=True)
-        cue_pairs = np.array([cue[0] * size + cue[1] for cue in cues if len(cue) == 2], np.int64)
-        return cls(size, np.union1d(keys[counts > 1], cue_pairs), [c for c in cues if len(c) > 2])
+        cue_pairs = [cue[0] * size + cue[1] for listed in cues for cue in listed if len(cue) == 2]
+        return cls(size, np.union1d(keys[counts > 1], np.array(cue_pairs, np.int64)), cues)
+
+    @cached_property
+    def phrases(self) -> list[Phrase]:
+        return sorted({cue for listed in self.cues for cue in listed if len(cue) > 2})
 
     def __len__(self) -> int:
         return self.num_words + len(self.pairs) + len(self.phrases)
 
-    def numbers(self, cues: Iterable[Phrase]) -> np.ndarray:
-        """The term of each cue."""
+    @cached_property
+    def lists(self) -> list[np.ndarray]:
+        """The terms of each list of cues."""
         long = {cue: len(self) - len(self.phrases) + i for i, cue in enumerate(self.phrases)}
 
         def number(cue: Phrase) -> int:
@@ -49,7 +55,7 @@ class Terms:
                 return long.get(cue, cue[0])
             return self.num_words + int(self.pairs.searchsorted(cue[0] * self.num_words + cue[1]))
 
-        return np.array(list(map(number, cues)), int)
+        return [np.array(list(map(number, listed)), int) for listed in self.cues]
 
     def spell(self, term: int, vocabulary: Sequence[str]) -> str:
         pair, phrase = term - self.num_words, term - self.num_words - len(self.pairs)
