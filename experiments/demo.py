@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jaxtext as jt
-from experiments.common import ROOT
+from experiments.common import parser
 from jaxtext.cli.output import show
 
 SKIPPED_FOLDERS = {
@@ -53,22 +53,25 @@ def docstrings() -> Iterator[tuple[str, str]]:
 
 
 def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--sweeps", type=int, default=600)
+    options = arguments.parse_args()
     documents = dict(docstrings())
     corpus = jt.Corpus.from_texts(
         documents.values(), ids=list(documents), extra_stop_words=BOILERPLATE
     )
     train, test = corpus.split(0.1, seed=0)
-    fit = jt.LDA(20).fit(train, num_sweeps=600)
+    fit = jt.LDA(20).fit(train, num_sweeps=options.sweeps)
     show(fit.topics())
     score = jt.perplexity(fit, test)
     baseline = jt.perplexity(train.counts().sum(0)[None] + 0.01, test, alpha=1)
     print(f"\n{fit._headline()}")
     print(f"Held-out perplexity {score.value:.0f}; word frequencies alone {baseline.value:.0f}")
-    results = ROOT / "results"
+    results = options.out
     results.mkdir(exist_ok=True)
     fit.save(results / "demo.jaxtext", overwrite=True)
     jt.write_report(fit, results / "demo.html", overwrite=True)
-    print("Saved results/demo.jaxtext. Open results/demo.html in a browser to explore it.")
+    print(f"Saved demo.jaxtext in {results}. Open demo.html there in a browser to explore it.")
 
 
 if __name__ == "__main__":

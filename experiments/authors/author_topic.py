@@ -201,12 +201,15 @@ def main():
     arguments.add_argument("--sweeps", type=int, default=1000)
     arguments.add_argument("--author-sweeps", type=int, default=100, help="for the author model")
     arguments.add_argument("--gensim-passes", type=int, default=100)
+    arguments.add_argument("--documents", type=int, help="by default all")
     arguments.add_argument("--held-out", type=int, default=180)
     options = arguments.parse_args()
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
     folder = options.out / "author_topic"
     folder.mkdir(parents=True, exist_ok=True)
-    train, test = split_known_authors(read_nips(options.data), options.held_out, seed=0)
+    train, test = split_known_authors(
+        read_nips(options.data)[: options.documents], options.held_out, seed=0
+    )
     num_sole = sum(len(byline) == 1 for byline in test.authors)
     print(f"Training: {train}\nHeld out: {test}, {num_sole} by one author", flush=True)
 

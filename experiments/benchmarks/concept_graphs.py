@@ -12,6 +12,7 @@ import pandas as pd
 
 import jaxtext as jt
 from experiments import common
+from experiments.benchmarks.libraries import available
 from experiments.graphs import wikispeedia
 from jaxtext._extras import require
 
@@ -92,11 +93,13 @@ def main():
     corpus = wikispeedia.read(arguments.data).replace(labels=None)[: arguments.documents]
     print(corpus)
     # The default fit goes first, so that the peak memory is its own.
-    for table in (
+    tables = [
         lambda: [default_fit(corpus)],
         lambda: by_width(corpus, arguments.widths, arguments.sweeps),
-        lambda: beside_tomotopy(corpus, arguments.sweeps),
-    ):
+    ]
+    if available("tomotopy"):
+        tables.append(lambda: beside_tomotopy(corpus, arguments.sweeps))
+    for table in tables:
         print(f"\n{common.markdown(pd.DataFrame(table()), 3)}", flush=True)
 
 

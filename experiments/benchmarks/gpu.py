@@ -19,7 +19,7 @@ import pandas as pd
 
 import jaxtext as jt
 from experiments.benchmarks import corpora, libraries
-from experiments.common import ROOT, markdown
+from experiments.common import ROOT, markdown, parser
 from experiments.cuda import emulator, exactness
 from jaxtext.inference import driver
 from jaxtext.models.core.plans import Options
@@ -156,10 +156,11 @@ def work(name: str, scale: float, *arguments: object) -> None:
 
 
 def main() -> int:
-    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments = parser(__doc__)
     parts = ["exactness", "rates", "races", "more"]
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments.add_argument("--minutes", type=float, default=7.5)
+    arguments.add_argument("--rows", type=int, help="the first few of each table, for a quick look")
     arguments.add_argument("--work", help=argparse.SUPPRESS)
     options = arguments.parse_args()
     if options.work:
@@ -184,7 +185,9 @@ def main() -> int:
     def table(title: str, name: str, cases: list[tuple], at_once: int = 1) -> None:
         print(f"## {title}\n", flush=True)
         with ThreadPoolExecutor(at_once) as pool:
-            rows = list(filter(None, pool.map(lambda case: row(name, *case), cases)))
+            rows = list(
+                filter(None, pool.map(lambda case: row(name, *case), cases[: options.rows]))
+            )
         failed.extend(found for found in rows if found.get("Result") == "FAILED")
         print(markdown(pd.DataFrame(rows)) if rows else "", end="\n\n", flush=True)
 

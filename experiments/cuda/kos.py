@@ -44,7 +44,7 @@ def main() -> None:
             error = np.std(scores, ddof=1) / np.sqrt(len(scores))
             row[f"{num_sweeps} sweeps"] = f"{np.mean(scores):,.0f} ± {error:.0f}"
         rows.append(row)
-        print(name, *fit.topics(8).nlargest(5, "share")["words"], sep="\n  ", flush=True)
+        print(row, *fit.topics(8).nlargest(5, "share")["words"], sep="\n  ", flush=True)
     unigram = jt.perplexity(jt.LDA(1).fit(train, num_chains=1, num_sweeps=2), test).value
     print(f"\n{train.num_tokens:,} tokens. The unigram model scores {unigram:,.0f}.\n")
     print(markdown(pd.DataFrame(rows)))

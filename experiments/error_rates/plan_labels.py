@@ -72,12 +72,14 @@ def tasks(corpus: jt.Corpus, names: list[str], rng: np.random.Generator):
             yield kind, Labelled.of(counts[rows], links[:, rows].argmax(0)), np.array(shares)
 
 
-def trials(folder, classes: dict[str, str], seed: int) -> pd.DataFrame:
+def trials(folder, classes: dict[str, str], seed: int, most_tasks: int | None) -> pd.DataFrame:
     """A row for each pilot and each size at which the true error was measured."""
     rng, rows = np.random.default_rng(seed), []
     for name, names in classes.items():
         corpus, _ = news.read(folder, name, min_count=1)
-        for task, (kind, data, shares) in enumerate(tasks(corpus, names.split(), rng)):
+        for task, (kind, data, shares) in enumerate(
+            itertools.islice(tasks(corpus, names.split(), rng), most_tasks)
+        ):
             # A tenth of the smallest class is kept to test on.
             top = min(400, int(0.9 * (data.sizes / shares).min()))
             sizes = [size for size in (50, 100, 200) if size < top] + [top]
@@ -153,8 +155,9 @@ def score(table: pd.DataFrame) -> pd.Series:
 def main() -> None:
     arguments = common.parser(__doc__)
     arguments.add_argument("--tune", action="store_true")
+    arguments.add_argument("--tasks", type=int, help="for each corpus; by default all")
     options = arguments.parse_args()
-    table = trials(options.data, TUNING if options.tune else REPORTING, seed=0)
+    table = trials(options.data, TUNING if options.tune else REPORTING, 0, options.tasks)
     options.out.mkdir(parents=True, exist_ok=True)
     table.to_json(options.out / f"plan_labels_{'tuning' if options.tune else 'reporting'}.json")
     if options.tune:

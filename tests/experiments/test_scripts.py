@@ -1,0 +1,64 @@
+"""Every experiment still starts, and runs to its table on the smallest input that it takes."""
+
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+from experiments.common import ROOT
+
+# For each script, its arguments and something that it prints last. DATA needs the corpora.
+DATA = "--data"
+RUNS = {
+    "authors.author_topic": (
+        "--topics 2 --chains 1 --sweeps 2 --author-sweeps 2 --gensim-passes 1 --held-out 4 "
+        "--documents 150 --data",
+        "gensim",
+    ),
+    "benchmarks.concept_graphs": ("--documents 6 --sweeps 1 --widths 2 --data", "| 2 |"),
+    "benchmarks.error_rates": ("--documents 20000", "NumPy"),
+    "benchmarks.gpu": ("--parts rates --rows 1", "| fused |"),
+    "benchmarks.kernels": (
+        "--corpus 0.005M --methods tiles --topics 4 --chains 1 --sweeps 1 1",
+        "| tiles |",
+    ),
+    "benchmarks.lda": (
+        "--parts rates --corpora 0.005M --topics 4 --sweeps 2 40 --repeats 1 --libraries jaxtext",
+        "| jaxtext | LDA |",
+    ),
+    "benchmarks.reading": ("--file wikispeedia/articles_first400.jsonl.gz --repeats 1 --data", "|"),
+    "benchmarks.report": ("--documents 40 --topics 2 --sweeps 4 --data", "| AuthorTopic |"),
+    "benchmarks.sentence_roles": ("--sweeps 2 --articles 18 --data", "RoleTagger"),
+    "classical.classification": ("--components 2 --topics 2 --sweeps 2 --data", "## Reuters"),
+    "cuda.kos": ("--tokens 1000 --topics 2 --sweeps 4 --data", "| blocked |"),
+    "demo": ("--sweeps 8", "Held-out perplexity"),
+    "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),
+    "error_rates.thesis": ("--only known.against_length --scale 0.01", "|"),
+    "graphs.concept_graphs": ("agreement --rows one.node --data", "| one node |"),
+    "inference.kills": ("--kills 1 --data", "are identical"),
+    "roles.sentence_roles": ("--parts annotators --data", "|"),
+}
+# benchmarks.lda starts the first, and make test-cuda runs the parts of the second.
+RUN_ELSEWHERE = "benchmarks.libraries", "cuda.launches"
+
+
+def test_every_script_imports_and_has_a_run():
+    paths = [path.relative_to(ROOT) for path in ROOT.glob("experiments/**/*.py")]
+    modules = {".".join(path.with_suffix("").parts): path for path in paths}
+    for name in modules:
+        importlib.import_module(name)
+    scripts = {name for name, path in modules.items() if "__main__" in (ROOT / path).read_text()}
+    assert scripts == {f"experiments.{name}" for name in (*RUNS, *RUN_ELSEWHERE)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RUNS)
+def test_a_script_runs(name, request, tmp_path):
+    words, expected = RUNS[name]
+    arguments = words.split()
+    if DATA in arguments:
+        arguments.append(request.getfixturevalue("shared_data"))
+    command = [sys.executable, "-m", f"experiments.{name}", *arguments, "--out", tmp_path]
+    printed = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
+    assert expected in printed.stdout
