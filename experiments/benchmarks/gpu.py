@@ -82,7 +82,7 @@ def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, o
 
 def race(scale: float, size: str, num_sweeps: int):
     """Seconds for a whole fit of one chain at K = 100, until its last draw scores as the CPU's."""
-    train, test = corpora.for_gpu(size, scale)
+    (train, test), num_sweeps = corpora.for_gpu(size, scale), max(int(scale * num_sweeps), 2)
     arrays = {"words": train.words, "offsets": train.offsets, "num_words": train.num_words}
     test = libraries.as_corpus(arrays | {"words": test.words, "offsets": test.offsets})
     # tomotopy takes lists of strings, which the large corpus is too large for.
