@@ -57,7 +57,7 @@ from .ops.dirichlet import dcm_log_probability as dcm_log_probability
 from .ops.dirichlet import dirichlet_log_density as dirichlet_log_density
 from .ops.dirichlet import fit_dcm as fit_dcm
 from .ops.dirichlet import fit_dirichlet as fit_dirichlet
-from .report.article import write_article as write_article
+from .report.page.article import write_article as write_article
 from .report.page.write import write_report as write_report
 from .report.plots.errors import plot_error_by_length as plot_error_by_length
 from .report.plots.errors import plot_learning_curve as plot_learning_curve

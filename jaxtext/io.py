@@ -1,15 +1,41 @@
 """Opening run files."""
 
+import dataclasses
 import importlib
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from types import UnionType
+from typing import TYPE_CHECKING, Any, cast, get_args, get_origin, get_type_hints
+
+import numpy as np
 
 from jaxtext import storage
 from jaxtext._catalogue import MODELS
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.tokenizer import Splitter
+from jaxtext.inference.run import Run
+from jaxtext.models.core.base import Fit, Model
+from jaxtext.models.core.capabilities import Fitted
+from jaxtext.models.core.sampled import SampledModel
+from jaxtext.storage import Record
+
+if TYPE_CHECKING:
+
+    class LoadedFit(Fit[Model], Any):
+        """Has what every fit has. The rest depends on the file, so a type checker allows it."""
 
 
-def load(path: storage.PathLike, *, tokenizer: Callable[[str], Any] | None = None) -> Any:
+# The types of a result's entries, in format 1.
+_SCORER = "pairs", "term_weights", "cue_weights", "place_weights", "bias", "log_transitions"
+_RESULT = {
+    "run": Run,
+    "added": list[dict],
+    "scorer": dict.fromkeys(_SCORER, np.ndarray),
+    "singular_values": np.ndarray,
+    "components": np.ndarray,
+}
+
+
+def load(path: storage.PathLike, *, tokenizer: Splitter | None = None) -> "LoadedFit":
     """Open a fit that ``save``, a checkpoint or the command line wrote. No stored code is run.
 
     Args:
@@ -17,18 +43,70 @@ def load(path: storage.PathLike, *, tokenizer: Callable[[str], Any] | None = Non
         tokenizer: If the corpus was made with your own tokeniser, the same function again. It is
             needed only to handle new texts.
     """
-    record = storage.read(path)
+    record = _Entries(storage.read(path))
     name = record.get("model")
     if isinstance(name, str) and name not in MODELS:
         raise ValueError(f"{path} holds a {name!r} model, which this jaxtext lacks: upgrade it.")
     try:
-        model = model_class(record["model"])._from_settings(record["settings"])
+        model = _model(record)
         corpus = Corpus._from_record(record["corpus"], tokenizer)
-        return model._restore(corpus, record["result"])
-    except (AttributeError, IndexError, KeyError, StopIteration, TypeError, ValueError) as error:
+        return cast("LoadedFit", _restore(model, corpus, record["result"]))
+    except (ValueError, OverflowError) as error:
         raise storage.damaged(path, error) from error
 
 
-def model_class(name: str) -> Any:
+def model_class(name: str) -> type[Model]:
     """The model that has this name in run files and on the command line."""
     return getattr(importlib.import_module("jaxtext"), MODELS[name])
+
+
+def _model(record: Record) -> Model:
+    cls = model_class(_checked(record["model"], str, "the model's name"))
+    try:
+        return cls._from_settings(_checked(record["settings"], dict, "settings"))
+    except TypeError as error:  # How a constructor refuses an argument's name or type.
+        raise ValueError(error) from error
+
+
+def _restore(model: Model, corpus: Corpus, result: Record) -> Fitted:
+    """Models check values, with ValueError. Any other error is a bug, unless the layout is off."""
+    try:
+        return model._restore(corpus, result)
+    except (AttributeError, LookupError, StopIteration, TypeError):
+        entries = _checked(result, dict, "the result")
+        entries |= {k: _checked(entries[k], _RESULT[k], k) for k in _RESULT if k in entries}
+        if isinstance(model, SampledModel):
+            _checked(entries["run"]["plan"], model._plan_class, "the plan")
+            if not entries["run"]["state"]:
+                raise ValueError("it has no chains") from None
+        model._restore(corpus, entries)  # This time an entry that is missing is a ValueError.
+        raise
+
+
+class _Entries(Record):
+    def __missing__(self, key: str) -> None:
+        raise ValueError(f"it has no {key!r}")
+
+
+def _checked(value: Any, kind: Any, name: str) -> Any:
+    """A stored value, which must be of this type, or have this dataclass's or dict's entries."""
+    origin, parts = get_origin(kind) or kind, get_args(kind)
+    if isinstance(kind, dict) or dataclasses.is_dataclass(kind):
+        entries = _checked(value, dict, name)
+        kinds = kind if isinstance(kind, dict) else get_type_hints(kind)
+        # A field with a default may be left out.
+        keys = [key for key in kinds if key in entries or not hasattr(kind, key)]
+        if entries.keys() <= kinds.keys():
+            return _Entries({key: _checked(entries[key], kinds[key], key) for key in keys})
+    elif origin is dict and isinstance(value, dict):
+        each = parts[1] if parts else Any
+        return _Entries({key: _checked(item, each, key) for key, item in value.items()})
+    elif origin in (list, tuple) and isinstance(value, list):
+        return [_checked(item, parts[0], name) for item in value]
+    elif origin is UnionType:
+        for part in parts:
+            with suppress(ValueError):
+                return _checked(value, part, name)
+    elif kind is Any or (isinstance(value, origin) and (origin is not np.ndarray or value.ndim)):
+        return value
+    raise ValueError(f"{name} has the wrong form")

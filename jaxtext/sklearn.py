@@ -8,19 +8,23 @@ attribute ``fit_`` holds jaxtext's own result, with all its tables.
 
 import dataclasses
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxtext._extras import require
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import is_list
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.models.authors import author_topic
 from jaxtext.models.classical import naive_bayes
+from jaxtext.models.core.capabilities import Fitted, HasTopics
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.topics import lda
+from jaxtext.storage import Record
 
 require("sklearn", "export")
 
@@ -29,8 +33,11 @@ from sklearn.utils import multiclass, validation  # noqa: E402
 
 __all__ = ["LDA", "AuthorTopic", "NaiveBayes", "TopicModel"]
 
+Input: TypeAlias = Documents | np.ndarray | sparse.sparray | pd.DataFrame
+Seed = int | np.random.RandomState | None
 
-def _is_matrix(X: Any) -> bool:
+
+def _is_matrix(X: Input) -> bool:
     if isinstance(X, pd.DataFrame):
         return all(dtype.kind in "biuf" for dtype in X.dtypes)
     if isinstance(X, list | tuple):
@@ -39,15 +46,15 @@ def _is_matrix(X: Any) -> bool:
 
 
 class _TextEstimator(base.BaseEstimator):
-    corpus_options: dict[str, Any] | None
-    fit_: Any
+    corpus_options: Record | None
+    fit_: Fitted
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.positive_only = True
         return tags
 
-    def _corpus(self, X: Any, *, training: bool) -> Corpus:
+    def _corpus(self, X: Input, *, training: bool) -> Corpus:
         """``X`` as a corpus: new documents are expressed in the fitted vocabulary."""
         if training:
             self.__dict__.pop("n_features_in_", None)
@@ -73,7 +80,7 @@ class _TextEstimator(base.BaseEstimator):
         elif isinstance(X, str):
             raise ValueError("X is one string: give a list with a text for each document.")
         else:
-            documents = list(X)
+            documents: list[Any] = list(X)
             make = Corpus.from_tokens if any(map(is_list, documents)) else Corpus.from_texts
             corpus = make(documents, **options)
         return corpus if authors is None else corpus.replace(authors=authors)
@@ -82,12 +89,13 @@ class _TextEstimator(base.BaseEstimator):
 class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _TextEstimator):
     num_chains: int | None
     num_sweeps: int | None
-    random_state: Any
+    random_state: Seed
+    fit_: HasTopics
 
-    def _model(self) -> Any:
+    def _model(self) -> SampledModel[Any, Any]:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Input, y: object = None) -> Self:
         """Sample the topics. ``y`` is ignored."""
         seed = self.random_state
         if not isinstance(seed, Integral):
@@ -103,12 +111,12 @@ class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixi
         self._n_features_out = len(self.components_)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Input) -> np.ndarray:
         """Documents x topics."""
         corpus = self._corpus(X, training=False)
         return self.fit_.transform(corpus)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Input, y: object = None) -> float:
         """The mean log probability of a held-out token: minus the log of ``jaxtext.perplexity``."""
         corpus = self._corpus(X, training=False)
         return -float(np.log(perplexity(self.fit_, corpus).value))
@@ -123,11 +131,14 @@ class _FlatTopicEstimator(_TopicEstimator):
     learn_priors: bool = False
     num_chains: int | None = 1
     num_sweeps: int | None = None
-    random_state: Any = 0
-    corpus_options: dict[str, Any] | None = None
+    random_state: Seed = 0
+    corpus_options: Record | None = None
+    _model_class: ClassVar[type[lda.LDA | author_topic.AuthorTopic]]
 
-    def _priors(self) -> dict[str, Any]:
-        return {"alpha": self.alpha, "beta": self.beta, "learn_priors": self.learn_priors}
+    def _model(self) -> lda.LDA | author_topic.AuthorTopic:
+        return self._model_class(
+            self.num_topics, alpha=self.alpha, beta=self.beta, learn_priors=self.learn_priors
+        )
 
 
 class LDA(_FlatTopicEstimator):
@@ -136,8 +147,7 @@ class LDA(_FlatTopicEstimator):
     It runs one chain unless told otherwise, and ``random_state`` is the seed.
     """
 
-    def _model(self) -> Any:
-        return lda.LDA(self.num_topics, **self._priors())
+    _model_class = lda.LDA
 
 
 class AuthorTopic(_FlatTopicEstimator):
@@ -146,8 +156,7 @@ class AuthorTopic(_FlatTopicEstimator):
     Its parameters are those of ``LDA``.
     """
 
-    def _model(self) -> Any:
-        return author_topic.AuthorTopic(self.num_topics, **self._priors())
+    _model_class = author_topic.AuthorTopic
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -157,14 +166,14 @@ class TopicModel(_TopicEstimator):
     A grid reaches the model's settings by names such as ``model__beta``.
     """
 
-    model: Any
+    model: SampledModel[Any, Any]
     _: dataclasses.KW_ONLY
     num_chains: int | None = 1
     num_sweeps: int | None = None
-    random_state: Any = 0
-    corpus_options: dict[str, Any] | None = None
+    random_state: Seed = 0
+    corpus_options: Record | None = None
 
-    def _model(self) -> Any:
+    def _model(self) -> SampledModel[Any, Any]:
         return self.model
 
     def set_params(self, **params: Any) -> Self:
@@ -184,31 +193,33 @@ class NaiveBayes(base.ClassifierMixin, _TextEstimator):
     beta: float = 0.1
     _: dataclasses.KW_ONLY
     rule: str = "posterior_mean"
-    corpus_options: dict[str, Any] | None = None
+    corpus_options: Record | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Input, y: ArrayLike) -> Self:
         """Count each class's words."""
-        y = utils.column_or_1d(y, warn=True)
-        multiclass.check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-        corpus = self._corpus(X, training=True).replace(labels=y.tolist())
+        labels = utils.column_or_1d(y, warn=True)
+        multiclass.check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+        corpus = self._corpus(X, training=True).replace(labels=labels.tolist())
         # A corpus tidies labels such as " a" and "", which scikit-learn counts as classes.
-        if corpus.labels != tuple(y.tolist()):
+        if corpus.labels != tuple(labels.tolist()):
             corpus = corpus.replace(labels=codes.tolist())
-        self.fit_ = naive_bayes.NaiveBayes(self.beta, rule=self.rule).fit(corpus)
+        self.fit_: naive_bayes.NaiveBayesFit = naive_bayes.NaiveBayes(
+            self.beta, rule=self.rule
+        ).fit(corpus)
         self.classes_ = classes
         return self
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: Input) -> np.ndarray:
         """Documents x classes: the logs of ``predict_proba``."""
         corpus = self._corpus(X, training=False)
         return self.fit_.predict_log_proba(corpus)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Input) -> np.ndarray:
         """Documents x classes, in the order of ``classes_``."""
         return np.exp(self.predict_log_proba(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Input) -> np.ndarray:
         """The most probable class of each document."""
         best = self.predict_log_proba(X).argmax(1)
         return self.classes_[best]

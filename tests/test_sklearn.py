@@ -25,6 +25,7 @@ COUNTS = planted.corpus().counts()
 ONE_SPLIT = [(np.arange(0, 60, 2), np.arange(1, 60, 2))]
 
 
+@pytest.mark.slow
 def test_a_grid_search_over_counts_prefers_the_planted_number_of_topics():
     pipeline = make_pipeline(CountVectorizer(stop_words=["the", "and"]), LDA(num_sweeps=40))
     search = GridSearchCV(pipeline, {"lda__num_topics": [1, 3]}, cv=ONE_SPLIT, error_score="raise")

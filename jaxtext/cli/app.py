@@ -5,30 +5,40 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from jaxtext import __version__
 from jaxtext.cli import errors, fit, runs
 from jaxtext.cli.output import in_flags, notice
 
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        """Flags take no value, so their help must show no type. This reaches ``--help`` too."""
+        parameters = super().get_params(ctx)
+        for parameter in parameters:
+            if isinstance(parameter, TyperOption) and parameter.is_flag:
+                parameter.metavar = ""
+        return parameters
+
+
+class _Group(TyperGroup, _Command):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Bayesian text models: topics, authors, sentence roles, concept graphs and error rates.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    fit.fit,
-    runs.resume,
-    runs.topics,
-    runs.apply,
-    runs.report,
-    runs.tables,
-    errors.errors,
-):
-    app.command()(command)
+_RUN_COMMANDS = runs.resume, runs.topics, runs.apply, runs.report, runs.tables
+for command in fit.fit, *_RUN_COMMANDS, errors.errors:
+    app.command(cls=_Command)(command)
 
 
 @app.callback(invoke_without_command=True)

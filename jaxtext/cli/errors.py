@@ -1,7 +1,9 @@
 """``jaxtext errors``: how well labelled documents can be classified, and how many more to label."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -56,12 +58,15 @@ def errors(
     bounds = lengths.pop("upper_bound").map({True: "under ", False: ""})
     measured, expected = lengths["measured"].map(_percent), lengths["multinomial"].map(_percent)
     show(lengths.assign(measured=measured, multinomial=bounds + expected))
-    panels: list[Any] = [(jaxtext.plot_learning_curve, plan), (jaxtext.plot_error_by_length, plan)]
+    panels = [
+        partial(jaxtext.plot_learning_curve, plan),
+        partial(jaxtext.plot_error_by_length, plan),
+    ]
     if check:
         result = jaxtext.predictive_check(corpus, lengths=lengths.index, num_draws=200, seed=seed)
         print("\nPredictive check: a small p_value says that multinomials do not fit")
         show(result.table[["documents", "observed", "replicated", "p_value"]])
-        panels.append((jaxtext.plot_predictive_check, result))
+        panels.append(partial(jaxtext.plot_predictive_check, result))
     if plot:
         _draw(panels, plot)
         notice(f"Wrote {plot}")
@@ -71,10 +76,10 @@ def _percent(share: float) -> str:
     return "" if share != share else f"{100 * share:.3g}%"
 
 
-def _draw(panels: list[Any], path: Path) -> None:
+def _draw(panels: Sequence[Callable[..., object]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(5 * len(panels), 4), layout="constrained")
-    for (plot, subject), ax in zip(panels, figure.subplots(1, len(panels)), strict=True):
-        plot(subject, ax)
+    for plot, ax in zip(panels, figure.subplots(1, len(panels)), strict=True):
+        plot(ax)
     figure.savefig(path, dpi=150)

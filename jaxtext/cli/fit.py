@@ -1,6 +1,7 @@
 """``jaxtext fit``: from a file to a saved run."""
 
 import dataclasses
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,19 +11,12 @@ import jaxtext
 from jaxtext._catalogue import MODELS, SENTENCE_MODELS
 from jaxtext._checks import check_choice
 from jaxtext.cli import options
-from jaxtext.cli.output import notice, show
-from jaxtext.cli.scores import held_out_score
+from jaxtext.cli.output import notice
 
 _DEFAULT_TOPICS = 20
-_INTERRUPTED = 130
 
-
-def _model(text: str, *names: str, **extra: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="The model", **extra)
-
-
-def _sampling(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Sampling")
+_model = partial(typer.Option, rich_help_panel="The model")
+_sampling = partial(typer.Option, rich_help_panel="Sampling")
 
 
 def fit(
@@ -33,28 +27,35 @@ def fit(
         float | None, typer.Option(help="Keep this share of the documents out, and score them.")
     ] = None,
     overwrite: options.Overwrite = False,
-    model: Annotated[str, _model(f"One of {', '.join(MODELS)}.")] = "lda",
+    model: Annotated[str, _model(help=f"One of {', '.join(MODELS)}.")] = "lda",
     topics: Annotated[
-        int | None, _model(f"Topics or LSA components; {_DEFAULT_TOPICS} for LDA if left out.")
+        int | None, _model(help=f"Topics or LSA components; {_DEFAULT_TOPICS} for LDA if left out.")
     ] = None,
-    alpha: Annotated[float | None, _model("Prior count per topic.")] = None,
-    beta: Annotated[float | None, _model("Prior count per word.")] = None,
-    learn_priors: Annotated[bool, _model("Sample alpha and beta too.", "--learn-priors")] = False,
-    depth: Annotated[int | None, _model("Layers of a graph, the root included.")] = None,
-    width: Annotated[int | None, _model("The most nodes in a layer of a graph.")] = None,
-    graph: Annotated[Path | None, _model("A known graph: a table of parent and child.")] = None,
-    cue_words: Annotated[Path | None, _model("Cue words for the sentence roles.")] = None,
+    alpha: Annotated[float | None, _model(help="Prior count per topic.")] = None,
+    beta: Annotated[float | None, _model(help="Prior count per word.")] = None,
+    learn_priors: Annotated[
+        bool, _model("--learn-priors", help="Sample alpha and beta too.")
+    ] = False,
+    depth: Annotated[int | None, _model(help="Layers of a graph, the root included.")] = None,
+    width: Annotated[int | None, _model(help="The most nodes in a layer of a graph.")] = None,
+    graph: Annotated[
+        Path | None, _model(help="A known graph: a table of parent and child.")
+    ] = None,
+    cue_words: Annotated[Path | None, _model(help="Cue words for the sentence roles.")] = None,
     settings: Annotated[
-        list[str] | None, _model("Any other argument of the model.", "--set", metavar="NAME=VALUE")
+        list[str] | None,
+        _model("--set", help="Any other argument of the model.", metavar="NAME=VALUE"),
     ] = None,
-    chains: Annotated[int | None, _sampling("Independent chains; usually 4.")] = None,
-    sweeps: Annotated[int | None, _sampling("Sweeps, burn-in included; usually 1,000.")] = None,
+    chains: Annotated[int | None, _sampling(help="Independent chains; usually 4.")] = None,
+    sweeps: Annotated[
+        int | None, _sampling(help="Sweeps, burn-in included; usually 1,000.")
+    ] = None,
     burn_in: Annotated[
-        int | None, _sampling("Sweeps before the first draw; half if left out.")
+        int | None, _sampling(help="Sweeps before the first draw; half if left out.")
     ] = None,
-    thin: Annotated[int | None, _sampling("Sweeps between draws.")] = None,
-    seed: Annotated[int, _sampling("The same seed gives the same result.")] = 0,
-    engine: Annotated[str | None, _sampling("auto, jax or numba.")] = None,
+    thin: Annotated[int | None, _sampling(help="Sweeps between draws.")] = None,
+    seed: Annotated[int, _sampling(help="The same seed gives the same result.")] = 0,
+    engine: Annotated[str | None, _sampling(help="auto, jax or numba.")] = None,
     text: options.Text = None,
     ids: options.Ids = None,
     authors: options.Authors = None,
@@ -68,6 +69,9 @@ def fit(
     phrases: options.Phrases = False,
 ) -> None:
     """Fit a model to a file of documents, and print its topics."""
+    from jaxtext.cli import results
+    from jaxtext.models.core.sampled import SampledModel
+
     check_choice("--model", model := model.lower().replace("_", "-"), MODELS)
     options.check_outputs([out, report], [file, graph, cue_words, vocabulary], overwrite)
     estimator = _build(
@@ -79,10 +83,10 @@ def fit(
     sampling = options.given(
         num_chains=chains, num_sweeps=sweeps, burn_in=burn_in, thin=thin, engine=engine
     )
-    is_sampled = hasattr(estimator, "_default_sweeps")
+    is_sampled = isinstance(estimator, SampledModel)
     if sampling and not is_sampled:
         raise ValueError(f"{model} runs no chains: leave out the sampling options.")
-    if holdout is not None and hasattr(estimator, "num_components"):
+    if holdout is not None and model == "lsa":
         raise ValueError(f"{model} has no held-out score: leave out --holdout.")
 
     reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
@@ -94,6 +98,8 @@ def fit(
         corpus = options.call(jaxtext.read_corpus, file, **reading)
     if holdout is not None:
         corpus, held_out = corpus.split(holdout, seed=seed)
+        estimator._check_corpus(corpus)
+        results.check_scorable(held_out, by_labels=model in (*SENTENCE_MODELS, "naive-bayes"))
 
     if is_sampled:
         result = estimator.fit(corpus, seed=seed, checkpoint=out, overwrite=overwrite, **sampling)
@@ -101,29 +107,15 @@ def fit(
         result = estimator.fit(corpus)
         if out:
             result.save(out, overwrite=overwrite)
-    summarise(result, out)
+    results.summarise(result, out)
     if report:
         jaxtext.write_report(result, report, overwrite=overwrite)
         notice(f"Wrote {report}")
     if holdout is not None:
-        print(held_out_score(result, held_out))
+        print(results.held_out_score(result, held_out))
 
 
-def summarise(result: Any, out: Path | None) -> None:
-    """Print a new fit, and stop with the usual status if Ctrl-C cut it short."""
-    show(result._overview())
-    notice(result._headline())
-    if getattr(result, "num_chains", 1) > 1 and hasattr(result, "topics"):
-        notice(result._what_recurs().partition(";")[0] + ".")
-    if out:
-        notice(f"Saved {out}")
-    if not getattr(result, "finished", True):
-        if out:
-            notice(f"To finish the run: jaxtext resume {out}")
-        raise typer.Exit(_INTERRUPTED)
-
-
-def _build(name: str, settings: dict[str, Any]) -> Any:
+def _build(name: str, settings: options.Arguments) -> Any:
     from jaxtext.io import model_class
 
     cls = model_class(name)

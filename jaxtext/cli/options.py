@@ -2,64 +2,47 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 import jaxtext
 
+T = TypeVar("T")
+# Keyword arguments as the user typed them. The library checks them.
+Arguments = dict[str, Any]
 
-def _column(role: str, *names: str) -> Any:
-    return typer.Option(*names, metavar="COLUMN", help=role, rich_help_panel="Reading the file")
-
-
-def _words(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Choosing the words")
-
+_reading = partial(typer.Option, rich_help_panel="Reading the file")
+_column = partial(_reading, metavar="COLUMN")
+_words = partial(typer.Option, rich_help_panel="Choosing the words")
 
 File = Annotated[Path, typer.Argument(help="A file or folder of documents.", show_default=False)]
 RunFile = Annotated[Path, typer.Argument(help="A saved run.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output files that exist.")]
 
-Text = Annotated[str | None, _column("The column that holds the text.")]
-Ids = Annotated[str | None, _column("The column of document ids.", "--ids", "--id")]
-Authors = Annotated[str | None, _column("The column of authors, with ; between names.")]
-Labels = Annotated[str | None, _column("The column of labels.")]
-Time = Annotated[str | None, _column("The column of years or dates.")]
-Format = Annotated[
-    str | None,
-    typer.Option(
-        help="The file's format, if its name does not say.", rich_help_panel="Reading the file"
-    ),
-]
-Vocabulary = Annotated[
-    Path | None,
-    typer.Option(
-        help="For a file of counts, its list of words.", rich_help_panel="Reading the file"
-    ),
-]
-ReadOptions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--read",
-        metavar="NAME=VALUE",
-        help="Any other argument of read_corpus, such as max_words=5000. May be repeated.",
-        rich_help_panel="Reading the file",
-    ),
-]
+Text = Annotated[str | None, _column(help="The column that holds the text.")]
+Ids = Annotated[str | None, _column("--ids", "--id", help="The column of document ids.")]
+Authors = Annotated[str | None, _column(help="The column of authors, with ; between names.")]
+Labels = Annotated[str | None, _column(help="The column of labels.")]
+Time = Annotated[str | None, _column(help="The column of years or dates.")]
+Format = Annotated[str | None, _reading(help="The file's format, if its name does not say.")]
+Vocabulary = Annotated[Path | None, _reading(help="For a file of counts, its list of words.")]
+_READ_HELP = "Any other argument of read_corpus, such as max_words=5000. May be repeated."
+ReadOptions = Annotated[list[str] | None, _reading("--read", metavar="NAME=VALUE", help=_READ_HELP)]
 
-MinCount = Annotated[int | None, _words("Drop words that occur fewer times than this.")]
-StopWords = Annotated[str | None, _words("A language, a file with a word a line, or 'none'.")]
-Phrases = Annotated[bool, _words("Join collocations such as new_york.", "--phrases")]
+MinCount = Annotated[int | None, _words(help="Drop words that occur fewer times than this.")]
+StopWords = Annotated[str | None, _words(help="A language, a file with a word a line, or 'none'.")]
+Phrases = Annotated[bool, _words("--phrases", help="Join collocations such as new_york.")]
 
 
-def given(**values: Any) -> dict[str, Any]:
+def given(**values: object) -> Arguments:
     """The options that the user gave, so that the rest keep the library's defaults."""
     return {name: value for name, value in values.items() if value is not None}
 
 
-def settings(pairs: list[str] | None) -> dict[str, Any]:
+def settings(pairs: list[str] | None) -> Arguments:
     """``NAME=VALUE`` options. A value is JSON if it can be, and text otherwise."""
     values = {}
     for pair in pairs or ():
@@ -74,7 +57,7 @@ def settings(pairs: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+def call(function: Callable[..., T], *arguments: object, **keywords: object) -> T:
     """Call with options from the command line, where a wrong name or type is the user's to mend."""
     try:
         return function(*arguments, **keywords)
@@ -82,12 +65,12 @@ def call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         raise ValueError(str(error)) from error
 
 
-def words(min_count: int | None, stop_words: str | None, phrases: bool) -> dict[str, Any]:
+def words(min_count: int | None, stop_words: str | None, phrases: bool) -> Arguments:
     """The arguments for a reader that the options on words ask for."""
     return given(min_count=min_count, phrases=phrases or None) | _stop_words(stop_words)
 
 
-def _stop_words(choice: str | None) -> dict[str, Any]:
+def _stop_words(choice: str | None) -> Arguments:
     from jaxtext.corpus.readers.files import Source
 
     if choice is not None and Path(choice).is_file():
@@ -98,7 +81,7 @@ def _stop_words(choice: str | None) -> dict[str, Any]:
     return given(stop_words=choice)
 
 
-def read_sentences(file: Path, arguments: dict[str, Any]) -> Any:
+def read_sentences(file: Path, arguments: Arguments) -> "jaxtext.Corpus":
     """Read articles as sentences."""
     for name in "authors", "time", "vocabulary":
         if name in arguments:

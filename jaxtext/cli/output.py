@@ -2,7 +2,10 @@
 
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # Text from users' files must not be able to steer the terminal.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -35,7 +38,7 @@ def notice(message: str) -> None:
     print(_printable(message), file=sys.stderr)
 
 
-def show(table: Any) -> None:
+def show(table: "DataFrame") -> None:
     """Print a DataFrame in aligned columns, with text on the left and no cell cut short."""
     shown = table.head(_MAX_ROWS).reset_index(allow_duplicates=True)
     columns = []

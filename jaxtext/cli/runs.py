@@ -9,7 +9,6 @@ import typer
 import jaxtext
 from jaxtext._checks import check_count
 from jaxtext.cli import options
-from jaxtext.cli.fit import summarise
 from jaxtext.cli.output import notice, show
 
 
@@ -20,8 +19,11 @@ def resume(
     ] = None,
 ) -> None:
     """Finish a stopped run, or extend a finished one, in place."""
+    from jaxtext.cli.results import summarise
+    from jaxtext.models.core.capabilities import HasChains, offers
+
     result = jaxtext.load(run)
-    if not hasattr(result, "resume"):
+    if not offers(result, HasChains):
         raise ValueError(f"{run} holds {result.model._name}, which runs no chains to resume.")
     if sweeps is not None:
         check_count("--sweeps", sweeps, minimum=0)
@@ -35,8 +37,10 @@ def topics(
     ] = None,
 ) -> None:
     """Print the topics of a saved run."""
+    from jaxtext.models.core.capabilities import HasTopWords, offers
+
     result = jaxtext.load(run)
-    if words is None or not hasattr(result, "top_words"):
+    if words is None or not offers(result, HasTopWords):
         show(result._overview())
     else:
         check_count("--words", words)

@@ -1,18 +1,17 @@
 """How far annotators agree on the labels of the same sentences."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.metadata import as_label, is_list
+from jaxtext.corpus.metadata import Labels, as_label, is_list
 from jaxtext.corpus.sentences.places import codes, sentences_of
 from jaxtext.evaluation.bootstrap import over_articles
 
 
-def _by_article(annotation: Any) -> list[list[Any]]:
+def _by_article(annotation: Corpus | Iterable[object]) -> list[list[Labels]]:
     if isinstance(annotation, Corpus):
         sentences = sentences_of(annotation)
         spans = map(slice, sentences.doc_offsets[:-1], sentences.doc_offsets[1:])
@@ -23,7 +22,7 @@ def _by_article(annotation: Any) -> list[list[Any]]:
 
 
 def annotator_agreement(
-    annotations: Iterable[Any], *, num_resamples: int = 1000, seed: int = 0
+    annotations: Iterable[Corpus | Iterable[object]], *, num_resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
     """The observed agreement, and the fixed-marginal (Fleiss) and free-marginal kappas.
 

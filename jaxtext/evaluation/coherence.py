@@ -1,23 +1,31 @@
 """How well the top words of each topic belong together, and to that topic alone."""
 
 import warnings
-from typing import Any
+from collections.abc import Sequence
 
 import numba
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import Fitted, HasTopicWord, HasTopWords, offers
 from jaxtext.models.core.topic_queries import largest, topic_index
 
 # Added to each joint probability, as by Röder, Both and Hinneburg (2015) and gensim.
 _EPSILON = 1e-12
 
+WordLists = Sequence[Sequence[str]] | np.ndarray
+
 
 def coherence(
-    fit: Any, reference: Any = None, *, measure: str = "npmi", n: int = 10, window: int = 10
+    fit: Fitted | WordLists,
+    reference: Documents | None = None,
+    *,
+    measure: str = "npmi",
+    n: int = 10,
+    window: int = 10,
 ) -> pd.Series:
     """For each topic, the mean score of the pairs among its n top words; higher is better.
 
@@ -63,13 +71,13 @@ def coherence(
     return pd.Series(means, table.index, name=measure)
 
 
-def exclusivity(fit: Any, *, n: int = 10) -> pd.Series:
+def exclusivity(fit: Fitted, *, n: int = 10) -> pd.Series:
     """For each topic, how far its n top words belong to it alone: at best 1.
 
     This is the mean, over those words, of the word's probability in the topic divided by the sum
     of its probabilities in all topics. Identical topics get 1 over their number.
     """
-    if not hasattr(fit, "topic_word"):
+    if not offers(fit, HasTopicWord):
         raise TypeError(f"exclusivity needs a fit with topics, not {type(fit).__name__}.")
     topic_word = fit.topic_word
     best = largest(topic_word, n)
@@ -77,8 +85,10 @@ def exclusivity(fit: Any, *, n: int = 10) -> pd.Series:
     return pd.Series(shares.mean(1), topic_index(len(best)), name="exclusivity")
 
 
-def _topics_and_reference(fit: Any, reference: Any, n: int) -> tuple[pd.DataFrame, Corpus]:
-    if hasattr(fit, "top_words"):
+def _topics_and_reference(
+    fit: Fitted | WordLists, reference: Documents | None, n: int
+) -> tuple[pd.DataFrame, Corpus]:
+    if offers(fit, HasTopWords):
         corpus = fit.corpus if reference is None else fit.corpus._encode(reference)[0]
         return fit.top_words(n), corpus
     if isinstance(fit, Fit):

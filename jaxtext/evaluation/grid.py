@@ -4,16 +4,26 @@ import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.sentences.places import sentences_of
 from jaxtext.evaluation.coherence import coherence
+from jaxtext.evaluation.labels import label_scores
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.inference.diagnostics import ConvergenceWarning
-from jaxtext.models.core.jobs import Job, sample
+from jaxtext.models.core.base import Model
+from jaxtext.models.core.capabilities import (
+    Fitted,
+    HasTopWords,
+    LabelsSentences,
+    ScoresDocuments,
+    offers,
+    stability,
+)
+from jaxtext.models.core.jobs import FitT, Job, sample
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledModel, fingerprint
 from jaxtext.storage import PathLike
@@ -22,9 +32,9 @@ _SCORES = "perplexity", "stderr", "coherence", "stability"
 
 
 def grid(
-    models: Iterable[Any],
+    models: Iterable[Model],
     train: Corpus,
-    validation: Any,
+    validation: Documents,
     *,
     num_chains: int | None = None,
     num_sweeps: int | None = None,
@@ -41,9 +51,10 @@ def grid(
     over the devices. Ctrl-C returns the table so far, with NaN in the rows not done.
 
     Args:
-        models: Models that have a held-out perplexity, such as ``[LDA(k) for k in (10, 20, 50)]``.
+        models: Sampled models, such as ``[LDA(k) for k in (10, 20, 50)]``.
         train: The training documents.
-        validation: The documents to score. Keep the test documents for the chosen model.
+        validation: The documents to score; for models of sentence roles, a corpus with labelled
+            sentences. Keep the test documents for the chosen model.
         num_chains: As in ``fit``, like the next five.
         num_sweeps: Sweeps of each chain.
         burn_in: Sweeps before the first draw.
@@ -56,21 +67,24 @@ def grid(
     Returns:
         The model, its settings, the ``perplexity`` by document completion with its ``stderr``,
         the topics' mean NPMI ``coherence`` in the training documents and mean ``stability`` across
-        chains (NaN where a model has none), and with a folder the ``run`` file.
+        chains (NaN where a model has none), and with a folder the ``run`` file. Models of roles
+        get ``accuracy``, its ``baseline`` and ``macro_f1`` from ``label_scores``.
     """
-    models = list(models) if isinstance(models, Iterable) else [models]
-    if not models or not all(isinstance(model, SampledModel) for model in models):
+    given = list(models) if isinstance(models, Iterable) else [models]
+    sampled = [model for model in given if isinstance(model, SampledModel)]
+    if not sampled or len(sampled) < len(given):
         raise TypeError("grid needs a list of sampled models, such as [jt.LDA(10), jt.LDA(20)].")
-    names = [_file_name(model) for model in models]
+    names = [_file_name(model) for model in sampled]
     if folder is not None:
         Path(folder).mkdir(parents=True, exist_ok=True)
     options = Options(num_chains, num_sweeps, burn_in, thin, seed, engine)
     jobs = {
         name: model._job(train, options, None if folder is None else Path(folder, name), False)
-        for name, model in dict(zip(names, models, strict=True)).items()
+        for name, model in dict(zip(names, sampled, strict=True)).items()
     }
-    if not train._encode(validation)[0].num_tokens:
-        raise ValueError("The validation documents have no word of the training vocabulary.")
+    validation = train._encode(validation)[0]
+    # A fit whose chains have not started already shows what it will offer.
+    columns = max((_columns(job.result(job.run), validation) for job in jobs.values()), key=len)
 
     scores: dict[str, dict[str, float]] = {}
     for batch in _batches(jobs):
@@ -85,20 +99,20 @@ def grid(
             break
         scores |= {name: _score(fit, validation) for name, fit in zip(batch, fits, strict=True)}
 
-    settings = pd.DataFrame([{"model": type(m).__name__} | _simple_settings(m) for m in models])
-    table = settings.join(pd.DataFrame([scores.get(name, {}) for name in names], columns=_SCORES))
+    settings = pd.DataFrame([{"model": type(m).__name__} | _simple_settings(m) for m in sampled])
+    table = settings.join(pd.DataFrame([scores.get(name, {}) for name in names], columns=columns))
     return table if folder is None else table.assign(run=[str(Path(folder, n)) for n in names])
 
 
-def _file_name(model: SampledModel[Any, Any]) -> str:
+def _file_name(model: Model) -> str:
     return f"{model._name}-{zlib.crc32(fingerprint(model._settings()).encode()):08x}.jaxtext"
 
 
-def _simple_settings(model: SampledModel[Any, Any]) -> dict[str, Any]:
+def _simple_settings(model: Model) -> dict[str, object]:
     return {name: value for name, value in model.get_params().items() if np.isscalar(value)}
 
 
-def _batches(jobs: dict[str, Job[Any]]) -> Iterator[list[str]]:
+def _batches(jobs: dict[str, Job[FitT]]) -> Iterator[list[str]]:
     """The names of jobs that can run together, as many at a time as fit in memory."""
     groups: dict[object, list[str]] = {}
     for name, job in jobs.items():
@@ -110,7 +124,7 @@ def _batches(jobs: dict[str, Job[Any]]) -> Iterator[list[str]]:
         yield from (names[first : first + size] for first in range(0, len(names), size))
 
 
-def _fits_in_memory(job: Job[Any], copies: int) -> bool:
+def _fits_in_memory(job: Job[FitT], copies: int) -> bool:
     try:
         # Twice the room, since joining the runs copies them.
         job.check_size(2 * copies)
@@ -119,12 +133,34 @@ def _fits_in_memory(job: Job[Any], copies: int) -> bool:
     return True
 
 
-def _score(fit: Any, validation: Any) -> dict[str, float]:
-    methods = getattr(fit, "_perplexity_methods", ())
-    held_out = perplexity(fit, validation, method="completion" if "completion" in methods else None)
-    scores = {"perplexity": held_out.value, "stderr": held_out.stderr}
-    if hasattr(fit, "top_words") and fit.corpus.num_words > 1:
+def _columns(fit: Fitted, validation: Corpus) -> tuple[str, ...]:
+    """The scores that a fit will get. Refuses a model or documents that could get none."""
+    if not validation.num_tokens:
+        raise ValueError("The validation documents have no word of the training vocabulary.")
+    if offers(fit, LabelsSentences):
+        undecided = pd.DataFrame(0.0, range(len(sentences_of(validation))), list(fit.labels))
+        label_scores(undecided, validation, num_resamples=0)
+        return *_SCORES, "accuracy", "baseline", "macro_f1"
+    if not offers(fit, ScoresDocuments):
+        raise TypeError(f"{type(fit.model).__name__} has no held-out score: leave it out.")
+    if _method(fit) == "completion" and validation.lengths.max() < 2:
+        raise ValueError("Completion needs a validation document with two or more known words.")
+    return _SCORES
+
+
+def _method(fit: ScoresDocuments) -> str | None:
+    return "completion" if "completion" in fit._perplexity_methods else None
+
+
+def _score(fit: Fitted, validation: Corpus) -> dict[str, float]:
+    if offers(fit, ScoresDocuments):
+        held_out = perplexity(fit, validation, method=_method(fit))
+        scores = {"perplexity": held_out.value, "stderr": held_out.stderr}
+    else:
+        table = label_scores(fit, validation, num_resamples=0)
+        scores = table["value"].to_dict() | {"baseline": table.loc["accuracy", "baseline"]}
+    if offers(fit, HasTopWords) and fit.corpus.num_words > 1:
         scores["coherence"] = coherence(fit).mean()
-    if hasattr(fit, "topics") and "stability" in (topics := fit.topics()):
+    if (topics := stability(fit)) is not None:
         scores["stability"] = topics["stability"].mean()
     return scores

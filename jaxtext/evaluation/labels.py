@@ -1,14 +1,15 @@
 """Scores for predicted sentence labels, as in section 3.7 of Chambers (2013)."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Places, codes
 from jaxtext.evaluation.bootstrap import over_articles
+from jaxtext.models.core.capabilities import Fitted, LabelsSentences, offers
 
 RECALLS = np.arange(11) / 10
 
@@ -51,7 +52,9 @@ class Rankings:
         return table
 
 
-def _rank(predictions: Any, corpus: Corpus) -> tuple[Rankings, list[Any], np.ndarray]:
+def _rank(
+    predictions: Fitted | pd.DataFrame, corpus: Corpus
+) -> tuple[Rankings, list[Label | None], np.ndarray]:
     """The rankings of the labelled sentences, the labels, and each sentence's article."""
     if not isinstance(corpus, Corpus):
         raise TypeError(f"The true labels must come as a Corpus, not {type(corpus).__name__}.")
@@ -61,7 +64,7 @@ def _rank(predictions: Any, corpus: Corpus) -> tuple[Rankings, list[Any], np.nda
     if not known.any():
         raise ValueError("No sentence of the corpus has a label to score against: give some.")
     if not isinstance(predictions, pd.DataFrame):
-        if not hasattr(predictions, "_label_shares"):
+        if not offers(predictions, LabelsSentences):
             raise TypeError("Give a fit that labels sentences, or a table like its predict's.")
         wanted = np.isin(np.arange(len(corpus)), places.docs[known])
         if not wanted.all():
@@ -87,10 +90,10 @@ def _rank(predictions: Any, corpus: Corpus) -> tuple[Rankings, list[Any], np.nda
 
 
 def label_scores(
-    predictions: Any,
+    predictions: Fitted | pd.DataFrame,
     corpus: Corpus,
     *,
-    shares: Mapping[Any, float] | None = None,
+    shares: Mapping[str, float] | Mapping[int, float] | pd.Series | None = None,
     num_resamples: int = 1000,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -113,13 +116,14 @@ def label_scores(
         same scores, the shares.
     """
     rankings, labels, articles = _rank(predictions, corpus)
-    if shares is None and not isinstance(predictions, pd.DataFrame):
+    if shares is None and offers(predictions, LabelsSentences):
         learned = predictions._label_shares()
         shares = None if learned is None else dict(zip(predictions.labels, learned, strict=True))
     if shares is None:
         counts = np.bincount(rankings.truth, minlength=len(labels)) * 1.0
     else:
-        counts = np.array([dict(shares).get(label, 0) for label in labels], float)
+        given: dict[object, float] = dict(dict(shares).items())
+        counts = np.array([given.get(label, 0) for label in labels], float)
         if not (np.isfinite(counts).all() and counts.min() >= 0 and counts.any()):
             raise ValueError(f"shares must map the labels {labels} to their shares or counts.")
     marked = counts / counts.sum()
@@ -133,7 +137,7 @@ def label_scores(
 
 
 def interpolated_precision(
-    predictions: Any, corpus: Corpus, *, num_resamples: int = 1000, seed: int = 0
+    predictions: Fitted | pd.DataFrame, corpus: Corpus, *, num_resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
     """Each label's interpolated precision at the recalls 0, 0.1, ..., 1.
 

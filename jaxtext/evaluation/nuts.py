@@ -106,8 +106,10 @@ def check_against_nuts(
             f"documents x words, not {corpus!r}: use a few short documents."
         )
     if isinstance(model, SampledModel):
-        options = {"progress": False} | fit_options
-        fit = model.fit(corpus, num_chains=num_chains, num_sweeps=num_sweeps, seed=seed, **options)
+        fit_options.setdefault("progress", False)
+        fit = model.fit(
+            corpus, num_chains=num_chains, num_sweeps=num_sweeps, seed=seed, **fit_options
+        )
         ours = _chain_means(fit._run, partial(model._program_statistics, corpus))
     else:
         exact = model._program_means(corpus)

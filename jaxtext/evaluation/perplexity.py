@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from jaxtext._checks import check_choice, check_count, check_prior
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.counts import as_vocabulary
 from jaxtext.corpus.tokens import Tokens
 from jaxtext.models.core.base import Fit, Model, normalised
+from jaxtext.models.core.capabilities import Fitted, ScoresDocuments, offers
 from jaxtext.models.core.fixed_topics import FixedTopics
 
 
@@ -38,23 +40,6 @@ class Perplexity:
     num_skipped: int
 
 
-@runtime_checkable
-class _ScoresDocuments(Protocol):
-    """The capability that perplexity asks of a fit."""
-
-    @property
-    def corpus(self) -> Corpus: ...
-
-    @property
-    def _perplexity_methods(self) -> tuple[str, ...]:
-        """The estimators on offer, the default first."""
-
-    def _log_likelihoods(
-        self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
-    ) -> Iterator[np.ndarray]:
-        """For each chain's mean or each draw, each document's score past its ``seen`` tokens."""
-
-
 @dataclass(frozen=True)
 class _ForeignTopics:
     corpus: Corpus
@@ -69,14 +54,14 @@ class _ForeignTopics:
 
 
 def perplexity(
-    fit: Any,
-    documents: Any,
+    fit: Fitted | ScoresDocuments | ArrayLike | sparse.sparray,
+    documents: Documents,
     *,
     method: str | None = None,
     words_seen: int | None = None,
     over: str | None = None,
     alpha: float | Sequence[float] | np.ndarray | None = None,
-    vocabulary: Any = None,
+    vocabulary: object = None,
 ) -> Perplexity:
     """Score held-out documents.
 
@@ -93,19 +78,20 @@ def perplexity(
         vocabulary: With a matrix, the word of each column, as ``Corpus.from_counts`` takes it;
             by default the documents' own.
     """
-    if isinstance(fit, _ScoresDocuments):
+    scorer: ScoresDocuments
+    if offers(fit, ScoresDocuments):
         if alpha is not None or vocabulary is not None:
             raise ValueError("A fit knows its own alpha and vocabulary: leave them out.")
-        corpus, num_skipped = fit.corpus._encode(documents)
+        scorer, (corpus, num_skipped) = fit, fit.corpus._encode(documents)
     elif isinstance(fit, Fit):
         raise TypeError(f"{type(fit.model).__name__} has no held-out perplexity.")
     elif isinstance(fit, Model):
         raise TypeError("perplexity needs a fit, not a model: pass what model.fit returns.")
     else:
-        fit, corpus, num_skipped = _foreign(fit, documents, alpha, vocabulary)
+        scorer, corpus, num_skipped = _foreign(fit, documents, alpha, vocabulary)
     if method is None:
-        method = fit._perplexity_methods[0] if words_seen is None else "completion"
-    check_choice("method", method, fit._perplexity_methods)
+        method = scorer._perplexity_methods[0] if words_seen is None else "completion"
+    check_choice("method", method, scorer._perplexity_methods)
     over = over or ("draws" if method == "authors" else "means")
     check_choice("over", over, ("means", "draws"))
     seen = _tokens_seen(corpus.lengths, method, words_seen)
@@ -115,7 +101,7 @@ def perplexity(
             f"No token is left to score in {len(corpus)} documents ({num_skipped} unknown words "
             "skipped): give longer documents, in the model's vocabulary."
         )
-    estimates = list(fit._log_likelihoods(corpus, method, seen, over == "draws"))
+    estimates = list(scorer._log_likelihoods(corpus, method, seen, over == "draws"))
     scores = special.logsumexp(estimates, axis=0) - np.log(len(estimates))
     scores, sizes = scores[scored > 0], scored[scored > 0]
     rate = scores.sum() / sizes.sum()
@@ -142,10 +128,14 @@ def _tokens_seen(lengths: np.ndarray, method: str, words_seen: int | None) -> np
 
 
 def _foreign(
-    matrix: Any, documents: Any, alpha: Any, vocabulary: Any
+    matrix: object,
+    documents: Documents,
+    alpha: ArrayLike | None,
+    vocabulary: object,
 ) -> tuple[_ForeignTopics, Corpus, int]:
     """Check another library's topics, and express the documents in the words that they can give."""
-    topic_word = np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
+    dense = sparse.coo_array(matrix).toarray() if sparse.issparse(matrix) else matrix
+    topic_word = np.asarray(dense, np.float64)
     if not isinstance(documents, Corpus):
         raise TypeError(
             "With a topic matrix, documents must be a Corpus, tokenised as in training."

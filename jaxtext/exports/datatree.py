@@ -1,45 +1,39 @@
 """A fit as an xarray DataTree, laid out as ArviZ expects."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxtext import __version__
 from jaxtext._extras import require
-from jaxtext.exports.capabilities import check_fit, offers
+from jaxtext.models.core.capabilities import (
+    Fitted,
+    HasAuthorTopics,
+    HasChains,
+    HasClasses,
+    HasComponents,
+    HasTopics,
+    LabelsSentences,
+    needs,
+    offers,
+)
 
-_ESTIMATES = {
-    "topic_word": ("topic", "word"),
-    "doc_topic": ("document", "topic"),
-    "topic_share": ("topic",),
-    "author_topic": ("author", "topic"),
-    "label_word": ("label", "word"),
-    "class_word": ("class", "word"),
-    "class_prior": ("class",),
-    "components": ("component", "word"),
-    "singular_values": ("component",),
-    "doc_vectors": ("document", "component"),
-}
-_NAMES = {"author": "authors", "label": "labels", "class": "classes"}
+if TYPE_CHECKING:
+    from xarray import Dataset, DataTree
 
 
-def to_datatree(fit: Any) -> Any:
+def to_datatree(fit: Fitted) -> "DataTree":
     """The fit as an ``xarray.DataTree`` that ArviZ reads. Needs the "export" extra.
 
     ``posterior`` holds the label-free traces by chain and draw, ``warmup_posterior`` their
     burn-in, and ``sample_stats`` the log joint as ``lp``. ``estimates`` holds the fit's matrices,
     such as ``topic_word``, with named axes. A model without chains has only that group.
     """
-    check_fit(fit, "to_datatree")
+    needs(fit, Fitted, "to_datatree")
     xarray = require("xarray", "export")
-    groups = _draws(fit, xarray) if offers(fit, "traces") else {}
-    arrays = {
-        name: (axes, getattr(fit, name)) for name, axes in _ESTIMATES.items() if offers(fit, name)
-    }
-    estimates = xarray.Dataset(arrays)
-    groups["estimates"] = estimates.assign_coords(
-        {axis: _coordinates(fit, axis, size) for axis, size in estimates.sizes.items()}
-    )
+    groups = _draws(fit) if offers(fit, HasChains) else {}
+    groups["estimates"] = _estimates(fit)
     about = {
         "inference_library": "jaxtext",
         "inference_library_version": __version__,
@@ -48,7 +42,9 @@ def to_datatree(fit: Any) -> Any:
     return xarray.DataTree.from_dict({name: g.assign_attrs(about) for name, g in groups.items()})
 
 
-def _draws(fit: Any, xarray: Any) -> dict[str, Any]:
+def _draws(fit: HasChains) -> dict[str, "Dataset"]:
+    import xarray
+
     traces, groups = fit.traces(), {}
     burn_in = traces.pop("burn_in")
     for name, rows in ("posterior", traces[~burn_in]), ("warmup_posterior", traces[burn_in]):
@@ -61,11 +57,36 @@ def _draws(fit: Any, xarray: Any) -> dict[str, Any]:
     return groups
 
 
-def _coordinates(fit: Any, axis: str, size: int) -> np.ndarray:
-    if axis in _NAMES:
-        values = list(getattr(fit, _NAMES[axis]))
-    else:
-        values = {"word": fit.corpus.vocabulary, "document": fit.corpus.ids}.get(axis, range(size))
+def _estimates(fit: Fitted) -> "Dataset":
+    import xarray
+
+    arrays: dict[str, tuple[tuple[str, ...], np.ndarray]] = {}
+    names: dict[str, Collection[object]] = {"word": fit.corpus.vocabulary}
+    names["document"] = fit.corpus.ids
+    if offers(fit, HasTopics):
+        arrays["topic_word"] = ("topic", "word"), fit.topic_word
+        arrays["doc_topic"] = ("document", "topic"), fit.doc_topic
+        arrays["topic_share"] = ("topic",), fit.topic_share
+    if offers(fit, HasAuthorTopics):
+        arrays["author_topic"] = ("author", "topic"), fit.author_topic
+        names["author"] = fit.authors
+    if offers(fit, LabelsSentences):
+        arrays["label_word"] = ("label", "word"), fit.label_word
+        names["label"] = fit.labels
+    if offers(fit, HasClasses):
+        arrays["class_word"] = ("class", "word"), fit.class_word
+        arrays["class_prior"] = ("class",), fit.class_prior
+        names["class"] = fit.classes
+    if offers(fit, HasComponents):
+        arrays["components"] = ("component", "word"), fit.components
+        arrays["singular_values"] = ("component",), fit.singular_values
+        arrays["doc_vectors"] = ("document", "component"), fit.doc_vectors
+    estimates = xarray.Dataset(arrays)
+    axes = {axis: names.get(str(axis), range(size)) for axis, size in estimates.sizes.items()}
+    return estimates.assign_coords({axis: _coordinates(list(axes[axis])) for axis in axes})
+
+
+def _coordinates(values: list[object]) -> np.ndarray:
     # netCDF cannot store names that mix numbers with text.
     if all(isinstance(value, int | float | np.number) for value in values):
         return np.array(values)

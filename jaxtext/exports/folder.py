@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -10,12 +9,27 @@ import pandas as pd
 
 from jaxtext import storage
 from jaxtext._checks import check_count
-from jaxtext.exports.capabilities import check_fit, has_trends, offers, word_weights
 from jaxtext.exports.tables import write_table
+from jaxtext.models.core.capabilities import (
+    Fitted,
+    HasAuthorTopics,
+    HasChains,
+    HasComponents,
+    HasGraph,
+    HasTopics,
+    HasTopWords,
+    LabelsSentences,
+    has_trends,
+    needs,
+    offers,
+    word_weights,
+)
 from jaxtext.storage import PathLike
 
 
-def write_tables(fit: Any, folder: PathLike, *, n: int = 20, overwrite: bool = False) -> list[Path]:
+def write_tables(
+    fit: Fitted, folder: PathLike, *, n: int = 20, overwrite: bool = False
+) -> list[Path]:
     """Write whichever tables the model has as CSV files, and return their paths.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
@@ -26,7 +40,7 @@ def write_tables(fit: Any, folder: PathLike, *, n: int = 20, overwrite: bool = F
         n: How many top words to list for each topic, role, class, component or author.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
     """
-    check_fit(fit, "write_tables")
+    needs(fit, Fitted, "write_tables")
     check_count("n", n)
     Path(folder).mkdir(parents=True, exist_ok=True)
     tables = {Path(folder, f"{name}.csv"): make for name, make in _tables(fit, n).items()}
@@ -37,42 +51,37 @@ def write_tables(fit: Any, folder: PathLike, *, n: int = 20, overwrite: bool = F
     return list(tables)
 
 
-def _tables(fit: Any, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
+def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
     tables = {"overview": fit._overview}
-    if offers(fit, "top_words"):
+    if offers(fit, HasTopWords):
         tables["words"] = lambda: _words(fit, n)
-    if offers(fit, "document_topics"):
+    if offers(fit, HasTopics):
         tables["documents"] = fit.document_topics
     else:
-        rows = "sentences" if offers(fit, "labels") else "documents"
+        rows = "sentences" if offers(fit, LabelsSentences) else "documents"
         tables[rows] = lambda: fit._apply(fit.corpus)
-    if offers(fit, "authors", "author_topic"):
+    if offers(fit, HasAuthorTopics):
         tables["authors"] = lambda: _author_topics(fit)
-    if has_trends(fit):
+    if offers(fit, HasTopics) and has_trends(fit):
         tables["trends"] = fit.trends
         tables["topics_over_time"] = lambda: fit.topics_over_time().add_prefix("topic_")
-    if offers(fit, "graph"):
-        tables["edges"] = lambda: _edges(fit)
-    if offers(fit, "paths"):
+    if offers(fit, HasGraph):
+        tables["edges"] = lambda: nx.to_pandas_edgelist(fit.graph, "parent", "child")
         tables["paths"] = fit.paths
-    if offers(fit, "traces", "diagnostics"):
+    if offers(fit, HasChains):
         tables |= {"traces": fit.traces, "diagnostics": fit.diagnostics}
     return tables
 
 
-def _words(fit: Any, n: int) -> pd.DataFrame:
+def _words(fit: HasTopWords, n: int) -> pd.DataFrame:
     top = fit.top_words(n)
     table = top.stack().to_frame("word")
     if (weights := word_weights(fit)) is not None:
         words = pd.Index(fit.corpus.vocabulary).get_indexer(table["word"]).reshape(top.shape)
-        name = "loading" if offers(fit, "components") else "probability"
+        name = "loading" if offers(fit, HasComponents) else "probability"
         table[name] = np.take_along_axis(weights, words, axis=1).ravel()
     return table
 
 
-def _author_topics(fit: Any) -> pd.DataFrame:
+def _author_topics(fit: HasAuthorTopics) -> pd.DataFrame:
     return pd.DataFrame(fit.author_topic, pd.Index(fit.authors, name="author")).add_prefix("topic_")
-
-
-def _edges(fit: Any) -> pd.DataFrame:
-    return nx.to_pandas_edgelist(fit.graph, "parent", "child")

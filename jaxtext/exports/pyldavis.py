@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from jaxtext.exports.capabilities import check_offers
 from jaxtext.exports.topic_map import topic_map
 from jaxtext.models.core.base import normalised
+from jaxtext.models.core.capabilities import Fitted, HasTopics, needs
 
 
-def to_pyldavis(fit: Any) -> dict[str, Any]:
+def to_pyldavis(fit: Fitted) -> dict[str, Any]:
     """The arguments for ``pyLDAvis.prepare(**jaxtext.to_pyldavis(fit))``.
 
     Topics keep their numbers, and the map is the report's. Empty documents are left out.
     pyLDAvis's hover effects assume that topics count from 1: for those, set ``start_index`` to 1,
     which shows topic k as k + 1.
     """
-    check_offers(fit, "to_pyldavis", "topics", "topic_word", "doc_topic")
+    fit = needs(fit, HasTopics, "to_pyldavis", "topics")
     corpus = fit.corpus
     filled = corpus.lengths > 0
     return {

@@ -7,7 +7,7 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
@@ -58,7 +58,7 @@ def write_table(
         stream.detach()
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
@@ -77,7 +77,7 @@ def _write_delimited(frame: pd.DataFrame, stream: IO[str], separator: str) -> No
     )
 
 
-def _json_value(cell: Any) -> Any:
+def _json_value(cell: object) -> object:
     if isinstance(cell, float) and not math.isfinite(cell):
         return None if math.isnan(cell) else str(cell)
     return None if cell is pd.NA or cell is pd.NaT else cell

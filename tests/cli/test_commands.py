@@ -45,6 +45,7 @@ def run(tmp_path, monkeypatch, capsys):
     }
     pd.DataFrame(table).to_csv("docs.csv", index=False)
     sentences = {"article": np.arange(24) // 4, "label": kinds, "text": table["body"]}
+    sentences["rare"] = None
     pd.DataFrame(sentences).to_csv("sentences.csv", index=False)
 
     def command(line):
@@ -165,6 +166,7 @@ def test_word_options_reach_the_reader(run):
         ("fit docs.csv --model naive-bayes", "labels"),
         ("fit docs.csv --model lsa --sweeps 5", "runs no chains"),
         ("fit docs.csv --model lsa --holdout 0.1", "no held-out score"),
+        ("fit sentences.csv --model dmr --holdout 0.1 --labels rare --out r", "has a label"),
         ("fit docs.csv --model dmr --time year", "--time does not apply"),
         ("fit docs.csv --model graph-lda --graph docs.csv", "parent and child"),
         ("fit docs.csv --out sentences.csv", "replace it with --overwrite"),
@@ -202,7 +204,7 @@ def test_text_cannot_steer_the_terminal(run):
     assert "\x1b" not in result.out + result.err
 
 
-def test_help_imports_no_jax():
+def test_help_imports_no_jax_and_shows_no_type_beside_a_flag():
     program = """
 import sys
 from jaxtext.cli.app import app
@@ -214,6 +216,8 @@ sys.exit(bool({"jax", "numba", "pandas"} & sys.modules.keys()))
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Usage:") == 8
+    assert "--overwrite" in result.stdout
+    assert "bool" not in result.stdout.lower()
     assert result.stdout.endswith(f"jaxtext {jt.__version__}\n")
 
 

@@ -3,6 +3,8 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.evaluation import grid as grid_module
+from jaxtext.models.core.plans import Options
+from tests.report.saved import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 SHORT = {"num_chains": 2, "num_sweeps": 40, "burn_in": 20}
@@ -42,6 +44,14 @@ def test_the_grid_finds_the_planted_number_of_topics_and_resumes(parts, tmp_path
     assert lines == table[["perplexity", "coherence", "stability"]].T.to_numpy().tolist()
 
 
+def test_only_settings_that_differ_in_priors_share_a_batch(parts):
+    options = Options(engine="jax")
+    models = {"a": jt.LDA(3), "b": jt.LDA(2), "c": jt.LDA(3, alpha=5.0, beta=0.5)}
+    jobs = {name: model._job(parts[0], options, None, False) for name, model in models.items()}
+    assert list(grid_module._batches(jobs)) == [["a", "c"], ["b"]]
+
+
+@pytest.mark.slow
 def test_priors_run_as_one_batch_and_equal_their_own_fits(parts, batches):
     models = [jt.LDA(3, alpha=0.1), jt.LDA(3, alpha=5.0, beta=0.5), jt.LDA(3, alpha=0.1)]
     table = jt.grid(models, *parts, engine="jax", **SHORT)
@@ -59,4 +69,39 @@ def test_bad_grids_are_refused_before_any_fit(parts, batches):
         jt.grid([jt.LDA(2), jt.AuthorTopic(2)], *parts)
     with pytest.raises(ValueError, match="no word"):
         jt.grid([jt.LDA(2)], parts[0], ["unheard of"])
+    with pytest.raises(ValueError, match="two or more known words"):
+        jt.grid([jt.LDA(2)], parts[0], [["w0_1"], ["w0_2", "unheard"]])
+    assert not batches
+
+
+def test_role_models_are_scored_on_labelled_sentences(monkeypatch):
+    fit = fitted("role-tagger")
+    monkeypatch.setattr(grid_module, "sample", lambda *_: [fit])
+    table, expected = jt.grid([fit.model], fit.corpus, fit.corpus), jt.label_scores(fit, fit.corpus)
+    assert table.loc[0, ["accuracy", "baseline", "macro_f1"]].tolist() == [
+        *expected.loc["accuracy", ["value", "baseline"]],
+        expected.loc["macro_f1", "value"],
+    ]
+    assert "accuracy" in jt.plot_grid(table, "word_scale").axes[0].get_ylabel()
+
+
+@pytest.mark.slow
+def test_role_models_and_topic_models_share_a_table():
+    corpus = fitted("role-tagger").corpus
+    table = jt.grid([jt.RoleTagger(), jt.LDA(2)], corpus, corpus, **SHORT)
+    assert table["accuracy"][0] > table["baseline"][0]
+    assert table["accuracy"].isna().tolist() == table["perplexity"].notna().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["role-tagger", "sent-lda-w", "multicorpus-lda", "dmr"])
+def test_sentences_that_cannot_score_a_role_model_are_refused_before_any_fit(name, batches):
+    fit = fitted(name)
+    words = [[" ".join(fit.vocabulary)]]
+    for validation, cause in [
+        (words[0], "whole documents"),
+        (jt.Corpus.from_sentences(words), "has a label"),
+        (jt.Corpus.from_sentences(words, labels=[["other"]]), "spell them alike"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            jt.grid([fit.model], fit.corpus, validation)
     assert not batches

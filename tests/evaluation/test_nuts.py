@@ -4,6 +4,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.evaluation import nuts
+from jaxtext.models.core.sampled import SampledModel
 from tests.gpu import on_gpu
 
 pytestmark = pytest.mark.xdist_group("nuts")
@@ -22,11 +23,15 @@ def nuts_run(model):
     return nuts._nuts(model.program(CORPUS), 2000, 0)
 
 
+cached_fit = functools.cache(SampledModel.fit)
+
+
 def check(model, reference=None, **options):
     """The check, against the shared NUTS run of this model or against other draws."""
     reference = reference or nuts_run(model)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(nuts, "_nuts", lambda *_: reference)
+        patch.setattr(SampledModel, "fit", cached_fit)
         return jt.check_against_nuts(model, CORPUS, **options)
 
 

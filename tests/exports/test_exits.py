@@ -1,5 +1,5 @@
 import csv
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,8 @@ from scipy.spatial.distance import cdist
 
 import jaxtext as jt
 from jaxtext.exports.topic_map import topic_map
-from jaxtext.models.core.base import Fit
-from tests.contract.test_contract import every_model, fitted, run
 from tests.report import planted
+from tests.report.saved import every_model, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 on_planted = pytest.mark.xdist_group("planted")
@@ -73,17 +72,12 @@ def test_a_datatree_names_its_axes():
     assert estimates["doc_topic"].sel(topic=0).idxmax().item().startswith("birds")
 
 
-@pytest.mark.xdist_group("lda-numba")
+@on_planted
 def test_a_run_still_in_burn_in_has_no_posterior():
-    tree = jt.to_datatree(run("lda-numba", num_sweeps=4, burn_in=9))
+    tree = jt.to_datatree(
+        jt.LDA(3).fit(planted.corpus(), num_chains=2, num_sweeps=4, burn_in=9, num_lanes=4)
+    )
     assert set(tree) == {"warmup_posterior", "estimates"}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class GivenTopics(Fit):
-    topic_word: np.ndarray
-    doc_topic: np.ndarray
-    _result_record = _overview = _apply = None
 
 
 @pytest.mark.parametrize(("num_topics", "num_words"), [(2, 5), (3, 50_000), (12, 30)])
@@ -93,7 +87,9 @@ def test_pyldavis_gets_real_coordinates_and_rows_that_sum_to_one(num_topics, num
     topic_word[1] = topic_word[0]
     doc_topic = rng.dirichlet(np.ones(num_topics), 3).astype(np.float32)
     corpus = jt.Corpus.from_counts(np.ones((3, num_words), int) * [[1], [0], [2]])
-    inputs = jt.to_pyldavis(GivenTopics(None, corpus, topic_word, doc_topic))
+    fit = replace(fitted("lda-numba"), corpus=corpus)
+    vars(fit).update(topic_word=topic_word, doc_topic=doc_topic)
+    inputs = jt.to_pyldavis(fit)
     for name, rows in ("topic_term_dists", topic_word), ("doc_topic_dists", doc_topic[[0, 2]]):
         assert inputs[name].dtype == np.float64
         np.testing.assert_allclose(inputs[name].sum(1), 1, rtol=1e-13)

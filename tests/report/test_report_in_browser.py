@@ -1,14 +1,15 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import networkx as nx
 import pytest
 
 import jaxtext as jt
-from tests.contract.test_contract import CASES, cases, every_model, fitted
 from tests.report import planted
 from tests.report.browser import Browser
+from tests.report.saved import NAMES, fitted, models
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 on_planted = pytest.mark.xdist_group("planted")
@@ -56,7 +57,7 @@ def check_graph_and_articles(fit, page):
         assert page.texts(".sentences .chip") == list(map(str, fit.predict(first)["label"]))
 
 
-@every_model
+@models(slow=set(NAMES) - {"author-topic-numba", "graph-lda", "role-tagger", "lsa"})
 def test_every_model_gets_its_sections_on_a_narrow_screen(name, show):
     fit = fitted(name)
     page = show(fit, width=360)
@@ -78,11 +79,10 @@ def test_every_model_gets_its_sections_on_a_narrow_screen(name, show):
     check_graph_and_articles(fit, page)
 
 
-@cases(name for name in ("author-topic-numba", "author-model", "naive-bayes") if name in CASES)
+@pytest.mark.parametrize("name", ["author-topic-numba", "author-model", "naive-bayes"])
 def test_markup_in_any_user_text_stays_text(name, show):
-    case = CASES[name]
-    corpus = case.corpus()
-    # The same shapes as the contract's, so nothing is compiled again.
+    fit = fitted(name)
+    corpus = fit.corpus
     marked = jt.Corpus(
         corpus.words,
         corpus.offsets,
@@ -94,8 +94,7 @@ def test_markup_in_any_user_text_stays_text(name, show):
             f"text{MARKUP} " + re.sub(r"\w+", r"<script>\g<0></script>", t) for t in corpus.texts
         ],
     )
-    schedule = {} if name == "naive-bayes" else {"num_chains": 2, "num_sweeps": 10}
-    page = show(case.model().fit(marked, **schedule, **case.options))
+    page = show(fit.model.fit(marked) if name == "naive-bayes" else replace(fit, corpus=marked))
     text = click_every_entry(page)
     for start in "id", "Ann", "label", "text":
         assert f"{start}{MARKUP[:20]}" in text

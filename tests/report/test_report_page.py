@@ -10,8 +10,8 @@ import jaxtext as jt
 from jaxtext.models.core.base import Fit
 from jaxtext.report.page import classes, topics, words
 from jaxtext.report.page.passages import Passages
-from tests.contract.test_contract import every_model, fitted
 from tests.report import planted
+from tests.report.saved import every_model, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 

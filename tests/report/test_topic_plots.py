@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist
 
 import jaxtext as jt
 from jaxtext.report.plots.bubbles import bubbles
-from tests.contract.test_contract import every_model, fitted
 from tests.report import planted
+from tests.report.saved import every_model, fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 on_planted = pytest.mark.xdist_group("planted")

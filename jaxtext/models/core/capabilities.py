@@ -76,8 +76,11 @@ class HasTopWords(Fitted, Protocol):
     def top_words(self, n: int = 10) -> pd.DataFrame: ...
 
 
-class HasTopics(HasTopWords, Protocol):
+class HasTopicWord(Protocol):
     topic_word: np.ndarray
+
+
+class HasTopics(HasTopWords, HasTopicWord, Protocol):
     doc_topic: np.ndarray
     topic_share: np.ndarray
 
@@ -160,3 +163,28 @@ class HasProgram(Protocol):
 class HasExactMeans(HasProgram, Protocol):
     def _program_means(self, corpus: Corpus) -> dict[str, np.ndarray]:
         """The posterior means of the program's sites, in closed form."""
+
+
+def has_trends(fit: HasTopics) -> bool:
+    """Whether enough documents are dated to give the topics slopes."""
+    if (time := fit.corpus.time) is None:
+        return False
+    dated = time[~pd.isna(time) & (fit.corpus.lengths > 0)]
+    return len(dated) >= 3 and len(np.unique(dated)) > 1
+
+
+def stability(fit: Fitted) -> pd.DataFrame | None:
+    """Each topic's ``stability`` and ``chains``, if the fit has matched several chains' topics."""
+    table = fit.topics() if offers(fit, ComparesChains) and fit.num_chains > 1 else pd.DataFrame()
+    return table if "stability" in table else None
+
+
+def word_weights(fit: Fitted) -> np.ndarray | None:
+    """The matrix whose rows ``top_words`` describes, unless it is too large to build unasked."""
+    if offers(fit, HasTopics):
+        return fit.topic_word
+    if offers(fit, LabelsSentences):
+        return fit.label_word
+    if offers(fit, HasClasses):
+        return fit.class_word
+    return fit.components if offers(fit, HasComponents) else None

@@ -1,11 +1,10 @@
 """The report's section on authors."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
-from jaxtext.exports.capabilities import offers
+from jaxtext.models.core.capabilities import HasAuthors, HasAuthorTopics, offers
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.values import Json, best, clipped, percent
 from jaxtext.report.page.words import ranked_words, word_frequencies, word_label
@@ -15,7 +14,7 @@ _NUM_PAPERS = 5
 _DISTINCTIVE_RATIO = 3
 
 
-def author_section(fit: Any) -> Json:
+def author_section(fit: HasAuthors) -> Json:
     papers = defaultdict(list)
     for doc, byline in enumerate(fit.corpus.authors or ()):
         for name in byline:
@@ -23,8 +22,11 @@ def author_section(fit: Any) -> Json:
     names = fit.authors
     ids = best(np.array([len(papers[name]) for name in names]), MAX_AUTHORS).tolist()
     entries = [{"id": a, "name": clipped(names[a]), "size": len(papers[names[a]])} for a in ids]
-    describe = _by_topics if offers(fit, "author_topic") else _by_words
-    describe(fit, entries, [papers[names[author]] for author in ids])
+    written = [papers[names[author]] for author in ids]
+    if offers(fit, HasAuthorTopics):
+        _by_topics(fit, entries, written)
+    else:
+        _by_words(fit, entries, written)
     return {
         "key": "authors",
         "title": "Authors",
@@ -37,7 +39,7 @@ def author_section(fit: Any) -> Json:
     }
 
 
-def _by_topics(fit: Any, entries: list[Json], papers: list[list[int]]) -> None:
+def _by_topics(fit: HasAuthorTopics, entries: list[Json], papers: list[list[int]]) -> None:
     passages, vocabulary = Passages(fit.corpus, len(entries)), fit.corpus.vocabulary
     labels: dict[int, str] = {}
     for entry, docs in zip(entries, papers, strict=True):
@@ -51,7 +53,7 @@ def _by_topics(fit: Any, entries: list[Json], papers: list[list[int]]) -> None:
         entry["documents"] = [passages.heading(doc) for doc in docs[:_NUM_PAPERS]]
 
 
-def _by_words(fit: Any, entries: list[Json], papers: list[list[int]]) -> None:
+def _by_words(fit: HasAuthors, entries: list[Json], papers: list[list[int]]) -> None:
     corpus = fit.corpus
     passages = Passages(corpus, len(entries))
     overall, lengths = word_frequencies(corpus), corpus.lengths

@@ -1,10 +1,10 @@
 """The report's section on the chains: traces, diagnostics and what they say."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
+from jaxtext.models.core.capabilities import HasChains
 from jaxtext.report.page.values import Json, rounded
 
 MAX_CHAINS = 8
@@ -12,7 +12,7 @@ _MAX_POINTS = 300
 _MAX_QUANTITIES = 12
 
 
-def chain_section(fit: Any) -> Json:
+def chain_section(fit: HasChains) -> Json:
     with warnings.catch_warnings(record=True, action="always") as caught:
         diagnostics = fit.diagnostics()
     traces = fit.traces()

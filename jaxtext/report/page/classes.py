@@ -1,10 +1,10 @@
 """The report's sections on a classifier's classes and on the components of a decomposition."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
+from jaxtext.models.core.capabilities import HasClasses, HasComponents
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.values import Json, best, clipped, rounded
 from jaxtext.report.page.words import (
@@ -21,15 +21,15 @@ _CANDIDATES = 2000
 _COLOURED_WORDS = 100
 
 
-def class_section(fit: Any) -> Json:
+def class_section(fit: HasClasses) -> Json:
     corpus, class_word, prior = fit.corpus, fit.class_word, fit.class_prior
     ids, overall = np.sort(best(prior, MAX_ENTRIES)), word_frequencies(corpus)
     passages, counts, lengths = Passages(corpus, len(ids)), corpus.counts(), corpus.lengths
     members = defaultdict(list)
-    for doc in np.flatnonzero(lengths).tolist():
-        labels = corpus.labels[doc]
-        for label in labels if isinstance(labels, tuple) else [labels]:
-            members[label].append(doc)
+    for doc, labels in enumerate(corpus.labels or ()):
+        if lengths[doc]:
+            for label in labels if isinstance(labels, tuple) else [labels]:
+                members[label].append(doc)
     entries = []
     for row in ids.tolist():
         ratios = class_word[row] / overall
@@ -55,7 +55,7 @@ def class_section(fit: Any) -> Json:
     }
 
 
-def component_section(fit: Any) -> Json:
+def component_section(fit: HasComponents) -> Json:
     corpus, energy = fit.corpus, fit.singular_values**2
     ids = np.flatnonzero(energy)[:MAX_ENTRIES]
     passages, filled = Passages(corpus, len(ids)), np.flatnonzero(corpus.lengths)

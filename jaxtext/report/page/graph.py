@@ -1,23 +1,23 @@
 """The report's picture of a graph of topics."""
 
 from collections import defaultdict
-from typing import Any
 
 import networkx as nx
 
+from jaxtext.models.core.capabilities import HasGraph
 from jaxtext.report.page.topics import shown_topics
 from jaxtext.report.page.values import Json, rounded
 
 _MAX_EDGES = 5000
 
 
-def graph_section(fit: Any) -> Json:
+def graph_section(fit: HasGraph) -> Json:
     """Nodes as id, column and row, each near its main parent.
 
     An edge is its ends, its probability and the share of the child's documents that it brings.
     """
     graph = fit.graph.subgraph(shown_topics(fit).tolist())
-    children: dict[Any, list[int]] = defaultdict(list)
+    children: dict[int | None, list[int]] = defaultdict(list)
     for node in sorted(graph, reverse=True):
         taken = {parent: edge.get("documents", 0) for parent, edge in graph.pred[node].items()}
         children[max(taken, key=taken.__getitem__, default=None)].append(int(node))

@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import regex
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.sentences.places import sentences_of
 from jaxtext.report.page.values import Json, clipped
 
 # From word ids to their colours: 0 for none, 1 for the entry on show, 2 or 3 for others.
@@ -38,6 +39,15 @@ def _plain(piece: str) -> str:
     return (piece if piece.isascii() else unicodedata.normalize("NFKC", piece)).casefold()
 
 
+def sentence_text(corpus: Corpus, row: int, max_words: int | None = None) -> str:
+    """A sentence as it was written, or failing that its tokens."""
+    sentences = sentences_of(corpus)
+    if sentences.texts is not None:
+        return sentences.texts[row]
+    words = corpus.words[sentences.offsets[row] : sentences.offsets[row + 1]]
+    return " ".join(corpus.vocabulary[word] for word in words[:max_words])
+
+
 class Passages:
     """Passages for the entries of one section, within a budget that they share."""
 
@@ -61,12 +71,14 @@ class Passages:
         end = begin + _PASSAGE_CHARACTERS
         end = len(text) if end >= len(text) else max(text.rfind(" ", end - 20, end), end - 20)
         heading = self.heading(doc, with_start=bool(begin))
-        pieces: list[Any] = ["… " if begin else "", 0]
+        pieces: list[str | int] = []
+        lead = "… " if begin else ""
         for token in np.flatnonzero((starts >= begin) & (stops <= end) & (slots > 0)):
-            pieces[-2] += text[begin : starts[token]]
-            pieces += [text[starts[token] : stops[token]], int(slots[token]), "", 0]
+            before, word = text[begin : starts[token]], text[starts[token] : stops[token]]
+            pieces += [before, 0, word, int(slots[token])]
             begin = stops[token]
-        pieces[-2] += text[begin:end] + ("" if is_whole and end == len(text) else " …")
+        pieces += [text[begin:end] + ("" if is_whole and end == len(text) else " …"), 0]
+        pieces[0] = f"{lead}{pieces[0]}"
         return heading | {"pieces": pieces}
 
     def heading(self, doc: int, with_start: bool = True) -> Json:

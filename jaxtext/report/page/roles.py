@@ -1,12 +1,12 @@
 """The report's sections on sentence roles, from the model's labels for a sample of articles."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.report.page.passages import Passages
+from jaxtext.corpus.sentences.places import sentences_of
+from jaxtext.models.core.capabilities import LabelsSentences
+from jaxtext.report.page.passages import Passages, sentence_text
 from jaxtext.report.page.values import Json, best, clipped, percent, rounded
 from jaxtext.report.page.words import ranked_words, search_index, word_frequencies
 
@@ -17,32 +17,30 @@ _MIN_EXAMPLE_TOKENS = 5
 _DISTINCTIVE_RATIO = 1.5
 
 
-def role_sections(fit: Any) -> list[Json]:
+def role_sections(fit: LabelsSentences) -> list[Json]:
     sample = _sample(fit.corpus)
     table = fit.predict(sample)
     chances, sentences = table[list(fit.labels)].to_numpy(float), _as_documents(sample)
-    return [_roles(fit, sentences, chances, len(sample)), _articles(sample, sentences, chances)]
+    return [_roles(fit, sentences, chances, len(sample)), _articles(sample, chances)]
 
 
 def _sample(corpus: Corpus) -> Corpus:
     """Articles spread through the corpus, few enough to label quickly."""
-    assert corpus.sentences is not None
-    filled, sizes = np.flatnonzero(corpus.lengths), np.diff(corpus.sentences.doc_offsets)
+    filled, sizes = np.flatnonzero(corpus.lengths), np.diff(sentences_of(corpus).doc_offsets)
     count = np.clip(_MAX_SENTENCES // sizes[filled].mean(), 1, min(_MAX_ARTICLES, len(filled)))
     return corpus[filled[np.linspace(0, len(filled) - 1, int(count)).astype(int)]]
 
 
 def _as_documents(sample: Corpus) -> Corpus:
     """A document for each sentence, under its article's id."""
-    sentences = sample.sentences
-    assert sentences is not None
+    sentences = sentences_of(sample)
     ids = tuple(pd.Index(sample.ids, dtype=object).repeat(np.diff(sentences.doc_offsets)))
     return Corpus(
         sample.words, sentences.offsets, sample.vocabulary, ids=ids, texts=sentences.texts
     )
 
 
-def _roles(fit: Any, sentences: Corpus, chances: np.ndarray, num_articles: int) -> Json:
+def _roles(fit: LabelsSentences, sentences: Corpus, chances: np.ndarray, num_articles: int) -> Json:
     overall, labels = word_frequencies(fit.corpus), chances.argmax(1)
     shares = np.bincount(labels, minlength=len(fit.labels)) / len(labels)
     passages, entries = Passages(sentences, len(fit.labels)), []
@@ -72,22 +70,16 @@ def _roles(fit: Any, sentences: Corpus, chances: np.ndarray, num_articles: int) 
     }
 
 
-def _articles(sample: Corpus, sentences: Corpus, chances: np.ndarray) -> Json:
-    assert sample.sentences is not None
-
-    def row(sentence: int) -> list[Any]:
-        if sentences.texts is not None:
-            text = sentences.texts[sentence]
-        else:
-            words = sentences.words[sentences.offsets[sentence] : sentences.offsets[sentence + 1]]
-            text = " ".join(sentences.vocabulary[word] for word in words[:200])
+def _articles(sample: Corpus, chances: np.ndarray) -> Json:
+    def row(sentence: int) -> list[str | int]:
+        text = sentence_text(sample, sentence, max_words=200)
         return [
             clipped(text, 500),
             int(chances[sentence].argmax()),
             percent(chances[sentence].max()),
         ]
 
-    entries, starts = [], sample.sentences.doc_offsets.tolist()
+    entries, starts = [], sentences_of(sample).doc_offsets.tolist()
     for doc, name in enumerate(sample.ids):
         numbers = range(starts[doc], starts[doc + 1])
         rows = [row(sentence) for sentence in numbers[:_MAX_SHOWN_EACH]]

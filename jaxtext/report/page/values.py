@@ -1,13 +1,19 @@
-"""Users' text and the model's numbers, cut to the size that a page needs."""
+"""What goes into a page: its assets, and users' text and the model's numbers, cut to size."""
 
 import math
+from importlib import resources
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxtext.models.core.topic_queries import largest
 
 Json = dict[str, Any]
+
+
+def asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text("utf-8")
 
 
 def clipped(value: object, limit: int = 80) -> str:
@@ -16,7 +22,7 @@ def clipped(value: object, limit: int = 80) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def rounded(values: Any, digits: int = 3) -> list[float | None]:
+def rounded(values: ArrayLike, digits: int = 3) -> list[float | None]:
     """Numbers to a few significant digits, with None for those that JSON cannot hold."""
     numbers = np.asarray(values, np.float64).tolist()
     return [float(f"{x:.{digits}g}") if math.isfinite(x) else None for x in numbers]

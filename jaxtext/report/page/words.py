@@ -1,7 +1,6 @@
 """The words of an entry, in each order that the slider can ask for, and the search index."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -50,7 +49,7 @@ def word_frequencies(corpus: Corpus) -> np.ndarray:
 
 def search_index(
     corpus: Corpus, matrix: np.ndarray, sizes: np.ndarray, ids: np.ndarray
-) -> list[list[Any]]:
+) -> list[list[str | int]]:
     """For each common word: its spelling, then the entries that use it most and their percentages.
 
     Args:
@@ -64,7 +63,7 @@ def search_index(
     for words in np.array_split(common, len(common) // 1000 + 1):
         shares = matrix[np.ix_(ids, words)].T * sizes[ids] / totals[words, None].clip(1e-300)
         for word, row in zip(words, shares, strict=True):
-            entry: list[Any] = [clipped(corpus.vocabulary[word], 40)]
+            entry: list[str | int] = [clipped(corpus.vocabulary[word], 40)]
             for rank, place in enumerate(best(row, _ENTRIES_PER_WORD)):
                 if rank == 0 or row[place] >= _SMALLEST_SHARE:
                     entry += [int(ids[place]), max(round(100 * row[place]), 1)]

@@ -3,82 +3,89 @@
 import base64
 import hashlib
 import json
-from importlib import resources
-from typing import Any
 
 import jinja2
 
 from jaxtext import __version__, storage
-from jaxtext.exports.capabilities import check_fit, has_topics, offers
+from jaxtext.models.core.capabilities import (
+    Fitted,
+    HasAuthors,
+    HasChains,
+    HasClasses,
+    HasComponents,
+    HasGraph,
+    HasTopics,
+    LabelsSentences,
+    needs,
+    offers,
+)
 from jaxtext.report.page.authors import author_section
 from jaxtext.report.page.chains import chain_section
 from jaxtext.report.page.classes import class_section, component_section
 from jaxtext.report.page.graph import graph_section
 from jaxtext.report.page.roles import role_sections
 from jaxtext.report.page.topics import topic_section
-from jaxtext.report.page.values import Json, clipped
+from jaxtext.report.page.values import Json, asset, clipped
 from jaxtext.storage import PathLike
 
 _SCRIPTS = "dom.js", "charts.js", "explorer.js", "page.js"
 _MAX_OVERVIEW_ROWS = 200
 
 
-def write_report(fit: Any, path: PathLike, *, overwrite: bool = False) -> None:
+def write_report(fit: Fitted, path: PathLike, *, overwrite: bool = False) -> None:
     """Write one HTML page that shows a fit, and that opens offline in any browser.
 
     The page quotes passages of the training documents, so share it only where they may go.
 
     Args:
-        fit: Any model's fit.
+        fit: Fitted model's fit.
         path: Where to write. The file appears whole or not at all.
         overwrite: Whether an existing file may be replaced.
     """
-    check_fit(fit, "write_report")
+    needs(fit, Fitted, "write_report")
     storage.check_writable(path, overwrite)
     page = _render(fit)
     with storage.replacing(path, overwrite) as file:
         file.write(page.encode(errors="replace"))
 
 
-def _sections(fit: Any) -> list[Json]:
-    builders = [
-        (has_topics(fit), topic_section),
-        (offers(fit, "authors"), author_section),
-        (offers(fit, "classes", "class_word", "class_prior"), class_section),
-        (offers(fit, "components", "singular_values", "doc_vectors"), component_section),
+def _sections(fit: Fitted) -> list[Json]:
+    return [
+        *([topic_section(fit)] if offers(fit, HasTopics) else []),
+        *([author_section(fit)] if offers(fit, HasAuthors) else []),
+        *([class_section(fit)] if offers(fit, HasClasses) else []),
+        *([component_section(fit)] if offers(fit, HasComponents) else []),
+        *(role_sections(fit) if offers(fit, LabelsSentences) else []),
     ]
-    sections = [build(fit) for applies, build in builders if applies]
-    return sections + (role_sections(fit) if offers(fit, "labels", "label_word", "predict") else [])
 
 
-def _facts(fit: Any) -> list[tuple[str, int]]:
+def _facts(fit: Fitted) -> list[tuple[str, int]]:
     corpus = fit.corpus
     facts = [("document", len(corpus)), ("token", corpus.num_tokens), ("word", corpus.num_words)]
     if corpus.sentences is not None:
         facts.insert(1, ("sentence", len(corpus.sentences.offsets) - 1))
-    if offers(fit, "num_chains", "num_sweeps"):
+    if offers(fit, HasChains):
         facts += [("chain", fit.num_chains), ("sweep", fit.num_sweeps)]
     return facts
 
 
-def _render(fit: Any) -> str:
-    assets = resources.files(__package__) / "assets"
-    script = "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)
+def _render(fit: Fitted) -> str:
+    script = "\n".join(map(asset, _SCRIPTS))
     sections = _sections(fit)
     data = {
         "sections": sections,
-        "graph": graph_section(fit) if offers(fit, "graph") else None,
-        "chains": chain_section(fit) if offers(fit, "traces") else None,
+        "graph": graph_section(fit) if offers(fit, HasGraph) else None,
+        "chains": chain_section(fit) if offers(fit, HasChains) else None,
     }
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    template = jinja2.Template((assets / "page.html").read_text("utf-8"), autoescape=True)
+    template = jinja2.Template(asset("page.html"), autoescape=True)
     return template.render(
         model=type(fit.model).__name__,
         facts=_facts(fit),
         settings={name: clipped(value, 200) for name, value in fit.model.get_params().items()},
         overview=None if sections else fit._overview().head(_MAX_OVERVIEW_ROWS).to_html(border=0),
         version=__version__,
-        style=(assets / "page.css").read_text("utf-8"),
+        style=asset("page.css"),
         # Without "<", no text in the data can end its script element.
         data=text.replace("<", "\\u003c"),
         script=script,

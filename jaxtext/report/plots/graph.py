@@ -1,12 +1,14 @@
 """A picture of a concept graph: a column for each depth, from the root on the left."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from jaxtext._checks import check_count
+from jaxtext.models.core.capabilities import Fitted, HasGraph, offers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +59,8 @@ def _rows(tree: nx.DiGraph, depths: dict[int, int]) -> dict[int, float]:
     return rows
 
 
-def _caption(node: int, facts: dict[str, Any]) -> str:
+def _caption(graph: nx.DiGraph, node: int) -> str:
+    facts = graph.nodes[node]
     name = " ".join(str(facts.get("name", "")).split())
     text, room = f"{node}  ", _CHARACTERS - len(f"{facts['size']:,}")
     if name:
@@ -69,7 +72,7 @@ def _caption(node: int, facts: dict[str, Any]) -> str:
     return text
 
 
-def plot_graph(fit: Any, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
+def plot_graph(fit: Fitted, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
     """Draw a fit's graph, each node with its number, name, top words and documents.
 
     Edges are wider for more documents, and a branch keeps its colour. Each node's main edge and
@@ -83,9 +86,10 @@ def plot_graph(fit: Any, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "A
     """
     from matplotlib import patches, path, pyplot
 
-    if not isinstance(graph := getattr(fit, "graph", None), nx.DiGraph):
+    if not offers(fit, HasGraph):
         raise TypeError(f"plot_graph needs a fit of GraphLDA, HLDA or HPAM, not {fit!r:.60}.")
     check_count("max_nodes", max_nodes)
+    graph = fit.graph
     depths = {node: graph.nodes[node]["depth"] for node in _largest(graph, max_nodes)}
     tree = nx.DiGraph([(_main_parent(graph, node), node) for node in depths if node])
     tree.add_node(0)
@@ -97,7 +101,7 @@ def plot_graph(fit: Any, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "A
     # The text shrinks with the boxes if the axes are smaller than the graph would like.
     inches = np.array(ax.get_window_extent().size) / ax.figure.dpi
     wanted = _COLUMN_INCHES * (num_columns - 1 + _BOX_WIDTH), _ROW_INCHES * (height + 1.5)
-    style: dict[str, Any] = {"fontsize": 7.5 * min(*inches / wanted, 1.4), "va": "center"}
+    write = partial(ax.text, fontsize=7.5 * min(*inches / wanted, 1.4), va="center")
 
     colours = {0: _GREY}
     for number, branch in enumerate(tree.succ[0]):
@@ -121,12 +125,10 @@ def plot_graph(fit: Any, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "A
         ax.add_patch(
             patches.Rectangle(corner, _BOX_WIDTH, 0.8, fc=(colour, 0.12), ec=colour, lw=0.7)
         )
-        ax.text(depth + 0.01, row, _caption(node, facts), parse_math=False, **style)
-        ax.text(
-            depth + _BOX_WIDTH - 0.01, row, f"{facts['size']:,}", ha="right", color=_GREY, **style
-        )
+        write(depth + 0.01, row, _caption(graph, node), parse_math=False)
+        write(depth + _BOX_WIDTH - 0.01, row, f"{facts['size']:,}", ha="right", color=_GREY)
     note = f"{len(depths)} of {len(graph)} nodes, {num_edges} of {len(graph.edges)} edges."
-    ax.text(0, height, f"{note} Grey: documents.", color=_GREY, **style)
+    write(0, height, f"{note} Grey: documents.", color=_GREY)
     ax.set(xlim=(-0.02, num_columns - 1 + _BOX_WIDTH + 0.02), ylim=(height + 0.7, -0.8))
     ax.set_axis_off()
     return ax

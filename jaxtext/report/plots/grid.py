@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 _PANELS = {
     "perplexity": "perplexity (lower is better)",
+    "accuracy": "accuracy (higher is better)",
+    "macro_f1": "macro-F1 (higher is better)",
     "coherence": "mean NPMI (higher is better)",
     "stability": "mean stability (higher is better)",
 }
@@ -23,7 +25,9 @@ def plot_grid(table: pd.DataFrame, setting: str = "num_topics") -> "Figure":
         raise ValueError(f"setting must be one of {', '.join(settings)}, not {setting!r}.")
     others = [name for name in settings if name != setting and table[name].nunique(False) > 1]
     lines = table.groupby(others, dropna=False) if others else [((), table)]
-    scores = [name for name in _PANELS if table[name].notna().any()] or ["perplexity"]
+    scores = [name for name in _PANELS if name in table and table[name].notna().any()] or [
+        "perplexity"
+    ]
     figure, panels = pyplot.subplots(
         1, len(scores), figsize=(4 * len(scores), 3.2), squeeze=False, layout="constrained"
     )

@@ -1,16 +1,23 @@
 """Plots of a fit's topics and chains."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.exports.capabilities import check_offers, stability
+from jaxtext.models.core.capabilities import (
+    ComparesChains,
+    Fitted,
+    HasChains,
+    HasTopics,
+    needs,
+    stability,
+)
 from jaxtext.report.page.values import best, clipped
 from jaxtext.report.page.words import by_relevance, word_label
-from jaxtext.report.plots.axes import axes_or_new
+from jaxtext.report.plots.axes import as_percent, axes_or_new
 from jaxtext.report.plots.bubbles import bubbles
 
 if TYPE_CHECKING:
@@ -21,7 +28,7 @@ _NUM_TRENDS = 3
 
 
 def plot_topics(
-    fit: Any, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
+    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
 ) -> "Axes":
     """A bar for each topic's share of the tokens, beside its top words.
 
@@ -30,16 +37,16 @@ def plot_topics(
         ax: Where to draw; by default a new figure.
         topics: Which to draw, from the top down; by default the 30 largest.
     """
-    check_offers(fit, "plot_topics", "topics", "topic_word", "topic_share")
+    fit = needs(fit, HasTopics, "plot_topics", "topics")
     ids = best(fit.topic_share, _MAX_BARS) if topics is None else _checked(fit, topics)
     ax = _bars(ax, _labels(fit, ids), fit.topic_share[ids])
     ax.set_xlabel("Share of tokens")
-    _as_percent(ax.xaxis)
+    as_percent(ax.xaxis)
     return ax
 
 
 def plot_words(
-    fit: Any, topic: int, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
+    fit: Fitted, topic: int, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
 ) -> "Axes":
     """One topic's top words, with their probability in it and in the whole corpus.
 
@@ -51,7 +58,7 @@ def plot_words(
         relevance: The report's slider: 1 ranks words by probability, and 0 by how far that
             exceeds their probability in the corpus.
     """
-    check_offers(fit, "plot_words", "topics", "topic_word", "topic_share")
+    fit = needs(fit, HasTopics, "plot_words", "topics")
     check_count("n", n)
     if not 0 <= relevance <= 1:
         raise ValueError(f"relevance must lie between 0 and 1, not {relevance!r}.")
@@ -61,14 +68,14 @@ def plot_words(
     ax = _bars(ax, labels, own[words], label=f"Topic {topic}")
     ax.barh(range(len(words)), overall[words], 0.25, color="0.75", label="Whole corpus")
     ax.set_xlabel("Probability")
-    _as_percent(ax.xaxis)
+    as_percent(ax.xaxis)
     ax.legend()
     return ax
 
 
-def plot_topic_map(fit: Any, ax: "Axes | None" = None) -> "Axes":
+def plot_topic_map(fit: Fitted, ax: "Axes | None" = None) -> "Axes":
     """Topics as circles, sized by share. Neighbours share words; long distances mean little."""
-    check_offers(fit, "plot_topic_map", "topics", "topic_word", "topic_share")
+    fit = needs(fit, HasTopics, "plot_topic_map", "topics")
     from matplotlib.patches import Circle
 
     ax = axes_or_new(ax, figsize=(6, 6))
@@ -80,7 +87,7 @@ def plot_topic_map(fit: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_stability(
-    fit: Any, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
+    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
 ) -> "Axes":
     """How well each topic recurs across chains; orange ones are missing from some chain.
 
@@ -89,7 +96,7 @@ def plot_stability(
         ax: Where to draw; by default a new figure.
         topics: Which to draw; by default the 15 most stable and the 15 least.
     """
-    check_offers(fit, "plot_stability", "topics matched across chains", "topics", "num_chains")
+    fit = needs(fit, ComparesChains, "plot_stability", "topics matched across chains")
     if (table := stability(fit)) is None:
         raise ValueError("Stability compares the topics of several chains: use num_chains=4.")
     ids = table["stability"].sort_values(ascending=False, kind="stable").index.to_numpy()
@@ -97,14 +104,14 @@ def plot_stability(
         ids = _checked(fit, topics)
     elif len(ids) > _MAX_BARS:
         ids = np.delete(ids, slice(_MAX_BARS // 2, -_MAX_BARS // 2))
-    colours = np.where(table.loc[ids, "chains"] == fit.num_chains, "C0", "C1")
+    colours = np.where(table.loc[ids, "chains"] == fit.num_chains, "C0", "C1").tolist()
     ax = _bars(ax, _labels(fit, ids), table.loc[ids, "stability"], color=colours)
     ax.set(xlim=(0, 1), xlabel="Stability across chains")
     return ax
 
 
 def plot_trends(
-    fit: Any,
+    fit: Fitted,
     ax: "Axes | None" = None,
     *,
     topics: Iterable[int] | None = None,
@@ -119,7 +126,7 @@ def plot_trends(
             the lowest.
         period: As in ``fit.topics_over_time``.
     """
-    check_offers(fit, "plot_trends", "topics", "trends", "topics_over_time")
+    fit = needs(fit, HasTopics, "plot_trends", "topics")
     trends, shares = fit.trends(), fit.topics_over_time(period)
     movers = pd.unique(np.r_[trends.index[:_NUM_TRENDS], trends.index[-_NUM_TRENDS:]])
     ids = movers if topics is None else _checked(fit, topics)
@@ -132,14 +139,14 @@ def plot_trends(
     ax.set(ylim=(0, None), ylabel="Mean share of a document")
     if times.dtype.kind == "i":
         ax.locator_params("x", integer=True)
-    _as_percent(ax.yaxis)
+    as_percent(ax.yaxis)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
 
-def plot_traces(fit: Any, ax: "Axes | None" = None, *, quantity: str = "log_joint") -> "Axes":
+def plot_traces(fit: Fitted, ax: "Axes | None" = None, *, quantity: str = "log_joint") -> "Axes":
     """One column of ``fit.traces()`` against the sweep: a line a chain, with burn-in shaded."""
-    check_offers(fit, "plot_traces", "chains", "traces")
+    fit = needs(fit, HasChains, "plot_traces", "chains")
     traces = fit.traces()
     burn_in = traces.index.get_level_values("sweep")[traces.pop("burn_in")]
     check_choice("quantity", quantity, list(traces))
@@ -153,7 +160,7 @@ def plot_traces(fit: Any, ax: "Axes | None" = None, *, quantity: str = "log_join
     return ax
 
 
-def _checked(fit: Any, topics: Iterable[int]) -> np.ndarray:
+def _checked(fit: HasTopics, topics: Iterable[int]) -> np.ndarray:
     listed = list(topics) if isinstance(topics, Iterable) else [topics]
     for topic in listed:
         check_count("topic", topic, minimum=0, maximum=len(fit.topic_word) - 1)
@@ -165,21 +172,21 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def _labels(fit: Any, ids: np.ndarray, n: int = 5) -> list[str]:
+def _labels(fit: HasTopics, ids: np.ndarray, n: int = 5) -> list[str]:
     words = (word_label(fit.corpus.vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
     return [f"{k}: {_literal(clipped(text, 50))}" for k, text in zip(ids, words, strict=True)]
 
 
-def _bars(ax: "Axes | None", labels: list[str], values: Any, **style: Any) -> "Axes":
+def _bars(
+    ax: "Axes | None",
+    labels: list[str],
+    values: np.ndarray,
+    color: list[str] | None = None,
+    label: str = "",
+) -> "Axes":
     ax = axes_or_new(ax, figsize=(8, 1 + 0.26 * len(labels)))
-    ax.barh(range(len(labels)), values, 0.7, **style)
+    ax.barh(range(len(labels)), values, 0.7, color=color, label=label)
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
-
-
-def _as_percent(axis: Any) -> None:
-    from matplotlib.ticker import PercentFormatter
-
-    axis.set_major_formatter(PercentFormatter(1))

@@ -2,8 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from importlib import resources
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -11,7 +9,10 @@ import regex
 
 from jaxtext import storage
 from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS, spans
-from jaxtext.corpus.sentences.places import Places, as_sentences
+from jaxtext.corpus.sentences.places import Articles, Places, as_sentences
+from jaxtext.models.core.capabilities import Fitted, LabelsSentences, offers
+from jaxtext.report.page.passages import sentence_text
+from jaxtext.report.page.values import Json, asset
 
 MAX_SENTENCES = 100_000
 # Yellow, green, red, blue and violet; then steps of the golden angle.
@@ -34,26 +35,23 @@ def _pieces(text: str, reasons: list[str]) -> Iterator[tuple[str, bool]]:
     return ((text[start:stop], bool(marked[start])) for start, stop in itertools.pairwise(bounds))
 
 
-def _colours(labels: tuple[Any, ...], commonest: int) -> list[str]:
+def _colours(num_labels: int, commonest: int) -> list[str]:
     """The commonest label is grey, so that the others stand out."""
     hues = itertools.chain(_HUES, itertools.count(_HUES[-1] + _GOLDEN_ANGLE, _GOLDEN_ANGLE))
     return [
         "hsl(0 0% 93%)" if row == commonest else f"hsl({next(hues) % 360:.0f} 85% 85%)"
-        for row in range(len(labels))
+        for row in range(num_labels)
     ]
 
 
-def _articles(fit: Any, original: Places, chances: np.ndarray) -> Iterator[dict[str, Any]]:
+def _articles(fit: LabelsSentences, original: Places, chances: np.ndarray) -> Iterator[Json]:
     corpus, sentences, labels = original.corpus, original.sentences, chances.argmax(1)
     reasons = fit._reasons(fit._places(corpus), labels)
 
-    def sentence(row: int) -> dict[str, Any]:
-        words = corpus.words[sentences.offsets[row] : sentences.offsets[row + 1]]
-        spelled = (corpus.vocabulary[word] for word in words)
-        text = " ".join(spelled) if sentences.texts is None else sentences.texts[row]
+    def sentence(row: int) -> Json:
         ranked = np.argsort(-chances[row], kind="stable")[:3]
         return {
-            "pieces": list(_pieces(text, reasons[row])),
+            "pieces": list(_pieces(sentence_text(corpus, row), reasons[row])),
             "colour": int(labels[row]),
             "label": fit.labels[labels[row]],
             "chance": f"{chances[row].max():.0%}",
@@ -70,7 +68,7 @@ def _articles(fit: Any, original: Places, chances: np.ndarray) -> Iterator[dict[
 
 
 def write_article(
-    fit: Any, articles: Any, path: storage.PathLike, *, overwrite: bool = False
+    fit: Fitted, articles: Articles, path: storage.PathLike, *, overwrite: bool = False
 ) -> None:
     """Write one self-contained page that shows each sentence's label and the words behind it.
 
@@ -80,7 +78,7 @@ def write_article(
         path: The HTML file to write.
         overwrite: Whether an existing file may be replaced.
     """
-    if not hasattr(fit, "_reasons"):
+    if not offers(fit, LabelsSentences):
         raise TypeError(
             f"A {type(fit).__name__} does not label sentences: give a fit of RoleTagger, say."
         )
@@ -94,8 +92,8 @@ def write_article(
     chances = fit.predict(places.corpus)[list(fit.labels)].to_numpy(float)
     counts = np.bincount(chances.argmax(1), minlength=len(fit.labels))
     shares = fit._label_shares()
-    colours = _colours(fit.labels, len(fit.labels) - 1 if shares is None else int(shares.argmax()))
-    source = (resources.files("jaxtext.report") / "article.html").read_text("utf-8")
+    colours = _colours(len(counts), len(counts) - 1 if shares is None else int(shares.argmax()))
+    source = asset("article.html")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
         model=type(fit.model).__name__,
         legend=list(zip(fit.labels, colours, counts.tolist(), strict=True)),

@@ -1,0 +1,76 @@
+"""What the commands print about a new fit. Importing this starts JAX."""
+
+from collections import Counter
+from pathlib import Path
+
+import typer
+
+from jaxtext.cli.output import notice, show
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.metadata import Label
+from jaxtext.evaluation.perplexity import perplexity
+from jaxtext.models.core.capabilities import (
+    ComparesChains,
+    Fitted,
+    HasChains,
+    ScoresDocuments,
+    offers,
+)
+
+_INTERRUPTED = 130
+
+
+def summarise(fit: Fitted, out: Path | None) -> None:
+    """Print a new fit, and stop with the usual status if Ctrl-C cut it short."""
+    show(fit._overview())
+    notice(fit._headline())
+    if offers(fit, ComparesChains) and fit.num_chains > 1:
+        notice(fit._what_recurs().partition(";")[0] + ".")
+    if out:
+        notice(f"Saved {out}")
+    if offers(fit, HasChains) and not fit.finished:
+        if out:
+            notice(f"To finish the run: jaxtext resume {out}")
+        raise typer.Exit(_INTERRUPTED)
+
+
+def check_scorable(held_out: Corpus, by_labels: bool) -> None:
+    """Refuse, before sampling, documents that could get no score."""
+    if not (any(_true_labels(held_out)) if by_labels else held_out.lengths.max() > 1):
+        needed = "a label" if by_labels else "two words"
+        raise ValueError(f"Nothing that was held out has {needed} to score: raise --holdout.")
+
+
+def held_out_score(fit: Fitted, held_out: Corpus) -> str:
+    """Perplexity for a model of words, or accuracy for one of labels, beside a baseline."""
+    return _perplexity(fit, held_out) if offers(fit, ScoresDocuments) else _accuracy(fit, held_out)
+
+
+def _perplexity(fit: ScoresDocuments, held_out: Corpus) -> str:
+    score = perplexity(fit, held_out)
+    frequencies = fit.corpus.counts().sum(0)[None] + 0.01
+    method = "completion" if score.method == "completion" else "left-to-right"
+    baseline = perplexity(frequencies, held_out, alpha=1, method=method)
+    return (
+        f"Held-out perplexity ({score.method}, {len(held_out):,} documents): {score.value:,.1f} "
+        f"+/- {score.stderr:,.1f}; word frequencies alone: {baseline.value:,.1f}"
+    )
+
+
+def _true_labels(corpus: Corpus) -> list[tuple[Label, ...]]:
+    labels = (corpus if corpus.sentences is None else corpus.sentences).labels or ()
+    return [() if row is None else row if isinstance(row, tuple) else (row,) for row in labels]
+
+
+def _accuracy(fit: Fitted, held_out: Corpus) -> str:
+    pairs = zip(fit._apply(held_out)["label"], _true_labels(held_out), strict=True)
+    known = [(guess, truth) for guess, truth in pairs if truth]
+    seen = Counter(label for row in _true_labels(fit.corpus) for label in row)
+    commonest = max(seen, key=seen.__getitem__, default=known[0][1][0])
+    accuracy = sum(guess in truth for guess, truth in known) / len(known)
+    baseline = sum(commonest in truth for _, truth in known) / len(known)
+    unit = "documents" if held_out.sentences is None else "sentences"
+    return (
+        f"Held-out accuracy ({len(known):,} {unit}): {accuracy:.1%}; "
+        f"always the commonest label: {baseline:.1%}"
+    )
