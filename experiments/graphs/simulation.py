@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 import jaxtext as jt
 from jaxtext.inference.driver import start_keys
 from jaxtext.models.core.base import normalised
-from jaxtext.models.graphs import layers, queries
+from jaxtext.models.graphs import queries
 
 MAX_DISTANCE = 0.2
 MIN_DOCUMENTS = 5
@@ -93,8 +93,7 @@ def recovery_of_start(truth: Truth, model, corpus, seed=0) -> dict[str, float]:
     """What one chain has found before its first sweep."""
     draw = {name: x[0] for name, x in model._start(start_keys(seed, 1), corpus, None).items()}
     topics = normalised(model._counts(corpus, draw) + model.beta)
-    depths = layers.slot_depths(model.depth, model.width)
-    return recovery(truth, topics, depths, queries.edge_counts(draw["paths"]))
+    return recovery(truth, topics, model._depths, queries.edge_counts(draw["paths"]))
 
 
 def recovery_of_fit(truth: Truth, fit) -> dict[str, float]:

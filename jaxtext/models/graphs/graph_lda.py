@@ -1,41 +1,34 @@
 """GraphLDA: a rooted graph of concepts, in which each document follows one path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
+from scipy import special
 
 from jaxtext._checks import check_count, check_prior
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import is_list
 from jaxtext.inference import driver
-from jaxtext.inference.run import Arrays, Run, Schedule
+from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.plans import Options, Plan
-from jaxtext.models.core.sampled import SampledModel
-from jaxtext.models.graphs import known, layers, programs, queries
+from jaxtext.models.graphs import known, layers, queries
 from jaxtext.models.graphs.growth import with_new_words
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
-from jaxtext.models.graphs.single_path import SinglePathFit
-from jaxtext.models.graphs.start.first_draw import Earlier, assign_slots, first_draws
+from jaxtext.models.graphs.start.first_draw import Earlier, first_draws
 from jaxtext.samplers.graphs import graph_lda, sticks
 from jaxtext.samplers.graphs.bags import make_bags
 from jaxtext.samplers.graphs.levels import Tokens
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.storage import PathLike
-
-
-def _geometric(depth: int, taus: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Rows x depths: the level weights, from rows x 1 taus."""
-    steps_back = ends[:, None] - np.arange(depth)
-    weights = (1 - taus) ** steps_back.clip(0) * (steps_back >= 0)
-    return weights / weights.sum(1, keepdims=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +41,7 @@ class GraphPlan(Plan):
 
 
 @dataclass(frozen=True)
-class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
+class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     """GraphLDA (Chambers, 2013, chapter 4), by exact Gibbs sampling from a searched start.
 
     A corpus's labels name the node at which each document's path ends. With several it ends at
@@ -71,10 +64,8 @@ class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
             given values are then only their starts.
     """
 
-    depth: int = 3
-    width: int = 25
     _: KW_ONLY
-    graph: Any = None
+    graph: known.GraphLike | None = None
     separator: str | None = None
     alpha: float = 1.0
     gamma: float = 1.0
@@ -83,12 +74,10 @@ class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
     learn_priors: bool = True
 
     _name: ClassVar[str] = "graph-lda"
-    _default_sweeps: ClassVar[int] = 100
-    _default_chains: ClassVar[int] = 2
     _plan_class: ClassVar = GraphPlan
 
     def __post_init__(self) -> None:
-        layers.check_shape(self.depth, self.width)
+        super().__post_init__()
         check_prior(alpha=self.alpha, gamma=self.gamma, beta=self.beta)
         layers.check_switch(learn_priors=self.learn_priors)
         shapes = tuple(self.tau_prior) if is_list(self.tau_prior) else ()
@@ -107,15 +96,12 @@ class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
         self.__dict__.update(graph=edges, tau_prior=tuple(map(float, shapes)))
 
     def _known(self, corpus: Corpus) -> known.Known:
-        labels = corpus.labels or (None,) * len(corpus)
-        return known.resolve(labels, self.graph, self.separator, self.depth, self.width)
+        labels, graph = corpus.labels or (None,) * len(corpus), nx.DiGraph(list(self.graph or ()))
+        return known.resolve(labels, graph, self.separator, self.depth, self.width)
 
     def _plan(self, corpus: Corpus, options: Options) -> GraphPlan:
         self._refuse_kernels(options)
         return GraphPlan()
-
-    def _check_size(self, corpus: Corpus, plan: GraphPlan, num_chains: int) -> None:
-        layers.check_size(corpus, self.depth, self.width, num_chains)
 
     def _prepare(self, corpus: Corpus, plan: GraphPlan) -> tuple[Kernel, graph_lda.Data]:
         facts = self._known(corpus)
@@ -133,22 +119,25 @@ class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
             learn_priors=bool(self.learn_priors),
         )
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
-        return first_draws(self, keys, corpus, self._known(corpus))
+    def _start(
+        self, keys: Array, corpus: Corpus, data: object, earlier: Earlier | None = None
+    ) -> Arrays:
+        beta, gamma = (np.full(len(keys), prior, np.float32) for prior in (self.beta, self.gamma))
+        draws = first_draws(self, keys, corpus, self._known(corpus), earlier)
+        return draws | {"beta": beta, "gamma": gamma}
 
     def _result(self, corpus: Corpus, run: Run) -> "GraphLDAFit":
         return GraphLDAFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        chains, width, slots = run.num_chains, self.width, 1 + (self.depth - 1) * self.width
+        chains, width, slots = run.num_chains, self.width, len(self._depths)
         plan = self._plan_of(run)
         check_count("num_fixed", plan.num_fixed, minimum=0, maximum=len(corpus))
         earlier = np.array([*plan.earlier_slots, *np.ravel(plan.earlier_edges), 0])
         check_stored(earlier, earlier.shape, below=slots, name="an earlier node")
         num_names = len(self._known(corpus).names)
         for draw in (run.state, *run.saved_draws):
-            check_stored(draw["paths"], (chains, len(corpus), self.depth))
-            queries.check_paths(draw["paths"], draw["levels"], corpus.docs, width)
+            self._check_paths(corpus, draw, chains)
             check_stored(draw["logit_taus"], (chains, len(corpus)))
             check_stored(draw["named"], (chains, num_names), below=slots)
             check_stored(draw["orders"], (chains, slots - width, width + 1), below=width + 1)
@@ -160,22 +149,22 @@ class GraphLDA(SampledModel["GraphLDAFit", GraphPlan]):
         queries.check_means(run, corpus, slots, **shapes)
 
     def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
-        """Slots x words in one draw."""
-        shape = 1 + (self.depth - 1) * self.width, corpus.num_words
-        return count_pairs(draw["paths"][corpus.docs, draw["levels"]], corpus.words, shape)
+        nodes = draw["paths"][corpus.docs, draw["levels"]]
+        return count_pairs(nodes, corpus.words, (len(self._depths), corpus.num_words))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
-        facts = self._known(corpus)
-        slots = assign_slots(facts.depths, np.zeros(0, int), self.width)
-        return programs.graph_lda(self, corpus, facts, slots)
+    def _level_weights(self, draw: Arrays) -> np.ndarray:
+        taus = special.expit(draw["logit_taus"].astype(float))
+        return layers.geometric(self.depth, taus[:, None], (draw["paths"] > 0).sum(1))
+
+    def _program(self, corpus: Corpus) -> Program:
+        from jaxtext.models.graphs import programs
+
+        return programs.graph_lda(self, corpus)
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
-        paths, taus = draw["paths"], 1 / (1 + np.exp(-draw["logit_taus"].astype(float)))
-        lengths = (paths >= 0).sum(1)
-        weights = _geometric(self.depth, taus[:, None], lengths - 1)
-        priors = {name: draw[name] for name in ("beta", "gamma") if self.learn_priors}
-        shared = programs.statistics(paths, self._counts(corpus, draw), draw["beta"], weights)
-        return shared | {"tau": taus, "path_length": lengths} | priors
+        shared = self._path_statistics(corpus, draw, draw["beta"], self._level_weights(draw))
+        own = {"tau": special.expit(draw["logit_taus"]), "path_length": (draw["paths"] >= 0).sum(1)}
+        return shared | own | {name: draw[name] for name in ("beta", "gamma") if self.learn_priors}
 
 
 def _most_frequent(paths: np.ndarray) -> np.ndarray:
@@ -185,7 +174,7 @@ def _most_frequent(paths: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GraphLDAFit(SinglePathFit[GraphLDA]):
+class GraphLDAFit(queries.GraphFit[GraphLDA]):
     """A concept graph from ``GraphLDA.fit``. Its edges also say whether they were ``given``."""
 
     _perplexity_methods: ClassVar = ("completion", "exact", "left-to-right", "empirical")
@@ -197,15 +186,14 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
         named, plan = run.state["named"][self._chain], self.model._plan_of(run)
         used, steps = (layers.by_child(self._mean(name), width) for name in ("used", "steps"))
         given = set(map(tuple, named[facts.edges].tolist()))
-        edges = given | set(queries.edge_counts(paths)) | set(map(tuple, plan.earlier_edges))
+        edges = given | set(queries.edge_counts(paths)) | {(p, c) for p, c in plan.earlier_edges}
         slots = {0, *(child for _, child in edges)}
         # An edge that different documents take in turn may be on no path, yet be likely.
         likely = np.argwhere(used >= queries.LIKELY).tolist()
         edges |= {(parent, child) for parent, child in likely if {parent, child} <= slots}
-        depths = layers.slot_depths(self.model.depth, width)
         return queries.Outline(
-            queries.in_order(slots, depths, paths, plan.earlier_slots),
-            depths,
+            queries.in_order(slots, self.model._depths, paths, plan.earlier_slots),
+            self.model._depths,
             {int(s): name for s, name in zip(named, facts.names, strict=True) if name is not None},
             paths,
             self._mean("ends")[np.arange(len(paths)), paths.max(1)],
@@ -221,13 +209,18 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
 
     def _mixture(self, topics: np.ndarray, steps: np.ndarray, exits: np.ndarray) -> PathMixture:
         paths, log_prior = enumerate_paths(steps, exits, self.model.depth)
-        weights = partial(_geometric, self.model.depth)
+        weights = partial(layers.geometric, self.model.depth)
         return PathMixture(topics, paths, log_prior, (self.model.tau_prior,), weights)
 
-    def _on_graph(self) -> PathMixture:
+    def _place(self, corpus: Corpus) -> queries.NewDocuments:
         steps = nx.to_numpy_array(self.graph, weight="transition")
         exits = self._mean("steps")[self._outline.slots, -1]
-        return self._mixture(self.topic_word, steps, exits.clip(1e-300))
+        return self._mixture(self.topic_word, steps, exits.clip(1e-300)).place(corpus)
+
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        docs, counts = self.corpus.docs, self.model._counts(self.corpus, draw)
+        levels = draw_from_rows(rng, self.model._level_weights(draw), docs)
+        return self._new_words(counts + draw["beta"], draw["paths"][docs, levels], rng)
 
     def _summary(self, draw: Arrays) -> Arrays:
         """What the running means would be, given only this draw."""
@@ -236,15 +229,10 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
         counts = np.take_along_axis(options[:-width], orders, 1)
         steps = np.eye(width + 1)[np.full(len(options), width)]
         steps[:-width] = sticks.mean_steps(orders, counts, self.model.alpha, draw["gamma"])  # type: ignore[arg-type]
-        return {
-            "counts": self.model._counts(self.corpus, draw),
-            "beta": draw["beta"],
-            "steps": steps,
-        }
+        return draw | {"counts": self.model._counts(self.corpus, draw), "steps": steps}
 
-    def _predictives(self, by_draw: bool) -> Iterator[PathMixture]:
-        depths = layers.slot_depths(self.model.depth, self.model.width)
-        by_chain = map(self._means_of, self._pooled_chains)
+    def _scorers(self, by_draw: bool) -> Iterator[PathMixture]:
+        depths, by_chain = self.model._depths, map(self._means_of, self._pooled_chains)
         for means in map(self._summary, self._pooled_draws()) if by_draw else by_chain:
             # A layer's empty slots have the same topic, and so can be summed over as one node.
             empty = ~means["counts"].any(1)
@@ -259,7 +247,7 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
 
     def update(
         self,
-        documents: Any,
+        documents: Documents,
         *,
         width: int | None = None,
         num_chains: int | None = None,
@@ -286,37 +274,29 @@ class GraphLDAFit(SinglePathFit[GraphLDA]):
             checkpoint: A run file, written about once a minute and at the end.
             progress: Whether to show a bar.
         """
-        old_width, outline = self.model.width, self._outline
+        old_width, outline, numbers = self.model.width, self._outline, self._numbers
         check_count("width", old_width if width is None else width, minimum=old_width)
         model = replace(self.model, width=width or old_width)
         num_chains = self.num_chains if num_chains is None else num_chains
-        check_count("num_chains", num_chains, maximum=2**20)
-        check_count("seed", seed, minimum=0, maximum=2**32 - 1)
-        num_sweeps = model._default_sweeps if num_sweeps is None else num_sweeps
-        schedule = Schedule.resolve(num_sweeps, burn_in, thin)
         corpus = self.corpus._concatenate(with_new_words(self.corpus, documents))
-        moved = np.arange(len(outline.depths)) + (outline.depths - 1).clip(0) * (
-            model.width - old_width
-        )
+        job = model._job(corpus, Options(num_chains, num_sweeps, burn_in, thin, seed), None, False)
+        shifts = (outline.depths - 1).clip(0) * (model.width - old_width)
+        moved = np.arange(len(shifts)) + shifts
         plan = GraphPlan(
             num_fixed=len(self.corpus),
             earlier_slots=moved[outline.slots].tolist(),
             earlier_edges=[moved[list(edge)].tolist() for edge in sorted(outline.edges)],
         )
-        model._check_size(corpus, plan, num_chains)
-        job = Run(int(seed), schedule, plan.to_record(), state={})
-        if (run := model._checkpointed(checkpoint, corpus, job, num_chains)) is None:
-            numbers = self._numbers
+        fresh = replace(job.run, plan=plan.to_record())
+        if (run := model._checkpointed(checkpoint, corpus, fresh, num_chains)) is None:
             earlier = Earlier(
                 moved[outline.slots],
                 {name: numbers[slot] for slot, name in outline.names.items() if numbers[slot] >= 0},
                 numbers[outline.paths],
                 self._mean("counts")[outline.slots],
             )
-            keys = driver.start_keys(job.seed, num_chains)
-            run = replace(
-                job, state=first_draws(model, keys, corpus, model._known(corpus), earlier)
-            )
+            keys = driver.start_keys(fresh.seed, num_chains)
+            run = replace(fresh, state=model._start(keys, corpus, None, earlier))
         return model._sample(corpus, run, num_chains, checkpoint, progress)
 
     def added(self) -> pd.DataFrame:

@@ -1,15 +1,13 @@
 """The documents of an update, which unlike those to be scored may bring new words."""
 
-from typing import Any
-
 import numpy as np
 
 from jaxtext.corpus import encode
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.tokens import Tokens
 
 
-def with_new_words(old: Corpus, documents: Any) -> Corpus:
+def with_new_words(old: Corpus, documents: Documents) -> Corpus:
     """New documents, tokenised like the old, in the old words and the new ones worth keeping.
 
     A corpus keeps the words of its own vocabulary, and token lists keep all theirs. Of raw texts,

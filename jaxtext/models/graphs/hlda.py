@@ -1,9 +1,9 @@
 """Hierarchical LDA: a tree of topics under the nested Chinese restaurant process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import numpy as np
@@ -14,11 +14,10 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows
 from jaxtext.models.core.plans import Options, Plan
-from jaxtext.models.core.sampled import SampledModel
-from jaxtext.models.graphs import layers, programs, queries
+from jaxtext.models.graphs import layers, queries
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
-from jaxtext.models.graphs.single_path import SinglePathFit
 from jaxtext.models.graphs.start.tree import first_tree
 from jaxtext.samplers.graphs import hlda
 from jaxtext.samplers.kernel import Kernel
@@ -31,7 +30,7 @@ def _broken_sticks(sticks: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class HLDA(SampledModel["HLDAFit", Plan]):
+class HLDA(layers.LayeredModel["HLDAFit", Plan]):
     """Hierarchical LDA (Blei, Griffiths, Jordan and Tenenbaum, 2003), by exact Gibbs sampling.
 
     Every document follows a path from the root to a leaf. Labels are not used.
@@ -44,7 +43,6 @@ class HLDA(SampledModel["HLDAFit", Plan]):
         gamma: The restaurants' concentration; larger gives more branches.
     """
 
-    depth: int = 3
     width: int = 64
     _: KW_ONLY
     alpha: float = 1.0
@@ -52,26 +50,21 @@ class HLDA(SampledModel["HLDAFit", Plan]):
     gamma: float = 1.0
 
     _name: ClassVar[str] = "hlda"
-    _default_sweeps: ClassVar[int] = 100
-    _default_chains: ClassVar[int] = 2
     _plan_class: ClassVar = Plan
 
     def __post_init__(self) -> None:
-        layers.check_shape(self.depth, self.width)
+        super().__post_init__()
         check_prior(alpha=self.alpha, beta=self.beta, gamma=self.gamma)
 
     def _plan(self, corpus: Corpus, options: Options) -> Plan:
         self._refuse_kernels(options)
         return Plan()
 
-    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
-        layers.check_size(corpus, self.depth, self.width, num_chains)
-
     def _prepare(self, corpus: Corpus, plan: Plan) -> tuple[Kernel, hlda.Data]:
         priors = self.alpha, self.beta, self.gamma
         return hlda.KERNEL, hlda.make_data(corpus.counts(), int(self.width), *priors)
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: object) -> Arrays:
         counts, seeds = corpus.counts(), np.asarray(jax.random.key_data(keys))
         tokens = hlda.sorted_tokens(counts)
         trees = [
@@ -85,30 +78,33 @@ class HLDA(SampledModel["HLDAFit", Plan]):
         return HLDAFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        slots = 1 + (self.depth - 1) * self.width
+        slots = len(self._depths)
         for draw in (run.state, *run.saved_draws):
             check_stored(draw["paths"], (run.num_chains, len(corpus), self.depth), below=slots)
-            queries.check_paths(draw["paths"], draw["levels"], corpus.docs, self.width)
+            self._check_paths(corpus, draw, run.num_chains)
         queries.check_means(run, corpus, slots, ends=(len(corpus), slots), used=(slots, self.width))
 
     def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
-        """Slots x words in one draw."""
-        words, docs = hlda.sorted_tokens(corpus.counts())
-        shape = 1 + (self.depth - 1) * self.width, corpus.num_words
-        return count_pairs(draw["paths"][docs, draw["levels"]], np.asarray(words), shape)
+        words, docs = map(np.asarray, hlda.sorted_tokens(corpus.counts()))
+        nodes = draw["paths"][docs, draw["levels"]]
+        return count_pairs(nodes, words, (len(self._depths), corpus.num_words))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
+    def _level_shapes(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
+        """Documents x depths: the Dirichlet of the level weights, given one draw."""
+        return count_pairs(corpus.docs, draw["levels"], (len(corpus), self.depth)) + self.alpha
+
+    def _program(self, corpus: Corpus) -> Program:
+        from jaxtext.models.graphs import programs
+
         return programs.hlda(self, corpus)
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
-        levels = count_pairs(corpus.docs, draw["levels"], (len(corpus), self.depth))
-        weights = normalised(levels + self.alpha)
-        shared = programs.statistics(draw["paths"], self._counts(corpus, draw), self.beta, weights)
-        return shared | {"levels": weights}
+        weights = normalised(self._level_shapes(corpus, draw))
+        return self._path_statistics(corpus, draw, self.beta, weights) | {"levels": weights}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HLDAFit(SinglePathFit[HLDA]):
+class HLDAFit(queries.GraphFit[HLDA]):
     """A tree from ``HLDA.fit``: that of the chain's last draw, as an average is not a tree."""
 
     @property
@@ -119,7 +115,7 @@ class HLDAFit(SinglePathFit[HLDA]):
     @cached_property
     def _outline(self) -> queries.Outline:
         model, paths = self.model, self._run.draws[-1]["paths"][self._chain]
-        depths, steps = layers.slot_depths(model.depth, model.width), self._steps(paths)
+        depths, steps = model._depths, self._steps(paths)
         used = layers.by_child(self._mean("used"), model.width)
         edges = {
             edge: {"probability": float(used[edge]), "transition": float(steps[edge])}
@@ -141,13 +137,18 @@ class HLDAFit(SinglePathFit[HLDA]):
         shapes = tuple((alpha, alpha * later) for later in range(depth - 1, 0, -1))
         return PathMixture(topics, paths, log_prior, shapes, _broken_sticks)
 
-    def _on_graph(self) -> PathMixture:
+    def _place(self, corpus: Corpus) -> queries.NewDocuments:
         slots, depths, _, paths, *_ = self._outline
-        return self._mixture(
-            self.topic_word, self._steps(paths)[np.ix_(slots, slots)], depths[slots]
-        )
+        steps = self._steps(paths)[np.ix_(slots, slots)]
+        return self._mixture(self.topic_word, steps, depths[slots]).place(corpus)
 
-    def _predictives(self, by_draw: bool) -> Iterator[PathMixture]:
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        model, corpus = self.model, self.corpus
+        weights = dirichlet_rows(rng, model._level_shapes(corpus, draw))
+        slots = draw["paths"][corpus.docs, draw_from_rows(rng, weights, corpus.docs)]
+        return self._new_words(model._counts(corpus, draw) + model.beta, slots, rng)
+
+    def _scorers(self, by_draw: bool) -> Iterator[PathMixture]:
         model, last = self.model, self._run.draws[-1]["paths"]
         if by_draw:
             trees = ((d["paths"], model._counts(self.corpus, d)) for d in self._pooled_draws())
@@ -156,7 +157,7 @@ class HLDAFit(SinglePathFit[HLDA]):
         for paths, counts in trees:
             # One wordless node a layer, after the tree's own, stands for every new branch.
             slots, extra = np.unique(paths), model.depth - 1
-            depths = np.r_[layers.slot_depths(model.depth, model.width)[slots], 1 : model.depth]
+            depths = np.r_[model._depths[slots], 1 : model.depth]
             steps = np.pad(self._steps(paths)[np.ix_(slots, slots)], (0, extra))
             inner = np.flatnonzero(depths < extra)
             if len(np.unique(paths[:, -1])) < model.width:

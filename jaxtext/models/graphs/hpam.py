@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 from scipy import special
@@ -18,6 +17,7 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, sweeps_for
 from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows
 from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep
@@ -26,7 +26,6 @@ from jaxtext.samplers.graphs import hpam
 from jaxtext.samplers.held_out import cpu_hpam
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.sweep import lanes, tokens
-from jaxtext.samplers.sweep.priors import HYPERPRIOR_SHAPE
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
@@ -72,10 +71,13 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
     def _shape(self) -> tuple[int, int]:
         return self.width, self.width if self.num_subtopics is None else self.num_subtopics
 
+    @property
+    def _size(self) -> int:
+        return int(1 + sum(self._shape))
+
     def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
         check_choice("kernel", options.kernel, ("auto", "fused", "lanes", "blocked"))
-        size = int(1 + sum(self._shape))
-        return choose_sweep(options, corpus.num_tokens, size, self.learn_priors, "tiles")
+        return choose_sweep(options, corpus.num_tokens, self._size, self.learn_priors, "tiles")
 
     def _check_size(self, corpus: Corpus, plan: SweepPlan, num_chains: int) -> None:
         supers, subs = map(int, self._shape)
@@ -90,14 +92,14 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
             corpus.words,
             num_rows=len(corpus),
             num_words=corpus.num_words,
-            num_topics=int(1 + sum(self._shape)),
+            num_topics=self._size,
             method=plan.method,
             num_lanes=plan.num_lanes,
         )
         priors = np.float32(self.alpha), np.float32(self.beta)
         return hpam.KERNEL, hpam.Data(layout, *priors, plan.update_priors_every)
 
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> dict[str, Any]:
+    def _start(self, keys: Array, corpus: Corpus, data: object) -> Arrays:
         (supers, subs), size = self._shape, corpus.num_tokens
         rngs = [np.random.default_rng(seed) for seed in np.asarray(jax.random.key_data(keys))]
         # A token exits at each of the three depths with equal probability.
@@ -135,51 +137,26 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
 
     def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
         """Topics x words in one draw."""
-        return count_pairs(
-            draw["assignments"], corpus.words, (1 + sum(self._shape), corpus.num_words)
-        )
+        return count_pairs(draw["assignments"], corpus.words, (self._size, corpus.num_words))
 
-    def _program(self, corpus: Corpus) -> Callable[[], None]:
-        import numpyro
-        import numpyro.distributions as dist
-
-        supers, subs = self._shape
-
-        def prior(name: str, *shape: int) -> Array:
-            alpha = jnp.full(shape, float(self.alpha))
-            hyperprior = dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / alpha).to_event()
-            return numpyro.sample(name, hyperprior) if self.learn_priors else alpha
-
-        def program() -> None:
-            root_alpha, super_alpha = (
-                prior("root_alpha", 1 + supers),
-                prior("super_alpha", supers, 1 + subs),
-            )
-            with numpyro.plate("topics", 1 + supers + subs):
-                beta = jnp.full(corpus.num_words, float(self.beta))
-                topics = numpyro.sample("topic_word", dist.Dirichlet(beta))
-            with numpyro.plate("docs", len(corpus)):
-                root = numpyro.sample("root", dist.Dirichlet(root_alpha))
-                below = numpyro.sample("supers", dist.Dirichlet(super_alpha).to_event(1))
-            branches = (
-                below[..., :1] * topics[1 : 1 + supers] + below[..., 1:] @ topics[1 + supers :]
-            )
-            doc_word = root[:, :1] * topics[0] + jnp.einsum("ds,dsw->dw", root[:, 1:], branches)
-            numpyro.deterministic("doc_word", doc_word)
-            numpyro.deterministic("root_topic", topics[0])
-            numpyro.deterministic("alpha_sums", jnp.stack([root_alpha.sum(), super_alpha.sum()]))
-            with numpyro.plate("tokens", corpus.num_tokens):
-                numpyro.sample("words", dist.Categorical(doc_word[corpus.docs]), obs=corpus.words)
-
-        return program
-
-    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+    def _mixtures(
+        self, corpus: Corpus, draw: Arrays, from_dirichlet: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Documents x topics, from the mean or a sample of each Dirichlet given one draw."""
         supers, subs = self._shape
         table = np.zeros((len(corpus), 1 + supers, 1 + subs))
         options = (draw["assignments"].astype(int) - supers).clip(0)
         np.add.at(table, (corpus.docs, draw["branches"], options), 1)
-        root = normalised(table.sum(2) + draw["root_alpha"])
-        mixtures = _topic_mixtures(root, normalised(table[:, 1:] + draw["super_alpha"]))
+        root = from_dirichlet(table.sum(2) + draw["root_alpha"])
+        return _topic_mixtures(root, from_dirichlet(table[:, 1:] + draw["super_alpha"]))
+
+    def _program(self, corpus: Corpus) -> Program:
+        from jaxtext.models.graphs import programs
+
+        return programs.hpam(self, corpus)
+
+    def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
+        mixtures = self._mixtures(corpus, draw, normalised)
         topics = normalised(self._counts(corpus, draw) + self.beta)
         sums = np.array([draw["root_alpha"].sum(), draw["super_alpha"].sum()])
         learned = {"alpha_sums": sums} if self.learn_priors else {}
@@ -191,31 +168,33 @@ def _topic_mixtures(root: np.ndarray, supers: np.ndarray) -> np.ndarray:
     return np.hstack([root[:, :1], routes[..., 0], routes[..., 1:].sum(1)])
 
 
-def _fixed(means: Arrays) -> cpu_hpam.Fixed:
-    topics = normalised(means["counts"] + means["beta"])
-    root, supers = (np.array(means[name], float) for name in ("root_alpha", "super_alpha"))
-    return cpu_hpam.Fixed(topics.T.copy(), root, supers, supers.sum(1))
+class _FixedGraph:
+    """New documents under fixed topics and priors."""
 
+    def __init__(self, means: Arrays) -> None:
+        topics = normalised(means["counts"] + means["beta"])
+        root, supers = (np.array(means[name], float) for name in ("root_alpha", "super_alpha"))
+        self.fixed = cpu_hpam.Fixed(topics.T.copy(), root, supers, supers.sum(1))
 
-def _mixture(fixed: cpu_hpam.Fixed, words: np.ndarray) -> np.ndarray:
-    """The probability of each topic for one more token of a document."""
-    words = np.sort(words).astype(np.int64)
-    cells = cpu_hpam.fold_in(fixed, words, sweeps_for(words), seed_from(words))
-    return np.r_[cells[:, 0], cells[1:, 1:].sum(0)]
+    def mixture(self, words: np.ndarray) -> np.ndarray:
+        """The probability of each topic for one more token of a document."""
+        words = np.sort(words).astype(np.int64)
+        cells = cpu_hpam.fold_in(self.fixed, words, sweeps_for(words), seed_from(words))
+        return np.r_[cells[:, 0], cells[1:, 1:].sum(0)]
 
-
-def _score(fixed: cpu_hpam.Fixed, words: np.ndarray, method: str, seen: int) -> float:
-    if method == "completion":
-        return float(np.log(fixed.word_topic[words[seen:]] @ _mixture(fixed, words[:seen])).sum())
-    if method == "left-to-right":
-        size = max(_MIN_PARTICLES, _PARTICLE_TOKENS // len(words))
-        return cpu_hpam.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
-    rng = np.random.default_rng(seed_from(words))
-    supers = np.stack([rng.dirichlet(alpha, _PRIOR_DRAWS) for alpha in fixed.super_alpha], 1)
-    mixtures = _topic_mixtures(rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS), supers)
-    distinct, counts = np.unique(words, return_counts=True)
-    scores = np.log(mixtures @ fixed.word_topic[distinct].T) @ counts
-    return float(special.logsumexp(scores) - np.log(_PRIOR_DRAWS))
+    def score(self, words: np.ndarray, method: str, seen: int) -> float:
+        fixed = self.fixed
+        if method == "completion":
+            return float(np.log(fixed.word_topic[words[seen:]] @ self.mixture(words[:seen])).sum())
+        if method == "left-to-right":
+            size = max(_MIN_PARTICLES, _PARTICLE_TOKENS // len(words))
+            return cpu_hpam.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
+        rng = np.random.default_rng(seed_from(words))
+        supers = np.stack([rng.dirichlet(alpha, _PRIOR_DRAWS) for alpha in fixed.super_alpha], 1)
+        mixtures = _topic_mixtures(rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS), supers)
+        distinct, counts = np.unique(words, return_counts=True)
+        scores = np.log(mixtures @ fixed.word_topic[distinct].T) @ counts
+        return float(special.logsumexp(scores) - np.log(_PRIOR_DRAWS))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -230,7 +209,7 @@ class HPAMFit(queries.GraphFit[HPAM]):
     _perplexity_methods: ClassVar = ("completion", "left-to-right", "empirical")
 
     @cached_property
-    def _edges(self) -> dict[queries.Edge, dict[str, Any]]:
+    def _edges(self) -> dict[queries.Edge, dict[str, float]]:
         supers, used = self.model.width, self._mean("used")
         flows = self._mean("route_tokens") + self._mean("super_alpha")
         shown = (flows >= _EDGE_SHARE * flows.sum(0)) | (flows == flows.max(0))
@@ -260,17 +239,22 @@ class HPAMFit(queries.GraphFit[HPAM]):
         return queries.Outline(slots, depths, {}, paths, shares, self._edges)
 
     def _place(self, corpus: Corpus) -> queries.NewDocuments:
-        fixed, slots = _fixed(self._means_of(self._chain)), self._outline.slots
-        rows = map_documents(lambda doc: _mixture(fixed, document_words(corpus, doc)), len(corpus))
+        fixed, slots = _FixedGraph(self._means_of(self._chain)), self._outline.slots
+        rows = map_documents(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
         mixtures = np.reshape(rows, (len(corpus), len(slots)))
         paths, shares = self._summarise(mixtures)
         return queries.NewDocuments(mixtures[:, slots], self._numbers[paths], shares)
 
-    def _scorers(self, by_draw: bool) -> Iterator[Any]:
-        model, beta = self.model, np.array(self.model.beta)
-        draws = (
-            d | {"counts": model._counts(self.corpus, d), "beta": beta}
-            for d in self._pooled_draws()
-        )
-        for means in draws if by_draw else map(self._means_of, self._pooled_chains):
-            yield partial(_score, _fixed(means))
+    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
+        model, corpus = self.model, self.corpus
+        mixtures = model._mixtures(corpus, draw, partial(dirichlet_rows, rng))
+        topics = draw_from_rows(rng, mixtures, corpus.docs)
+        return self._new_words(model._counts(corpus, draw) + model.beta, topics, rng)
+
+    def _summary(self, draw: Arrays) -> Arrays:
+        counts = self.model._counts(self.corpus, draw)
+        return draw | {"counts": counts, "beta": np.array(self.model.beta)}
+
+    def _scorers(self, by_draw: bool) -> Iterator[_FixedGraph]:
+        by_chain = map(self._means_of, self._pooled_chains)
+        return map(_FixedGraph, map(self._summary, self._pooled_draws()) if by_draw else by_chain)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from jaxtext.corpus.metadata import Label, as_label, is_list
+from jaxtext.corpus.metadata import Label, Labels, as_label, is_list
 
-Edges = tuple[tuple[Label, Label], ...]
+GraphLike = nx.DiGraph | pd.DataFrame | Mapping[Label, object] | Iterable[Iterable[Label]]
 LOOSE = -1
 
 
@@ -30,26 +30,26 @@ class Known(NamedTuple):
     labels: np.ndarray
 
 
-def _listed(names: Iterable[Any]) -> str:
+def _listed(names: Iterable[object]) -> str:
     shown = [repr(name) for name in names]
     return ", ".join(shown[:5]) + (f" and {len(shown) - 5} more" if len(shown) > 5 else "")
 
 
-def as_edges(graph: Any) -> Edges:
+def as_edges(graph: object) -> tuple[tuple[Labels, ...], ...]:
     """A DiGraph, a dict of children, a two-column table or a list of pairs, as distinct pairs."""
     if isinstance(graph, nx.Graph):
         if not graph.is_directed():
             raise TypeError("graph must be directed, from parent to child: use networkx.DiGraph.")
         if alone := list(nx.isolates(graph)):
             raise ValueError(f"The root cannot reach {_listed(alone)}: give each node a parent.")
-        graph = graph.edges()
+        graph = list(graph.edges())
     elif isinstance(graph, pd.DataFrame):
         graph = graph.to_numpy(object)
     elif isinstance(graph, Mapping):
         graph = [
             (p, c) for p, below in graph.items() for c in (below if is_list(below) else [below])
         ]
-    elif not is_list(graph):
+    if not is_list(graph):
         raise TypeError(
             f"graph must be a networkx DiGraph or (parent, child) pairs, not {graph!r:.60}."
         )
@@ -64,7 +64,7 @@ def as_edges(graph: Any) -> Edges:
     return tuple(dict.fromkeys(pairs))
 
 
-def layer_depths(graph: nx.DiGraph, depth: int, width: int) -> dict[Any, int]:
+def layer_depths(graph: nx.DiGraph, depth: int, width: int) -> dict[Label, int]:
     """Each node's depth, from the root down, if the graph is one that the model can hold."""
     if not nx.is_directed_acyclic_graph(graph):
         cycle = [parent for parent, _ in nx.find_cycle(graph)]
@@ -132,12 +132,11 @@ def _match(graph: nx.DiGraph, labels: list[Label]) -> dict[Label, Label]:
 
 
 def resolve(
-    labels: Iterable[Any], edges: Edges | None, separator: str | None, depth: int, width: int
+    labels: Iterable[Labels], graph: nx.DiGraph, separator: str | None, depth: int, width: int
 ) -> Known:
-    """Put each document's labels and the given graph together, or say why they do not fit."""
+    """Add each document's labels to the given graph, or say why they do not fit."""
     rows = [() if row is None else row if isinstance(row, tuple) else (row,) for row in labels]
     distinct = list(dict.fromkeys(label for row in rows for label in row))
-    graph = nx.DiGraph(list(edges or ()))
     nodes = _add_categories(graph, distinct, separator) if separator else _match(graph, distinct)
     depths = layer_depths(graph, depth, width)
     depths |= {node: LOOSE for node in nodes.values() if node not in depths}

@@ -13,6 +13,10 @@ import numpy as np
 from scipy import linalg, special
 from scipy.stats import qmc
 
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from
+from jaxtext.models.graphs.queries import NewDocuments
+
 MAX_PATHS = 200_000
 MAX_EXACT_STICKS = 2
 # Terms that provably lie this many nats below the total so far are skipped.
@@ -109,6 +113,28 @@ class PathMixture:
     @cached_property
     def _ends(self) -> np.ndarray:
         return (self.paths >= 0).sum(1) - 1
+
+    def place(self, corpus: Corpus) -> NewDocuments:
+        """Each document's mixture, its most probable path, and how surely it ends there."""
+        ends, size = self.paths[np.arange(len(self.paths)), self._ends], len(corpus)
+        mixtures, best = np.zeros((size, len(self.topic_word))), np.zeros(size, int)
+
+        def place(doc: int) -> float:
+            _, chances, weights = self.posterior(document_words(corpus, doc))
+            mixtures[doc], best[doc] = weights / weights.sum(), chances.argmax()
+            return min(chances[ends == ends[best[doc]]].sum(), 1)
+
+        certainties = np.array(map_documents(place, size), float)
+        return NewDocuments(mixtures, self.paths[best], certainties)
+
+    def score(self, words: np.ndarray, method: str, seen: int) -> float:
+        if method == "exact":
+            return self.posterior(words).log_likelihood
+        if method == "completion":
+            weights = self.posterior(words[:seen]).mixture
+            return float(np.log(weights @ self.topic_word[:, words[seen:]]).sum())
+        estimate = self.empirical if method == "empirical" else self.left_to_right
+        return estimate(np.random.default_rng(seed_from(words)), words)
 
     def _columns(self, words: np.ndarray) -> np.ndarray:
         """Nodes x these words, with a last row of zeros for the -1 in paths."""

@@ -2,22 +2,25 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, Protocol
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.metadata import Label
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, check_stored, document_index, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents
+from jaxtext.models.core.generation import dirichlet_rows, draw_from_rows, with_words
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_queries import TopicQueries, topic_index
 from jaxtext.models.graphs import export
+from jaxtext.models.graphs.layers import LayeredModel
 from jaxtext.storage import PathLike
 
 Edge = tuple[int, int]
@@ -38,10 +41,10 @@ class Outline(NamedTuple):
 
     slots: np.ndarray
     depths: np.ndarray
-    names: dict[int, Any]
+    names: dict[int, Label]
     paths: np.ndarray
     certainties: np.ndarray
-    edges: dict[Edge, dict[str, Any]]
+    edges: dict[Edge, dict[str, float]]
 
 
 def edge_counts(paths: np.ndarray) -> dict[Edge, int]:
@@ -69,26 +72,17 @@ def check_means(run: Run, corpus: Corpus, num_slots: int, **shapes: tuple[int, .
             raise ValueError(f"{name} is negative")
 
 
-def check_paths(paths: np.ndarray, levels: np.ndarray, docs: np.ndarray, width: int) -> None:
-    """Refuse loaded chains x documents x depths that are not paths, or tokens that are off them."""
-    depths, on_path = np.arange(paths.shape[-1]), paths >= 0
-    check_stored(paths + 1, paths.shape, below=2 + depths[-1] * width, name="a path")
-    check_stored(levels, (len(paths), len(docs)), below=len(depths), name="a level")
-    if not (
-        on_path[..., 0].all()
-        and (on_path[..., 1:] <= on_path[..., :-1]).all()
-        and ((paths + width - 1) // width == depths)[on_path].all()
-        and (levels < on_path.sum(-1)[:, docs]).all()
-    ):
-        raise ValueError("a path is broken")
-
-
 class NewDocuments(NamedTuple):
     """Documents x nodes, documents x depths, and the probability of each path's last node."""
 
     mixtures: np.ndarray
     paths: np.ndarray
     certainties: np.ndarray
+
+
+class Scorer(Protocol):
+    def score(self, words: np.ndarray, method: str, seen: int) -> float:
+        """The log probability of a document's words past the first ``seen``."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,8 +98,12 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         """New documents on the graph, in its node numbers."""
 
     @abstractmethod
-    def _scorers(self, by_draw: bool) -> Iterator[Any]:
-        """For each pooled chain or draw, a ``score(words, method, seen)`` function."""
+    def _scorers(self, by_draw: bool) -> Iterator[Scorer]:
+        """The whole model for a new document, unused nodes included, by chain or by draw."""
+
+    def _new_words(self, shapes: np.ndarray, slots: np.ndarray, rng: np.random.Generator) -> Corpus:
+        """Draw topics from slots x words Dirichlets, and a word from each token's slot."""
+        return with_words(self.corpus, draw_from_rows(rng, dirichlet_rows(rng, shapes), slots))
 
     def _mean(self, name: str) -> np.ndarray:
         return self._run.means[name][self._chain].astype(np.float64)
@@ -164,7 +162,7 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
     def topics(self, n: int = 10) -> pd.DataFrame:
         """Each node's depth, parents, documents that reach it, share of tokens and n top words."""
         graph = self.graph
-        names = {"name": _names(graph, list(graph))} if self._outline.names else {}
+        names = {"name": _names(graph, graph)} if self._outline.names else {}
         columns = {
             "depth": [depth for _, depth in graph.nodes(data="depth")],
             "parents": [
@@ -183,7 +181,7 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         columns = ["parent", "child", "documents", "probability", "transition"]
         return pd.DataFrame(rows, columns=None if rows else columns)
 
-    def paths(self, documents: Any = None) -> pd.DataFrame:
+    def paths(self, documents: Documents | None = None) -> pd.DataFrame:
         """The path of each training document, or the most probable one for each new document.
 
         A path starts at the root and uses edges of ``graph``. ``node`` is where it ends, and
@@ -209,7 +207,7 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         }
         return pd.DataFrame(columns, document_index(corpus))
 
-    def transform(self, documents: Any) -> np.ndarray:
+    def transform(self, documents: Documents) -> np.ndarray:
         """New documents x nodes: each node's expected share of the words, with the graph fixed.
 
         Args:
@@ -224,24 +222,26 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
     def _log_likelihoods(
         self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
     ) -> Iterator[np.ndarray]:
-        for score in self._scorers(by_draw):
+        def score(scorer: Scorer, doc: int) -> float:
+            words = document_words(corpus, doc)
+            return scorer.score(words, method, seen[doc]) if len(words) > seen[doc] else 0.0
 
-            def of_document(doc: int, score: Any = score) -> float:
-                words = document_words(corpus, doc)
-                return score(words, method, seen[doc]) if len(words) > seen[doc] else 0.0
+        for scorer in self._scorers(by_draw):
+            yield np.array(map_documents(partial(score, scorer), len(corpus)))
 
-            yield np.array(map_documents(of_document, len(corpus)))
-
-    def _warn_if_full(self, width: int) -> None:
-        """Say so if the described chain ends with no free slot in some layer."""
-        paths = self._run.state["paths"][self._chain]
+    def _warn_after_sampling(self) -> None:
+        """Say so too if the described chain ends with no free slot in some layer."""
+        super()._warn_after_sampling()
+        if not isinstance(self.model, LayeredModel):
+            return
+        paths, width = self._run.state["paths"][self._chain], self.model.width
         taken = np.union1d(paths[paths >= 0], list(self._outline.names)).astype(int)
         full = np.flatnonzero(np.bincount(self._outline.depths[taken])[1:] == width) + 1
         if len(full):
             warnings.warn(
                 f"The layer at depth {' and '.join(map(str, full))} is full: all {width} nodes are "
                 "in use, so no further concept can appear there. Raise width.",
-                stacklevel=5,
+                stacklevel=4,
             )
 
     def _overview(self) -> pd.DataFrame:
@@ -249,7 +249,7 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         table["parents"] = [" ".join(map(str, parents)) for parents in table["parents"]]
         return table.fillna("")
 
-    def _apply(self, documents: Any) -> pd.DataFrame:
+    def _apply(self, documents: Documents) -> pd.DataFrame:
         table = self.paths(documents)
         return table.assign(path=[" > ".join(map(str, path)) for path in table["path"]])
 
@@ -258,6 +258,6 @@ def _last_nodes(paths: np.ndarray) -> np.ndarray:
     return paths[np.arange(len(paths)), (paths >= 0).sum(1) - 1]
 
 
-def _names(graph: nx.DiGraph, nodes: Any) -> Any:
+def _names(graph: nx.DiGraph, nodes: Iterable[int]) -> pd.Index:
     # Objects, so that whole numbers stay whole beside the None of an unnamed node.
     return pd.Index([graph.nodes[node].get("name") for node in nodes], dtype=object)

@@ -50,12 +50,21 @@ def fitted(name):
 every_model = pytest.mark.parametrize("name", ["graph-lda", "hlda", "hpam"])
 
 
-@pytest.mark.parametrize(("labelled", "given"), [(0, False), (50, False), (800, False), (50, True)])
-def test_the_start_finds_a_simulated_graph(labelled, given):
+def assert_the_start_finds_a_simulated_graph(labelled, given):
     truth = simulate(Design((1, 2, 3), 6, 800, 100, 500), seed=0)
     edges = [(f"n{parent}", f"n{child}") for parent, child in sorted(truth.edges)]
     model, corpus = jt.GraphLDA(graph=edges if given else None), truth.labelled(labelled)
     assert recovery_of_start(truth, model, corpus)["F1"] == 1
+
+
+def test_the_start_finds_a_simulated_graph():
+    assert_the_start_finds_a_simulated_graph(0, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("labelled", "given"), [(50, False), (800, False), (50, True)])
+def test_the_start_finds_it_with_labels_too(labelled, given):
+    assert_the_start_finds_a_simulated_graph(labelled, given)
 
 
 @every_model
@@ -94,7 +103,7 @@ def test_scores_keep_the_mass_of_unused_paths(name):
     words = [[word] for word in fit.vocabulary]
     [scores] = fit._log_likelihoods(fit.corpus._encode(words)[0], "exact", np.zeros(99, int), False)
     assert np.exp(scores).sum() == pytest.approx(1)
-    assert len(next(fit._predictives(False)).paths) > len(fit._on_graph().paths)
+    assert len(next(fit._scorers(False)).topic_word) > len(fit.graph)
 
 
 def test_labelled_documents_end_at_their_nodes_and_new_ones_find_them():
@@ -209,3 +218,13 @@ def test_the_command_line_fits_and_applies(name, options, tmp_path, monkeypatch)
     applied = CliRunner().invoke(app, ["apply", "run.jaxtext", "in.csv"])
     assert applied.exit_code == 0, applied.output
     assert "0 > " in applied.output
+
+
+@every_model
+def test_a_simulated_corpus_is_new_but_its_documents_keep_their_subjects(name):
+    old, new = fitted(name).corpus, fitted(name).simulate(seed=1)
+    assert (new.labels, new.ids, new.vocabulary) == (old.labels, old.ids, old.vocabulary)
+    assert (new.lengths == old.lengths).all()
+    assert (new.words != old.words).mean() > 0.8
+    by_label = old.counts().toarray().reshape(len(CATEGORIES), 8, -1).any(1)
+    assert by_label[new.docs // 8, new.words].mean() > 0.85

@@ -1,10 +1,15 @@
-"""Labels and graphs as users give them."""
+"""Labels, graphs and options as users give them."""
 
+import jax
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
+from jax.experimental import multihost_utils
 
 import jaxtext as jt
+from jaxtext.models.core.plans import Options
+from jaxtext.ops import backend
 
 EDGES = [("all", "a"), ("all", "b"), ("a", "c"), ("b", "c")]
 
@@ -82,3 +87,18 @@ def test_category_paths_share_a_root_or_get_one():
 def test_labels_that_do_not_fit_are_refused(labels, settings, message):
     with pytest.raises(ValueError, match=message):
         known(labels, **settings)
+
+
+@pytest.mark.parametrize(("processes", "engine"), [(1, "numba"), (2, "jax")])
+def test_hpam_runs_in_jax_when_there_are_several_processes(processes, engine, monkeypatch):
+    monkeypatch.setattr(backend, "on_accelerator", lambda: False)
+    monkeypatch.setattr(jax, "process_count", lambda: processes)
+    monkeypatch.setattr(multihost_utils, "process_allgather", lambda x: np.stack([x, x]))
+    corpus = jt.Corpus.from_tokens([["word"]])
+    assert jt.HPAM(2)._plan(corpus, Options(2)).engine == engine
+
+
+@pytest.mark.parametrize("model", [jt.GraphLDA(), jt.HLDA()], ids=lambda model: model._name)
+def test_a_model_with_one_kernel_refuses_another(model):
+    with pytest.raises(ValueError, match="has one kernel"):
+        model.fit(jt.Corpus.from_tokens([["word"]]), engine="numba")

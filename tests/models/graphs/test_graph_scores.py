@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from jaxtext.models.graphs import graph_lda, hlda, hpam
+from jaxtext.models.graphs import hlda, hpam, layers
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
 from jaxtext.samplers.held_out import cpu_hpam
 from tests.oracles import log_dirichlet_multinomial
@@ -28,7 +28,7 @@ STEPS[[0, 0, 1, 1, 2], [1, 2, 3, 4, 4]] = 0.5, 0.3, 0.6, 0.1, 0.6
 
 def graph_mixture(tau_prior):
     paths, log_prior = enumerate_paths(STEPS, 1 - STEPS.sum(1), 3)
-    return PathMixture(TOPICS, paths, log_prior, (tau_prior,), partial(graph_lda._geometric, 3))
+    return PathMixture(TOPICS, paths, log_prior, (tau_prior,), partial(layers.geometric, 3))
 
 
 def tree_mixture(alpha):
@@ -97,7 +97,10 @@ def test_the_thesis_estimators_agree_with_quadrature(mixture, method):
 
 def test_hpam_scores_and_mixtures_equal_the_sum_over_routes():
     root, supers = np.array([0.5, 1.2, 0.3]), np.array([[0.4, 0.9, 0.2], [1.1, 0.3, 0.6]])
-    fixed = cpu_hpam.Fixed(TOPICS.T.copy(), root, supers, supers.sum(1))
+    graph = hpam._FixedGraph(
+        {"counts": TOPICS, "beta": 0, "root_alpha": root, "super_alpha": supers}
+    )
+    fixed = graph.fixed
     routes = np.array([(0, 0, 0)] + [(s, k, 2 + k if k else s) for s in (1, 2) for k in range(3)])
 
     def exact(words):
@@ -117,7 +120,7 @@ def test_hpam_scores_and_mixtures_equal_the_sum_over_routes():
     assert_unbiased([cpu_hpam.left_to_right(fixed, words, 50, s) for s in seeds], whole)
     orders = map(np.array, set(itertools.permutations(words)))
     # Each order seeds its own 1,000 draws, whose error is about 0.02.
-    assert np.mean([hpam._score(fixed, w, "empirical", 0) for w in orders]) == pytest.approx(
+    assert np.mean([graph.score(w, "empirical", 0) for w in orders]) == pytest.approx(
         whole, abs=0.05
     )
     cells = [cpu_hpam.fold_in(fixed, words[:2], 200, seed) for seed in seeds]

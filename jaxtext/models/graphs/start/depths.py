@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from jaxtext.models.graphs.layers import geometric
+
 UNUSED = -1
 # What a token loses, in nats, when its topic is not on its document's path.
 _OFF_PATH = 5.0
@@ -13,9 +15,7 @@ _MAX_DOCS_PER_TOPIC = 60
 
 def level_weights(taus: np.ndarray, depth: int) -> np.ndarray:
     """Last depth x tau x depth: each node's share of the words, and 0 past the path's end."""
-    steps = np.arange(depth)[:, None, None] - np.arange(depth)
-    weights = np.where(steps >= 0, (1 - taus[:, None]) ** steps.clip(0), 0)
-    return weights / weights.sum(-1, keepdims=True)
+    return geometric(depth, taus[:, None], np.arange(depth)[:, None])
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True)

@@ -1,6 +1,6 @@
 """From what is known of a graph, through the warm start, to a chain's first draw."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -8,11 +8,14 @@ from jaxtyping import Array
 from scipy import special
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.metadata import Label
 from jaxtext.inference.run import Arrays
 from jaxtext.models.core.fixed_topics import map_documents
+from jaxtext.models.core.jobs import FitT
+from jaxtext.models.core.plans import PlanT
 from jaxtext.models.graphs.known import LOOSE, Known
-from jaxtext.models.graphs.layers import option_counts, slot_depths
-from jaxtext.models.graphs.start.search import Problem, search
+from jaxtext.models.graphs.layers import LayeredModel, option_counts
+from jaxtext.models.graphs.start.search import Problem, Search
 
 
 class Earlier(NamedTuple):
@@ -26,15 +29,14 @@ class Earlier(NamedTuple):
     """
 
     slots: np.ndarray
-    nodes: dict[Any, int]
+    nodes: dict[Label | None, int]
     paths: np.ndarray
     counts: np.ndarray
 
 
-def assign_slots(depths: np.ndarray, kept: np.ndarray, width: int) -> np.ndarray:
-    """A slot for each node: its own for the first, then the free ones. -1 for an unused node."""
+def assign_slots(depths: np.ndarray, kept: np.ndarray, layers: np.ndarray) -> np.ndarray:
+    """Each node's slot: kept, or a free one of its depth in ``layers``, or -1 if it is unused."""
     slots = np.r_[kept, np.full(len(depths) - len(kept), -1)].astype(np.int32)
-    layers = slot_depths(depths.max(initial=0) + 1, width)
     for depth in range(layers[-1] + 1):
         nodes = np.flatnonzero((depths == depth) & (slots < 0))
         free = np.setdiff1d(np.flatnonzero(layers == depth), slots)
@@ -45,10 +47,10 @@ def assign_slots(depths: np.ndarray, kept: np.ndarray, width: int) -> np.ndarray
 
 
 def _problem(
-    model: Any, corpus: Corpus, known: Known, earlier: Earlier
+    model: LayeredModel[FitT, PlanT], corpus: Corpus, known: Known, earlier: Earlier
 ) -> tuple[Problem, np.ndarray]:
     """The search's input, and its number for each name: earlier nodes come first, loose last."""
-    depths = list(slot_depths(model.depth, model.width)[earlier.slots])
+    depths = list(model._depths[earlier.slots])
     nodes = np.zeros(len(known.names), int)
     for place, (name, depth) in enumerate(zip(known.names, known.depths, strict=True)):
         nodes[place] = 0 if depth == 0 else earlier.nodes.get(name, len(depths))
@@ -60,8 +62,8 @@ def _problem(
                 "with one common root, and fit again."
             )
     placed = np.array([depth for depth in depths if depth != LOOSE], int)
-    assign_slots(placed, earlier.slots, model.width)
-    if len(depths) > 1 + (model.depth - 1) * model.width:
+    assign_slots(placed, earlier.slots, model._depths)
+    if len(depths) > len(model._depths):
         raise ValueError("The graph has no room for the new labels: raise width.")
     routes = np.ones((len(placed), len(placed)), bool)
     parents, children = nodes[known.edges].T
@@ -75,7 +77,7 @@ def _problem(
         np.array(corpus.words),
         np.array(corpus.offsets, np.int64),
         corpus.counts(),
-        np.bincount(slot_depths(model.depth, model.width)),
+        np.bincount(model._depths),
         placed,
         routes,
         len(depths) - len(placed),
@@ -87,7 +89,11 @@ def _problem(
 
 
 def first_draws(
-    model: Any, keys: Array, corpus: Corpus, known: Known, earlier: Earlier | None = None
+    model: LayeredModel[FitT, PlanT],
+    keys: Array,
+    corpus: Corpus,
+    known: Known,
+    earlier: Earlier | None,
 ) -> Arrays:
     """Search for each chain's start, side by side on the host's cores."""
     if earlier is None:
@@ -96,8 +102,8 @@ def first_draws(
     seeds, kept = np.asarray(jax.random.key_data(keys)), earlier.slots
 
     def first_draw(chain: int) -> Arrays:
-        start = search(np.random.default_rng(seeds[chain]), problem)
-        slots = np.append(assign_slots(start.depths, kept, model.width), np.int32(-1))
+        start = Search(np.random.default_rng(seeds[chain]), problem).run()
+        slots = np.append(assign_slots(start.depths, kept, model._depths), np.int32(-1))
         paths = slots[start.paths]
         taken = option_counts(paths, model.width)[: -model.width]
         return {
@@ -105,8 +111,6 @@ def first_draws(
             "levels": start.levels.astype(np.uint8),
             "logit_taus": special.logit(start.taus).astype(np.float32),
             "orders": np.argsort(-taken, kind="stable").astype(np.int32),
-            "beta": np.array(model.beta, np.float32),
-            "gamma": np.array(model.gamma, np.float32),
             "named": slots[nodes],
         }
 

@@ -4,7 +4,7 @@ This LDA differs from the library's in that topics can hold fixed counts from ot
 and that their number changes as it runs. It only chooses a start, so it need not be exact.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -138,7 +138,7 @@ class FlatSampler:
         docs, topics = np.nonzero(doc)
         cells, totals = word[word > 0], word.sum(0)
 
-        def rise(base: Any, count: np.ndarray) -> np.ndarray:
+        def rise(base: np.ndarray | float, count: np.ndarray) -> np.ndarray:
             return special.digamma(base + count) - special.digamma(base)
 
         for _ in range(3):
@@ -242,7 +242,7 @@ def _bisect(
         axis /= np.abs(axis).max().clip(1e-300)
     side = axis[words] > 0
 
-    def entropy(part: Any, whole: Any) -> Any:
+    def entropy(part: np.ndarray, whole: np.ndarray | int) -> np.ndarray:
         return whole * (special.entr(part / whole) + special.entr(1 - part / whole))
 
     gain = entropy(side.sum(), len(side)) - entropy(np.bincount(docs, side), doc_sizes).sum()

@@ -65,12 +65,9 @@ class Start(NamedTuple):
     levels: np.ndarray
 
 
-def search(rng: np.random.Generator, problem: Problem) -> Start:
-    """A graph that explains the documents well, and respects all that is known."""
-    return _Search(rng, problem).run()
+class Search:
+    """``run`` finds a graph that explains the documents well, and respects all that is known."""
 
-
-class _Search:
     def __init__(self, rng: np.random.Generator, problem: Problem) -> None:
         self.rng, self.problem, counts = rng, problem, problem.counts
         self.beta = _FIRST_BETA
@@ -248,9 +245,6 @@ class _Search:
         lengths = np.repeat(self.lengths, graph.paths.shape[1])
         tokens = np.bincount(graph.paths.ravel() + 1, lengths, len(graph.depths) + 1)[1:]
         return graph.margins / tokens.clip(1)
-
-    def _num_distinct(self, graph: Graph) -> int:
-        return int((self._margins(graph) > _DISTINCT_MARGIN).sum())
 
     def _remove_weak(self, graph: Graph) -> bool:
         """Remove unused nodes and each layer's weakest, as a copy's margin rises once alone."""
