@@ -12,6 +12,9 @@ _TOKENS_FOR_THREADS = 30_000
 # Threads that wait for one another must enter the pool together.
 _submitting = threading.Lock()
 
+Span = tuple[int, int]
+"""The first number and the stop."""
+
 
 def num_threads() -> int:
     """The cores open to this process, unless ``NUMBA_NUM_THREADS`` says otherwise."""
@@ -23,7 +26,7 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(num_threads(), thread_name_prefix="jaxtext")
 
 
-def _share(num_jobs: int, number: int, num_shares: int) -> tuple[int, int]:
+def _share(num_jobs: int, number: int, num_shares: int) -> Span:
     return num_jobs * number // num_shares, num_jobs * (number + 1) // num_shares
 
 
@@ -39,14 +42,16 @@ def in_parallel(work: Callable[[int, int], object], num_jobs: int) -> None:
             other.result()
 
 
-def over_tiles(sweep: Callable[..., None], num_chains: int, num_groups: int, size: int) -> None:
+def over_tiles(
+    sweep: Callable[[Span, Span, Span], None], num_chains: int, num_groups: int, size: int
+) -> None:
     """Sweep every tile of every chain, to the same result as one thread going by diagonals.
 
     On diagonal d, the group of blocks g meets the group of lanes g + d, which group g + 1 has
     just left. So a thread that keeps to its own groups waits only for its neighbour.
 
     Args:
-        sweep: Takes the first and the stop of the chains, of the diagonals and of the groups.
+        sweep: Takes the chains, the diagonals and the groups.
         num_chains: Independent sets of tiles.
         num_groups: Tiles along each side.
         size: Tokens in all chains together.
@@ -64,7 +69,7 @@ def over_tiles(sweep: Callable[..., None], num_chains: int, num_groups: int, siz
         team, member = divmod(thread, members)
         chains = _share(num_chains, team, num_teams)
         if members == 1:
-            return sweep(*chains, 0, num_groups, 0, num_groups)
+            return sweep(chains, (0, num_groups), (0, num_groups))
         first, stop = _share(num_groups, member, members)
         neighbour = left_first_group[team * members + (member + 1) % members]
         try:
@@ -72,7 +77,7 @@ def over_tiles(sweep: Callable[..., None], num_chains: int, num_groups: int, siz
                 for group in range(first, stop):
                     if diagonal and group == stop - 1:
                         neighbour.acquire()
-                    sweep(*chains, diagonal, diagonal + 1, group, group + 1)
+                    sweep(chains, (diagonal, diagonal + 1), (group, group + 1))
                     if group == first:
                         left_first_group[thread].release()
         finally:

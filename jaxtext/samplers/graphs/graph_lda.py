@@ -91,7 +91,7 @@ def _redraw_gamma(key: PRNGKeyArray, counts: Array, alpha: Scalar, gamma: Array)
     return jnp.exp(slice_sample(key, log_density, jnp.log(gamma)))
 
 
-def _log_levels(logit_tau: Array, counts: Float[Array, " depths"], end: Array) -> Array:
+def _log_levels(logit_tau: Array, counts: Int[Array, " depths"], end: Array) -> Array:
     """The log probability of one document's levels."""
     steps_back, log_q = end - jnp.arange(len(counts)), -jax.nn.softplus(logit_tau)
     total = jnp.exp(steps_back * log_q).sum(where=steps_back >= 0)

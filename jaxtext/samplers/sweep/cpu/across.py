@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from jaxtext.ops.cpu.draws import uniforms
-from jaxtext.ops.cpu.threads import in_parallel, over_tiles
+from jaxtext.ops.cpu.threads import Span, in_parallel, over_tiles
 from jaxtext.ops.cpu.vectors import WIDTH, aligned, load, prefetch, repeat, store
 from jaxtext.samplers.sweep.cpu.batch import Batch
 
@@ -34,10 +34,8 @@ def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
     turned = [turn(table, batch.width, num_topics, None) for table in counts]
     given = [turn(x.copy(), batch.width, num_topics, None) for x in (batch.masses, batch.mixtures)]
     priors = [turn(x.copy(), 1, 1, None) for x in (batch.betas, batch.block_priors)]
-    slots = batch.rows, batch.words, batch.offsets
-    tiles = partial(
-        _sweep_tiles, collapse, batch.topics, batch.seeds, *turned, *given, *priors, *slots
-    )
+    packs = Batch._make([batch.topics, *turned, batch.seeds, *given, *priors, *batch[9:]])
+    tiles = partial(_sweep_tiles, collapse, packs)
     over_tiles(tiles, num_packs, batch.num_lanes, batch.topics.size)
     for table, result in zip(counts, turned, strict=True):
         turn(table, batch.width, num_topics, result)
@@ -45,20 +43,14 @@ def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
 
 @numba.njit(nogil=True, cache=True)
 def _turn(
-    table: np.ndarray,
-    turned: np.ndarray,
-    width: int,
-    columns: int,
-    back: bool,
-    first_row: int,
-    stop_row: int,
+    table: np.ndarray, turned: np.ndarray, width: int, columns: int, back: bool, *rows: int
 ) -> None:
     """Copy chains x rows x width to packs x rows x columns x 16, or back.
 
     Places past the last chain repeat the first chains, and are not copied back.
     """
     for pack in range(len(turned)):
-        for row in range(first_row, stop_row):
+        for row in range(*rows):
             for place in range(WIDTH):
                 chain = pack * WIDTH + place
                 if back and chain >= len(table):
@@ -73,40 +65,23 @@ def _turn(
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
-def _sweep_tiles(
-    collapse: bool,
-    topics: np.ndarray,
-    seeds: np.ndarray,
-    all_row_counts: np.ndarray,
-    all_word_counts: np.ndarray,
-    all_block_counts: np.ndarray,
-    all_masses: np.ndarray,
-    mixtures: np.ndarray,
-    betas: np.ndarray,
-    block_priors: np.ndarray,
-    rows: np.ndarray,
-    words: np.ndarray,
-    offsets: np.ndarray,
-    first_pack: int,
-    stop_pack: int,
-    first_diagonal: int,
-    stop_diagonal: int,
-    first_block: int,
-    stop_block: int,
-) -> None:
+def _sweep_tiles(collapse: bool, batch: Batch, packs: Span, diagonals: Span, blocks: Span) -> None:
+    """The tables have a row for each pack of chains; the topics and seeds, for each chain."""
+    seeds, all_masses, mixtures, betas, block_priors, rows, words, offsets, _ = batch[4:]
+    topics, num_blocks = batch.topics, blocks[1] - blocks[0]
     num_lanes, last_slot = block_priors.shape[1] // WIDTH, len(words) - 1
     stride = uint64(all_masses.shape[1] // num_lanes)
     num_topics, one, counted = int(stride) // WIDTH, repeat(1), repeat(float32(collapse))
     running = aligned(int(stride))
     chunk_topics = aligned(_SLOTS_PER_CHUNK * WIDTH)
     chunk_uniforms = aligned(_SLOTS_PER_CHUNK * WIDTH)
-    for pack in range(first_pack, stop_pack):
-        n_d, n_w, n_b = all_row_counts[pack], all_word_counts[pack], all_block_counts[pack]
+    for pack in range(*packs):
+        n_d, n_w, n_b = batch.row_counts[pack], batch.word_counts[pack], batch.block_counts[pack]
         masses, mixture, beta = all_masses[pack], mixtures[pack], load(betas[pack], uint64(0))
-        mixture_stride, blocks = uint64(len(mixture) > stride), stop_block - first_block
-        for tile in range(first_diagonal * blocks, stop_diagonal * blocks):
-            block = first_block + tile % blocks
-            cell = (block + tile // blocks) % num_lanes * num_lanes + block
+        mixture_stride = uint64(len(mixture) > stride)
+        for tile in range(diagonals[0] * num_blocks, diagonals[1] * num_blocks):
+            block = blocks[0] + tile % num_blocks
+            cell = (block + tile // num_blocks) % num_lanes * num_lanes + block
             b, prior = uint64(block) * stride, load(block_priors[pack], uint64(block * WIDTH))
             for start in range(offsets[cell], offsets[cell + 1], _SLOTS_PER_CHUNK):
                 size = min(_SLOTS_PER_CHUNK, offsets[cell + 1] - start)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numba
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.samplers.sweep.cpu import across, dense, sparse
@@ -54,10 +54,10 @@ def sweep(
     key: PRNGKeyArray,
     counts: tuple[Array, ...],
     layout: SweepOrder,
-    masses: Array,
-    mixture: Array,
-    beta: Array,
-    block_prior: Array,
+    masses: Float[Array, "blocks width"],
+    mixture: Float[Array, "*rows_or_none width"],
+    beta: Float[Array, ""],
+    block_prior: Float[Array, " blocks"],
     collapse: bool,
 ) -> tuple[Array, ...]:
     """Redraw one chain's topics and update its counts, in place.

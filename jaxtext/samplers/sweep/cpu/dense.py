@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from jaxtext.ops.cpu.draws import select, uniforms
-from jaxtext.ops.cpu.threads import over_tiles
+from jaxtext.ops.cpu.threads import Span, over_tiles
 from jaxtext.ops.cpu.vectors import WIDTH, aligned, load, prefetch, repeat, store
 from jaxtext.samplers.sweep.cpu.batch import Batch
 from jaxtext.samplers.sweep.lanes import interleaved_lanes
@@ -23,7 +23,7 @@ _SLOTS_AHEAD = uint64(2)
 def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
     """Redraw every topic of every chain."""
     interleaved = interleaved_lanes(batch.num_lanes)
-    tiles = partial(_compile(batch.width // WIDTH, interleaved, collapse), *batch[:-1])
+    tiles = partial(_compile(batch.width // WIDTH, interleaved, collapse), batch)
     over_tiles(tiles, len(batch.topics), batch.num_lanes // interleaved, batch.topics.size)
 
 
@@ -33,26 +33,8 @@ def _compile(num_vectors: int, interleaved: int, collapse: bool) -> Callable[...
     width = num_vectors * WIDTH
 
     @numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
-    def sweep_tiles(
-        all_topics: np.ndarray,
-        all_row_counts: np.ndarray,
-        all_word_counts: np.ndarray,
-        all_block_counts: np.ndarray,
-        seeds: np.ndarray,
-        all_masses: np.ndarray,
-        mixtures: np.ndarray,
-        betas: np.ndarray,
-        block_priors: np.ndarray,
-        rows: np.ndarray,
-        words: np.ndarray,
-        offsets: np.ndarray,
-        first_chain: int,
-        stop_chain: int,
-        first_diagonal: int,
-        stop_diagonal: int,
-        first_group: int,
-        stop_group: int,
-    ) -> None:
+    def sweep_tiles(batch: Batch, chains: Span, diagonals: Span, groups: Span) -> None:
+        seeds, all_masses, mixtures, betas, block_priors, rows, words, offsets, _ = batch[4:]
         num_lanes, last_slot = block_priors.shape[1], uint64(len(words) - 1)
         num_groups = num_lanes // interleaved
         running = aligned(interleaved * width)
@@ -60,18 +42,17 @@ def _compile(num_vectors: int, interleaved: int, collapse: bool) -> Callable[...
         factors = aligned(interleaved * width)
         cursors = np.empty(interleaved, uint64)
         ends = np.empty(interleaved, uint64)
-        for chain in range(first_chain, stop_chain):
-            topics, n_d = all_topics[chain], all_row_counts[chain]
-            n_w, n_b = all_word_counts[chain], all_block_counts[chain]
+        for chain in range(*chains):
+            topics, n_d = batch.topics[chain], batch.row_counts[chain]
+            n_w, n_b = batch.word_counts[chain], batch.block_counts[chain]
             seed, masses = seeds[chain % len(seeds), 0], all_masses[chain % len(all_masses)]
             mixture, beta = mixtures[chain % len(mixtures)], betas[chain % len(betas), 0]
             block_prior = block_priors[chain % len(block_priors)]
-            mixture_stride = uint64(len(mixture) > width)
-            groups = stop_group - first_group
-            for tile in range(first_diagonal * groups, stop_diagonal * groups):
-                group = first_group + tile % groups
+            mixture_stride, size = uint64(len(mixture) > width), groups[1] - groups[0]
+            for tile in range(diagonals[0] * size, diagonals[1] * size):
+                group = groups[0] + tile % size
                 first_block = group * interleaved
-                first_lane = (group + tile // groups) % num_groups * interleaved
+                first_lane = (group + tile // size) % num_groups * interleaved
                 base = uint64(first_block * width)
                 for j in range(interleaved):
                     for place in range(j * width, (j + 1) * width):

@@ -7,26 +7,16 @@ that the draws follow from the counts alone.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numba
 import numpy as np
 from numpy import float32, float64, uint64
 
+from jaxtext.ops.cpu import vectors
 from jaxtext.ops.cpu.draws import select, uniforms
-from jaxtext.ops.cpu.threads import in_parallel, over_tiles
-from jaxtext.ops.cpu.vectors import (
-    WIDTH,
-    aligned,
-    gather,
-    load,
-    lowest_bit,
-    matches,
-    prefetch,
-    repeat,
-    store,
-    total,
-    where,
-)
+from jaxtext.ops.cpu.threads import Span, in_parallel, over_tiles
+from jaxtext.ops.cpu.vectors import WIDTH, aligned, load, matches, prefetch, repeat, store, total
 from jaxtext.samplers.sweep.cpu.batch import Batch
 
 _ALL_PLACES = uint64(2**WIDTH - 1)
@@ -36,6 +26,15 @@ _ONE = uint64(1)
 _SHRINKAGE = 1 / 64
 
 
+class Lists(NamedTuple):
+    """Where each word's list starts; then for each chain, the lengths, topics and counts."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    listed: np.ndarray
+    counts: np.ndarray
+
+
 def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
     """Redraw every topic of every chain."""
     num_chains, num_words = len(batch.topics), len(batch.word_sizes)
@@ -43,33 +42,25 @@ def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
     capacities = (np.minimum(batch.word_sizes, num_topics) // WIDTH + 1) * WIDTH
     starts = np.append(0, capacities).cumsum().astype(uint64)
     listed, counts = np.empty((2, num_chains, int(starts[-1])), np.int32)
-    lists = starts, np.empty((num_chains, num_words), np.uint32), listed, counts
-    in_parallel(partial(_take_lists, batch.word_counts, batch.width, *lists), num_words)
-    tiles = partial(_sweep_tiles, collapse, *batch[:2], *lists, *batch[3:-1])
+    lists = Lists(starts, np.empty((num_chains, num_words), np.uint32), listed, counts)
+    in_parallel(partial(_take_lists, batch.word_counts, batch.width, lists), num_words)
+    tiles = partial(_sweep_tiles, collapse, batch, lists)
     over_tiles(tiles, num_chains, batch.num_lanes, batch.topics.size)
-    in_parallel(partial(_return_lists, batch.word_counts, batch.width, *lists), num_words)
+    in_parallel(partial(_return_lists, batch.word_counts, batch.width, lists), num_words)
 
 
 @numba.njit(nogil=True, cache=True)
-def _take_lists(
-    word_counts: np.ndarray,
-    width: int,
-    starts: np.ndarray,
-    lengths: np.ndarray,
-    listed: np.ndarray,
-    counts: np.ndarray,
-    first_word: int,
-    stop_word: int,
-) -> None:
+def _take_lists(word_counts: np.ndarray, width: int, lists: Lists, first: int, stop: int) -> None:
     """Move the counts from the table to the lists. Spare places name the topic ``width``."""
+    starts, lengths, listed, counts = lists
     for chain in range(len(word_counts)):
         table = word_counts[chain]
-        for word in range(first_word, stop_word):
+        for word in range(first, stop):
             end, row = starts[word], uint64(word * width)
             for k in range(0, width, WIDTH):
                 used = matches(table, row + uint64(k), 0) ^ _ALL_PLACES
                 while used:
-                    topic = uint64(k) + lowest_bit(used)
+                    topic = uint64(k) + vectors.lowest_bit(used)
                     listed[chain, end], counts[chain, end] = topic, table[row + topic]
                     table[row + topic] = 0
                     end += _ONE
@@ -80,62 +71,35 @@ def _take_lists(
 
 
 @numba.njit(nogil=True, cache=True)
-def _return_lists(
-    word_counts: np.ndarray,
-    width: int,
-    starts: np.ndarray,
-    lengths: np.ndarray,
-    listed: np.ndarray,
-    counts: np.ndarray,
-    first_word: int,
-    stop_word: int,
-) -> None:
+def _return_lists(word_counts: np.ndarray, width: int, lists: Lists, first: int, stop: int) -> None:
+    starts, lengths, listed, counts = lists
     for chain in range(len(word_counts)):
-        for word in range(first_word, stop_word):
+        for word in range(first, stop):
             for place in range(starts[word], starts[word] + lengths[chain, word]):
                 word_counts[chain, word * width + listed[chain, place]] = counts[chain, place]
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
 def _sweep_tiles(
-    collapse: bool,
-    all_topics: np.ndarray,
-    all_row_counts: np.ndarray,
-    starts: np.ndarray,
-    all_lengths: np.ndarray,
-    all_listed: np.ndarray,
-    all_counts: np.ndarray,
-    all_block_counts: np.ndarray,
-    seeds: np.ndarray,
-    all_masses: np.ndarray,
-    mixtures: np.ndarray,
-    betas: np.ndarray,
-    block_priors: np.ndarray,
-    rows: np.ndarray,
-    words: np.ndarray,
-    offsets: np.ndarray,
-    first_chain: int,
-    stop_chain: int,
-    first_diagonal: int,
-    stop_diagonal: int,
-    first_block: int,
-    stop_block: int,
+    collapse: bool, batch: Batch, lists: Lists, chains: Span, diagonals: Span, blocks: Span
 ) -> None:
+    seeds, all_masses, mixtures, betas, block_priors, rows, words, offsets, _ = batch[4:]
+    starts, size = lists.starts, blocks[1] - blocks[0]
     num_lanes, last_slot = block_priors.shape[1], uint64(len(words) - 1)
     width = all_masses.shape[1] // num_lanes
     counted = float32(collapse)
     # m_bk / (n_bk + beta_b); c, with a zero for spare places; c at the word's listed topics.
     factors, c = np.empty(width, float32), np.zeros(width + 1, float32)
     listed_c, running = aligned(width + WIDTH), aligned(width + WIDTH)
-    for chain in range(first_chain, stop_chain):
-        topics, n_d, n_b = all_topics[chain], all_row_counts[chain], all_block_counts[chain]
-        lengths, listed, n_w = all_lengths[chain], all_listed[chain], all_counts[chain]
+    for chain in range(*chains):
+        topics, n_d, n_b = batch.topics[chain], batch.row_counts[chain], batch.block_counts[chain]
+        lengths, listed, n_w = lists.lengths[chain], lists.listed[chain], lists.counts[chain]
         seed, masses = seeds[chain % len(seeds), 0], all_masses[chain % len(all_masses)]
         mixture, beta = mixtures[chain % len(mixtures)], betas[chain % len(betas), 0]
-        mixture_stride, blocks = uint64(len(mixture) > width), stop_block - first_block
-        for tile in range(first_diagonal * blocks, stop_diagonal * blocks):
-            block = first_block + tile % blocks
-            cell = (block + tile // blocks) % num_lanes * num_lanes + block
+        mixture_stride = uint64(len(mixture) > width)
+        for tile in range(diagonals[0] * size, diagonals[1] * size):
+            block = blocks[0] + tile % size
+            cell = (block + tile // size) % num_lanes * num_lanes + block
             b, prior = uint64(block * width), block_priors[chain % len(block_priors), block]
             for topic in range(uint64(width)):
                 factors[topic] = masses[b + topic] / (float32(n_b[b + topic]) + prior)
@@ -162,27 +126,23 @@ def _sweep_tiles(
                         part = row * load(factors, k)
                         store(c, k, part)
                         totals = totals + part
-                    latest_row, latest_word, c_sum, c_peak = (
-                        rows[i],
-                        -1,
-                        float64(total(totals)),
-                        0.0,
-                    )
+                    latest_row, latest_word = rows[i], -1
+                    c_sum, c_peak = float64(total(totals)), 0.0
 
                 w, length = starts[word], uint64(lengths[word])
                 num_vectors = (lengths[word] + WIDTH - 1) // WIDTH
                 if word != latest_word:
                     for vector in range(num_vectors):
                         k = uint64(vector * WIDTH)
-                        store(listed_c, k, gather(listed, w + k, c))
+                        store(listed_c, k, vectors.gather(listed, w + k, c))
                     latest_word = word
                 totals, old_place = repeat(0), uint64(0)
                 for vector in range(num_vectors):
                     k = uint64(vector * WIDTH)
                     hit, count = matches(listed, w + k, old), load(n_w, w + k)
-                    old_place = k + lowest_bit(hit) if hit else old_place
+                    old_place = k + vectors.lowest_bit(hit) if hit else old_place
                     apart = (count - repeat(1)) * repeat(own)
-                    totals = totals + where(hit, apart, count * load(listed_c, k))
+                    totals = totals + vectors.where(hit, apart, count * load(listed_c, k))
                     store(running, k, totals)
 
                 first, second = uniforms(seed, i + i)
@@ -199,7 +159,7 @@ def _sweep_tiles(
                     place = length
                     for vector in range(num_vectors):
                         hit = matches(listed, w + uint64(vector * WIDTH), new)
-                        place = uint64(vector * WIDTH) + lowest_bit(hit) if hit else place
+                        place = uint64(vector * WIDTH) + vectors.lowest_bit(hit) if hit else place
                     if place == length:
                         if not length % uint64(WIDTH):
                             store(listed_c, length, repeat(0))
