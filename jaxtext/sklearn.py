@@ -34,7 +34,6 @@ from sklearn.utils import multiclass, validation  # noqa: E402
 __all__ = ["LDA", "AuthorTopic", "NaiveBayes", "TopicModel"]
 
 Input: TypeAlias = Documents | np.ndarray | sparse.sparray | pd.DataFrame
-Seed = int | np.random.RandomState | None
 
 
 def _is_matrix(X: Input) -> bool:
@@ -86,11 +85,12 @@ class _TextEstimator(base.BaseEstimator):
         return corpus if authors is None else corpus.replace(authors=authors)
 
 
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _TextEstimator):
-    num_chains: int | None
-    num_sweeps: int | None
-    random_state: Seed
-    fit_: HasTopics
+    num_chains: int | None = 1
+    num_sweeps: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+    corpus_options: Record | None = None
 
     def _model(self) -> SampledModel[Any, Any]:
         raise NotImplementedError
@@ -100,7 +100,7 @@ class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixi
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = utils.check_random_state(seed).randint(2**31)
-        self.fit_ = self._model().fit(
+        self.fit_: HasTopics = self._model().fit(
             self._corpus(X, training=True),
             num_chains=self.num_chains,
             num_sweeps=self.num_sweeps,
@@ -129,10 +129,6 @@ class _FlatTopicEstimator(_TopicEstimator):
     alpha: float = 0.1
     beta: float = 0.01
     learn_priors: bool = False
-    num_chains: int | None = 1
-    num_sweeps: int | None = None
-    random_state: Seed = 0
-    corpus_options: Record | None = None
     _model_class: ClassVar[type[lda.LDA | author_topic.AuthorTopic]]
 
     def _model(self) -> lda.LDA | author_topic.AuthorTopic:
@@ -167,11 +163,6 @@ class TopicModel(_TopicEstimator):
     """
 
     model: SampledModel[Any, Any]
-    _: dataclasses.KW_ONLY
-    num_chains: int | None = 1
-    num_sweeps: int | None = None
-    random_state: Seed = 0
-    corpus_options: Record | None = None
 
     def _model(self) -> SampledModel[Any, Any]:
         return self.model

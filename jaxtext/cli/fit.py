@@ -1,11 +1,11 @@
 """``jaxtext fit``: from a file to a saved run."""
 
 import dataclasses
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.models import OptionInfo
 
 import jaxtext
 from jaxtext._catalogue import MODELS, SENTENCE_MODELS
@@ -15,8 +15,13 @@ from jaxtext.cli.output import notice
 
 _DEFAULT_TOPICS = 20
 
-_model = partial(typer.Option, rich_help_panel="The model")
-_sampling = partial(typer.Option, rich_help_panel="Sampling")
+
+def _model(text: str, *names: str, metavar: str | None = None) -> OptionInfo:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="The model")
+
+
+def _sampling(text: str) -> OptionInfo:
+    return typer.Option(help=text, rich_help_panel="Sampling")
 
 
 def fit(
@@ -27,35 +32,28 @@ def fit(
         float | None, typer.Option(help="Keep this share of the documents out, and score them.")
     ] = None,
     overwrite: options.Overwrite = False,
-    model: Annotated[str, _model(help=f"One of {', '.join(MODELS)}.")] = "lda",
+    model: Annotated[str, _model(f"One of {', '.join(MODELS)}.")] = "lda",
     topics: Annotated[
-        int | None, _model(help=f"Topics or LSA components; {_DEFAULT_TOPICS} for LDA if left out.")
+        int | None, _model(f"Topics or LSA components; {_DEFAULT_TOPICS} for LDA if left out.")
     ] = None,
-    alpha: Annotated[float | None, _model(help="Prior count per topic.")] = None,
-    beta: Annotated[float | None, _model(help="Prior count per word.")] = None,
-    learn_priors: Annotated[
-        bool, _model("--learn-priors", help="Sample alpha and beta too.")
-    ] = False,
-    depth: Annotated[int | None, _model(help="Layers of a graph, the root included.")] = None,
-    width: Annotated[int | None, _model(help="The most nodes in a layer of a graph.")] = None,
-    graph: Annotated[
-        Path | None, _model(help="A known graph: a table of parent and child.")
-    ] = None,
-    cue_words: Annotated[Path | None, _model(help="Cue words for the sentence roles.")] = None,
+    alpha: Annotated[float | None, _model("Prior count per topic.")] = None,
+    beta: Annotated[float | None, _model("Prior count per word.")] = None,
+    learn_priors: Annotated[bool, _model("Sample alpha and beta too.", "--learn-priors")] = False,
+    depth: Annotated[int | None, _model("Layers of a graph, the root included.")] = None,
+    width: Annotated[int | None, _model("The most nodes in a layer of a graph.")] = None,
+    graph: Annotated[Path | None, _model("A known graph: a table of parent and child.")] = None,
+    cue_words: Annotated[Path | None, _model("Cue words for the sentence roles.")] = None,
     settings: Annotated[
-        list[str] | None,
-        _model("--set", help="Any other argument of the model.", metavar="NAME=VALUE"),
+        list[str] | None, _model("Any other argument of the model.", "--set", metavar="NAME=VALUE")
     ] = None,
-    chains: Annotated[int | None, _sampling(help="Independent chains; usually 4.")] = None,
-    sweeps: Annotated[
-        int | None, _sampling(help="Sweeps, burn-in included; usually 1,000.")
-    ] = None,
+    chains: Annotated[int | None, _sampling("Independent chains; usually 4.")] = None,
+    sweeps: Annotated[int | None, _sampling("Sweeps, burn-in included; usually 1,000.")] = None,
     burn_in: Annotated[
-        int | None, _sampling(help="Sweeps before the first draw; half if left out.")
+        int | None, _sampling("Sweeps before the first draw; half if left out.")
     ] = None,
-    thin: Annotated[int | None, _sampling(help="Sweeps between draws.")] = None,
-    seed: Annotated[int, _sampling(help="The same seed gives the same result.")] = 0,
-    engine: Annotated[str | None, _sampling(help="auto, jax or numba.")] = None,
+    thin: Annotated[int | None, _sampling("Sweeps between draws.")] = None,
+    seed: Annotated[int, _sampling("The same seed gives the same result.")] = 0,
+    engine: Annotated[str | None, _sampling("auto, jax or numba.")] = None,
     text: options.Text = None,
     ids: options.Ids = None,
     authors: options.Authors = None,

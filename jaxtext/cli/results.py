@@ -9,13 +9,8 @@ from jaxtext.cli.output import notice, show
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
 from jaxtext.evaluation.perplexity import perplexity
-from jaxtext.models.core.capabilities import (
-    ComparesChains,
-    Fitted,
-    HasChains,
-    ScoresDocuments,
-    offers,
-)
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import Fitted, offers
 
 _INTERRUPTED = 130
 
@@ -24,11 +19,11 @@ def summarise(fit: Fitted, out: Path | None) -> None:
     """Print a new fit, and stop with the usual status if Ctrl-C cut it short."""
     show(fit._overview())
     notice(fit._headline())
-    if offers(fit, ComparesChains) and fit.num_chains > 1:
+    if offers(fit, can.ComparesChains) and fit.num_chains > 1:
         notice(fit._what_recurs().partition(";")[0] + ".")
     if out:
         notice(f"Saved {out}")
-    if offers(fit, HasChains) and not fit.finished:
+    if offers(fit, can.HasChains) and not fit.finished:
         if out:
             notice(f"To finish the run: jaxtext resume {out}")
         raise typer.Exit(_INTERRUPTED)
@@ -43,10 +38,12 @@ def check_scorable(held_out: Corpus, by_labels: bool) -> None:
 
 def held_out_score(fit: Fitted, held_out: Corpus) -> str:
     """Perplexity for a model of words, or accuracy for one of labels, beside a baseline."""
-    return _perplexity(fit, held_out) if offers(fit, ScoresDocuments) else _accuracy(fit, held_out)
+    return (
+        _perplexity(fit, held_out) if offers(fit, can.ScoresDocuments) else _accuracy(fit, held_out)
+    )
 
 
-def _perplexity(fit: ScoresDocuments, held_out: Corpus) -> str:
+def _perplexity(fit: can.ScoresDocuments, held_out: Corpus) -> str:
     score = perplexity(fit, held_out)
     frequencies = fit.corpus.counts().sum(0)[None] + 0.01
     method = "completion" if score.method == "completion" else "left-to-right"

@@ -14,15 +14,9 @@ from jaxtext.evaluation.coherence import coherence
 from jaxtext.evaluation.labels import label_scores
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.inference.diagnostics import ConvergenceWarning
+from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.base import Model
-from jaxtext.models.core.capabilities import (
-    Fitted,
-    HasTopWords,
-    LabelsSentences,
-    ScoresDocuments,
-    offers,
-    stability,
-)
+from jaxtext.models.core.capabilities import Fitted, offers
 from jaxtext.models.core.jobs import FitT, Job, sample
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledModel, fingerprint
@@ -137,30 +131,30 @@ def _columns(fit: Fitted, validation: Corpus) -> tuple[str, ...]:
     """The scores that a fit will get. Refuses a model or documents that could get none."""
     if not validation.num_tokens:
         raise ValueError("The validation documents have no word of the training vocabulary.")
-    if offers(fit, LabelsSentences):
+    if offers(fit, can.LabelsSentences):
         undecided = pd.DataFrame(0.0, range(len(sentences_of(validation))), list(fit.labels))
         label_scores(undecided, validation, num_resamples=0)
         return *_SCORES, "accuracy", "baseline", "macro_f1"
-    if not offers(fit, ScoresDocuments):
+    if not offers(fit, can.ScoresDocuments):
         raise TypeError(f"{type(fit.model).__name__} has no held-out score: leave it out.")
     if _method(fit) == "completion" and validation.lengths.max() < 2:
         raise ValueError("Completion needs a validation document with two or more known words.")
     return _SCORES
 
 
-def _method(fit: ScoresDocuments) -> str | None:
+def _method(fit: can.ScoresDocuments) -> str | None:
     return "completion" if "completion" in fit._perplexity_methods else None
 
 
 def _score(fit: Fitted, validation: Corpus) -> dict[str, float]:
-    if offers(fit, ScoresDocuments):
+    if offers(fit, can.ScoresDocuments):
         held_out = perplexity(fit, validation, method=_method(fit))
         scores = {"perplexity": held_out.value, "stderr": held_out.stderr}
     else:
         table = label_scores(fit, validation, num_resamples=0)
         scores = table["value"].to_dict() | {"baseline": table.loc["accuracy", "baseline"]}
-    if offers(fit, HasTopWords) and fit.corpus.num_words > 1:
+    if offers(fit, can.HasTopWords) and fit.corpus.num_words > 1:
         scores["coherence"] = coherence(fit).mean()
-    if (topics := stability(fit)) is not None:
+    if (topics := can.stability(fit)) is not None:
         scores["stability"] = topics["stability"].mean()
     return scores

@@ -7,17 +7,8 @@ import numpy as np
 
 from jaxtext import __version__
 from jaxtext._extras import require
-from jaxtext.models.core.capabilities import (
-    Fitted,
-    HasAuthorTopics,
-    HasChains,
-    HasClasses,
-    HasComponents,
-    HasTopics,
-    LabelsSentences,
-    needs,
-    offers,
-)
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import Fitted, needs, offers
 
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
@@ -32,7 +23,7 @@ def to_datatree(fit: Fitted) -> "DataTree":
     """
     needs(fit, Fitted, "to_datatree")
     xarray = require("xarray", "export")
-    groups = _draws(fit) if offers(fit, HasChains) else {}
+    groups = _draws(fit) if offers(fit, can.HasChains) else {}
     groups["estimates"] = _estimates(fit)
     about = {
         "inference_library": "jaxtext",
@@ -42,7 +33,7 @@ def to_datatree(fit: Fitted) -> "DataTree":
     return xarray.DataTree.from_dict({name: g.assign_attrs(about) for name, g in groups.items()})
 
 
-def _draws(fit: HasChains) -> dict[str, "Dataset"]:
+def _draws(fit: can.HasChains) -> dict[str, "Dataset"]:
     import xarray
 
     traces, groups = fit.traces(), {}
@@ -63,21 +54,21 @@ def _estimates(fit: Fitted) -> "Dataset":
     arrays: dict[str, tuple[tuple[str, ...], np.ndarray]] = {}
     names: dict[str, Collection[object]] = {"word": fit.corpus.vocabulary}
     names["document"] = fit.corpus.ids
-    if offers(fit, HasTopics):
+    if offers(fit, can.HasTopics):
         arrays["topic_word"] = ("topic", "word"), fit.topic_word
         arrays["doc_topic"] = ("document", "topic"), fit.doc_topic
         arrays["topic_share"] = ("topic",), fit.topic_share
-    if offers(fit, HasAuthorTopics):
+    if offers(fit, can.HasAuthorTopics):
         arrays["author_topic"] = ("author", "topic"), fit.author_topic
         names["author"] = fit.authors
-    if offers(fit, LabelsSentences):
+    if offers(fit, can.LabelsSentences):
         arrays["label_word"] = ("label", "word"), fit.label_word
         names["label"] = fit.labels
-    if offers(fit, HasClasses):
+    if offers(fit, can.HasClasses):
         arrays["class_word"] = ("class", "word"), fit.class_word
         arrays["class_prior"] = ("class",), fit.class_prior
         names["class"] = fit.classes
-    if offers(fit, HasComponents):
+    if offers(fit, can.HasComponents):
         arrays["components"] = ("component", "word"), fit.components
         arrays["singular_values"] = ("component",), fit.singular_values
         arrays["doc_vectors"] = ("document", "component"), fit.doc_vectors

@@ -10,20 +10,8 @@ import pandas as pd
 from jaxtext import storage
 from jaxtext._checks import check_count
 from jaxtext.exports.tables import write_table
-from jaxtext.models.core.capabilities import (
-    Fitted,
-    HasAuthorTopics,
-    HasChains,
-    HasComponents,
-    HasGraph,
-    HasTopics,
-    HasTopWords,
-    LabelsSentences,
-    has_trends,
-    needs,
-    offers,
-    word_weights,
-)
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import Fitted, needs, offers
 from jaxtext.storage import PathLike
 
 
@@ -53,35 +41,35 @@ def write_tables(
 
 def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
     tables = {"overview": fit._overview}
-    if offers(fit, HasTopWords):
+    if offers(fit, can.HasTopWords):
         tables["words"] = lambda: _words(fit, n)
-    if offers(fit, HasTopics):
+    if offers(fit, can.HasTopics):
         tables["documents"] = fit.document_topics
     else:
-        rows = "sentences" if offers(fit, LabelsSentences) else "documents"
+        rows = "sentences" if offers(fit, can.LabelsSentences) else "documents"
         tables[rows] = lambda: fit._apply(fit.corpus)
-    if offers(fit, HasAuthorTopics):
+    if offers(fit, can.HasAuthorTopics):
         tables["authors"] = lambda: _author_topics(fit)
-    if offers(fit, HasTopics) and has_trends(fit):
+    if offers(fit, can.HasTopics) and can.has_trends(fit):
         tables["trends"] = fit.trends
         tables["topics_over_time"] = lambda: fit.topics_over_time().add_prefix("topic_")
-    if offers(fit, HasGraph):
+    if offers(fit, can.HasGraph):
         tables["edges"] = lambda: nx.to_pandas_edgelist(fit.graph, "parent", "child")
         tables["paths"] = fit.paths
-    if offers(fit, HasChains):
+    if offers(fit, can.HasChains):
         tables |= {"traces": fit.traces, "diagnostics": fit.diagnostics}
     return tables
 
 
-def _words(fit: HasTopWords, n: int) -> pd.DataFrame:
+def _words(fit: can.HasTopWords, n: int) -> pd.DataFrame:
     top = fit.top_words(n)
     table = top.stack().to_frame("word")
-    if (weights := word_weights(fit)) is not None:
+    if (weights := can.word_weights(fit)) is not None:
         words = pd.Index(fit.corpus.vocabulary).get_indexer(table["word"]).reshape(top.shape)
-        name = "loading" if offers(fit, HasComponents) else "probability"
+        name = "loading" if offers(fit, can.HasComponents) else "probability"
         table[name] = np.take_along_axis(weights, words, axis=1).ravel()
     return table
 
 
-def _author_topics(fit: HasAuthorTopics) -> pd.DataFrame:
+def _author_topics(fit: can.HasAuthorTopics) -> pd.DataFrame:
     return pd.DataFrame(fit.author_topic, pd.Index(fit.authors, name="author")).add_prefix("topic_")

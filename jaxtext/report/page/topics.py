@@ -7,14 +7,8 @@ import pandas as pd
 
 from jaxtext.evaluation.coherence import coherence, exclusivity
 from jaxtext.exports.topic_map import squared_distances
-from jaxtext.models.core.capabilities import (
-    HasAuthorTopics,
-    HasGraph,
-    HasTopics,
-    has_trends,
-    offers,
-    stability,
-)
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import offers
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.values import Json, best, clipped, percent, rounded
 from jaxtext.report.page.words import ranked_words, search_index
@@ -27,12 +21,12 @@ _NUM_LINKS = 5
 _NUM_TRENDS = 4
 
 
-def shown_topics(fit: HasTopics) -> np.ndarray:
+def shown_topics(fit: can.HasTopics) -> np.ndarray:
     """The ids of the topics on the page: all, or the largest."""
     return np.sort(best(fit.topic_share, MAX_TOPICS))
 
 
-def topic_section(fit: HasTopics) -> Json:
+def topic_section(fit: can.HasTopics) -> Json:
     corpus, topic_word, share = fit.corpus, fit.topic_word, fit.topic_share
     ids, overall = shown_topics(fit), share @ topic_word
     measures, passages = _measures(fit), Passages(corpus, len(ids))
@@ -73,21 +67,21 @@ def topic_section(fit: HasTopics) -> Json:
         "entries": entries,
         "index": search_index(corpus, topic_word, share, ids),
     }
-    return section | (_trends(fit, entries) if has_trends(fit) else {})
+    return section | (_trends(fit, entries) if can.has_trends(fit) else {})
 
 
-def _measures(fit: HasTopics) -> pd.DataFrame:
+def _measures(fit: can.HasTopics) -> pd.DataFrame:
     table = pd.DataFrame({"exclusivity": exclusivity(fit)})
     if fit.corpus.num_tokens <= _MAX_TOKENS_FOR_COHERENCE:
         # After a split, an unused topic's top words may all be in the other part.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             table.insert(0, "coherence", coherence(fit).to_numpy())
-    if (matches := stability(fit)) is not None:
+    if (matches := can.stability(fit)) is not None:
         table = table.assign(stability=matches["stability"], chains=matches["chains"])
     return table
 
 
-def _document(fit: HasTopics, passages: Passages, doc: int, topic: int) -> Json:
+def _document(fit: can.HasTopics, passages: Passages, doc: int, topic: int) -> Json:
     """Each word takes the colour of its likeliest topic in this document, if that is a main one."""
     mixture = fit.doc_topic[doc]
     others = [k for k in best(mixture, 3).tolist() if k != topic and mixture[k] >= 0.05][:2]
@@ -103,8 +97,8 @@ def _document(fit: HasTopics, passages: Passages, doc: int, topic: int) -> Json:
     return passages.of(doc, colours) | {"legend": legend}
 
 
-def _author_links(fit: HasTopics, topic: int) -> list[Json]:
-    if not offers(fit, HasAuthorTopics):
+def _author_links(fit: can.HasTopics, topic: int) -> list[Json]:
+    if not offers(fit, can.HasAuthorTopics):
         return []
     table = fit.topic_authors(topic, _NUM_LINKS)
     numbers = pd.Index(fit.authors).get_indexer(table["author"])
@@ -113,13 +107,13 @@ def _author_links(fit: HasTopics, topic: int) -> list[Json]:
     return [{"title": "Who writes it", "to": "authors", "rows": listed}]
 
 
-def _node_name(fit: HasTopics, topic: int) -> str:
-    name = fit.graph.nodes.get(topic, {}).get("name") if offers(fit, HasGraph) else None
+def _node_name(fit: can.HasTopics, topic: int) -> str:
+    name = fit.graph.nodes.get(topic, {}).get("name") if offers(fit, can.HasGraph) else None
     return "" if name is None else clipped(name)
 
 
-def _graph_links(fit: HasTopics, topic: int) -> list[Json]:
-    if not offers(fit, HasGraph) or topic not in fit.graph:
+def _graph_links(fit: can.HasTopics, topic: int) -> list[Json]:
+    if not offers(fit, can.HasGraph) or topic not in fit.graph:
         return []
     links = []
     for title, edges in ("Parents", fit.graph.pred[topic]), ("Children", fit.graph.succ[topic]):
@@ -130,7 +124,7 @@ def _graph_links(fit: HasTopics, topic: int) -> list[Json]:
     return links
 
 
-def _trends(fit: HasTopics, entries: list[Json]) -> Json:
+def _trends(fit: can.HasTopics, entries: list[Json]) -> Json:
     """Give each entry its series, and return the time axis with the fastest movers."""
     table, ids = fit.topics_over_time(), [entry["id"] for entry in entries]
     periods, step = table.index, -(-len(table) // _MAX_PERIODS)

@@ -7,18 +7,8 @@ import json
 import jinja2
 
 from jaxtext import __version__, storage
-from jaxtext.models.core.capabilities import (
-    Fitted,
-    HasAuthors,
-    HasChains,
-    HasClasses,
-    HasComponents,
-    HasGraph,
-    HasTopics,
-    LabelsSentences,
-    needs,
-    offers,
-)
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import Fitted, needs, offers
 from jaxtext.report.page.authors import author_section
 from jaxtext.report.page.chains import chain_section
 from jaxtext.report.page.classes import class_section, component_section
@@ -51,11 +41,11 @@ def write_report(fit: Fitted, path: PathLike, *, overwrite: bool = False) -> Non
 
 def _sections(fit: Fitted) -> list[Json]:
     return [
-        *([topic_section(fit)] if offers(fit, HasTopics) else []),
-        *([author_section(fit)] if offers(fit, HasAuthors) else []),
-        *([class_section(fit)] if offers(fit, HasClasses) else []),
-        *([component_section(fit)] if offers(fit, HasComponents) else []),
-        *(role_sections(fit) if offers(fit, LabelsSentences) else []),
+        *([topic_section(fit)] if offers(fit, can.HasTopics) else []),
+        *([author_section(fit)] if offers(fit, can.HasAuthors) else []),
+        *([class_section(fit)] if offers(fit, can.HasClasses) else []),
+        *([component_section(fit)] if offers(fit, can.HasComponents) else []),
+        *(role_sections(fit) if offers(fit, can.LabelsSentences) else []),
     ]
 
 
@@ -64,7 +54,7 @@ def _facts(fit: Fitted) -> list[tuple[str, int]]:
     facts = [("document", len(corpus)), ("token", corpus.num_tokens), ("word", corpus.num_words)]
     if corpus.sentences is not None:
         facts.insert(1, ("sentence", len(corpus.sentences.offsets) - 1))
-    if offers(fit, HasChains):
+    if offers(fit, can.HasChains):
         facts += [("chain", fit.num_chains), ("sweep", fit.num_sweeps)]
     return facts
 
@@ -74,8 +64,8 @@ def _render(fit: Fitted) -> str:
     sections = _sections(fit)
     data = {
         "sections": sections,
-        "graph": graph_section(fit) if offers(fit, HasGraph) else None,
-        "chains": chain_section(fit) if offers(fit, HasChains) else None,
+        "graph": graph_section(fit) if offers(fit, can.HasGraph) else None,
+        "chains": chain_section(fit) if offers(fit, can.HasChains) else None,
     }
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     template = jinja2.Template(asset("page.html"), autoescape=True)

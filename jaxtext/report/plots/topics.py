@@ -7,14 +7,8 @@ import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.models.core.capabilities import (
-    ComparesChains,
-    Fitted,
-    HasChains,
-    HasTopics,
-    needs,
-    stability,
-)
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import Fitted, needs
 from jaxtext.report.page.values import best, clipped
 from jaxtext.report.page.words import by_relevance, word_label
 from jaxtext.report.plots.axes import as_percent, axes_or_new
@@ -37,7 +31,7 @@ def plot_topics(
         ax: Where to draw; by default a new figure.
         topics: Which to draw, from the top down; by default the 30 largest.
     """
-    fit = needs(fit, HasTopics, "plot_topics", "topics")
+    fit = needs(fit, can.HasTopics, "plot_topics", "topics")
     ids = best(fit.topic_share, _MAX_BARS) if topics is None else _checked(fit, topics)
     ax = _bars(ax, _labels(fit, ids), fit.topic_share[ids])
     ax.set_xlabel("Share of tokens")
@@ -58,7 +52,7 @@ def plot_words(
         relevance: The report's slider: 1 ranks words by probability, and 0 by how far that
             exceeds their probability in the corpus.
     """
-    fit = needs(fit, HasTopics, "plot_words", "topics")
+    fit = needs(fit, can.HasTopics, "plot_words", "topics")
     check_count("n", n)
     if not 0 <= relevance <= 1:
         raise ValueError(f"relevance must lie between 0 and 1, not {relevance!r}.")
@@ -75,7 +69,7 @@ def plot_words(
 
 def plot_topic_map(fit: Fitted, ax: "Axes | None" = None) -> "Axes":
     """Topics as circles, sized by share. Neighbours share words; long distances mean little."""
-    fit = needs(fit, HasTopics, "plot_topic_map", "topics")
+    fit = needs(fit, can.HasTopics, "plot_topic_map", "topics")
     from matplotlib.patches import Circle
 
     ax = axes_or_new(ax, figsize=(6, 6))
@@ -96,8 +90,8 @@ def plot_stability(
         ax: Where to draw; by default a new figure.
         topics: Which to draw; by default the 15 most stable and the 15 least.
     """
-    fit = needs(fit, ComparesChains, "plot_stability", "topics matched across chains")
-    if (table := stability(fit)) is None:
+    fit = needs(fit, can.ComparesChains, "plot_stability", "topics matched across chains")
+    if (table := can.stability(fit)) is None:
         raise ValueError("Stability compares the topics of several chains: use num_chains=4.")
     ids = table["stability"].sort_values(ascending=False, kind="stable").index.to_numpy()
     if topics is not None:
@@ -126,7 +120,7 @@ def plot_trends(
             the lowest.
         period: As in ``fit.topics_over_time``.
     """
-    fit = needs(fit, HasTopics, "plot_trends", "topics")
+    fit = needs(fit, can.HasTopics, "plot_trends", "topics")
     trends, shares = fit.trends(), fit.topics_over_time(period)
     movers = pd.unique(np.r_[trends.index[:_NUM_TRENDS], trends.index[-_NUM_TRENDS:]])
     ids = movers if topics is None else _checked(fit, topics)
@@ -146,7 +140,7 @@ def plot_trends(
 
 def plot_traces(fit: Fitted, ax: "Axes | None" = None, *, quantity: str = "log_joint") -> "Axes":
     """One column of ``fit.traces()`` against the sweep: a line a chain, with burn-in shaded."""
-    fit = needs(fit, HasChains, "plot_traces", "chains")
+    fit = needs(fit, can.HasChains, "plot_traces", "chains")
     traces = fit.traces()
     burn_in = traces.index.get_level_values("sweep")[traces.pop("burn_in")]
     check_choice("quantity", quantity, list(traces))
@@ -160,7 +154,7 @@ def plot_traces(fit: Fitted, ax: "Axes | None" = None, *, quantity: str = "log_j
     return ax
 
 
-def _checked(fit: HasTopics, topics: Iterable[int]) -> np.ndarray:
+def _checked(fit: can.HasTopics, topics: Iterable[int]) -> np.ndarray:
     listed = list(topics) if isinstance(topics, Iterable) else [topics]
     for topic in listed:
         check_count("topic", topic, minimum=0, maximum=len(fit.topic_word) - 1)
@@ -172,7 +166,7 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def _labels(fit: HasTopics, ids: np.ndarray, n: int = 5) -> list[str]:
+def _labels(fit: can.HasTopics, ids: np.ndarray, n: int = 5) -> list[str]:
     words = (word_label(fit.corpus.vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
     return [f"{k}: {_literal(clipped(text, 50))}" for k, text in zip(ids, words, strict=True)]
 
