@@ -49,6 +49,7 @@ def wait_for_next(path, child):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGSTOP")
+@pytest.mark.slow
 def test_a_run_killed_at_20_random_moments_resumes_to_the_same_result(tmp_path):
     # A frozen process has left on disk what a killed one would, and need not compile again.
     # experiments/inference/kills.py really kills it each time.

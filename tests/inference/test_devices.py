@@ -24,6 +24,7 @@ def free_address():
 
 @pytest.mark.many_draws
 @pytest.mark.parametrize("num_processes", [1, 2])
+@pytest.mark.slow
 def test_four_devices_sample_exactly(num_processes, tmp_path):
     command = [sys.executable, "-m", "tests.inference.on_devices", tmp_path]
     address = free_address()

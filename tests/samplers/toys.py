@@ -1,4 +1,8 @@
-"""Toy corpora, their enumerated posteriors, and many independent chains on them."""
+"""Toy corpora, their enumerated posteriors, and many independent chains on them.
+
+An exact kernel preserves the posterior however few sweeps it makes, so the quick tests start from
+it. The slow ones start elsewhere, and must reach it.
+"""
 
 import jax
 import numpy as np
@@ -8,10 +12,11 @@ from jaxtext.inference import driver
 from jaxtext.inference.devices import Placement
 from jaxtext.models.core.plans import SweepPlan
 from tests.gpu import on_gpu
-from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
+from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 
 NUM_CHAINS = 12_000
 LEVEL = 1e-4
+FEW_SWEEPS = 4
 # Five words in four blocks, one of them frequent; one document is too long for a lane of its own.
 CORPUS = jt.Corpus.from_tokens([list("aabce"), list("ad"), list("c"), [], list("a")])
 MANY_WORDS = jt.Corpus.from_tokens([list("abc"), list("cde"), list("fga")])
@@ -33,7 +38,11 @@ def last_draws(model, corpus, options, num_sweeps=40, start=None, num_chains=NUM
 def _last_draws(model, corpus, options, num_sweeps, start, num_chains):
     kernel, data = model._prepare(corpus, plan_of(model, *options))
     place = Placement(kernel, data, num_chains, on_host=True)
-    first = model._start(driver.start_keys(0, num_chains), corpus, place.data) | (start or {})
+    start = start or {}
+    # A start is slow to make on the host, so one serves if the chains get their own topics.
+    copies = num_chains if start.keys() & {"assignments", "choices"} else 1
+    first = model._start(driver.start_keys(0, num_chains // copies), corpus, place.data)
+    first = {name: np.repeat(array, copies, axis=0) for name, array in first.items()} | start
     keys = np.asarray(jax.random.key_data(driver.chain_keys(0, num_chains)))
     keys = jax.random.wrap_key_data(place.to_devices({"keys": keys})["keys"])
     states = driver.unpack(kernel, place.to_devices(first), place.data)
@@ -54,3 +63,17 @@ def lda_posterior(corpus, alpha, beta):
 
 def lopsided(alpha):
     return {"alpha": np.tile(np.float32(alpha), (NUM_CHAINS, 1))}
+
+
+def rows_from(probabilities, num_chains=NUM_CHAINS):
+    return np.random.default_rng(0).choice(len(probabilities), num_chains, p=probabilities)
+
+
+def lda_preserved(options, alpha=(0.4, 1.1), beta=0.3, num_sweeps=FEW_SWEEPS):
+    """The p-value of chains that started from the posterior, and how many of them have moved."""
+    states, probabilities = lda_posterior(CORPUS, alpha, beta)
+    start = lopsided(alpha) | {"assignments": states[rows_from(probabilities)].astype(np.uint8)}
+    draws = last_draws(jt.LDA(2, beta=beta), CORPUS, options, num_sweeps, start)["assignments"]
+    return chi_square_p_value(draws, states, probabilities), (draws != start["assignments"]).any(
+        1
+    ).sum()

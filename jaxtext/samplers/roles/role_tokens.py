@@ -54,7 +54,7 @@ class RoleTokens:
     sentences: Int[HostOrDevice, " tokens"]
     words: Int[HostOrDevice, " tokens"]
     domains: Int[HostOrDevice, " tokens"]
-    rare: Int[HostOrDevice, "steps lanes"]
+    rare: Int[HostOrDevice, "longest_lane lanes"]
     word_blocks: Int[HostOrDevice, " words"]
     block_sums: Sums
     segments: lanes.SweepOrder | None

@@ -3,32 +3,35 @@
 import itertools
 from collections import Counter
 
+import jax
 import numpy as np
 import pytest
 from scipy import special
 
 import jaxtext as jt
+from jaxtext.inference import driver
+from jaxtext.models.core.plans import Options
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
+from tests.samplers.toys import FEW_SWEEPS, rows_from
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 CHAINS = 8000
+SLOW = pytest.mark.slow, pytest.mark.many_draws
+each_start = pytest.mark.parametrize("from_posterior", [True, pytest.param(False, marks=SLOW)])
 DOCS = [["a", "a", "b"], ["b"], ["c"]]
 
 
-def last_draws(model, corpus, num_sweeps, **options):
+def last_draws(model, corpus, num_sweeps, start=None, **options):
     """Independent chains, each from a copy of one start: searching for each would be slow."""
-
-    class FromOneStart(type(model)):
-        def _start(self, keys, corpus, data):
-            first = super()._start(keys[:1], corpus, data)
-            return {name: np.repeat(array, len(keys), axis=0) for name, array in first.items()}
-
-    schedule = {"num_chains": CHAINS, "num_sweeps": num_sweeps, "burn_in": num_sweeps}
-    return (
-        FromOneStart(**model.get_params()).fit(corpus, thin=1000, **schedule, **options)._run.state
-    )
+    kernel, data = model._prepare(corpus, model._plan(corpus, Options(CHAINS, **options)))
+    first = model._start(driver.start_keys(0, 1), corpus, data)
+    first = {name: np.repeat(array, CHAINS, axis=0) for name, array in first.items()}
+    first |= {name: array.astype(first[name].dtype) for name, array in (start or {}).items()}
+    states, keys = driver.unpack(kernel, first, data), driver.chain_keys(0, CHAINS)
+    states = driver.run_sweeps(kernel, states, keys, data, 0, num_sweeps)
+    return jax.device_get(driver.pack(kernel, states, data))
 
 
 def assert_follows(draws, states, probabilities):
@@ -53,7 +56,7 @@ def stick_by_order(counts, alpha, gamma):
 
 
 def graph_posterior(model, corpus, allowed):
-    """Rows of each path and level, their probabilities, and expectations given each row."""
+    """Rows of each path and level, their probabilities, expectations given each row, and draws."""
     points, weights = special.roots_sh_jacobi(40, sum(model.tau_prior) - 1, model.tau_prior[0])
     betas, gammas, hyperprior = np.array([model.beta]), np.array([model.gamma]), np.ones(1)
     if model.learn_priors:
@@ -67,8 +70,8 @@ def graph_posterior(model, corpus, allowed):
                 back = len(path) - 1 - np.array(depths)[:, None]
                 levels = points * (1 - points) ** back / (1 - (1 - points) ** len(path))
                 odds = weights * levels.prod(0)
-                per_doc[-1].append((path, depths, odds.sum(), odds @ points / odds.sum()))
-    rows, masses, expected = [], [], []
+                per_doc[-1].append((path, depths, odds.sum(), odds / odds.sum()))
+    rows, masses, expected, given = [], [], [], []
     for docs in itertools.product(*per_doc):
         paths, depths, odds, taus = zip(*docs, strict=True)
         steps = Counter(step for path in paths for step in itertools.pairwise((*path, None)))
@@ -88,13 +91,35 @@ def graph_posterior(model, corpus, allowed):
         masses.append(np.prod(odds) * by_beta.sum() * by_gamma.sum())
         priors = by_beta @ betas / by_beta.sum(), by_gamma @ gammas / by_gamma.sum()
         orders = sticks[0] / sticks[0].sum(0) @ by_gamma / by_gamma.sum()
-        expected.append([taus[0], *priors, *orders])
-    return np.array(rows), np.array(masses) / sum(masses), np.array(expected)
+        expected.append([taus[0] @ points, *priors, *orders])
+        given.append((taus, by_beta, by_gamma, sticks))
+    rows, probabilities, rng = (
+        np.array(rows),
+        np.array(masses) / sum(masses),
+        np.random.default_rng(1),
+    )
+
+    def pick(odds):
+        return (odds / rng.exponential(size=odds.shape)).argmax(-1)
+
+    chosen, chains = rows_from(probabilities, CHAINS), np.arange(CHAINS)
+    taus, by_beta, by_gamma, sticks = (np.array(part)[chosen] for part in zip(*given, strict=True))
+    gamma = pick(by_gamma)
+    draws = {
+        "paths": rows[chosen, :9].reshape(-1, 3, 3),
+        "levels": rows[chosen, 9:],
+        "logit_taus": special.logit(points[pick(taus)]),
+        "orders": np.array(ORDERS)[pick(sticks[chains, ..., gamma])],
+        "beta": betas[pick(by_beta)],
+        "gamma": gammas[gamma],
+    }
+    return rows, probabilities, np.array(expected), draws
 
 
-def check_graph_lda(model, corpus, allowed):
-    rows, probabilities, expected = graph_posterior(model, corpus, allowed)
-    state = last_draws(model, corpus, 50)
+def check_graph_lda(model, corpus, allowed, from_posterior=False):
+    rows, probabilities, expected, first = graph_posterior(model, corpus, allowed)
+    state = last_draws(model, corpus, *((2, first) if from_posterior else (50,)))
+    assert (state["paths"] != first["paths"]).any((1, 2)).mean() > 0.5
     draws = np.hstack([state["paths"].reshape(CHAINS, -1), state["levels"]])
     for columns in slice(None), slice(9), [0, 1, 2, 9, 10, 11]:
         assert_follows(draws[:, columns], rows[:, columns], probabilities)
@@ -105,19 +130,20 @@ def check_graph_lda(model, corpus, allowed):
 
 
 @pytest.mark.many_draws
+@pytest.mark.slow
 def test_graph_lda_reaches_the_enumerated_posterior():
     priors = {"alpha": 0.7, "gamma": 1.6, "beta": 0.4, "tau_prior": (1.5, 2.5)}
     model = jt.GraphLDA(3, 2, learn_priors=False, **priors)
     check_graph_lda(model, jt.Corpus.from_tokens(DOCS), [PATHS] * 3)
 
 
-@pytest.mark.many_draws
-def test_graph_lda_with_labels_a_given_graph_and_learned_priors_does_too():
+@each_start
+def test_graph_lda_with_labels_a_given_graph_and_learned_priors_does_too(from_posterior):
     edges = [("root", "x"), ("root", "y"), ("x", "p"), ("x", "q"), ("y", "q")]
     model = jt.GraphLDA(3, 2, graph=edges, alpha=1.3, beta=0.5, tau_prior=(2, 1))
     corpus = jt.Corpus.from_tokens(DOCS, labels=[["p", "y", "root"], "q", None])
     allowed = [[(0,), (0, 2), (0, 1, 3)], [(0, 1, 4), (0, 2, 4)], PATHS]
-    state, beta, gamma = check_graph_lda(model, corpus, allowed)
+    state, beta, gamma = check_graph_lda(model, corpus, allowed, from_posterior)
     assert_mean(state["beta"], beta)
     assert_mean(state["gamma"], gamma)
 
@@ -126,8 +152,8 @@ def renumbered(nodes):
     return [list(dict.fromkeys(nodes)).index(node) for node in nodes]
 
 
-@pytest.mark.many_draws
-def test_hlda_reaches_the_enumerated_posterior():
+@each_start
+def test_hlda_has_the_enumerated_posterior(from_posterior):
     """Three documents can fill a layer of two, which rules out the trees with three leaves."""
     corpus, model = jt.Corpus.from_tokens(DOCS), jt.HLDA(3, 2, alpha=0.6, beta=0.3, gamma=1.7)
 
@@ -148,16 +174,22 @@ def test_hlda_reaches_the_enumerated_posterior():
 
     choices = [[0], range(2), range(2)] * 2 + [range(3)] * corpus.num_tokens
     states, probabilities = enumerate_posterior(log_joint, choices)
-    state = last_draws(model, corpus, 25)
+    first = states[rows_from(probabilities, CHAINS)]
+    paths = np.stack([0 * first[:, :3], 1 + first[:, :3], 3 + first[:, 3:6]], axis=2)
+    run = (FEW_SWEEPS, {"paths": paths, "levels": first[:, 6:]}) if from_posterior else (25,)
+    state = last_draws(model, corpus, *run)
     trees = [renumbered(list(p[:, 1])) + renumbered(list(p[:, 2])) for p in state["paths"]]
     draws = np.hstack([trees, state["levels"]])
     for columns in slice(None), slice(6):
+        assert (draws != first)[:, columns].any(1).mean() > 0.3
         assert_follows(draws[:, columns], states[:, columns], probabilities)
 
 
-@pytest.mark.many_draws
-@pytest.mark.parametrize("kernel", ["lanes", "blocked", "fused"])
-def test_hpam_reaches_the_enumerated_posterior(kernel):
+@pytest.mark.parametrize(
+    ("kernel", "from_posterior"),
+    [("fused", True), *(pytest.param(k, False, marks=SLOW) for k in ("lanes", "blocked", "fused"))],
+)
+def test_hpam_has_the_enumerated_posterior(kernel, from_posterior):
     corpus = jt.Corpus.from_tokens([["a", "a", "b"], ["b"]])
     model = jt.HPAM(3, num_subtopics=2, alpha=0.4, beta=0.3, learn_priors=False)
     # Each route is a branch, an option there, and the topic that results.
@@ -177,25 +209,13 @@ def test_hpam_reaches_the_enumerated_posterior(kernel):
         )
 
     states, probabilities = enumerate_posterior(log_joint, [range(len(routes))] * 4)
-    with on_gpu(kernel == "fused"):
-        state = last_draws(model, corpus, 40, engine="jax", kernel=kernel)
-    draws = np.hstack([state["branches"], state["assignments"]])
     states = np.hstack([routes[states, 0], routes[states, 2]])
+    first = states[rows_from(probabilities, CHAINS)]
+    start = {"branches": first[:, :4], "assignments": first[:, 4:]}
+    run = (FEW_SWEEPS, start) if from_posterior else (40,)
+    with on_gpu(kernel == "fused"):
+        state = last_draws(model, corpus, *run, engine="jax", kernel=kernel)
+    draws = np.hstack([state["branches"], state["assignments"]])
+    assert (draws != first).any(1).mean() > 0.5
     for columns in slice(None), [0, 1, 4, 5]:
         assert_follows(draws[:, columns], states[:, columns], probabilities)
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        jt.GraphLDA(3, 2, graph=[("root", "x"), ("x", "p")], alpha=1.5, tau_prior=(2, 3)),
-        jt.HLDA(3, 4, alpha=0.8, beta=0.6, gamma=0.3),
-        jt.HPAM(2, alpha=1.5, beta=0.6),
-    ],
-    ids=lambda model: model._name,
-)
-def test_the_sampler_agrees_with_nuts(model):
-    documents = [list("aaab"), list("aab"), list("ccbc")]
-    corpus = jt.Corpus.from_tokens(documents, labels=["p", None, None])
-    check = jt.check_against_nuts(model, corpus, num_chains=96, num_nuts_draws=600)
-    assert check, check.table

@@ -68,7 +68,11 @@ def log_joint_by_count(words):
     )
 
 
-@pytest.mark.parametrize(("length", "size"), [(3, 100), (300, 20)], ids=["one tile", "two pieces"])
+@pytest.mark.parametrize(
+    ("length", "size"),
+    [(3, 100), pytest.param(300, 20, marks=pytest.mark.slow)],
+    ids=["one tile", "two pieces"],
+)
 def test_a_mixture_is_the_mean_over_all_assignments(length, size):
     words = np.resize([0, 3, 1], length)
     count = special.softmax(log_joint_by_count(words)) @ np.arange(length + 1)
@@ -126,6 +130,7 @@ def test_new_tokens_are_labelled_as_enumeration_says():
     np.testing.assert_array_equal(roles.token_labels(seeds(64)[-1:], given[0], *alone), runs[-5:])
 
 
+@pytest.mark.slow
 def test_a_document_has_one_result_in_any_batch_and_compiles_nothing_new():
     topics, rng = FixedTopics(TOPICS), np.random.default_rng(0)
     texts = [rng.integers(4, size=size) for size in (40, 0, 1, 100, 16, 17)]
@@ -170,6 +175,7 @@ def test_the_particle_filter_lowers_for_accelerators():
 @pytest.mark.parametrize(
     ("name", "module"), [("author-topic-jax", mixtures), ("multicorpus-lda", roles)]
 )
+@pytest.mark.slow
 def test_fits_use_kernels_that_lower_and_agree_with_the_host(name, module, monkeypatch):
     fit, calls, kernel = jt.load(SAVED / f"{name}.jaxtext").chain(0), [], module._sample
 

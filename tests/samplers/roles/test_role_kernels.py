@@ -1,7 +1,7 @@
 """Each sentence sampler against the enumerated posterior.
 
-Under ordinary priors the chains start together and must reach it. Under priors of 0.001 no
-sampler mixes in a few sweeps, so they start from it, and must move and yet preserve it.
+Chains that start together must reach it. Those that start from it must move and yet preserve it,
+which takes few sweeps to test, and is all that can be asked under priors of 0.001.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import special, stats
 from jaxtext.inference import driver
 from jaxtext.models.roles.tagger.crf import clamped
 from jaxtext.ops.cuda import checks
+from jaxtext.ops.sums import plan_sums
 from jaxtext.samplers.roles import (
     dmr,
     label_chain,
@@ -23,30 +24,42 @@ from jaxtext.samplers.roles.groups import Groups
 from jaxtext.samplers.roles.label_marginals import label_marginals
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
+from tests.samplers.toys import FEW_SWEEPS
 
 CHAINS = 4000
-both_priors = pytest.mark.parametrize("tiny", [False, True], ids=["ordinary", "0.001"])
+SLOW = pytest.mark.slow, pytest.mark.many_draws
+each_start = pytest.mark.parametrize(
+    "start", ["posterior", *(pytest.param(name, marks=SLOW) for name in ("together", "tiny"))]
+)
 
 
-@pytest.fixture(params=["plain", "fused"])
-def each_token_sweep(request):
+@pytest.fixture
+def token_sweep(request):
     with on_gpu(request.param == "fused"):
         yield
 
 
-def priors(tiny, *shapes):
+def each_token_sweep(quick, slow):
+    sweeps = [quick, pytest.param(slow, marks=SLOW)]
+    return pytest.mark.parametrize("token_sweep", sweeps, indirect=True)
+
+
+def priors(start, *shapes):
     """Lopsided tables, which expose swapped axes; if tiny, all but a few cells are about 0.001."""
     rng = np.random.default_rng(0)
     tables = [rng.uniform(0.3, 1.6, shape) for shape in shapes]
-    if tiny:
+    if start == "tiny":
         tables = [np.where(np.arange(len(t))[:, None] == 1, t, 0.001 * t) for t in tables]
     return [table.astype(np.float32) for table in tables]
 
 
-def check(kernel, data, states, exact, tiny, sweeps, others=lambda rows, rng: {}):
+def check(kernel, data, states, exact, start, sweeps, others=lambda rows, rng: {}):
     rng = np.random.default_rng(1)
-    rows = rng.choice(len(states), CHAINS, p=exact) if tiny else np.zeros(CHAINS, int)
+    rows = (
+        rng.choice(len(states), CHAINS, p=exact) if start != "together" else np.zeros(CHAINS, int)
+    )
     first = {"assignments": states[rows].astype(np.uint8)} | others(rows, rng)
+    sweeps = FEW_SWEEPS if start == "posterior" else sweeps
     last = driver.run_sweeps(kernel, first, driver.chain_keys(0, CHAINS), data, 0, sweeps)
     draws = np.asarray(last["assignments"])
     assert (draws != states[rows]).any(1).mean() > 0.03
@@ -75,10 +88,11 @@ def token_layout(sentences, words, domains=None, num_topics=0):
 SENTENCES, WORDS = np.array([0, 0, 0, 1, 1, 1, 2, 2]), np.array([0, 1, 1, 0, 2, 3, 0, 2])
 
 
-@both_priors
-def test_sent_lda_w(tiny, each_token_sweep):
+@each_start
+@each_token_sweep("fused", "plain")
+def test_sent_lda_w(start, token_sweep):
     members = np.array([0, 1, 0])
-    word_prior, group_prior = priors(tiny, (5, 2), (2, 2))
+    word_prior, group_prior = priors(start, (5, 2), (2, 2))
 
     def log_joint(z):
         labels = log_dirichlet_multinomial(members[SENTENCES], z, group_prior)
@@ -86,17 +100,21 @@ def test_sent_lda_w(tiny, each_token_sweep):
 
     layout = token_layout(SENTENCES, WORDS)
     data = sent_lda_words.Data(layout, word_prior, Groups(group_prior, members))
-    check(sent_lda_words.KERNEL, data, *enumerate_posterior(log_joint, [range(2)] * 8), tiny, 40)
+    check(sent_lda_words.KERNEL, data, *enumerate_posterior(log_joint, [range(2)] * 8), start, 40)
 
 
-@both_priors
-@pytest.mark.parametrize("members", [np.array([0, 1, 0, 1, 1]), None], ids=["shared", "own"])
-def test_sent_lda_s(tiny, members):
+@each_start
+@pytest.mark.parametrize(
+    "members",
+    [np.array([0, 1, 0, 1, 1]), pytest.param(None, marks=SLOW)],
+    ids=["shared", "own"],
+)
+def test_sent_lda_s(start, members):
     texts = [[0, 1, 1], [0, 0, 2], [2, 3, 3, 4], [], [5]]
     words = np.concatenate(texts).astype(np.int32)
     sentences = np.repeat(range(5), list(map(len, texts)))
     groups = np.arange(5) if members is None else members
-    word_prior, group_prior = priors(tiny, (6, 3), (groups.max() + 1, 3))
+    word_prior, group_prior = priors(start, (6, 3), (groups.max() + 1, 3))
 
     def log_joint(z):
         labels = log_dirichlet_multinomial(groups, z, group_prior)
@@ -106,7 +124,7 @@ def test_sent_lda_s(tiny, members):
     assert (layout.sizes > 0).sum(1).max() > 1  # so that the Metropolis test has work to do
     data = sent_lda_sentences.Data(layout, word_prior, Groups(group_prior, members))
     states, exact = enumerate_posterior(log_joint, [range(3)] * 5)
-    check(sent_lda_sentences.KERNEL, data, states, exact, tiny, 40)
+    check(sent_lda_sentences.KERNEL, data, states, exact, start, 40)
 
 
 def draw_from_rows(weights, rng):
@@ -117,11 +135,12 @@ def assert_mean(draws, exact):
     assert (np.abs(draws.mean(0) - exact) < 4 * stats.sem(draws)).all()
 
 
-@both_priors
-def test_multicorpus_lda_with_a_and_b(tiny, each_token_sweep):
+@each_start
+@each_token_sweep("plain", "fused")
+def test_multicorpus_lda_with_a_and_b(start, token_sweep):
     sentences, words = np.array([0, 0, 0, 1, 2, 2]), np.array([0, 1, 0, 0, 1, 2])
     docs = np.array([0, 0, 1])  # each document is a domain
-    word_prior, group_prior, doc_prior = priors(tiny, (4, 6), (3, 2), (2, 2))
+    word_prior, group_prior, doc_prior = priors(start, (4, 6), (3, 2), (2, 2))
     a, b = np.exp(np.mgrid[-9:3:240j, 1:6:100j].reshape(2, -1))
     hyperprior = stats.gamma.pdf(a, 1) * stats.gamma.pdf(b, 5, scale=15) * a * b
     lengths, cache = np.bincount(sentences), {}
@@ -155,7 +174,7 @@ def test_multicorpus_lda_with_a_and_b(tiny, each_token_sweep):
     layout = token_layout(sentences, words, docs[sentences], num_topics=2)
     longer = np.array([3, 2, 1], np.int32)
     data = multicorpus.Data(layout, word_prior, Groups(group_prior, None), docs, doc_prior, longer)
-    last = check(multicorpus.KERNEL, data, states, exact, tiny, 30, switch_priors)
+    last = check(multicorpus.KERNEL, data, states, exact, start, 30, switch_priors)
     means = {key: weights @ np.c_[a, b] / total for key, (weights, total) in cache.items()}
     expected = exact @ [means[tuple(np.bincount(sentences, z >= 2))] for z in states]
     assert_mean(np.asarray(last["switch_prior"]), expected)
@@ -170,9 +189,9 @@ def dmr_data(word_prior, alpha, exact=True):
     return dmr.Data(token_layout(SENTENCES, WORDS), word_prior, FEATURES, *scalars, whitener, exact)
 
 
-@both_priors
-def test_dmr_with_its_coefficients(tiny):
-    (word_prior,), alpha = priors(tiny, (5, 2)), 3.0
+@each_start
+def test_dmr_with_its_coefficients(start):
+    (word_prior,), alpha = priors(start, (5, 2)), 3.0
     # With two labels only the difference of their coefficients matters; its variance is 2.
     grid = np.mgrid[-6:6:49j, -6:6:49j].reshape(2, -1).T
     prior = alpha * special.expit((grid @ FEATURES.T)[..., None] * [-1, 1])
@@ -194,7 +213,9 @@ def test_dmr_with_its_coefficients(tiny):
         return {"coefficients": (half + common).astype(np.float32)}
 
     data = dmr_data(word_prior, alpha)
-    last = check(dmr.KERNEL, data, states, exact, tiny, 21 if tiny else 81, coefficients)
+    last = check(
+        dmr.KERNEL, data, states, exact, start, 21 if start == "tiny" else 81, coefficients
+    )
     differences = np.diff(last["coefficients"])[..., 0]
     for power in 1, 2:
         assert_mean(differences**power, exact / weights.sum(1) @ weights @ grid**power)
@@ -211,7 +232,7 @@ def test_optax_finds_the_mode_of_the_coefficients():
             special.gammaln(prior + counts) - special.gammaln(prior)
         ).sum()
 
-    data = dmr_data(*priors(False, (5, 2)), 3.0, exact=False)
+    data = dmr_data(*priors("posterior", (5, 2)), 3.0, exact=False)
     found = dmr.maximise(np.zeros((2, 2), np.float32), counts, data, 100)
     np.testing.assert_allclose(np.ravel(found), minimize(loss, np.zeros(4)).x, atol=1e-3)
 
@@ -244,22 +265,23 @@ def chain_posterior(log_weight):
     return enumerate_posterior(lambda z: log_weight(z, 3 * CHAIN["groups"] + before(z)), choices)
 
 
-@both_priors
-def test_the_taggers_markov_model(tiny):
-    term_prior, transition_prior = priors(tiny, (4, 2), (6, 2))
+@each_start
+def test_the_taggers_markov_model(start):
+    term_prior, transition_prior = priors(start, (4, 2), (6, 2))
 
     def log_joint(z, rows):
         terms = log_dirichlet_multinomial(z[CHAIN["sentences"]], CHAIN["terms"], term_prior.T)
         return terms + log_dirichlet_multinomial(rows, z, transition_prior)
 
-    if tiny:
+    if start == "tiny":
         # A chain whose every transition is all but fixed could not move at all.
         transition_prior[[0, 2, 3, 5]] *= 1000
     order = label_chain.lay_out(np.array([0, 3, 4, 6, 7]))
     assert (order < 0).any()
     tables = term_prior.T, transition_prior.reshape(2, 3, 2)
-    data = label_chain.Data(*CHAIN.values(), order, *tables)
-    check(label_chain.KERNEL, data, *chain_posterior(log_joint), tiny, 30)
+    sums = plan_sums(CHAIN["sentences"], 7, CHAIN["terms"])
+    data = label_chain.Data(*CHAIN.values(), order, *tables, sums)
+    check(label_chain.KERNEL, data, *chain_posterior(log_joint), start, 30)
 
 
 def test_forward_backward_equals_the_sum_over_all_labellings():

@@ -16,17 +16,18 @@ from jaxtext.samplers.sweep.lanes import interleaved_lanes
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import (
     CORPUS,
+    FEW_SWEEPS,
     LEVEL,
     MANY_WORDS,
     NUM_CHAINS,
     last_draws,
     lda_log_joint,
     lda_posterior,
+    lda_preserved,
     lopsided,
     plan_of,
+    rows_from,
 )
-
-pytestmark = pytest.mark.many_draws
 
 KERNELS = {
     "textbook": ("lanes", 1),
@@ -41,12 +42,20 @@ KERNELS = {
     "four interleaved": ("tiles", 8),
     "sparse": ("sparse", 2),
     "across": ("across", 3),
+    "a ring of one": ("sharded", 2),
 }
+QUICK = ["a split document", "blocked", "a split shortlist", "fused", "a ring of one"]
+QUICK += ["four tiles", "sparse", "across"]
+SLOW = pytest.mark.slow, pytest.mark.many_draws
 
 
-def on_one_worker(names):
-    """Tests of one kernel share what it compiles."""
-    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+def cases(names, *marks):
+    """Tests of one kernel stay on one worker, to share what it compiles."""
+    return [pytest.param(name, marks=[pytest.mark.xdist_group(name), *marks]) for name in names]
+
+
+def each_kernel(quick, slow=()):
+    return pytest.mark.parametrize("name", cases(quick) + cases(slow, *SLOW))
 
 
 def test_the_toy_layouts_update_tokens_together():
@@ -64,7 +73,14 @@ def test_the_toy_layouts_update_tokens_together():
     assert np.bincount(layout("four tiles", MANY_WORDS).word_blocks).tolist().count(1) < 4
 
 
-@pytest.mark.parametrize("name", on_one_worker(KERNELS))
+@each_kernel(QUICK)
+def test_lda_preserves_the_enumerated_posterior(name):
+    p_value, moved = lda_preserved(KERNELS[name])
+    assert p_value > LEVEL
+    assert moved > NUM_CHAINS / 2
+
+
+@each_kernel([], [name for name in KERNELS if "ring" not in name])
 def test_lda_reaches_the_enumerated_posterior(name):
     alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3)
     # Numba's four blocks hold several words each only in the second corpus.
@@ -74,25 +90,16 @@ def test_lda_reaches_the_enumerated_posterior(name):
         assert chi_square_p_value(draws, *lda_posterior(corpus, alpha, 0.4)) < LEVEL
 
 
-@pytest.mark.parametrize(
-    "name",
-    on_one_worker(["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"]),
-)
+@each_kernel([], ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"])
 def test_lda_preserves_its_posterior_under_tiny_priors(name):
     """Such chains barely move, so they start from the posterior."""
-    alpha = [0.05, 0.2]
-    states, probabilities = lda_posterior(CORPUS, alpha, 1e-3)
-    first = np.random.default_rng(0).choice(states, NUM_CHAINS, p=probabilities).astype(np.uint8)
-    start = lopsided(alpha) | {"assignments": first}
-    draws = last_draws(jt.LDA(2, beta=1e-3), CORPUS, KERNELS[name], start=start)["assignments"]
+    p_value, moved = lda_preserved(KERNELS[name], (0.05, 0.2), 1e-3, num_sweeps=40)
     # Enough chains must move for a wrong move to show; the blocked sampler is the stickiest.
-    assert (draws != first).any(1).sum() > 500
-    assert chi_square_p_value(draws, states, probabilities) > LEVEL
+    assert moved > 500
+    assert p_value > LEVEL
 
 
-@pytest.mark.parametrize(
-    "name", ["two lanes", "fused", "shortlist", "one tile", "sparse", "across"]
-)
+@each_kernel([], ["two lanes", "fused", "shortlist", "one tile", "sparse", "across"])
 def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
     corpus, alpha = jt.Corpus.from_tokens([["a", "b"], ["a"]]), np.linspace(0.02, 0.3, 18)
     draws = last_draws(jt.LDA(18, beta=0.2), corpus, KERNELS[name], 15, lopsided(alpha))[
@@ -103,7 +110,7 @@ def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
         assert chi_square_p_value(draws[:, pair], states[:, pair], probabilities) > LEVEL
 
 
-@pytest.mark.parametrize("name", ["two lanes", "fused", "four tiles"])
+@each_kernel([], ["two lanes", "fused", "four tiles"])
 def test_learned_priors_match_enumeration_with_quadrature(name):
     corpus, model = CORPUS[:2], jt.LDA(2, alpha=0.7, beta=0.5, learn_priors=True)
     draws = last_draws(model, corpus, KERNELS[name], 60)
@@ -151,10 +158,8 @@ def token_authors(corpus):
     return bylines.num_authors, [bylines.of(doc) for doc in corpus.docs]
 
 
-@pytest.mark.parametrize(
-    "name", ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"]
-)
-def test_author_topic_reaches_the_enumerated_posterior(name):
+def author_topic_posterior():
+    """Rows of each token's topic and then the authors' counts, and their probabilities."""
     (num_authors, authors), alpha, size = token_authors(SIGNED), [0.4, 1.1], SIGNED.num_tokens
 
     def log_joint(state):
@@ -166,20 +171,45 @@ def test_author_topic_reaches_the_enumerated_posterior(name):
     counts = [
         np.bincount(2 * state[size:] + state[:size], minlength=2 * num_authors) for state in states
     ]
-    draws = last_draws(jt.AuthorTopic(2, beta=0.3), SIGNED, KERNELS[name], start=lopsided(alpha))
-    found = np.c_[draws["assignments"], draws["author_counts"].reshape(NUM_CHAINS, -1)]
-    assert chi_square_p_value(found, np.c_[states[:, :size], counts], probabilities) > LEVEL
+    return np.c_[states[:, :size], counts], probabilities
 
 
-@pytest.mark.parametrize("name", ["two lanes", "four tiles"])
+def author_topic_draws(name, num_sweeps, **start):
+    model, start = jt.AuthorTopic(2, beta=0.3), lopsided([0.4, 1.1]) | start
+    draws = last_draws(model, SIGNED, KERNELS[name], num_sweeps, start)
+    return np.c_[draws["assignments"], draws["author_counts"].reshape(NUM_CHAINS, -1)]
+
+
+def test_author_topic_preserves_the_enumerated_posterior():
+    states, probabilities = author_topic_posterior()
+    first = states[rows_from(probabilities)]
+    topics, counts = np.split(first, [SIGNED.num_tokens], axis=1)
+    start = {
+        "assignments": np.uint8(topics),
+        "author_counts": np.int32(counts).reshape(NUM_CHAINS, -1, 2),
+    }
+    found = author_topic_draws("fused", FEW_SWEEPS, **start)
+    assert (found != first).any(1).mean() > 0.5
+    assert chi_square_p_value(found, states, probabilities) > LEVEL
+
+
+@each_kernel([], ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"])
+def test_author_topic_reaches_the_enumerated_posterior(name):
+    assert chi_square_p_value(author_topic_draws(name, 40), *author_topic_posterior()) > LEVEL
+
+
+@each_kernel([], ["two lanes", "four tiles"])
 def test_author_topic_with_an_author_for_each_document_is_lda(name):
     corpus, alpha = MANY_WORDS.replace(authors=["A", "B", "C"]), [0.4, 1.1]
     draws = last_draws(jt.AuthorTopic(2, beta=0.3), corpus, KERNELS[name], start=lopsided(alpha))
     assert chi_square_p_value(draws["assignments"], *lda_posterior(corpus, alpha, 0.3)) > LEVEL
 
 
-@pytest.mark.parametrize("num_lanes", [1, 3])
-def test_the_author_model_reaches_the_enumerated_posterior(num_lanes):
+@pytest.mark.parametrize(
+    ("num_lanes", "from_posterior"),
+    [(3, True), *(pytest.param(n, False, marks=SLOW) for n in (1, 3))],
+)
+def test_the_author_model_has_the_enumerated_posterior(num_lanes, from_posterior):
     tokens, bylines = [list("aabc"), list("cde"), list("aa"), ["e"]], ["A; B; C", "A; B", "B", None]
     corpus = jt.Corpus.from_tokens(tokens, authors=bylines)
     num_authors, authors = token_authors(corpus)
@@ -188,18 +218,28 @@ def test_the_author_model_reaches_the_enumerated_posterior(num_lanes):
         writers = [options[choice] for options, choice in zip(authors, choices, strict=True)]
         return log_dirichlet_multinomial(writers, corpus.words, np.full((num_authors, 5), 0.3))
 
-    draws = last_draws(jt.AuthorModel(beta=0.3), corpus, ("lanes", num_lanes))["choices"]
-    exact = enumerate_posterior(log_joint, [range(len(options)) for options in authors])
-    assert chi_square_p_value(draws, *exact) > LEVEL
+    states, exact = enumerate_posterior(log_joint, [range(len(options)) for options in authors])
+    first = np.uint8(states[rows_from(exact)])
+    run = (FEW_SWEEPS, {"choices": first}) if from_posterior else ()
+    draws = last_draws(jt.AuthorModel(beta=0.3), corpus, ("lanes", num_lanes), *run)["choices"]
+    assert (draws != first).any(1).mean() > 0.5
+    assert chi_square_p_value(draws, states, exact) > LEVEL
 
 
+@pytest.mark.slow
 def test_the_traced_log_joint_is_the_enumerated_one():
     fit = jt.LDA(2, alpha=0.4, beta=0.3).fit(CORPUS, num_chains=1, num_sweeps=4, burn_in=0)
     expected = lda_log_joint(CORPUS, fit.assignments[0], [0.4, 0.4], 0.3)
     assert fit.traces()["log_joint"].iloc[-1] == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("method", ["tiles", "sparse", "across", "shortlist"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        "across",
+        *(pytest.param(m, marks=pytest.mark.slow) for m in ("tiles", "sparse", "shortlist")),
+    ],
+)
 def test_counts_stay_true_and_threads_change_nothing_on_long_lists(method, monkeypatch):
     """Enumeration cannot reach words with dozens of topics, or tiles worth a thread."""
     rng = np.random.default_rng(0)
@@ -223,7 +263,7 @@ def test_counts_stay_true_and_threads_change_nothing_on_long_lists(method, monke
         chex.assert_trees_all_equal(states, run(num_threads))
 
 
-@pytest.mark.parametrize("name", ["sparse", "shortlist"])
+@each_kernel([], ["sparse", "shortlist"])
 def test_a_word_with_dozens_of_topics_has_the_exact_number_of_them(name):
     """With one word, topics follow the Polya urn of alpha, and their number is known."""
     corpus, size, alpha = jt.Corpus.from_tokens([["a"] * 24, ["a"] * 24]), 40, 0.8

@@ -65,6 +65,7 @@ def test_gpus_are_told_apart(version, capability, platform, supported, monkeypat
     assert (backend.platform(), checks.supported()) == (platform, supported)
 
 
+@pytest.mark.slow
 def test_a_kernel_that_does_not_load_warns_once_and_the_fit_goes_on(monkeypatch):
     def missing(source):
         raise OSError("libnvrtc.so: cannot open shared object file")
@@ -79,6 +80,7 @@ def test_a_kernel_that_does_not_load_warns_once_and_the_fit_goes_on(monkeypatch)
     assert np.isfinite(fit.traces()["log_joint"]).all()
 
 
+@pytest.mark.slow
 def test_a_fused_run_resumes_unbroken_on_a_gpu_and_goes_on_without_one(tmp_path):
     model, path = jt.LDA(3), tmp_path / "run"
     with emulator():
@@ -91,6 +93,7 @@ def test_a_fused_run_resumes_unbroken_on_a_gpu_and_goes_on_without_one(tmp_path)
     assert (longer.num_sweeps, jt.load(path)._run.plan["method"]) == (10, "fused")
 
 
+@pytest.mark.slow
 def test_a_checkpoint_keeps_its_kernel_when_the_default_has_changed(tmp_path):
     model, lanes = jt.LDA(3), {"engine": "jax", "kernel": "lanes", "num_lanes": 4}
     with emulator():

@@ -11,6 +11,7 @@ from scipy import stats
 import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.ops.cuda import draws
+from jaxtext.ops.sums import add_up, plan_sums
 from jaxtext.samplers.sweep import lanes, tokens
 from jaxtext.samplers.sweep.cuda import audit
 from tests.gpu import emulator, on_gpu
@@ -19,9 +20,7 @@ from tests.samplers.toys import (
     CORPUS,
     LEVEL,
     NUM_CHAINS,
-    last_draws,
-    lda_posterior,
-    lopsided,
+    lda_preserved,
     plan_of,
 )
 
@@ -42,13 +41,26 @@ def test_the_generator_is_philox():
     assert audit.philox(seed, counter).tolist() == [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1]
 
 
-@pytest.mark.parametrize(("num_topics", "word_prior"), [(100, False), (257, True), (2048, False)])
+@pytest.mark.parametrize(
+    ("num_topics", "word_prior"),
+    [
+        (100, False),
+        pytest.param(257, True, marks=pytest.mark.slow),
+        pytest.param(2048, False, marks=pytest.mark.slow),
+    ],
+)
 def test_every_draw_is_the_one_that_float64_gives(num_topics, word_prior):
     with on_gpu():
         assert audit.usable(num_topics, word_prior)
 
 
-@pytest.mark.parametrize("name", BUGS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if bug is OWN_TOKEN_LEFT_IN else pytest.param(name, marks=pytest.mark.slow)
+        for name, (bug, _) in BUGS.items()
+    ],
+)
 def test_the_first_use_check_finds_a_planted_bug(name):
     bug, cause = BUGS[name]
     with emulator(bug), pytest.warns(RuntimeWarning, match=cause):
@@ -60,23 +72,24 @@ def test_the_first_use_check_finds_a_planted_bug(name):
     [("exponential(bits.d) / shape", "exponential(bits.d)"), ("< before", "< before + 1")],
     ids=["gamma", "tables"],
 )
+@pytest.mark.slow
 def test_the_check_of_the_draws_finds_a_planted_bug(bug):
     with emulator(bug), pytest.warns(RuntimeWarning, match="gamma distribution|tables"):
         assert not draws.usable()
 
 
-@pytest.mark.many_draws
 def test_enumeration_finds_a_planted_bug():
     with emulator(OWN_TOKEN_LEFT_IN, checked=False):
-        found = last_draws(jt.LDA(2, beta=0.3), CORPUS, ("fused", 3), start=lopsided([0.4, 1.1]))
-    assert chi_square_p_value(found["assignments"], *lda_posterior(CORPUS, [0.4, 1.1], 0.3)) < LEVEL
+        assert lda_preserved(("fused", 3))[0] < LEVEL
 
 
 @pytest.mark.many_draws
+@pytest.mark.slow
 def test_priors_for_each_word_and_each_document_reach_the_enumerated_posterior():
     rng = np.random.default_rng(0)
     alpha, beta = rng.uniform(0.2, 1.5, (2, 5, 2)).astype(np.float32)
     layout = jax.device_put(jt.LDA(2)._layout(CORPUS, plan_of(None, "fused", 3)))
+    block_prior = add_up(beta, plan_sums(np.asarray(layout.word_blocks), layout.num_blocks))
 
     def log_joint(z):
         mixtures = log_dirichlet_multinomial(CORPUS.docs, z, alpha)
@@ -85,7 +98,7 @@ def test_priors_for_each_word_and_each_document_reach_the_enumerated_posterior()
     def chain(key):
         def sweep(number, counts):
             own = jax.random.fold_in(key, number)
-            return tokens.sweep(own, counts, layout, jax.numpy.asarray(beta), alpha=alpha)
+            return tokens.sweep(own, counts, layout, beta, alpha=alpha, block_prior=block_prior)
 
         first = tokens.tally(jax.numpy.zeros(9, np.uint8), layout)
         return tokens.assignments_of(jax.lax.fori_loop(0, 40, sweep, first), layout)
@@ -117,6 +130,7 @@ def test_tables_have_the_chinese_restaurants_distribution():
 
 
 @pytest.mark.parametrize("x64", [False, True], ids=["32 bits", "64 bits"])
+@pytest.mark.slow
 def test_counts_stay_true_and_a_chain_ignores_the_others(x64):
     """One document is longer than many segments, and some words never occur."""
     rng = np.random.default_rng(0)
