@@ -51,3 +51,43 @@ MODELS = {
     "dmr": functools.partial(jt.DMR, update="optimize"),
     "role-tagger": jt.RoleTagger,
 }
+
+
+def toy():
+    """By enumeration, doubling a prior of Sent-LDA here moves a mean by over 0.1 deviations."""
+    return jt.Corpus.from_sentences(
+        [
+            ["we we cells", "cells grow grow grow", "[1] [1] [1] [1]"],
+            ["cells cells", "[1] grow grow grow", "cells grow"],
+        ],
+        sections=[["a", "b", "b"]] * 2,
+        labels=[["own", None, None], None],
+        domains=["x", "y"],
+    )
+
+
+_TOY = {"cue_words": {"own": ["we"], "past": ["CITATION"]}, "alpha": 3.0, "beta": 5.0}
+TOY_MODELS = {
+    "sent-lda-w": jt.SentLDA(grouping="section", **_TOY),
+    "sent-lda-s": jt.SentLDA("sentence", grouping="section", **_TOY),
+    "multicorpus-lda": jt.MulticorpusLDA(
+        2, topic_alpha=1, topic_beta=0.8, grouping="global", **_TOY
+    ),
+    "dmr": jt.DMR(coefficient_scale=0.5, **_TOY),
+    "role-tagger": jt.RoleTagger(cue_words=_TOY["cue_words"]),
+}
+
+
+def assert_alike(first, second):
+    """Two samples of the toy's words agree on each token's word, and on which tokens match."""
+
+    def events(words):
+        words, (left, right) = np.asarray(words), np.triu_indices(len(words[0]), 1)
+        each = (words[..., None] == np.arange(4)).reshape(len(words), -1)
+        matches = words[:, left] == words[:, right]
+        return np.c_[each, matches, matches.sum(1)]
+
+    first, second = events(first), events(second)
+    errors = np.sqrt(first.var(0) / len(first) + second.var(0) / len(second))
+    # Over these 248 events, chance alone passes 4.7 errors less than once in a thousand.
+    assert (abs(first.mean(0) - second.mean(0)) <= 4.7 * errors).all()

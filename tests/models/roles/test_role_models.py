@@ -11,15 +11,19 @@ from jaxtext.cli.app import app
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.roles.priors import Grouping, word_prior
 from jaxtext.samplers.held_out.cpu_roles import token_labels
+from tests.contract.write_saved_runs import SAVED
 from tests.models.roles.articles import CUES, MODELS, papers, planted
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
+# These tests compile one tagger between them.
+recipes = pytest.mark.xdist_group("recipes")
 
 
 @functools.cache
 def on_papers(name):
-    return MODELS[name]().fit(papers(), num_chains=2, num_sweeps=10, burn_in=2, thin=2)
+    """A stored fit of two chains, which spares compiling. The contract tests make fresh ones."""
+    return jt.load(SAVED / "format-1" / f"{name}.jaxtext")
 
 
 def accuracy(model, training, names=None):
@@ -74,16 +78,24 @@ def test_new_tokens_are_labelled_as_enumeration_says():
     assert (abs(errors) < 4 * runs.std(0) / 10).all()
 
 
-@pytest.mark.parametrize("model", [jt.RoleTagger, functools.partial(jt.SentLDA, "sentence")])
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(jt.RoleTagger, marks=recipes),
+        pytest.param(functools.partial(jt.SentLDA, "sentence"), marks=pytest.mark.slow),
+    ],
+)
 def test_two_cues_a_label_are_enough_without_any_labelled_sentence(model):
     assert accuracy(model(cue_words=CUES), planted(60, 0, labelled=0)) > 0.95
 
 
+@pytest.mark.slow
 def test_the_tagger_learns_any_labels_from_one_article_without_cues():
     names = {"setup": 7, "cook": 0, "serve": 2}
     assert accuracy(jt.RoleTagger(), planted(60, 0, labelled=1, names=names), names) > 0.95
 
 
+@pytest.mark.slow
 def test_the_taggers_defaults_suit_lone_sentences_in_another_script():
     rng = np.random.default_rng(0)
     truth = rng.random(200) < 0.3
@@ -126,11 +138,16 @@ def test_predictions_are_probabilities_for_any_article(name):
     )
 
 
-def test_the_models_own_tables():
-    topics = on_papers("multicorpus-lda").domain_topics(3)
+def fit_anew(name):
+    return MODELS[name]().fit(papers(), num_chains=2, num_sweeps=10, burn_in=2, thin=2)
+
+
+@pytest.mark.parametrize("fitted", [on_papers, pytest.param(fit_anew, marks=pytest.mark.slow)])
+def test_the_models_own_tables(fitted):
+    topics = fitted("multicorpus-lda").domain_topics(3)
     assert topics.shape == (6, 3)
     assert topics.index[:3].tolist() == [("ml", 0), ("ml", 1), ("bio", 0)]
-    coefficients = on_papers("dmr").coefficients
+    coefficients = fitted("dmr").coefficients
     assert coefficients.shape == (7, 4)
     assert coefficients.loc["first person", "AIM"] > coefficients.loc["first person", "CONT"]
 
@@ -188,6 +205,7 @@ def test_the_page_keeps_text_as_text_and_marks_the_reasons(name, tmp_path):
         jt.write_article(on_papers(name), papers(), path)
 
 
+@recipes
 def test_the_command_line_fits_and_labels_an_article(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     corpus = planted(60, 0, labelled=0)

@@ -1,30 +1,91 @@
-"""Each sentence model, as users call it, against NUTS on its NumPyro program."""
+"""Each sentence model's sampler and ``simulate`` against NUTS on its NumPyro program."""
 
+import functools
+from dataclasses import replace
+
+import jax
+import numpy as np
 import pytest
+from numpyro.infer import Predictive
 
 import jaxtext as jt
+from jaxtext.evaluation import nuts
+from tests.models.roles.articles import TOY_MODELS, assert_alike, toy
 
-pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),
+    pytest.mark.slow,
+    pytest.mark.many_draws,
+]
 
-SETTINGS = {"cue_words": {"own": ["we"], "past": ["CITATION"]}, "alpha": 4.0, "beta": 6.0}
-MODELS = {
-    "sent-lda-w": jt.SentLDA(grouping="section", **SETTINGS),
-    "sent-lda-s": jt.SentLDA("sentence", grouping="section", **SETTINGS),
-    "multicorpus-lda": jt.MulticorpusLDA(
-        2, topic_alpha=1, topic_beta=0.8, grouping="global", **SETTINGS
-    ),
-    "dmr": jt.DMR(coefficient_scale=0.5, **SETTINGS),
-    "role-tagger": jt.RoleTagger(cue_words=SETTINGS["cue_words"]),
-}
+CORPUS, SCHEDULE = toy(), {"num_chains": 512, "num_sweeps": 120}
+NUTS_DRAWS = 3000
+run_nuts = nuts._nuts
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_the_sampler_agrees_with_nuts(name):
-    corpus = jt.Corpus.from_sentences(
-        [["we we cells", "cells grow [1]"], ["we grow", "grow grow [2]", "cells"]],
-        sections=[["a", "b"], ["a", "b", "b"]],
-        labels=[["own", None], None],
-        domains=["x", "y"],
-    )
-    check = jt.check_against_nuts(MODELS[name], corpus, num_sweeps=120, num_nuts_draws=500)
-    assert check.passed, check.table
+def case(name, *rest):
+    # A model stays on one worker, which then compiles its sampler and runs NUTS once.
+    return pytest.param(name, *rest, marks=pytest.mark.xdist_group(f"nuts-{name}"))
+
+
+@functools.cache
+def reference(name):
+    return run_nuts(TOY_MODELS[name].program(CORPUS), NUTS_DRAWS, 0)
+
+
+@functools.cache
+def fitted(name):
+    return TOY_MODELS[name].fit(CORPUS, **SCHEDULE)
+
+
+def check(name, monkeypatch):
+    monkeypatch.setattr(nuts, "_nuts", lambda *_: reference(name))
+    return jt.check_against_nuts(TOY_MODELS[name], CORPUS, num_nuts_draws=NUTS_DRAWS, **SCHEDULE)
+
+
+@pytest.mark.parametrize("name", [case(name) for name in TOY_MODELS])
+def test_the_sampler_agrees_with_nuts(name, monkeypatch):
+    found = check(name, monkeypatch)
+    assert found.passed, found
+
+
+@pytest.mark.parametrize(
+    ("name", "prior"),
+    [
+        case("sent-lda-w", "word_prior"),
+        case("sent-lda-w", "groups"),
+        case("sent-lda-s", "word_prior"),
+        case("sent-lda-s", "groups"),
+        case("multicorpus-lda", "word_prior"),
+        case("multicorpus-lda", "groups"),
+        case("dmr", "word_prior"),
+        case("dmr", "alpha"),
+        case("dmr", "scale"),
+        case("role-tagger", "term_prior"),
+        case("role-tagger", "transition_prior"),
+    ],
+)
+def test_a_kernel_with_one_prior_doubled_fails(name, prior, monkeypatch):
+    """The statistics keep the right prior, so only the draws can show the fault."""
+    model = TOY_MODELS[name]
+    # This remembers the right priors before the wrong ones are put in.
+    model._program_statistics(CORPUS, next(fitted(name)._pooled_draws()))
+    kernel, data = model._prepare(CORPUS, fitted(name)._plan)
+    right = getattr(data, prior)
+    wrong = {prior: right._replace(prior=2 * right.prior) if prior == "groups" else 2 * right}
+    data = replace(data, **wrong) if name == "dmr" else data._replace(**wrong)
+    monkeypatch.setattr(type(model), "_prepare", lambda *_: (kernel, data))
+    found = check(name, monkeypatch)
+    assert not found.inconclusive
+    assert found.max_z > found.threshold
+
+
+@pytest.mark.parametrize("name", [case(name) for name in TOY_MODELS])
+def test_simulate_draws_what_the_program_predicts(name):
+    # Far apart, the draws are as good as independent.
+    posterior = {site: np.concatenate(x[:, ::5]) for site, x in reference(name)[0].items()}
+    predictive = Predictive(TOY_MODELS[name].program(CORPUS), posterior)
+    expected = predictive(jax.random.key(0), observed=False)["words"]
+    assert expected.shape == (4 * NUTS_DRAWS // 5, CORPUS.num_tokens)
+    fit, rng = fitted(name), np.random.default_rng(0)
+    assert_alike([fit._simulate(x, rng).words for x in list(fit._pooled_draws())[::3]], expected)
