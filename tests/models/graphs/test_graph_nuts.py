@@ -1,0 +1,46 @@
+"""The samplers against NUTS, tightly enough to notice a wrong prior."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+import jaxtext as jt
+from jaxtext.evaluation import nuts
+
+pytestmark = [pytest.mark.slow, pytest.mark.many_draws, pytest.mark.filterwarnings("ignore")]
+
+CORPUS = jt.Corpus.from_tokens([list("aaab"), list("aab"), list("ccbc")], labels=["p", None, None])
+EDGES = [("root", "x"), ("x", "p")]
+# Each model, and a prior that its sampler might have got wrong.
+WRONG_PRIORS = {
+    jt.GraphLDA(3, 2, graph=EDGES, alpha=1.5, tau_prior=(2, 3)): {"tau_prior": (2, 3.5)},
+    jt.HLDA(3, 4, alpha=0.8, beta=0.6, gamma=0.3): {"gamma": 0.4},
+    jt.HPAM(2, alpha=1.5, beta=0.6): {"alpha": 1.7},
+}
+
+
+def check(model, program):
+    class Sampler(type(model)):
+        def _start(self, keys, corpus, data):
+            # Searching for the start of each chain would be slow.
+            first = super()._start(keys[:1], corpus, data)
+            return {name: np.repeat(array, len(keys), axis=0) for name, array in first.items()}
+
+        def _program(self, corpus):
+            return program
+
+    sampler = Sampler(**model.get_params())
+    return jt.check_against_nuts(sampler, CORPUS, num_chains=1024, num_sweeps=60)
+
+
+@pytest.mark.parametrize("model", WRONG_PRIORS, ids=lambda model: model._name)
+def test_the_sampler_agrees_with_nuts_but_not_with_a_wrong_prior(model, monkeypatch):
+    monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves both checks.
+    program = model.program(CORPUS)
+    right = check(model, program)
+    assert right, f"{right}\n{right.table}"
+    broken = check(replace(model, **WRONG_PRIORS[model]), program)
+    assert not broken.inconclusive
+    assert broken.max_z > broken.threshold
