@@ -23,13 +23,13 @@ each_start = pytest.mark.parametrize("from_posterior", [True, pytest.param(False
 DOCS = [["a", "a", "b"], ["b"], ["c"]]
 
 
-def last_draws(model, corpus, num_sweeps, start=None, **options):
+def last_draws(model, corpus, num_sweeps, start=None, num_chains=CHAINS, **options):
     """Independent chains, each from a copy of one start: searching for each would be slow."""
     kernel, data = model._prepare(corpus, model._plan(corpus, Options(CHAINS, **options)))
     first = model._start(driver.start_keys(0, 1), corpus, data)
-    first = {name: np.repeat(array, CHAINS, axis=0) for name, array in first.items()}
+    first = {name: np.repeat(array, num_chains, axis=0) for name, array in first.items()}
     first |= {name: array.astype(first[name].dtype) for name, array in (start or {}).items()}
-    states, keys = driver.unpack(kernel, first, data), driver.chain_keys(0, CHAINS)
+    states, keys = driver.unpack(kernel, first, data), driver.chain_keys(0, num_chains)
     states = driver.run_sweeps(kernel, states, keys, data, 0, num_sweeps)
     return jax.device_get(driver.pack(kernel, states, data))
 
@@ -55,7 +55,7 @@ def stick_by_order(counts, alpha, gamma):
     return terms[0] * terms[1] / special.beta(alpha, gamma) ** 2
 
 
-def graph_posterior(model, corpus, allowed):
+def graph_posterior(model, corpus, allowed, num_draws):
     """Rows of each path and level, their probabilities, expectations given each row, and draws."""
     points, weights = special.roots_sh_jacobi(40, sum(model.tau_prior) - 1, model.tau_prior[0])
     betas, gammas, hyperprior = np.array([model.beta]), np.array([model.gamma]), np.ones(1)
@@ -102,7 +102,7 @@ def graph_posterior(model, corpus, allowed):
     def pick(odds):
         return (odds / rng.exponential(size=odds.shape)).argmax(-1)
 
-    chosen, chains = rows_from(probabilities, CHAINS), np.arange(CHAINS)
+    chosen, chains = rows_from(probabilities, num_draws), np.arange(num_draws)
     taus, by_beta, by_gamma, sticks = (np.array(part)[chosen] for part in zip(*given, strict=True))
     gamma = pick(by_gamma)
     draws = {
@@ -117,10 +117,11 @@ def graph_posterior(model, corpus, allowed):
 
 
 def check_graph_lda(model, corpus, allowed, from_posterior=False):
-    rows, probabilities, expected, first = graph_posterior(model, corpus, allowed)
-    state = last_draws(model, corpus, *((2, first) if from_posterior else (50,)))
+    size = 2000 if from_posterior else CHAINS
+    rows, probabilities, expected, first = graph_posterior(model, corpus, allowed, size)
+    state = last_draws(model, corpus, *((3, first, size) if from_posterior else (50,)))
     assert (state["paths"] != first["paths"]).any((1, 2)).mean() > 0.5
-    draws = np.hstack([state["paths"].reshape(CHAINS, -1), state["levels"]])
+    draws = np.hstack([state["paths"].reshape(size, -1), state["levels"]])
     for columns in slice(None), slice(9), [0, 1, 2, 9, 10, 11]:
         assert_follows(draws[:, columns], rows[:, columns], probabilities)
     tau, beta, gamma, *orders = probabilities @ expected
