@@ -39,8 +39,8 @@ class NutsCheck:
             check in a thousand.
         divergences: Divergent NUTS transitions.
         inconclusive: Why the check shows nothing, and what to do; otherwise empty. It shows
-            nothing if over 1% of NUTS's transitions diverged, or if the means agree but a
-            difference of half a posterior standard deviation in some quantity would have too.
+            nothing if over 1% of NUTS's transitions diverged, or if the errors are so wide that
+            a quantity could be off by half its posterior standard deviation and pass.
     """
 
     table: pd.DataFrame
@@ -130,7 +130,7 @@ def _doubt(table: pd.DataFrame, threshold: float, divergent_share: float) -> str
         )
     # The floor spares a quantity that cannot vary.
     errors = np.hypot(table["stderr"], table["nuts_stderr"]) / table["std"].clip(lower=1e-5)
-    if table["z"].abs().max() > threshold or threshold * errors.max() <= _MAX_TOLERANCE:
+    if threshold * errors.max() <= _MAX_TOLERANCE:
         return ""
     worst = table.loc[errors.idxmax()]
     noisier = "num_chains" if worst["stderr"] > worst["nuts_stderr"] else "num_nuts_draws"
