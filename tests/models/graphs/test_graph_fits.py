@@ -114,6 +114,20 @@ def test_labelled_documents_end_at_their_nodes_and_new_ones_find_them():
     assert {word[:3] for word in fit.graph.nodes[0]["words"][:8]} == {"the"}
 
 
+def test_an_update_starts_from_the_old_paths_and_gives_a_new_concept_a_node(monkeypatch):
+    before = fitted("graph-lda")
+    # The sweeps would compile anew for the larger corpus.
+    monkeypatch.setattr(jt.GraphLDA, "_sample", lambda model, corpus, run, *_: run)
+    run = before.update(articles(["sea/whale"], 8, seed=2).replace(labels=None))
+    [paths], old = run.state["paths"], before._outline.paths
+    assert run.plan["num_fixed"] == len(old)
+    assert (paths[:40] == old).all()
+    [(_, parent, leaf)] = np.unique(paths[40:], axis=0)
+    assert parent == old[-1, 1]
+    assert leaf not in old
+
+
+@pytest.mark.slow
 def test_an_update_adds_concepts_and_keeps_all_that_was_there(tmp_path):
     before, new = fitted("graph-lda"), articles(["sea/whale", "art/song", "art/dance"], 8, seed=2)
     with pytest.warns(UserWarning, match="depth 2 is full"):
