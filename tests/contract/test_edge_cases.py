@@ -16,8 +16,8 @@ import jaxtext as jt
 from jaxtext import storage
 from jaxtext._catalogue import MODELS
 from jaxtext.cli.app import main
-from jaxtext.exports.capabilities import has_topics, word_weights
 from jaxtext.inference import driver
+from jaxtext.models.core.capabilities import HasTopics, offers
 from jaxtext.ops.cpu import threads
 from tests.contract.inputs import fingerprints
 from tests.contract.test_contract import (
@@ -93,8 +93,8 @@ def test_tiny_priors_give_finite_rows_and_compile_nothing(name):
     assert driver.run_sweeps._cache_size() == compiled
     assert np.isfinite(fit.traces()["log_joint"]).all()
     assert np.isfinite(fit._apply(fit.corpus).select_dtypes("number").to_numpy(float)).all()
-    weights = word_weights(fit)
-    np.testing.assert_allclose((fit.author_word if weights is None else weights).sum(1), 1)
+    tables = [name for name in ("topic_word", "label_word", "author_word") if name in dir(fit)]
+    np.testing.assert_allclose(getattr(fit, tables[0]).sum(1), 1)
 
 
 @every_sampler
@@ -113,7 +113,7 @@ def test_more_draws_take_no_more_memory(name, monkeypatch):
 @cases(name for name, kind in KINDS.items() if kind in WITH_TOPICS)
 def test_topics_keep_their_numbers_and_finite_scores_in_every_exit(name):
     fit = fitted(name)
-    assert has_topics(fit)
+    assert offers(fit, HasTopics)
     best = fit.vocabulary[fit.topic_word.argmax(1)]
     assert fit.top_words(1)[1].to_dict() == dict(enumerate(best))
     shares = fit.document_topics().filter(regex=r"^topic_\d")

@@ -13,7 +13,13 @@ from scipy.sparse.linalg import svds
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit, Model, check_stored, document_index, frozen
-from jaxtext.models.core.topic_queries import largest, query_words, ranked_documents, ranks
+from jaxtext.models.core.topic_queries import (
+    largest,
+    query_words,
+    ranked_documents,
+    ranks,
+    word_number,
+)
 from jaxtext.storage import Record
 
 WEIGHTINGS = ("tfidf", "log-entropy", "counts")
@@ -161,15 +167,10 @@ class LSAFit(Fit[LSA]):
 
     def neighbours(self, word: str, n: int = 10) -> pd.DataFrame:
         """The words nearest to a word; ``similarity`` is the cosine between their vectors."""
-        vocabulary = self.corpus.vocabulary
-        found = (
-            [vocabulary.index(word)] if word in vocabulary else query_words(self.corpus, word).words
-        )
-        if len(found) != 1:
-            raise ValueError(f"{word!r} is {len(found)} words: give one.")
+        vocabulary, number = self.corpus.vocabulary, word_number(self.corpus, word)
         directions = _unit(self.word_vectors)
-        similarity = directions @ directions[found[0]]
-        others = np.delete(np.arange(len(vocabulary)), found[0])
+        similarity = directions @ directions[number]
+        others = np.delete(np.arange(len(vocabulary)), number)
         best = others[largest(similarity[others], n)]
         columns = {"word": self.vocabulary[best], "similarity": similarity[best]}
         return pd.DataFrame(columns, ranks(len(best)))

@@ -59,4 +59,4 @@ class SweepPlan(LanePlan):
     update_priors_every: int = 0
 
 
-PlanT = TypeVar("PlanT")
+PlanT = TypeVar("PlanT", bound=Plan)

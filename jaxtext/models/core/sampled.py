@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, cast
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 import pandas as pd
@@ -23,11 +23,9 @@ from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.core.base import Fit, Model, ModelT
 from jaxtext.models.core.generation import Program, generator
 from jaxtext.models.core.jobs import FitT, Job, sample
-from jaxtext.models.core.plans import Options, PlanT
+from jaxtext.models.core.plans import Options, Plan, PlanT
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.storage import PathLike, Record
-
-Plan = dict[str, Any]  # TEMPORARY: until every family has a typed plan
 
 _R_HAT_LIMIT = 1.05
 
@@ -38,7 +36,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
 
     _default_sweeps: ClassVar[int] = 1000
     _default_chains: ClassVar[int] = 4
-    _plan_class: ClassVar[type] = dict
+    _plan_class: ClassVar[type] = Plan
 
     def fit(
         self,
@@ -104,7 +102,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         self._check_corpus(corpus)
         plan = self._plan(corpus, options._replace(num_chains=num_chains))
         self._check_size(corpus, plan, num_chains)
-        run = Run(int(options.seed), schedule, _record(plan), state={})
+        run = Run(int(options.seed), schedule, plan.to_record(), state={})
         if checkpoint is not None:
             storage.check_writable(checkpoint, overwrite=True)
         if not overwrite:
@@ -117,10 +115,9 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         """Equal for settings whose kernel and data agree, so that they can be vmapped together."""
         return id(self)
 
+    @abstractmethod
     def _plan(self, corpus: Corpus, options: Options) -> PlanT:
         """Settle every choice that affects the draws. A resumed run reuses it."""
-        self._refuse_kernels(options)  # TEMPORARY body: abstract once every family has a typed plan
-        return cast(PlanT, {"engine": "jax"})
 
     def _plan_of(self, run: Run) -> PlanT:
         return self._plan_class(**run.plan)
@@ -214,12 +211,10 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         return replace(stored, schedule=job.schedule)
 
     def _identity(self, run: Run, left_open: Collection[str]) -> tuple[object, ...]:
-        plan = {k: value for k, value in _record(self._plan_of(run)).items() if k not in left_open}
+        plan = {
+            k: value for k, value in self._plan_of(run).to_record().items() if k not in left_open
+        }
         return run.seed, run.schedule.burn_in, run.schedule.thin, plan
-
-
-def _record(plan: Any) -> Record:  # TEMPORARY
-    return plan if isinstance(plan, dict) else plan.to_record()
 
 
 def fingerprint(*records: object) -> str:
@@ -292,9 +287,9 @@ class SampledFit(Fit[ModelT]):
         rng, draws = generator(seed), list(self._pooled_draws())
         return self._simulate(draws[rng.integers(len(draws))], rng)
 
+    @abstractmethod
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         """Draw the parameters given one chain's draw, and then the corpus."""
-        raise NotImplementedError  # TEMPORARY: abstract once every family has it
 
     def traces(self) -> pd.DataFrame:
         """The label-free quantities, with a row for each chain and traced sweep."""

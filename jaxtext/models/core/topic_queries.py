@@ -37,6 +37,15 @@ def query_words(corpus: Corpus, query: str) -> Corpus:
     return encoded
 
 
+def word_number(corpus: Corpus, word: str) -> int:
+    """The id of one word, spelled as in the vocabulary or as in a text."""
+    if word in corpus.vocabulary:
+        return corpus.vocabulary.index(word)
+    if len(found := query_words(corpus, word).words) != 1:
+        raise ValueError(f"{word!r} is {len(found)} words: give one.")
+    return int(found[0])
+
+
 def ranked_documents(corpus: Corpus, scores: np.ndarray, n: int) -> pd.DataFrame:
     """The n documents that score highest, with the start of their text. Empty ones never do."""
     candidates = np.flatnonzero(corpus.lengths)
@@ -117,15 +126,10 @@ class TopicQueries(ABC):
 
     def associations(self, word: str, n: int = 10) -> pd.DataFrame:
         """The words w most likely to come from the same topic as a word, with p(w | word)."""
-        vocabulary = self.corpus.vocabulary
-        found = (
-            [vocabulary.index(word)] if word in vocabulary else query_words(self.corpus, word).words
-        )
-        if len(found) != 1:
-            raise ValueError(f"{word!r} is {len(found)} words: give one.")
-        topics = self.topic_share * self.topic_word[:, found[0]]
+        vocabulary, number = self.corpus.vocabulary, word_number(self.corpus, word)
+        topics = self.topic_share * self.topic_word[:, number]
         probabilities = topics @ self.topic_word / topics.sum()
-        others = np.delete(np.arange(len(vocabulary)), found[0])
+        others = np.delete(np.arange(len(vocabulary)), number)
         best = others[largest(probabilities[others], n)]
         columns = {"word": [vocabulary[w] for w in best], "probability": probabilities[best]}
         return pd.DataFrame(columns, ranks(len(best)))
