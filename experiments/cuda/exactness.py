@@ -4,21 +4,15 @@ import jaxtext as jt
 from jaxtext.models.core.plans import Options
 from jaxtext.ops.cuda import checks, draws
 from jaxtext.samplers.sweep.cuda import audit
+from tests.models.roles import articles
 from tests.oracles import chi_square_p_value
 from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
 
-_ROLES = {"cue_words": {"own": ["we"], "past": ["CITATION"]}, "alpha": 4.0, "beta": 6.0}
 MODELS = {
     "LDA": jt.LDA(2, alpha=0.8, beta=0.7, learn_priors=True),
     "AuthorTopic": jt.AuthorTopic(2, alpha=0.8, beta=0.7),
     "AuthorModel": jt.AuthorModel(beta=0.7),
-    "Sent-LDA-W": jt.SentLDA(grouping="section", **_ROLES),
-    "Sent-LDA-S": jt.SentLDA("sentence", grouping="section", **_ROLES),
-    "MulticorpusLDA": jt.MulticorpusLDA(
-        2, topic_alpha=1, topic_beta=0.8, grouping="global", **_ROLES
-    ),
-    "DMR": jt.DMR(coefficient_scale=0.5, **_ROLES),
-    "RoleTagger": jt.RoleTagger(cue_words=_ROLES["cue_words"]),
+    **articles.TOY_MODELS,
     "GraphLDA": jt.GraphLDA(3, 2, graph=[("root", "x"), ("x", "p")], alpha=1.5, tau_prior=(2, 3)),
     "HLDA": jt.HLDA(3, 4, alpha=0.8, beta=0.6, gamma=0.3),
     "HPAM": jt.HPAM(2, alpha=1.5, beta=0.6),
@@ -28,12 +22,7 @@ CHECKS = "first use", "enumeration", *MODELS
 
 def toy_corpus(model: object) -> jt.Corpus:
     if hasattr(model, "cue_words"):
-        return jt.Corpus.from_sentences(
-            [["we we cells", "cells grow [1]"], ["we grow", "grow grow [2]", "cells"]],
-            sections=[["a", "b"], ["a", "b", "b"]],
-            labels=[["own", None], None],
-            domains=["x", "y"],
-        )
+        return articles.toy()
     documents, authors = [list("aaab"), list("aab"), list("ccbc")], ["A", "A; B", "B; C; A"]
     return jt.Corpus.from_tokens(documents, labels=["p", None, None], authors=authors)
 
@@ -59,11 +48,12 @@ def check(name: str) -> dict[str, str]:
     """A row of the table, for one of ``CHECKS``."""
     if name in MODELS:
         model, corpus = MODELS[name], toy_corpus(MODELS[name])
-        chains = 96 if name in ("GraphLDA", "HLDA") else 512
-        found = jt.check_against_nuts(model, corpus, num_chains=chains, num_nuts_draws=1000)
+        chains = 256 if name in ("GraphLDA", "HLDA") else 512
+        found = jt.check_against_nuts(model, corpus, num_chains=chains, num_nuts_draws=3000)
         kernel = getattr(model._plan(corpus, Options(chains)), "method", "its only kernel")
         passed = found.passed
         detail = f"{kernel}: z = {found.max_z:.1f} from NUTS, limit {found.threshold:.1f}"
+        detail = found.inconclusive or detail
     else:
         passed, detail = _first_use() if name == "first use" else _enumeration()
     return {"Check": name, "Result": "passed" if passed else "FAILED", "Detail": detail}

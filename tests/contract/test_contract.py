@@ -144,6 +144,7 @@ def test_short_chains_warn(name):
         assert "log_joint" in fit.diagnostics().index
 
 
+@pytest.mark.slow  # tests/samplers/test_traces.py traces the same sweeps
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @cases(n for n, c in CASES.items() if isinstance(c.model(), SampledModel) and "numba" not in n)
 def test_the_sweep_that_an_accelerator_gets_lowers_for_it(name, platform, monkeypatch):
