@@ -2,21 +2,28 @@ PYTHON ?= python3
 CUDA ?= cuda
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
+# Python compiles the modules that the tests import, which is far quicker than pip compiling all.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-cuda docs gpu
+.PHONY: demo test lint test-quick test-all test-cuda docs gpu
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
 
 test: .venv/installed-dev
+	$(MAKE) --no-print-directory --jobs 2 lint test-quick
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(PYTEST) -m "not slow and not many_draws" --compile barely
-	$(PYTEST) -m "not slow and many_draws" --compile lightly
+
+test-quick: .venv/installed-dev
+	$(PYTEST) -m "not slow" --compile barely
 
 test-all: test
-	$(PYTEST) -m slow --compile lightly
+	$(PYTEST) -m "slow and not many_draws" --compile barely
+	$(PYTEST) -m "slow and many_draws" --compile lightly
 
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build --strict
@@ -35,7 +42,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
 .venv/installed-docs: pyproject.toml | $(BIN)/python

@@ -31,13 +31,16 @@ def pytest_configure(config):
         flags["barely"] += " --xla_cpu_use_fusion_emitters=false"
     if chosen := flags[config.getoption("--compile")]:
         os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "").removesuffix(chosen) + chosen
+    folder = os.environ.get("JAXTEXT_TEST_CACHE", str(config.rootpath / ".jax_cache"))
+    if config.getoption("--compile") == "barely":
+        # numba's cache ignores the level, so real fits must not find this code there.
+        os.environ.update(NUMBA_OPT="1", NUMBA_CACHE_DIR=str(Path(folder, "numba")))
     # Workers and the processes that tests start share what any of them has compiled.
     cache = {
-        "jax_compilation_cache_dir": os.environ.get(
-            "JAXTEXT_TEST_CACHE", str(config.rootpath / ".jax_cache")
-        )
+        "jax_compilation_cache_dir": folder,
+        "jax_persistent_cache_min_compile_time_secs": 0.05,
     }
-    for name, value in (cache | {"jax_persistent_cache_min_compile_time_secs": 0.05}).items():
+    for name, value in cache.items():
         os.environ[name.upper()] = str(value)
         jax.config.update(name, value)
 

@@ -28,6 +28,7 @@ def test_posterior_mean_gives_scikit_learns_probabilities():
     np.testing.assert_array_equal(fit.predict(new), peer.predict(counts[40:]))
 
 
+@pytest.mark.slow
 def test_scikit_learns_probabilities_on_20_newsgroups(shared_data):
     with gzip.open(shared_data / "20newsgroups" / "20newsgroups.jsonl.gz", "rt") as lines:
         posts = [json.loads(line) for line in lines]
@@ -127,6 +128,7 @@ def test_mistakes_are_named(mistake, message):
         mistake()
 
 
+@pytest.mark.slow
 def test_posterior_agrees_with_nuts():
     check = jt.check_against_nuts(NaiveBayes(beta=0.7), corpus_of(), num_nuts_draws=1000)
     assert check, check.table

@@ -111,7 +111,7 @@ def test_a_chain_scores_as_its_matrix_does_and_chains_pool_by_document():
         jt.perplexity(fit, document, alpha=0.1)
 
 
-@pytest.mark.parametrize("engine", ["numba", "jax"])
+@pytest.mark.parametrize("engine", ["numba", pytest.param("jax", marks=pytest.mark.slow)])
 def test_500_topics_for_20_tokens_under_tiny_priors_give_finite_rows(engine, tmp_path):
     corpus = jt.Corpus.from_tokens([list("abcdeabcde"), list("fghijfghij")])
     model = jt.LDA(500, alpha=1e-6, beta=1e-6)
