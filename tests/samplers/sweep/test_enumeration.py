@@ -233,13 +233,7 @@ def test_the_traced_log_joint_is_the_enumerated_one():
     assert fit.traces()["log_joint"].iloc[-1] == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize(
-    "method",
-    [
-        "across",
-        *(pytest.param(m, marks=pytest.mark.slow) for m in ("tiles", "sparse", "shortlist")),
-    ],
-)
+@pytest.mark.parametrize("method", ["tiles", "sparse", "across", "shortlist"])
 @pytest.mark.slow
 def test_counts_stay_true_and_threads_change_nothing_on_long_lists(method, monkeypatch):
     """Enumeration cannot reach words with dozens of topics, or tiles worth a thread."""
