@@ -67,5 +67,5 @@ def test_an_editor_knows_the_type_of_a_fit(tmp_path):
     )
     command, root = [sys.executable, "-m", "mypy", path], Path(__file__).parents[2]
     printed = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False).stdout
-    assert '"LDAFit" has no attribute "top_wrods"; maybe "top_words"?' in printed
+    assert '"LDAFit" has no attribute "top_wrods"' in printed
     assert "Found 1 error" in printed

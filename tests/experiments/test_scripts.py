@@ -12,7 +12,7 @@ from experiments.common import ROOT
 DATA = "--data"
 RUNS = {
     "authors.author_topic": (
-        "--topics 2 --chains 1 --sweeps 2 --author-sweeps 2 --gensim-passes 1 --held-out 4 "
+        "--topics 5 --chains 1 --sweeps 2 --author-sweeps 2 --gensim-passes 1 --held-out 4 "
         "--documents 150 --data",
         "gensim",
     ),
@@ -29,7 +29,10 @@ RUNS = {
     ),
     "benchmarks.reading": ("--file wikispeedia/articles_first400.jsonl.gz --repeats 1 --data", "|"),
     "benchmarks.report": ("--documents 40 --topics 2 --sweeps 4 --data", "| AuthorTopic |"),
-    "benchmarks.sentence_roles": ("--sweeps 2 --articles 18 --data", "RoleTagger"),
+    "benchmarks.sentence_roles": (
+        "--models Sent-LDA-W --sweeps 6 --articles 18 --data",
+        "| Sent-LDA-W |",
+    ),
     "classical.classification": ("--components 2 --topics 2 --sweeps 2 --data", "## Reuters"),
     "cuda.kos": ("--tokens 1000 --topics 2 --sweeps 4 --data", "| blocked |"),
     "demo": ("--sweeps 8", "Held-out perplexity"),

@@ -92,7 +92,9 @@ def observe_topics(
 
     # Slicing a sharded table would gather it.
     log_rows, used = summarise(mixture_counts) if sizes else in_pieces(summarise, mixture_counts)
-    terms = [log_rows, log_rising(priors.beta, words).sum(1), -log_rising(word_prior, totals)]
+    # Padding adds 0. Without it, XLA keeps six more tables of this size on a GPU.
+    log_words = log_rising(priors.beta, word_counts).sum(1)
+    terms = [log_rows, log_words, -log_rising(word_prior, totals)]
     shares = posterior_mean(totals, jnp.float32(0))
     traces = {
         "effective_topics": effective_number(shares),

@@ -73,6 +73,13 @@ def test_a_large_corpus_takes_no_more_launches_and_under_16_bytes_a_token():
     assert peak_bytes < 16 * 2 * corpus.num_tokens
 
 
+def test_a_nips_sized_fit_takes_under_100_launches_and_16_bytes_a_token():
+    corpus = corpora.for_gpu("NIPS-sized")[0]
+    sweep, _, peak_bytes = launches.costs(launches.MODELS["LDA"], corpus, num_chains=4)
+    assert sweep.launches < 100
+    assert peak_bytes < 16 * 4 * corpus.num_tokens
+
+
 def test_the_first_use_check_launches_the_sweep_as_a_fit_does(monkeypatch):
     """Inside a CUDA graph, which is another route through XLA than a launch alone."""
 
