@@ -96,7 +96,8 @@ def race(scale: float, size: str, num_sweeps: int):
         def run(num_sweeps: int) -> tuple[float, float]:
             began, topics = time.perf_counter(), fit(num_sweeps)
             seconds = time.perf_counter() - began
-            with backend.on_host():
+            # In a rehearsal, too, one estimator scores both: the CPU's.
+            with backend.on_host(), emulator.pretend("cpu"):
                 return seconds, jt.perplexity(topics(), test, alpha=libraries.ALPHA).value
 
         return run, run(2)[0]

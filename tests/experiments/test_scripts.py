@@ -18,7 +18,7 @@ RUNS = {
     ),
     "benchmarks.concept_graphs": ("--documents 6 --sweeps 1 --widths 2 --data", "| 2 |"),
     "benchmarks.error_rates": ("--documents 20000", "NumPy"),
-    "benchmarks.gpu": ("--parts rates --rows 1", "| fused |"),
+    "benchmarks.gpu": ("--parts races more --rows 1", "| fused |"),
     "benchmarks.kernels": (
         "--corpus 0.005M --methods tiles --topics 4 --chains 1 --sweeps 1 1",
         "| tiles |",
