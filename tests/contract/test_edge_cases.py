@@ -67,6 +67,7 @@ def test_the_hash_seed_changes_no_models_inputs():
 
 
 @cases(ON_THREADS)
+@pytest.mark.slow
 def test_one_or_two_threads_give_identical_draws(name, monkeypatch):
     used, in_parallel, fits = set(), threads.in_parallel, []
 

@@ -153,6 +153,7 @@ def test_gpu_reads_real_documents_and_halves_ties(gpu):
     assert (alike.draws == 0.5).all(axis=None)
 
 
+@pytest.mark.slow
 def test_gpu_kernels_lower_and_serve_other_lengths(gpu, calls):
     use_every_method()
     assert {name for name, *_, on_host in calls if not on_host} == GPU_KERNELS

@@ -276,6 +276,7 @@ def test_bylines_as_users_write_them_give_one_fit(model):
         model.fit(CORPUS.replace(authors=[[]] * len(CORPUS)))
 
 
+@pytest.mark.slow
 def test_with_a_distinct_author_for_each_document_author_topic_is_lda():
     """The samplers' tests compare the posteriors; here, the same state gives the same results."""
     corpus = CORPUS[[0, 4, 8, 12]].replace(authors=list("ABCD"))
@@ -290,6 +291,7 @@ def test_with_a_distinct_author_for_each_document_author_topic_is_lda():
 
 
 @pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+@pytest.mark.slow
 def test_a_paper_by_500_authors_pads_no_other(model):
     crowd = jt.Corpus.from_texts(["plum saw"], authors=[["Ann", *(f"A{n}" for n in range(499))]])
 

@@ -18,6 +18,7 @@ from jaxtext.cli.app import app
 from jaxtext.models.graphs.growth import with_new_words
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),
     pytest.mark.xdist_group("graph-fits"),
 ]
@@ -61,7 +62,6 @@ def test_the_start_finds_a_simulated_graph():
     assert_the_start_finds_a_simulated_graph(0, False)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("labelled", "given"), [(50, False), (800, False), (50, True)])
 def test_the_start_finds_it_with_labels_too(labelled, given):
     assert_the_start_finds_a_simulated_graph(labelled, given)
@@ -127,7 +127,6 @@ def test_an_update_starts_from_the_old_paths_and_gives_a_new_concept_a_node(monk
     assert leaf not in old
 
 
-@pytest.mark.slow
 def test_an_update_adds_concepts_and_keeps_all_that_was_there(tmp_path):
     before, new = fitted("graph-lda"), articles(["sea/whale", "art/song", "art/dance"], 8, seed=2)
     with pytest.warns(UserWarning, match="depth 2 is full"):

@@ -60,6 +60,7 @@ def relabelled(run, chains, orders):
     )
 
 
+@pytest.mark.slow
 def test_empty_rows_keep_their_place_and_get_the_prior_mean_and_a_flag():
     texts = ["cat dog", "the of", "", "fish", "cat dog dog"]
     corpus = jt.Corpus.from_texts(texts, ids=list("vwxyz"), min_count=2)
@@ -111,7 +112,8 @@ def test_a_chain_scores_as_its_matrix_does_and_chains_pool_by_document():
         jt.perplexity(fit, document, alpha=0.1)
 
 
-@pytest.mark.parametrize("engine", ["numba", pytest.param("jax", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("engine", ["numba", "jax"])
+@pytest.mark.slow
 def test_500_topics_for_20_tokens_under_tiny_priors_give_finite_rows(engine, tmp_path):
     corpus = jt.Corpus.from_tokens([list("abcdeabcde"), list("fghijfghij")])
     model = jt.LDA(500, alpha=1e-6, beta=1e-6)
