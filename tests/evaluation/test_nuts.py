@@ -52,7 +52,6 @@ def slow(*values, id):
         slow(jt.AuthorModel(beta=0.7), {"num_lanes": 3}, id="author-model"),
     ],
 )
-@pytest.mark.slow
 def test_samplers_match_nuts(model, options):
     with on_gpu(options is FUSED):
         found = check(model, **options)
