@@ -29,7 +29,8 @@ docs: .venv/installed-docs
 	$(BIN)/mkdocs build --strict
 
 test-cuda: .venv-cuda/installed
-	JAX_PLATFORMS=cpu .venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/samplers/sweep/cuda/compiled.py
+	JAX_PLATFORMS=cpu JAX_ENABLE_COMPILATION_CACHE=false \
+		.venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/samplers/sweep/cuda/compiled.py
 
 gpu: .venv/installed-gpu
 	$(BIN)/python -m experiments.benchmarks.gpu
