@@ -20,6 +20,7 @@ LAYERS = [
         "_checks",
         "_extras",
         "_moved",
+        "_resources",
         "corpus",
         "ops",
         "storage",

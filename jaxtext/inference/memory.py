@@ -1,20 +1,7 @@
 """Refusing, before any work, a job that cannot fit."""
 
-import os
-from pathlib import Path
-
+from jaxtext._resources import available_memory
 from jaxtext.ops import backend
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def host_bytes() -> float:
-    """The machine's memory, or its container's limit. Infinite where the system will not say."""
-    if not hasattr(os, "sysconf"):
-        return float("inf")
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else ""
-    return min(total, int(limit)) if limit.isdigit() else total
 
 
 def check_memory(
@@ -26,7 +13,7 @@ def check_memory(
         num_chains = -(-num_chains // len(backend.devices()))
         available, where, owner = min(limits), " on each device", "a device"
     else:
-        available, where, owner = host_bytes(), "", "this machine"
+        available, where, owner = available_memory(), "", "this machine"
     if (needed := shared + num_chains * per_chain) > available:
         raise MemoryError(
             f"This fit needs about {needed / 1e9:,.1f} GB{where}, but {owner} has "
