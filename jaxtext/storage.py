@@ -7,11 +7,12 @@ a zip archive: ``record.json`` holds the nest, and each array is a ``.npy`` memb
 import json
 import math
 import os
+import shutil
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,12 +38,15 @@ class _LaterVersionError(ValueError):
 def check_writable(path: PathLike, overwrite: bool) -> None:
     """Refuse, before any long work, a path that cannot or must not be written."""
     path = Path(path)
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder: give the name of a file.")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"The folder {path.parent} does not exist: create it first.")
-    if not os.access(path.parent, os.W_OK):
-        raise PermissionError(f"The folder {path.parent} cannot be written: choose another.")
+    folder = (_target(path) if path.is_symlink() else path).parent
+    if path.exists() and not path.is_file():
+        if path.is_dir():
+            raise IsADirectoryError(f"{path} is a folder: give the name of a file.")
+        raise OSError(f"{path} is a device or a pipe: give the name of a file.")
+    if not folder.is_dir():
+        raise FileNotFoundError(f"The folder {folder} does not exist: create it first.")
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(f"The folder {folder} cannot be written: choose another.")
     if path.exists() and not overwrite:
         raise FileExistsError(
             f"{path} already exists: choose another name, or replace it with overwrite=True "
@@ -52,19 +56,74 @@ def check_writable(path: PathLike, overwrite: bool) -> None:
 
 @contextmanager
 def replacing(path: PathLike, overwrite: bool) -> Iterator[IO[bytes]]:
-    """Open a file that takes the path only once it is whole and on disk."""
+    """Open a file that takes the path only once it is whole and on disk.
+
+    It has the permissions of the file that it replaces, and a symbolic link to that stays one.
+    """
     check_writable(path, overwrite)
-    path = Path(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    target = _target(path)
+    partial = target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.partial")
+    mode = 0o600 if target.exists() else 0o666
     try:
-        with partial.open("wb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            _copy_permissions(target, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        check_writable(path, overwrite)  # Another process may have taken the name meanwhile.
-        partial.replace(path)
+        if not overwrite:
+            # Unlike a rename, this fails if another writer has taken the name meanwhile.
+            with suppress(OSError):
+                return target.hardlink_to(partial)
+        check_writable(path, overwrite)
+        partial.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, partial, str(partial)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Refuse a path that another thread or process has locked. A lock dies with its process."""
+    from filelock import FileLock, Timeout
+
+    check_writable(path, overwrite=True)
+    target = _target(path)
+    marker = target.with_name(f".{target.name}.lock")
+    # A soft lock would outlive a job that is killed on another host.
+    lock = FileLock(marker, blocking=False, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise FileExistsError(
+            f"{path} is in use by a fit that is still running: choose another name, or wait."
+        ) from None
+    except OSError:
+        pass  # Some cluster file systems have no locks, and fits must still run there.
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            marker.unlink()
+        lock.release()
+
+
+def _target(path: PathLike) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """As far as the old file exists, and this user and file system can."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            status = old.stat()
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    with suppress(OSError):
+        shutil.copystat(old, new)  # Unlike copymode, this keeps access control lists.
+        os.utime(new)
 
 
 def write(path: PathLike, record: Record, *, overwrite: bool) -> None:

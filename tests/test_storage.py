@@ -1,11 +1,14 @@
+import errno
 import io
 import json
 import os
 import pickle
 import subprocess
 import sys
+import threading
 import tracemalloc
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -159,7 +162,7 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 storage.write(sys.argv[1], {"a": numpy.random.default_rng(0).random(10**5)}, overwrite=True)
 """
     result = subprocess.run([sys.executable, "-c", program, tmp_path / "run"], capture_output=True)
-    assert b"File too large" in result.stderr
+    assert f"File too large: '{tmp_path / 'run'}'".encode() in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
     assert_identical(storage.read(tmp_path / "run"), RECORD)
 
@@ -168,3 +171,87 @@ def test_a_file_that_appears_during_a_write_is_kept(tmp_path):
     with pytest.raises(FileExistsError), storage.replacing(tmp_path / "run", overwrite=False):
         (tmp_path / "run").write_text("theirs")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["theirs"]
+
+
+def unsupported(*_, **__):
+    raise OSError(errno.ENOSYS, "Function not implemented")
+
+
+@pytest.mark.parametrize("overwrite", [True, False])
+def test_two_threads_that_write_one_path_leave_one_whole_file(tmp_path, monkeypatch, overwrite):
+    together, check = threading.Barrier(2, timeout=30), storage.check_writable
+
+    def write(letter):
+        with storage.replacing(tmp_path / "run", overwrite) as file:
+            for _ in range(3):
+                file.write(letter * 2**16)
+                together.wait()
+        return letter
+
+    def slow_check(*arguments):
+        check(*arguments)
+        together.wait()
+
+    monkeypatch.setattr(storage, "check_writable", slow_check)
+    with ThreadPoolExecutor(2) as pool:
+        writers = [pool.submit(write, letter) for letter in (b"a", b"b")]
+    saved = [writer.result() for writer in writers if not writer.exception()]
+    assert len(saved) == 1 + overwrite
+    (file,) = tmp_path.iterdir()
+    assert file.read_bytes() in [letter * 3 * 2**16 for letter in saved]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes and symbolic links")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_overwriting_keeps_the_mode_the_owner_and_a_link(tmp_path, mode):
+    (tmp_path / "store").mkdir()
+    real, link = tmp_path / "store" / "run", tmp_path / "latest"
+    link.symlink_to("store/run")
+    storage.write(link, {}, overwrite=False)
+    (tmp_path / "plain").touch()
+    assert real.stat().st_mode == (tmp_path / "plain").stat().st_mode
+    real.chmod(mode)
+    if os.geteuid() == 0:
+        os.chown(real, 1234, 5678)
+    before = real.stat()
+    with storage.replacing(link, overwrite=True) as file:
+        assert os.fstat(file.fileno()).st_mode == before.st_mode
+        file.write(b"new")
+    assert (link.is_symlink(), real.read_bytes()) == (True, b"new")
+    assert (real.stat().st_uid, real.stat().st_gid) == (before.st_uid, before.st_gid)
+    assert real.stat().st_mode == before.st_mode
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+def test_a_pipe_is_never_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="device or a pipe"):
+        storage.write(tmp_path / "pipe", {}, overwrite=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs flock")
+def test_a_file_system_without_locks_or_hard_links_still_serves(tmp_path, monkeypatch):
+    monkeypatch.setattr("fcntl.flock", unsupported)
+    monkeypatch.setattr(type(tmp_path), "hardlink_to", unsupported)
+    with storage.locked(tmp_path / "run"):
+        storage.write(tmp_path / "run", RECORD, overwrite=False)
+    assert_identical(storage.read(*tmp_path.iterdir()), RECORD)
+
+
+def test_a_lock_holds_against_other_processes_and_dies_with_its_own(tmp_path):
+    program = """
+import sys
+from jaxtext import storage
+with storage.locked(sys.argv[1]):
+    print(flush=True)
+    input()
+"""
+    command, pipe = [sys.executable, "-c", program, tmp_path / "run"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as child:
+        child.stdout.readline()
+        with pytest.raises(FileExistsError, match="in use"), storage.locked(tmp_path / "run"):
+            pass
+        child.kill()
+    with storage.locked(tmp_path / "run"):
+        pass
+    assert not any(tmp_path.iterdir())

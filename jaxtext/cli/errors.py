@@ -68,7 +68,7 @@ def errors(
         show(result.table[["documents", "observed", "replicated", "p_value"]])
         panels.append(partial(jaxtext.plot_predictive_check, result))
     if plot:
-        _draw(panels, plot)
+        _draw(panels, plot, overwrite)
         notice(f"Wrote {plot}")
 
 
@@ -76,10 +76,13 @@ def _percent(share: float) -> str:
     return "" if share != share else f"{100 * share:.3g}%"
 
 
-def _draw(panels: Sequence[Callable[..., object]], path: Path) -> None:
+def _draw(panels: Sequence[Callable[..., object]], path: Path, overwrite: bool) -> None:
     from matplotlib.figure import Figure
+
+    from jaxtext import storage
 
     figure = Figure(figsize=(5 * len(panels), 4), layout="constrained")
     for plot, ax in zip(panels, figure.subplots(1, len(panels)), strict=True):
         plot(ax)
-    figure.savefig(path, dpi=150)
+    with storage.replacing(path, overwrite) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)

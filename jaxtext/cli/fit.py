@@ -1,6 +1,7 @@
 """``jaxtext fit``: from a file to a saved run."""
 
 import dataclasses
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,9 +69,13 @@ def fit(
 ) -> None:
     """Fit a model to a file of documents, and print its topics."""
     from jaxtext.cli import results
+    from jaxtext.models.core.checkpoints import Checkpoint
     from jaxtext.models.core.sampled import SampledModel
 
     check_choice("--model", model := model.lower().replace("_", "-"), MODELS)
+    checkpoint = Checkpoint.at(out)
+    if out and not overwrite:
+        _refuse_unfinished(out)
     options.check_outputs([out, report], [file, graph, cue_words, vocabulary], overwrite)
     estimator = _build(
         model,
@@ -100,17 +105,36 @@ def fit(
         results.check_scorable(held_out, by_labels=model in (*SENTENCE_MODELS, "naive-bayes"))
 
     if is_sampled:
-        result = estimator.fit(corpus, seed=seed, checkpoint=out, overwrite=overwrite, **sampling)
+        sampling |= {"seed": seed, "checkpoint": checkpoint, "overwrite": overwrite}
+        result = estimator.fit(corpus, **sampling)
     else:
         result = estimator.fit(corpus)
-        if out:
-            result.save(out, overwrite=overwrite)
-    results.summarise(result, out)
+        if checkpoint:
+            with checkpoint.held():
+                checkpoint.save(result, finished=True)
+            checkpoint.finish(result)
+    results.summarise(result, checkpoint)
     if report:
         jaxtext.write_report(result, report, overwrite=overwrite)
         notice(f"Wrote {report}")
     if holdout is not None:
         print(results.held_out_score(result, held_out))
+
+
+def _refuse_unfinished(out: Path) -> None:
+    """After a kill, the usual advice to overwrite would destroy the work so far."""
+    from jaxtext import storage
+
+    try:
+        run = storage.read(out)["result"]["run"]
+        done, total = run["sweeps_done"], run["schedule"]["num_sweeps"]
+    except (OSError, ValueError, KeyError):
+        return
+    if done < total:
+        raise FileExistsError(
+            f"{out} holds a run that stopped after {done:,} of {total:,} sweeps: finish it with "
+            f"`jaxtext resume {shlex.quote(str(out))}`, or choose another name for a new run."
+        )
 
 
 def _build(name: str, settings: options.Arguments) -> Any:

@@ -1,5 +1,6 @@
 """What the commands print about a new fit. Importing this starts JAX."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -11,22 +12,25 @@ from jaxtext.corpus.metadata import Label
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, offers
+from jaxtext.models.core.checkpoints import Checkpoint
 
 _INTERRUPTED = 130
 
 
-def summarise(fit: Fitted, out: Path | None) -> None:
-    """Print a new fit, and stop with the usual status if Ctrl-C cut it short."""
+def summarise(fit: Fitted, checkpoint: Checkpoint | None) -> None:
+    """Print a new fit, and stop with a status of failure if it was cut short or not saved."""
     show(fit._overview())
     notice(fit._headline())
     if offers(fit, can.ComparesChains) and fit.num_chains > 1:
         notice(fit._what_recurs().partition(";")[0] + ".")
-    if out:
+    if out := checkpoint and checkpoint.saved_as:
         notice(f"Saved {out}")
     if offers(fit, can.HasChains) and not fit.finished:
         if out:
-            notice(f"To finish the run: jaxtext resume {out}")
+            notice(f"To finish the run: jaxtext resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED)
+    if checkpoint and out != Path(checkpoint):
+        raise typer.Exit(1)
 
 
 def check_scorable(held_out: Corpus, by_labels: bool) -> None:

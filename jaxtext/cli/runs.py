@@ -21,13 +21,15 @@ def resume(
     """Finish a stopped run, or extend a finished one, in place."""
     from jaxtext.cli.results import summarise
     from jaxtext.models.core.capabilities import HasChains, offers
+    from jaxtext.models.core.checkpoints import Checkpoint
 
     result = jaxtext.load(run)
     if not offers(result, HasChains):
         raise ValueError(f"{run} holds {result.model._name}, which runs no chains to resume.")
     if sweeps is not None:
         check_count("--sweeps", sweeps, minimum=0)
-    summarise(result.resume(sweeps, checkpoint=run), run)
+    checkpoint = Checkpoint(run)
+    summarise(result.resume(sweeps, checkpoint=checkpoint), checkpoint)
 
 
 def topics(

@@ -1,5 +1,6 @@
 """The command line, run in this process except where the process itself matters."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -129,10 +130,30 @@ def test_ctrl_c_saves_the_run_and_resume_finishes_it(run, monkeypatch):
         stopped = run(f"{line} part.jaxtext")
     assert stopped.status == 130
     assert "jaxtext resume part.jaxtext" in stopped.err
+    again = run(f"{line} part.jaxtext")
+    assert again.status == 1
+    assert "after 12 of 20 sweeps: finish it with `jaxtext resume part.jaxtext`" in again.err
+    assert "--overwrite" not in again.err
     assert jt.load("part.jaxtext").num_sweeps == 12
     assert run("resume part.jaxtext").out.splitlines() == whole.out.splitlines()[:-1]
     run("resume part.jaxtext --sweeps 5")
     assert jt.load("part.jaxtext").num_sweeps == 25
+
+
+@pytest.mark.parametrize("line", [FIT, "fit docs.csv --model naive-bayes --labels kind"])
+def test_a_run_whose_folder_has_gone_is_saved_here_and_named(run, monkeypatch, line):
+    def save(fit, path, save=Fit.save, **options):
+        shutil.rmtree("runs", ignore_errors=True)
+        save(fit, path, **options)
+
+    Path("runs").mkdir()
+    monkeypatch.setattr(Fit, "save", save)
+    result = run(f"{line} --out runs/r.jaxtext")
+    (saved,) = Path.cwd().glob("r-*.jaxtext")
+    assert result.status == 1
+    assert f"Warning: The run could not be saved as {Path('runs/r.jaxtext')}" in result.err
+    assert result.err.endswith(f"Saved {saved}\n")
+    assert result.out == run(f"topics {saved.name}").out
 
 
 def test_word_options_reach_the_reader(run):

@@ -7,12 +7,15 @@ import signal
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import jaxtext as jt
+from jaxtext.inference import driver
+from jaxtext.models.core import checkpoints
 from tests.contract.test_contract import CASES, assert_same, fitted, run
 
 CASE = "author-topic-numba"
@@ -80,7 +83,33 @@ def test_a_run_killed_at_20_random_moments_resumes_to_the_same_result(tmp_path):
         assert_same(run(CASE, num_sweeps=unbroken.num_sweeps, checkpoint=path), unbroken)
 
 
-def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
+@pytest.fixture
+def spare(tmp_path, monkeypatch):
+    """The only place for a run that cannot be saved where it should."""
+    (folder := tmp_path / "spare").mkdir()
+    monkeypatch.setattr(checkpoints, "_SPARE_FOLDERS", (tmp_path / "absent", folder))
+    return folder
+
+
+@pytest.fixture
+def during_the_fit(monkeypatch):
+    """Takes an action for each of some sweeps, in a run that saves at every chance."""
+    actions, sweep_to = {}, driver._Chains.sweep_to
+
+    def acting(chains, stop):
+        sweep_to(chains, stop)
+        actions.pop(stop, list)()
+
+    fitted(CASE)
+    monkeypatch.setattr(driver, "CHECKPOINT_SECONDS", 0)
+    clock = types.SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr(driver, "time", clock)
+    monkeypatch.setattr(driver._Chains, "sweep_to", acting)
+    yield actions
+    assert not actions
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch, spare):
     half = run(CASE, num_sweeps=5, checkpoint=tmp_path / "run")
 
     def full(_):
@@ -88,10 +117,66 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
-        with pytest.raises(OSError, match="space"):
-            half.resume(5, checkpoint=tmp_path / "run")
-    assert [path.name for path in tmp_path.iterdir()] == ["run"]
-    assert_same(jt.load(tmp_path / "run").resume(5), fitted(CASE))
+        with pytest.warns(RuntimeWarning, match=r"run \(No space left on device\)\. Nor could"):
+            whole = half.resume(5, checkpoint=tmp_path / "run")
+    assert_same(whole, fitted(CASE))
+    assert {path.name for path in tmp_path.rglob("*")} == {"run", "spare"}
+    assert_same(jt.load(tmp_path / "run").resume(5), whole)
+
+
+def test_a_fit_outlives_its_folder_and_is_saved_elsewhere(tmp_path, during_the_fit, spare):
+    (folder := tmp_path / "runs").mkdir()
+    during_the_fit[5] = lambda: shutil.rmtree(folder)
+    with pytest.warns(RuntimeWarning) as caught:
+        assert_same(run(CASE, checkpoint=folder / "run.jaxtext"), fitted(CASE))
+    (saved,) = spare.glob("run-*.jaxtext")
+    assert_same(jt.load(saved), fitted(CASE))
+    first, last = (str(w.message) for w in caught if w.category is RuntimeWarning)
+    assert f"{folder / 'run.jaxtext'} (The folder {folder} does not exist). The fit goes" in first
+    assert str(saved) in last
+
+
+def test_checkpoints_go_on_once_they_can(tmp_path, during_the_fit, spare):
+    (folder := tmp_path / "runs").mkdir()
+    during_the_fit.update({3: lambda: shutil.rmtree(folder), 7: folder.mkdir})
+    with pytest.warns(RuntimeWarning, match="will try again"):
+        run(CASE, checkpoint=folder / "run")
+    assert_same(jt.load(folder / "run"), fitted(CASE))
+    assert not any(spare.iterdir())
+
+
+@pytest.mark.parametrize("sweep", [1, 5], ids=["not yet written", "written"])
+def test_a_running_fits_checkpoint_is_refused_to_another(tmp_path, during_the_fit, sweep):
+    def second():
+        for options in {}, {"seed": 1}, {"overwrite": True}:
+            with pytest.raises(FileExistsError, match="still running"):
+                run(CASE, checkpoint=tmp_path / "link", **options)
+
+    (tmp_path / "link").symlink_to("run")
+    during_the_fit[sweep] = second
+    run(CASE, checkpoint=tmp_path / "run")
+    assert {path.name for path in tmp_path.iterdir()} == {"run", "link"}
+    assert_same(jt.load(tmp_path / "run"), fitted(CASE))
+
+
+def test_a_file_that_takes_a_new_checkpoints_name_is_kept(tmp_path, during_the_fit, spare):
+    path = tmp_path / "run"
+    waiting = checkpoints.Checkpoint(path)
+    during_the_fit[1] = lambda: path.write_text("theirs")
+    with pytest.warns(RuntimeWarning, match="already exists"):
+        run(CASE, checkpoint=path)
+    with pytest.raises(FileExistsError, match="has changed"):
+        run(CASE, checkpoint=waiting, overwrite=True)
+    assert path.read_text() == "theirs"
+    assert_same(jt.load(*spare.iterdir()), fitted(CASE))
+
+
+def test_another_jobs_unfinished_run_is_to_be_resumed(tmp_path, during_the_fit):
+    during_the_fit[5] = lambda: shutil.copy(tmp_path / "run", tmp_path / "killed")
+    run(CASE, checkpoint=tmp_path / "run")
+    with pytest.raises(FileExistsError, match="resume") as refusal:
+        run(CASE, checkpoint=tmp_path / "killed", seed=1)
+    assert "overwrite" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Handing fits to the driver: one at a time, or several settings vmapped together."""
 
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -11,9 +11,9 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver
 from jaxtext.inference.run import Run
+from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.plans import Options
 from jaxtext.ops import backend
-from jaxtext.storage import PathLike
 
 if TYPE_CHECKING:
     from jaxtext.models.core.sampled import SampledFit, SampledModel
@@ -29,7 +29,7 @@ class Job(Generic[FitT]):
     corpus: Corpus
     run: Run
     num_chains: int
-    checkpoint: PathLike | None
+    checkpoint: Checkpoint | None
     result: Callable[[Run], FitT]
 
     def batch_key(self) -> Hashable:
@@ -70,10 +70,15 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
     def save(run: Run) -> None:
         for job, fit in zip(jobs, results(run), strict=True):
             if job.checkpoint is not None:
-                fit.save(job.checkpoint, overwrite=True)
+                job.checkpoint.save(fit, finished=fit.finished)
 
     here = first.run_here()
-    with backend.on_host(required=True) if here.on_host else nullcontext():
+    with ExitStack() as stack:
+        for job in jobs:
+            if job.checkpoint is not None:
+                stack.enter_context(job.checkpoint.held())
+        if here.on_host:
+            stack.enter_context(backend.on_host(required=True))
         kernel, data = first.model._prepare(first.corpus, first.model._plan_of(here))
         data = data if kernel.sharding else jax.device_put(data)
         run = driver.advance(
@@ -85,5 +90,8 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
             num_settings=len(jobs),
         )
     fits = results(run)
+    for job, fit in zip(jobs, fits, strict=True):
+        if job.checkpoint is not None:
+            job.checkpoint.finish(fit)
     fits[0]._warn_after_sampling()
     return fits

@@ -21,6 +21,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.core.base import Fit, Model, ModelT
+from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.generation import Program, generator
 from jaxtext.models.core.jobs import FitT, Job, sample
 from jaxtext.models.core.plans import Options, Plan, PlanT
@@ -70,7 +71,8 @@ class SampledModel(Model, Generic[FitT, PlanT]):
                 corpus split across the devices).
             num_lanes: Tokens updated at once by a lane sweep; by default set by the corpus.
             checkpoint: A run file, written about once a minute and at the end. If it already
-                holds this same job, the job goes on from there; any other file is refused.
+                holds this same job, the job goes on from there; any other file is refused, as is
+                one that a running fit uses. If it cannot be written, a warning says so.
             overwrite: Start afresh instead, replacing whatever the checkpoint holds.
             progress: Whether to show a bar; by default, only on a terminal.
         """
@@ -103,8 +105,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         plan = self._plan(corpus, options._replace(num_chains=num_chains))
         self._check_size(corpus, plan, num_chains)
         run = Run(int(options.seed), schedule, plan.to_record(), state={})
-        if checkpoint is not None:
-            storage.check_writable(checkpoint, overwrite=True)
+        checkpoint = Checkpoint.at(checkpoint)
         if not overwrite:
             run = (
                 self._checkpointed(checkpoint, corpus, run, num_chains, options.left_open()) or run
@@ -169,7 +170,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         corpus: Corpus,
         run: Run,
         num_chains: int,
-        checkpoint: PathLike | None,
+        checkpoint: Checkpoint | None,
         progress: bool | None,
         wrap: Callable[[Run], FitT] | None = None,
     ) -> FitT:
@@ -178,7 +179,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
 
     def _checkpointed(
         self,
-        path: PathLike | None,
+        path: Checkpoint | None,
         corpus: Corpus,
         job: Run,
         num_chains: int,
@@ -203,6 +204,11 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             or stored.num_chains != num_chains
             or self._identity(stored, left_open) != self._identity(job, left_open)
         ):
+            if stored and stored.sweeps_done < stored.schedule.num_sweeps:
+                raise FileExistsError(
+                    f"{path} holds another run, which is unfinished: load it and call resume(), "
+                    "or choose another name for the checkpoint."
+                )
             raise FileExistsError(
                 f"{path} holds another run: choose another name for the checkpoint, or replace it "
                 "by passing overwrite=True to fit."
@@ -330,6 +336,7 @@ class SampledFit(Fit[ModelT]):
             check_count("extra_sweeps", extra_sweeps, minimum=0)
             total = run.sweeps_done + extra_sweeps
             run = replace(run, schedule=replace(run.schedule, num_sweeps=total))
+        checkpoint = Checkpoint.at(checkpoint)
         self.model._checkpointed(checkpoint, self.corpus, run, run.num_chains)
         return self.model._sample(
             self.corpus,

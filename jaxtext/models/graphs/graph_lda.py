@@ -17,6 +17,7 @@ from jaxtext.corpus.metadata import is_list
 from jaxtext.inference import driver
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
+from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.plans import Options, Plan
@@ -288,6 +289,7 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
             earlier_edges=[moved[list(edge)].tolist() for edge in sorted(outline.edges)],
         )
         fresh = replace(job.run, plan=plan.to_record())
+        checkpoint = Checkpoint.at(checkpoint)
         if (run := model._checkpointed(checkpoint, corpus, fresh, num_chains)) is None:
             earlier = Earlier(
                 moved[outline.slots],
