@@ -1,7 +1,7 @@
 """scikit-learn estimators, for ``Pipeline`` and ``GridSearchCV``. Needs the "export" extra.
 
-``X`` is a matrix of word counts, a list of texts or of token lists, a ``Corpus``, or a DataFrame
-with a "text" column and, if the model uses them, an "authors" column. Texts are tokenised
+``X`` is a matrix of word counts, a list or column of texts, token lists, a ``Corpus``, or a
+DataFrame with a "text" column and, if the model uses them, an "authors" column. Texts are tokenised
 with ``corpus_options``, a dict of the options of ``Corpus.from_texts``. After ``fit``, the
 attribute ``fit_`` holds jaxtext's own result, with all its tables.
 """
@@ -37,11 +37,44 @@ Input: TypeAlias = Documents | np.ndarray | sparse.sparray | pd.DataFrame
 
 
 def _is_matrix(X: Input) -> bool:
-    if isinstance(X, pd.DataFrame):
-        return all(dtype.kind in "biuf" for dtype in X.dtypes)
+    """Whether ``X`` holds numbers, be they stored as objects."""
     if isinstance(X, list | tuple):
         return len(X) > 0 and is_list(X[0]) and isinstance(next(iter(X[0]), None), Real)
-    return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
+    if not isinstance(X, np.ndarray | pd.DataFrame):
+        return sparse.issparse(X)
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]
+    if all(dtype.kind in "biufc" for dtype in dtypes):
+        return True
+    if X.ndim != 2:
+        return False
+    if X.shape[1] == 1:  # Texts, even if all are missing or are digits such as "1984".
+        return pd.api.types.infer_dtype(np.ravel(X)) == "integer"
+    try:
+        np.asarray(X, float)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _documents(X: Input, *, tokens_expected: bool) -> Documents:
+    """A text or a token list for each row. Pipelines pass a column of texts as n rows of one."""
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        if X.shape[1] == 1:
+            return X[:, 0].tolist()
+        if any(2 * sum(map(_has_words, column)) > len(X) for column in X.T):
+            raise ValueError(
+                f"X has {X.shape[1]} columns, with texts among them: join them into one, or give "
+                "a DataFrame with 'text' and 'authors'. Give tokens as a list of lists."
+            )
+    elif isinstance(X, list | tuple) and not tokens_expected:
+        cells = [row[0] for row in X if isinstance(row, list | tuple) and len(row) == 1]
+        if len(cells) == len(X) and any(map(_has_words, cells)):
+            return cells
+    return X
+
+
+def _has_words(cell: object) -> bool:
+    return isinstance(cell, str) and " " in cell.strip()
 
 
 class _TextEstimator(base.BaseEstimator):
@@ -51,27 +84,35 @@ class _TextEstimator(base.BaseEstimator):
     def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.positive_only = True
+        tags.input_tags.categorical = True  # The only tag that asks for whole numbers.
         return tags
 
     def _corpus(self, X: Input, *, training: bool) -> Corpus:
         """``X`` as a corpus: new documents are expressed in the fitted vocabulary."""
+        if hasattr(X, "__array__") and not isinstance(X, pd.DataFrame | pd.Series):
+            X = np.asarray(X)
+        is_matrix = _is_matrix(X)
         if training:
             self.__dict__.pop("n_features_in_", None)
             self.__dict__.pop("feature_names_in_", None)
         else:
             validation.check_is_fitted(self, "fit_")
-            if _is_matrix(X) != hasattr(self, "n_features_in_"):
-                kind = "texts" if _is_matrix(X) else "a matrix of counts"
+            if is_matrix != hasattr(self, "n_features_in_"):
+                kind = "texts" if is_matrix else "a matrix of counts"
                 raise ValueError(f"This estimator was fitted to {kind}: give it {kind} again.")
         options = (self.corpus_options or {}) if training else {}
         authors = None
-        if _is_matrix(X):
-            counts = validation.validate_data(self, X, accept_sparse=True, reset=training)
+        if is_matrix:
+            counts = validation.validate_data(
+                self, X, accept_sparse="csr", ensure_non_negative=True, reset=training
+            )
             X = Corpus.from_counts(counts, getattr(self, "feature_names_in_", None), **options)
         elif isinstance(X, pd.DataFrame):
             if "text" not in X and X.shape[1] != 1:
                 raise ValueError(f"X needs a column named 'text', but has {list(X)!r:.200}.")
             X, authors = X["text"] if "text" in X else X.iloc[:, 0], X.get("authors")
+        else:
+            X = _documents(X, tokens_expected=not training and self.fit_.corpus.tokenizer is None)
         if not training:
             corpus = self.fit_.corpus._encode(X)[0]
         elif isinstance(X, Corpus):
@@ -185,6 +226,12 @@ class NaiveBayes(base.ClassifierMixin, _TextEstimator):
     _: dataclasses.KW_ONLY
     rule: str = "posterior_mean"
     corpus_options: Record | None = None
+
+    def __sklearn_tags__(self) -> utils.Tags:
+        tags = super().__sklearn_tags__()
+        # As for MultinomialNB: scikit-learn's yardstick is Gaussian blobs, which are no counts.
+        tags.classifier_tags.poor_score = True
+        return tags
 
     def fit(self, X: Input, y: ArrayLike) -> Self:
         """Count each class's words."""

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 import jaxtext as jt
 from jaxtext.sklearn import LDA, AuthorTopic, NaiveBayes, TopicModel
@@ -75,6 +78,62 @@ def test_naive_bayes_equals_scikit_learns(form, labels):
 def test_naive_bayes_is_searched_on_texts_or_tokens(documents):
     grid = {"rule": ["posterior_mean", "bayesian"]}
     assert GridSearchCV(NaiveBayes(), grid, cv=2).fit(documents, LABELS).best_score_ == 1
+
+
+COLUMNS = {
+    "objects": lambda texts: np.array(texts, object)[:, None],
+    "strings": lambda texts: np.array(texts)[:, None],
+    "lists": lambda texts: [[text] for text in texts],
+}
+
+
+@pytest.mark.parametrize("form", COLUMNS.values(), ids=COLUMNS)
+def test_a_column_of_texts_is_texts(form):
+    plain, new = NaiveBayes().fit(TEXTS, LABELS), ["A wren and a robin", "Apple"]
+    for estimator in plain, NaiveBayes().fit(form(TEXTS), LABELS):
+        np.testing.assert_array_equal(estimator.predict_proba(form(new)), plain.predict_proba(new))
+    np.testing.assert_array_equal(plain.predict(form(["1984"])), plain.predict(["1984"]))
+
+
+def test_texts_pass_through_an_imputer():
+    table = pd.DataFrame({"body": [np.nan, *TEXTS[1:]], "title": TEXTS}, dtype=object)
+
+    def pipeline(*columns):
+        filled = SimpleImputer(strategy="constant", fill_value=""), list(columns)
+        return make_pipeline(make_column_transformer(filled), NaiveBayes())
+
+    assert pipeline("body").fit(table[::2], LABELS[::2]).score(table[1::2], LABELS[1::2]) == 1
+    with pytest.raises(ValueError, match="2 columns, with texts among them"):
+        pipeline("body", "title").fit(table, LABELS)
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_counts_stored_as_objects_are_counts(form):
+    objects, plain = form(COUNTS.toarray().astype(object)), NaiveBayes().fit(COUNTS, LABELS)
+    for estimator in plain, NaiveBayes().fit(objects, LABELS):
+        np.testing.assert_array_equal(estimator.predict_proba(objects), plain.predict_proba(COUNTS))
+
+
+def test_tokens_stay_tokens_in_an_array_or_alone():
+    estimator = NaiveBayes().fit(np.array([["new york", "city"], ["oak", "elm"]]), ["town", "tree"])
+    assert set(estimator.fit_.vocabulary) == {"new york", "city", "oak", "elm"}
+    assert estimator.predict_proba([["new york"]])[0, 0] > 0.9
+
+
+# No check is expected to fail. AuthorTopic is left out, as the checks give no authors.
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        NaiveBayes(),
+        pytest.param(LDA(2, num_sweeps=4), marks=pytest.mark.slow),
+        pytest.param(TopicModel(jt.LDA(2), num_sweeps=4), marks=pytest.mark.slow),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_scikit_learns_own_checks_pass(estimator):
+    results = check_estimator(estimator, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
 
 
 def test_mistakes_are_named():
