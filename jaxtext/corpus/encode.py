@@ -33,7 +33,7 @@ def as_corpus(corpus: CorpusT, new: object) -> CorpusT:
 
 def _tokenize_like(corpus: CorpusFields, texts: tuple[str, ...]) -> Tokens:
     if corpus.tokenizer is None:
-        return index_by_spelling(texts, corpus.vocabulary)
+        return _comparable(corpus, index_by_spelling(texts, corpus.vocabulary))
     return tokenize(texts, corpus.tokenizer)
 
 
@@ -49,7 +49,24 @@ def retokenize(corpus: CorpusFields, new: CorpusFields) -> Tokens:
             ours = replace(ours or new.tokenizer, function=new.tokenizer.function)
             return tokenize(rows.texts, ours)
         return _tokenize_like(corpus, rows.texts)
-    return Tokens(new.words, rows.offsets, new.vocabulary)
+    return _comparable(corpus, Tokens(new.words, rows.offsets, new.vocabulary), counts=True)
+
+
+def _comparable(corpus: CorpusFields, new: Tokens, *, counts: bool = False) -> Tokens:
+    """Refuse words where the other side has only column numbers, as none would match."""
+    ours, theirs = corpus.vocabulary, new.vocabulary
+    if ours and all(map(str.isdigit, ours)):
+        if 2 * sum(map(str.isdigit, theirs)) < len(theirs):
+            raise ValueError(
+                "The fit knows its words only by number: give counts with the same columns and no "
+                "vocabulary, or fit again with Corpus.from_counts(matrix, vocabulary)."
+            )
+    elif counts and all(map(str.isdigit, theirs)) and 2 * len({*theirs} & {*ours}) < len(theirs):
+        raise ValueError(
+            "These counts have no vocabulary, so their columns cannot be matched to the fit's "
+            "words: name them, as in Corpus.from_counts(matrix, fit.vocabulary)."
+        )
+    return new
 
 
 def with_tokens(new: CorpusT, tokens: Tokens, like: CorpusT) -> CorpusT:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,17 @@ class Model(ABC):
 
     def __sklearn_clone__(self) -> "Model":
         return type(self)(**self.get_params())
+
+    if not TYPE_CHECKING:  # A type checker would take it to allow every name.
+
+        def __getattr__(self, name: str) -> object:
+            # A property that raised AttributeError arrives here too, and must keep its own.
+            if name.startswith("_") or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            raise AttributeError(
+                f"{type(self).__name__} has no {name!r}, as a model holds only settings. For "
+                "results, call fit first and ask what it returns: fit = model.fit(corpus)."
+            )
 
     def _settings(self) -> Record:
         """The settings as JSON and arrays. ``_from_settings`` must undo any conversion."""
