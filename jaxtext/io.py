@@ -52,7 +52,11 @@ def load(path: storage.PathLike, *, tokenizer: Splitter | None = None) -> "Loade
         corpus = Corpus._from_record(record["corpus"], tokenizer)
         return cast("LoadedFit", _restore(model, corpus, record["result"]))
     except (ValueError, OverflowError) as error:
-        raise storage.damaged(path, error) from error
+        # Its checksums hold, so the file is as it was written, and may be the only copy.
+        raise ValueError(
+            f"{path} is damaged by another program, or has met a bug in jaxtext "
+            f"({str(error).rstrip('.')}): if only jaxtext wrote it, keep it and report this error."
+        ) from error
 
 
 def model_class(name: str) -> type[Model]:

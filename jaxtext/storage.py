@@ -164,15 +164,10 @@ def read(path: PathLike) -> Record:
             *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
             *(KeyError, TypeError, ValueError, SyntaxError, tokenize.TokenError),
         ) as error:
-            raise damaged(path, error) from error
-
-
-def damaged(path: PathLike, cause: Exception) -> ValueError:
-    """The error for a file that is not a whole run."""
-    return ValueError(
-        f"{path} is damaged or is not a jaxtext run file ({str(cause).rstrip('.')}): "
-        "restore it from a copy, or fit again."
-    )
+            raise ValueError(
+                f"{path} is damaged or is not a jaxtext run file ({str(error).rstrip('.')}): "
+                "restore it from a copy, or fit again."
+            ) from error
 
 
 def _read_archive(archive: zipfile.ZipFile, path: Path) -> Record:

@@ -1,6 +1,9 @@
 """A fit as an xarray DataTree, laid out as ArviZ expects."""
 
+import warnings
 from collections.abc import Collection
+from contextlib import suppress
+from importlib import metadata
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,9 +23,19 @@ def to_datatree(fit: Fitted) -> "DataTree":
     ``posterior`` holds the label-free traces by chain and draw, ``warmup_posterior`` their
     burn-in, and ``sample_stats`` the log joint as ``lp``. ``estimates`` holds the fit's matrices,
     such as ``topic_word``, with named axes. A model without chains has only that group.
+
+    ArviZ before 1.0, the newest for Python 3.11, needs ``az.from_datatree(tree)`` first. If that is
+    what is installed, a warning says so.
     """
     needs(fit, Fitted, "to_datatree")
     xarray = require("xarray", "export")
+    with suppress(metadata.PackageNotFoundError):
+        if (version := metadata.version("arviz")).startswith("0."):
+            warnings.warn(
+                f"ArviZ {version} does not read a DataTree itself: pass it az.from_datatree(tree), "
+                "or install ArviZ 1, which needs Python 3.12.",
+                stacklevel=2,
+            )
     groups = _draws(fit) if offers(fit, can.HasChains) else {}
     groups["estimates"] = _estimates(fit)
     about = {

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -54,8 +53,7 @@ def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
         tables["trends"] = fit.trends
         tables["topics_over_time"] = lambda: fit.topics_over_time().add_prefix("topic_")
     if offers(fit, can.HasGraph):
-        tables["edges"] = lambda: nx.to_pandas_edgelist(fit.graph, "parent", "child")
-        tables["paths"] = fit.paths
+        tables |= {"edges": fit.edges, "paths": fit.paths}
     if offers(fit, can.HasChains):
         tables |= {"traces": fit.traces, "diagnostics": fit.diagnostics}
     return tables

@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import jaxtext as jt
+from jaxtext.exports import datatree
 from jaxtext.exports.topic_map import topic_map
 from tests.report import planted
 from tests.report.saved import every_model, fitted
@@ -28,6 +29,8 @@ def test_every_model_writes_its_tables_with_no_formula(name, tmp_path):
     for path in paths:
         header, *rows = csv.reader(path.read_text("utf-8").splitlines())
         assert all(header)
+        if path.stem == "edges":
+            assert header == list(fit.edges())
         assert {len(row) for row in rows} == {len(header)}
         assert not any(cell.startswith("=") for row in rows for cell in row)
 
@@ -63,6 +66,27 @@ def test_every_model_becomes_a_datatree(name):
         np.testing.assert_array_equal(tree["posterior"]["sweep"], kept.columns)
     else:
         assert tree["estimates"]["word"].values.tolist() == list(fit.vocabulary)
+
+
+def test_an_arviz_that_reads_no_datatree_gets_advice(monkeypatch, recwarn):
+    fit = fitted("lda-numba")
+    jt.to_datatree(fit)  # Libraries ask for versions as they are imported.
+    monkeypatch.setattr(datatree.metadata, "version", lambda _: "1.0.0")
+    recwarn.clear()
+    jt.to_datatree(fit)
+    assert not recwarn
+    monkeypatch.setattr(datatree.metadata, "version", lambda _: "0.23.4")
+    with pytest.warns(UserWarning, match=r"ArviZ 0\.23\.4 .* az\.from_datatree"):
+        jt.to_datatree(fit)
+
+
+def test_arviz_summarises_the_traces():
+    az = pytest.importorskip("arviz", reason="make test-floors installs ArviZ")
+    fit = fitted("lda-numba")
+    tree = jt.to_datatree(fit)
+    summary = az.summary(az.from_datatree(tree) if az.__version__.startswith("0.") else tree)
+    mean = fit.traces().query("not burn_in")["log_joint"].mean()
+    assert float(summary.loc["log_joint", "mean"]) == pytest.approx(mean, rel=0.01)
 
 
 @on_planted

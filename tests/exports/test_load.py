@@ -44,6 +44,16 @@ def test_any_forged_entry_is_harmless_or_called_damage(name, monkeypatch):
     assert refused > 4 * len(FORGED)
 
 
+@pytest.mark.parametrize("owner", [jt.LDAFit, jt.Corpus])
+def test_a_fault_that_may_be_ours_never_condemns_the_file(owner, monkeypatch):
+    def broken(*_, **__):
+        raise ValueError("ours")
+
+    monkeypatch.setattr(owner, "__init__", broken)
+    with pytest.raises(ValueError, match=r"bug in jaxtext \(.*ours\).* keep it"):
+        jt.load(FOLDER / "lda-numba.jaxtext")
+
+
 @every_model
 @pytest.mark.parametrize("bug", [AttributeError, IndexError, KeyError, TypeError])
 def test_a_bug_surfaces_as_itself(name, bug, monkeypatch):

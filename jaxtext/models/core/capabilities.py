@@ -99,6 +99,7 @@ class ComparesChains(HasTopics, HasChains, Protocol):
 class HasGraph(HasTopics, Protocol):
     graph: nx.DiGraph
 
+    def edges(self) -> pd.DataFrame: ...
     def paths(self) -> pd.DataFrame: ...
 
 
