@@ -2,10 +2,13 @@ PYTHON ?= python3
 CUDA ?= cuda
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
+# Between them, these reach every dependency.
+FLOOR_TESTS ?= tests/cli tests/corpus tests/exports tests/report tests/test_sklearn.py \
+	tests/test_storage.py tests/contract/test_saved_runs.py
 # Python compiles the modules that the tests import, which is far quicker than pip compiling all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-quick test-all test-cuda docs gpu
+.PHONY: demo test lint test-quick test-all test-cuda test-floors docs gpu
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
@@ -31,6 +34,10 @@ docs: .venv/installed-docs
 test-cuda: .venv-cuda/installed
 	JAX_PLATFORMS=cpu JAX_ENABLE_COMPILATION_CACHE=false \
 		.venv-cuda/bin/pytest -q -n auto --maxprocesses 8 tests/samplers/sweep/cuda/compiled.py
+
+test-floors: .venv-floors/installed
+	JAXTEXT_TEST_CACHE=.venv-floors/cache .venv-floors/bin/pytest -q -m "not slow" --compile barely \
+		$(FLOOR_TESTS)
 
 gpu: .venv/installed-gpu
 	$(BIN)/python -m experiments.benchmarks.gpu
@@ -58,4 +65,12 @@ $(BIN)/python:
 .venv-cuda/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-cuda
 	.venv-cuda/bin/python -m pip install --quiet --editable ".[test-cuda]"
+	touch $@
+
+# The oldest release that pyproject.toml allows of each direct dependency, and the newest of theirs.
+.venv-floors/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-floors
+	.venv-floors/bin/python -m pip install --quiet uv
+	.venv-floors/bin/uv pip install --quiet --python .venv-floors --resolution lowest-direct \
+		--only-binary :all: --editable ".[test-floors]"
 	touch $@

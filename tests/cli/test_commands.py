@@ -218,6 +218,12 @@ def test_bad_input_gets_one_sentence_and_changes_no_file(run, tmp_path, line, ca
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_missing_argument_is_named(run):
+    result = run("fit")
+    assert result.status == 2
+    assert "Missing argument" in result.err
+
+
 def test_text_cannot_steer_the_terminal(run):
     Path("odd.csv").write_text("text,kind\napple,\x1b[2Jred\nsaw,blue\n")
     result = run("fit odd.csv --model naive-bayes --labels kind")
