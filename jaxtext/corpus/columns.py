@@ -1,7 +1,9 @@
 """Finding a table's columns by the names that users give."""
 
+import logging
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def canonical(name: object) -> str:
@@ -35,7 +37,9 @@ def find_column(columns: Sequence[object], wanted: object, role: str) -> int:
 TEXT_NAMES = frozenset(
     ["text", "texts", "fulltext", "body", "content", "contents", "abstract", "document", "article"]
 ) | {"message", "review", "comment", "tweet", "description", "summary", "response", "tokens"}
+TEXT_NAMES |= {"abstractnote"}
 METADATA_NAMES = frozenset(["id", "author", "authors", "label", "labels", "year", "date"])
+_BIBLIOGRAPHIC = re.compile(r"references|affiliations|addresses|funding|^authorfullnames")
 
 
 def choose_text_column(
@@ -47,11 +51,21 @@ def choose_text_column(
         return find_column(columns, "text", "text")
     cells = ([row[column] for row in sample] for column in range(len(names)))
     words = [sum(len(c.split()) for c in column if isinstance(c, str)) for column in cells]
-    ranked = sorted(range(len(names)), key=lambda column: -words[column])
+    # In a table of papers, references and the like outrun the abstract.
+    candidates = [c for c, name in enumerate(names) if not _BIBLIOGRAPHIC.search(name)]
+    ranked = sorted(candidates or range(len(names)), key=lambda column: -words[column])
     named = [column for column in ranked if names[column] in TEXT_NAMES]
+    if {"abstract", "abstractnote"} & set(names) and {"authors", "author"} & set(names):
+        ranked = [c for c in ranked if not re.search("author|keywords|title", names[c])]
     if named and (2 * words[named[0]] >= words[ranked[0]] or names[named[0]] == "tokens"):
         return named[0]
     is_clear = len(ranked) == 1 or (ranked and words[ranked[0]] > 2 * words[ranked[1]])
     if is_clear and names[ranked[0]] not in METADATA_NAMES and ranked[0] not in taken:
         return ranked[0]
     raise ValueError(f"Say which column holds the text, with text=: one of {listing(columns)}.")
+
+
+def announce(origin: object, chosen: Mapping[str, Sequence[object]]) -> None:
+    """Say which columns were chosen for the user. It is no fault, so it is logged, not warned."""
+    if choices := [f"{role} from {listing(names)}" for role, names in chosen.items() if names]:
+        logging.getLogger("jaxtext").warning("Reading %s: %s.", origin, "; ".join(choices))

@@ -1,23 +1,23 @@
 """The corpus: documents as word ids, with what is known of each."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from jaxtext._checks import check_count
 from jaxtext.corpus import encode, record
-from jaxtext.corpus.columns import choose_text_column, find_column
+from jaxtext.corpus.columns import announce, choose_text_column, find_column
 from jaxtext.corpus.counts import Counts, count_matrix, tokens_from_counts
+from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import is_list
+from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.preprocess import (
     Options,
     documents_of,
@@ -28,6 +28,10 @@ from jaxtext.corpus.preprocess import (
 from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
 from jaxtext.corpus.tokenizer import Splitter
 from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, owners
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy import sparse
 
 Column = Iterable[object] | None
 METADATA = "ids", "authors", "labels", "time"
@@ -68,10 +72,10 @@ class Corpus(CorpusFields):
         Args:
             texts: Strings, read once, so a generator will do.
             ids: An id for each document.
-            authors: For each document a list of names, or one string with ``;`` between them.
+            authors: For each document a list of names, or a byline to split into them.
             labels: For each document a label, a list of labels or None.
             time: For each document a number such as a year, a date or None.
-            **options: object of the following.
+            **options: Any of the following.
 
         Keyword Args:
             stop_words: A language (by default "english"), a list of words or None.
@@ -86,14 +90,19 @@ class Corpus(CorpusFields):
             placeholders: Replace citations, equations and numbers by CITATION, SYMBOL and
                 NUMBER; by default False.
             phrases: True to find collocations such as ``new_york``, or a list of them.
-            tokenizer: Your own function from a text to its words.
+            tokenizer: Your own function from a text to its words, or "whitespace" to take
+                the words between spaces as they are.
+            segmented: Whether Chinese, Japanese or Thai is already parted into words by spaces;
+                by default judged from the first texts.
+            drop_copyright: Leave copyright notices out of the words; by default False.
+            author_separator: The mark between the names in a byline, where it is unclear.
             keep_texts: Keep the raw texts, for reports; by default True.
         """
         settings = Options.of(options)
         kept = tuple(each_text(texts)) if settings.keep_texts else None
         tokens, tokenizer = settings.tokenize(each_text(texts) if kept is None else kept)
         tokens = tokens.translate(sorted(settings.surviving_words(tokens)))
-        return cls._of(tokens, ids, authors, labels, time, texts=kept, tokenizer=tokenizer)
+        return cls._of(tokens, options, ids, authors, labels, time, texts=kept, tokenizer=tokenizer)
 
     @classmethod
     def from_tokens(
@@ -110,7 +119,8 @@ class Corpus(CorpusFields):
         Nothing is removed unless a stop-word or pruning option of ``from_texts`` asks for it.
         """
         tokens = filter_tokens(index_token_lists(token_lists), options)
-        return cls._of(tokens.translate(sorted(tokens.vocabulary)), ids, authors, labels, time)
+        tokens = tokens.translate(sorted(tokens.vocabulary))
+        return cls._of(tokens, options, ids, authors, labels, time)
 
     @classmethod
     def from_counts(
@@ -131,12 +141,12 @@ class Corpus(CorpusFields):
         in ``from_tokens``.
         """
         tokens = filter_tokens(tokens_from_counts(matrix, vocabulary), options)
-        return cls._of(tokens, ids, authors, labels, time)
+        return cls._of(tokens, options, ids, authors, labels, time)
 
     @classmethod
     def from_dataframe(
         cls,
-        frame: pd.DataFrame,
+        frame: "pd.DataFrame",
         text: Hashable | Column = None,
         ids: Hashable | Column = None,
         authors: Hashable | Column = None,
@@ -150,6 +160,7 @@ class Corpus(CorpusFields):
         Without it the column is chosen as in ``read_corpus``. The options are those of
         ``from_texts``.
         """
+        import pandas as pd
 
         def column(name: object, role: str) -> pd.Series:
             if name is None or isinstance(name, pd.Series | pd.Index | np.ndarray | list):
@@ -161,6 +172,7 @@ class Corpus(CorpusFields):
         if text is None:
             sample = frame.head(200).to_numpy(object).tolist()
             text = frame.columns[choose_text_column(list(frame.columns), sample)]
+            announce("the table", {"text": [text]})
         parts = [column(name, "text") for name in (text if isinstance(text, list) else [text])]
         return cls._from_cells(zip(*parts, strict=True), **metadata, **options)
 
@@ -195,13 +207,17 @@ class Corpus(CorpusFields):
         index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
         joined = None if texts is None else [" ".join(texts[a:b]) for a, b in pairwise(starts)]
         tokens = tokens._replace(offsets=tokens.offsets[starts])
-        return cls._of(
-            tokens, ids, authors, None, time, texts=joined, tokenizer=tokenizer, sentences=index
-        )
+        rest = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
+        return cls._of(tokens, options, ids, authors, None, time, **rest)
 
     @classmethod
-    def _of(cls, tokens: Tokens, *metadata: Column, **rest: Any) -> "Corpus":
+    def _of(
+        cls, tokens: Tokens, options: Mapping[str, object], *metadata: Column, **rest: Any
+    ) -> "Corpus":
         rest.update(zip(METADATA, metadata, strict=True))
+        if rest["authors"] is not None:
+            size, separator = len(tokens.offsets) - 1, options.get("author_separator")
+            rest["authors"] = split_bylines(rest["authors"], size, separator)
         return cls(*tokens, **rest)
 
     @classmethod
@@ -257,7 +273,7 @@ class Corpus(CorpusFields):
         """The document of each token."""
         return owners(self.offsets)
 
-    def counts(self) -> sparse.csr_array:
+    def counts(self) -> "sparse.csr_array":
         """The documents x words counts, as a SciPy CSR array."""
         return count_matrix(Tokens(self.words, self.offsets, self.vocabulary))
 
@@ -265,6 +281,7 @@ class Corpus(CorpusFields):
         """Hold out a random fraction of the documents; return the rest, then those.
 
         Both parts keep the row order and the vocabulary, and have at least one document.
+        Documents with the same words in the same order stay on one side, unless all are alike.
         """
         if not isinstance(fraction, Real) or not 0 < fraction < 1:
             raise ValueError(f"The fraction to hold out must lie between 0 and 1, not {fraction}.")
@@ -272,13 +289,15 @@ class Corpus(CorpusFields):
             raise ValueError(f"A split needs at least two documents, but there are {len(self)}.")
         check_count("seed", seed, minimum=0, maximum=2**64)
         size = min(max(round(fraction * len(self)), 1), len(self) - 1)
-        held_out = np.random.default_rng(seed).permutation(len(self)) < size
+        held_out = hold_out(first_copies(self.words, self.offsets), size, seed)
         return self[~held_out], self[held_out]
 
     def replace(self, **metadata: Column) -> "Corpus":
         """The same documents with other ``ids``, ``authors``, ``labels`` or ``time``."""
         for name in metadata.keys() - METADATA:
             raise TypeError(f"replace takes ids, authors, labels and time, not {name!r}.")
+        if metadata.get("authors") is not None:
+            metadata["authors"] = split_bylines(metadata["authors"], len(self))
         return dataclasses.replace(self, **metadata)  # type: ignore[arg-type]
 
     def _concatenate(self, other: "Corpus") -> "Corpus":

@@ -5,22 +5,46 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
-from jaxtext.corpus.limits import check_size
-from jaxtext.corpus.tokens import Tokens, offsets_of
+from jaxtext.corpus.limits import check_expansion, check_size
+from jaxtext.corpus.metadata import is_frame
+from jaxtext.corpus.tokens import Tokens
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 # Documents x words, or for each document its (word id, count) pairs.
-Counts: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | Iterable[Iterable[object]]
+Counts: TypeAlias = "ArrayLike | sparse.sparray | sparse.spmatrix | Iterable[Iterable[object]]"
 
 
-def count_matrix(tokens: Tokens) -> sparse.csr_array:
+class Entries(NamedTuple):
+    """A sparse matrix in coordinates, which a file of counts gives without importing SciPy."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+    shape: tuple[int, int]
+
+    def transpose(self) -> "Entries":
+        return Entries(self.columns, self.rows, self.counts, self.shape[::-1])
+
+    def in_order(self) -> "Entries":
+        """Sorted by row, then by column."""
+        rows, columns = self.rows, self.columns
+        if np.all((rows[1:] > rows[:-1]) | (rows[1:] == rows[:-1]) & (columns[1:] >= columns[:-1])):
+            return self
+        order = np.argsort(rows.astype(np.int64) * self.shape[1] + columns, kind="stable")
+        return Entries(rows[order], columns[order], self.counts[order], self.shape)
+
+
+def count_matrix(tokens: Tokens) -> "sparse.csr_array":
     """Documents x words, as int32."""
+    from scipy import sparse
+
     matrix = sparse.csr_array(
         (
             np.ones(len(tokens.words), np.int32),
@@ -54,7 +78,7 @@ def as_vocabulary(vocabulary: object) -> tuple[str, ...]:
     return words
 
 
-def _from_bags(bags: Sequence[Sequence[object]], num_words: int | None) -> sparse.coo_array:
+def _from_bags(bags: Sequence[Sequence[object]], num_words: int | None) -> Entries:
     """A matrix from gensim's lists of (word id, count)."""
     pairs = np.array([pair for bag in bags for pair in bag], float)
     if pairs.size and pairs.shape[1:] != (2,):
@@ -70,11 +94,13 @@ def _from_bags(bags: Sequence[Sequence[object]], num_words: int | None) -> spars
         )
     width = int(columns.max(initial=-1)) + 1 if num_words is None else num_words
     check_size(words=width)
-    return sparse.coo_array((counts, (rows, columns.astype(np.int64))), shape=(len(bags), width))
+    return Entries(rows, columns.astype(np.int32), counts, (len(bags), width))
 
 
-def _as_entries(matrix: Any, num_words: int | None) -> sparse.coo_array:
-    if isinstance(matrix, pd.DataFrame):
+def _as_entries(matrix: Any, num_words: int | None) -> Entries:
+    from scipy import sparse
+
+    if is_frame(matrix):
         matrix = matrix.sparse.to_coo() if hasattr(matrix, "sparse") else matrix.to_numpy()
     if not sparse.issparse(matrix):
         if not hasattr(matrix, "shape") and isinstance(matrix, Iterable):
@@ -94,7 +120,8 @@ def _as_entries(matrix: Any, num_words: int | None) -> sparse.coo_array:
     if matrix.ndim != 2:
         raise ValueError(f"Counts must be documents x words, not of shape {matrix.shape}.")
     check_size(documents=matrix.shape[0], words=matrix.shape[1])
-    return sparse.coo_array(matrix)
+    matrix = sparse.coo_array(matrix)
+    return Entries(matrix.row, matrix.col, matrix.data, matrix.shape)
 
 
 def shuffle_documents(tokens: Tokens) -> None:
@@ -109,33 +136,47 @@ def shuffle_documents(tokens: Tokens) -> None:
             generator.shuffle(document)
 
 
-def tokens_from_counts(matrix: Counts, vocabulary: object = None) -> Tokens:
+def _check_counts(entries: Entries) -> None:
+    counts = entries.counts
+    valid = counts >= 0
+    if counts.dtype.kind == "f":
+        valid &= np.isfinite(counts) & (counts == counts.round())
+    if not valid.all():
+        first = valid.argmin()
+        raise ValueError(
+            f"The count at row {entries.rows[first]}, column {entries.columns[first]} is "
+            f"{counts[first]:.10g}, but counts must be whole numbers of at least 0: pass raw "
+            "counts, not weights such as tf-idf."
+        )
+    with np.errstate(over="ignore"):
+        tokens = min(counts.sum(dtype=float), 2**63)
+    documents, words = entries.shape
+    check_expansion(len(counts), tokens=tokens, words=words, documents=documents)
+
+
+def tokens_from_counts(matrix: "Counts | Entries", vocabulary: object = None) -> Tokens:
     """Expand a documents x words matrix, never making it dense."""
-    if vocabulary is None and isinstance(matrix, pd.DataFrame):
+    if vocabulary is None and is_frame(matrix):
         vocabulary = matrix.columns
     words = None if vocabulary is None else as_vocabulary(vocabulary)
-    entries = _as_entries(matrix, None if words is None else len(words))
-    num_docs, num_words = entries.shape
+    if not isinstance(matrix, Entries):
+        matrix = _as_entries(matrix, None if words is None else len(words))
+    num_docs, num_words = matrix.shape
     if words is not None and len(words) != num_words:
         remedy = "transpose the matrix" if len(words) == num_docs else "give one word per column"
         raise ValueError(
             f"The counts have {num_words:,} columns but the vocabulary has {len(words):,} words: "
             f"{remedy}."
         )
-    counts = entries.data.astype(np.float64)
-    wrong = np.flatnonzero(~(np.isfinite(counts) & (counts >= 0) & (counts == counts.round())))
-    if len(wrong):
-        first = wrong[np.lexsort((entries.col[wrong], entries.row[wrong]))[0]]
-        raise ValueError(
-            f"The count at row {entries.row[first]}, column {entries.col[first]} is "
-            f"{counts[first]:.10g}, but counts must be whole numbers of at least 0: pass raw "
-            "counts, not weights such as tf-idf."
-        )
-    check_size(tokens=counts.clip(max=2**53).sum())
-    rows = sparse.csr_array((counts.astype(np.int32), entries.coords), shape=entries.shape)
+    entries = matrix.in_order()
+    _check_counts(entries)
+    counts = entries.counts.astype(np.int32, copy=False)
+    ends = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, dtype=np.int32, out=ends[1:])
+    firsts = np.searchsorted(entries.rows, np.arange(num_docs + 1, dtype=entries.rows.dtype))
     tokens = Tokens(
-        np.repeat(rows.indices.astype(np.int32, copy=False), rows.data),
-        offsets_of(rows.sum(axis=1)),
+        np.repeat(entries.columns.astype(np.int32, copy=False), counts),
+        ends[firsts].astype(np.int64),
         tuple(map(str, range(num_words))) if words is None else words,
     )
     shuffle_documents(tokens)

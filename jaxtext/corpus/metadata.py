@@ -4,10 +4,12 @@ import ast
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
-import pandas as pd
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Label = str | int
 # What one document has: a label, several or none.
@@ -19,7 +21,12 @@ def is_missing(value: object) -> bool:
     """Whether a value is None, NaN, NaT or pandas' NA."""
     if isinstance(value, float | np.floating | np.datetime64):
         return bool(value != value)
-    return value is None or value is pd.NA or value is pd.NaT
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_frame(value: object) -> TypeGuard["pd.DataFrame"]:
+    """Whether a value is a pandas DataFrame, without importing pandas."""
+    return hasattr(value, "iloc") and hasattr(value, "columns")
 
 
 def is_list(value: object) -> TypeGuard[Iterable[object]]:
@@ -31,7 +38,8 @@ def one_each(name: str, values: object, size: int, unit: str = "document") -> li
     """The values as a list, which must have one entry per document or sentence."""
     if not is_list(values) or isinstance(values, set | frozenset):
         raise ValueError(f"{name} must be a list with an entry per {unit}, not {values!r:.60}.")
-    if hasattr(values, "__array__") and not isinstance(values, pd.Series | pd.Index):
+    # A pandas Series or Index would lose its time zone or its whole numbers as an array.
+    if hasattr(values, "__array__") and not hasattr(values, "is_unique"):
         values = np.asarray(values)
     entries = list(values)
     if len(entries) != size:
@@ -55,22 +63,40 @@ def plain(value: object) -> Label | None:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def list_in(cell: str) -> list[object] | None:
+    """The items of a cell that is written as ``['a', 'b']``, or else None."""
+    cell = cell.strip()
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    try:
+        items = ast.literal_eval(cell)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
+    return items if isinstance(items, list) else None
+
+
 def split_cell(cell: str) -> Sequence[object]:
     """The items of a list written as ``a; b`` or as ``['a', 'b']``."""
-    cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]"):
-        try:
-            items = ast.literal_eval(cell)
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-            items = None
-        if isinstance(items, list):
-            return items
-    return cell.split(";")
+    return cell.strip().split(";") if (items := list_in(cell)) is None else items
+
+
+def _name_in(person: Mapping[str, object]) -> object:
+    """The name in a record of CSL, OpenAlex or the like; the record itself if it has none."""
+    if isinstance(inner := person.get("author"), Mapping):
+        return inner.get("display_name") or person.get("raw_author_name") or inner.get("name")
+    if person.get("family") or person.get("given"):
+        parts = ["non-dropping-particle", "family"], ["given", "dropping-particle"], ["suffix"]
+        spelled = (" ".join(str(person.get(key) or "") for key in keys).strip() for keys in parts)
+        return ", ".join(filter(None, spelled))
+    keys = [key for key in ("name", "display_name", "literal", "family") if key in person]
+    return next(
+        (person[key] for key in keys if person[key] not in (None, "")), None if keys else person
+    )
 
 
 def _tidy(value: object) -> Label | None:
-    if isinstance(value, Mapping) and "name" in value:
-        value = value["name"]
+    if isinstance(value, Mapping):
+        value = _name_in(value)
     if isinstance(value, Mapping) or is_list(value):
         raise ValueError(f"An author or a label must be a name or a number, not {value!r:.60}.")
     name = plain(value)
@@ -79,7 +105,8 @@ def _tidy(value: object) -> Label | None:
     return name
 
 
-def _distinct(value: object) -> tuple[Label, ...]:
+def distinct_names(value: object) -> tuple[Label, ...]:
+    """The names or numbers in a value or a list of them, tidied, without gaps or repeats."""
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     items = map(_tidy, value if is_list(value) else [value])
@@ -88,7 +115,7 @@ def _distinct(value: object) -> tuple[Label, ...]:
 
 def as_label(value: object) -> Labels:
     """One label, a tuple of several, or None."""
-    labels = _distinct(value)
+    labels = distinct_names(value)
     return labels if len(labels) > 1 else next(iter(labels), None)
 
 
@@ -105,6 +132,6 @@ def as_ids(values: object, size: int) -> tuple[Label | None, ...]:
 def as_authors(values: object, size: int) -> tuple[tuple[str, ...], ...]:
     """Each document's distinct authors; only a semicolon parts the names in a string."""
     return tuple(
-        tuple(dict.fromkeys(map(str, _distinct(split_cell(v) if isinstance(v, str) else v))))
+        tuple(dict.fromkeys(map(str, distinct_names(split_cell(v) if isinstance(v, str) else v))))
         for v in one_each("authors", values, size)
     )

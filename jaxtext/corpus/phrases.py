@@ -1,14 +1,39 @@
 """Collocations: finding word sequences that act as one word, and joining them."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from jaxtext.corpus.tokenizer import GAP, Tokenizer
 from jaxtext.corpus.tokens import Tokens
 
 Phrase = tuple[str, ...]
 _MIN_COUNT = 5
 _MIN_NPMI = 0.5
+_COMPOUND = re.compile(r"(?<![\w-])\w++(?:[-\u2010\u2011]\w++){2,}")
+
+
+class Compounds(Counter[str]):
+    """Counts of words such as "winner-take-all", whose hyphens are lost in the tokens."""
+
+    def counting(self, texts: Iterable[str]) -> Iterator[str]:
+        """The same texts, counted as they pass."""
+        for text in texts:
+            self.update(_COMPOUND.findall(text))
+            yield text
+
+    def frequent(self, tokenizer: Tokenizer) -> list[Phrase]:
+        """Those that recur and hold a kept word, as phrases."""
+        counts = Counter[Phrase]()
+        for compound, count in self.items() if tokenizer.function is None else ():
+            counts[tuple(tokenizer._split(compound))] += count
+        return [
+            words
+            for words, count in counts.items()
+            if count >= _MIN_COUNT and GAP not in words and any(map(tokenizer._keeps, words))
+        ]
 
 
 def _continues(tokens: Tokens) -> np.ndarray:
@@ -82,13 +107,17 @@ def _strong_pairs(tokens: Tokens, keeps: Callable[[str], bool]) -> list[tuple[st
     return [(spell[a], spell[b]) for a, b in zip(first[strong], second[strong], strict=True)]
 
 
-def find_phrases(tokens: Tokens, keeps: Callable[[str], bool]) -> tuple[Phrase, ...]:
-    """Phrases of two to four kept words: strong pairs, then strong pairs among the results."""
-    pairs = _strong_pairs(tokens, keeps)
-    parts = {"_".join(pair): pair for pair in pairs}
-    longer = [
-        (*parts.get(first, [first]), *parts.get(second, [second]))
-        for first, second in _strong_pairs(join_phrases(tokens, pairs), keeps)
-        if first in parts or second in parts
-    ]
-    return tuple(sorted({*pairs, *longer}))
+def find_phrases(
+    tokens: Tokens, keeps: Callable[[str], bool], compounds: Sequence[Phrase]
+) -> tuple[Phrase, ...]:
+    """The compounds, then strong pairs of kept words, then strong pairs among the results."""
+    parts = {"_".join(compound): compound for compound in compounds}
+    for is_first in True, False:
+        pairs = _strong_pairs(join_phrases(tokens, list(parts.values())), keeps)
+        longer = [
+            (*parts.get(first, [first]), *parts.get(second, [second]))
+            for first, second in pairs
+            if is_first or first in parts or second in parts
+        ]
+        parts |= {"_".join(phrase): phrase for phrase in longer}
+    return tuple(sorted(parts.values()))

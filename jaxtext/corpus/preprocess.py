@@ -2,24 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from itertools import chain
+from itertools import chain, islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from jaxtext._checks import check_count
+from jaxtext.corpus.boilerplate import is_placeholder
 from jaxtext.corpus.counts import count_matrix
 from jaxtext.corpus.metadata import is_list, is_missing, plain
-from jaxtext.corpus.phrases import find_phrases, join_phrases
+from jaxtext.corpus.phrases import Compounds, find_phrases, join_phrases
 from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS
 from jaxtext.corpus.stop_words import resolve_stop_words
-from jaxtext.corpus.tokenizer import GAP, Splitter, Tokenizer
+from jaxtext.corpus.tokenizer import GAP, WHITESPACE, Splitter, Tokenizer, is_segmented
 from jaxtext.corpus.tokens import Tokens, index_texts, index_token_lists
+
+_TEXTS_SAMPLED = 200
+_FOR_TEXTS = ["lowercase", "min_length", "keep_numbers", "placeholders", "phrases", "tokenizer"]
+_FOR_TEXTS += ["segmented", "drop_copyright"]
 
 
 def each_text(texts: Iterable[object]) -> Iterator[str]:
-    """The texts as strings, with a missing one empty."""
+    """The texts as strings, with a missing one or a placeholder empty."""
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(
             "Expected a list of texts, one per document: for a file use read_corpus, and for a "
@@ -31,7 +36,7 @@ def each_text(texts: Iterable[object]) -> Iterator[str]:
                 f"Document {row} is a {type(text).__name__}, not a text: pass strings, or use "
                 "Corpus.from_tokens for token lists."
             )
-        yield str(text) if isinstance(text, str) else ""
+        yield str(text) if isinstance(text, str) and not is_placeholder(text) else ""
 
 
 def _join_and_filter(tokens: Tokens, tokenizer: Tokenizer) -> Tokens:
@@ -71,7 +76,10 @@ class Options:
     keep_numbers: bool = False
     placeholders: bool = False
     phrases: bool | Iterable[str] = False
-    tokenizer: Splitter | None = None
+    tokenizer: Splitter | str | None = None
+    segmented: bool | None = None
+    drop_copyright: bool = False
+    author_separator: str | None = None
     keep_texts: bool = True
 
     @classmethod
@@ -93,8 +101,10 @@ class Options:
             raise ValueError(
                 f"max_doc_fraction must be above 0 and at most 1, not {self.max_doc_fraction!r}."
             )
-        if self.tokenizer is not None and not callable(self.tokenizer):
-            raise ValueError("tokenizer must be a function from a text to a list of strings.")
+        if not callable(self.tokenizer) and self.tokenizer not in (None, "whitespace"):
+            raise ValueError(
+                "tokenizer must be a function from a text to a list of strings, or 'whitespace'."
+            )
         for name in ("extra_stop_words", "phrases"):
             if isinstance(value := getattr(self, name), str):
                 raise ValueError(f"{name} must be a list, such as [{value!r}].")
@@ -102,16 +112,18 @@ class Options:
     def _stop_words(self) -> frozenset[str]:
         return resolve_stop_words(self.stop_words) | resolve_stop_words(self.extra_stop_words)
 
-    def _settings(self) -> Tokenizer:
-        function = self.tokenizer
+    def _settings(self, sample: Iterable[str]) -> Tokenizer:
+        function = str.split if isinstance(self.tokenizer, str) else self.tokenizer
         name = None if function is None else getattr(function, "__name__", type(function).__name__)
         tokenizer = Tokenizer(
             bool(self.lowercase),
             int(self.min_length),
             bool(self.keep_numbers),
             bool(self.placeholders) and function is None,
-            function_name=name,
+            function_name=WHITESPACE if isinstance(self.tokenizer, str) else name,
             function=function,
+            segmented=is_segmented(sample) if self.segmented is None else bool(self.segmented),
+            drop_copyright=bool(self.drop_copyright),
         )
         given = self._stop_words()
         markers = given.intersection(PLACEHOLDERS if self.placeholders else ())
@@ -130,11 +142,14 @@ class Options:
 
     def tokenize(self, texts: Iterable[str]) -> tuple[Tokens, Tokenizer]:
         """The texts' tokens, not yet pruned, and the settings that reproduce them."""
-        tokenizer = self._settings()
+        sample = list(islice(texts := iter(texts), _TEXTS_SAMPLED))
+        texts, tokenizer = chain(sample, texts), self._settings(sample)
         if self.phrases is not True:
             return tokenize(texts, tokenizer), tokenizer
-        tokens = index_texts(texts, tokenizer, filtered=False)
-        tokenizer = replace(tokenizer, phrases=find_phrases(tokens, tokenizer._keeps))
+        compounds = Compounds()
+        tokens = index_texts(compounds.counting(texts), tokenizer, filtered=False)
+        found = find_phrases(tokens, tokenizer._keeps, compounds.frequent(tokenizer))
+        tokenizer = replace(tokenizer, phrases=found)
         return _join_and_filter(tokens, tokenizer), tokenizer
 
     def surviving_words(self, tokens: Tokens, documents: np.ndarray | None = None) -> list[str]:
@@ -158,7 +173,7 @@ def filter_tokens(
 ) -> Tokens:
     """Ready-made tokens, less only what the user's options ask to remove."""
     settings = Options.of(options, stop_words=None, min_count=0)
-    for name in ("lowercase", "min_length", "keep_numbers", "placeholders", "phrases", "tokenizer"):
+    for name in _FOR_TEXTS:
         if getattr(settings, name) != getattr(Options, name):
             raise ValueError(f"{name} applies to texts, not to tokens or counts: leave it out.")
     if stop_words := set(map(str.lower, settings._stop_words())):
@@ -183,12 +198,14 @@ def tokenize_sentences(
     return tokens, tokenizer, texts if settings.keep_texts else None
 
 
+def is_gap(cell: object) -> bool:
+    """Whether a cell of text is empty, missing or a placeholder."""
+    return (cell == "" or is_placeholder(cell)) if isinstance(cell, str) else is_missing(cell)
+
+
 def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]:
     """Whether a table's text cells hold token lists, and each row's cells as one document."""
-    filled = (
-        [cell for cell in cells if (cell != "" if isinstance(cell, str) else not is_missing(cell))]
-        for cells in rows
-    )
+    filled = ([cell for cell in cells if not is_gap(cell)] for cells in rows)
     head = []
     for cells in filled:
         head.append(cells)

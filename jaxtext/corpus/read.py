@@ -1,26 +1,28 @@
 """Reading a corpus from a file or a folder."""
 
+import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
-from jaxtext.corpus.columns import choose_text_column, find_column
+import numpy as np
+
 from jaxtext.corpus.corpus import METADATA, Column, Corpus
-from jaxtext.corpus.metadata import is_list
+from jaxtext.corpus.duplicates import first_copies
+from jaxtext.corpus.metadata import is_list, one_each
+from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.preprocess import Options
-from jaxtext.corpus.readers import bags, companions, texts
-from jaxtext.corpus.readers.cells import from_spelling, refuse_day_numbers, warn_of_look_alikes
+from jaxtext.corpus.readers import bags, companions
+from jaxtext.corpus.readers.batches import read_batches
+from jaxtext.corpus.readers.cells import from_spelling, read_times, warn_of_look_alikes
 from jaxtext.corpus.readers.files import Source
-from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.corpus.readers.tables import Row, Table, TableOptions
+from jaxtext.corpus.readers.formats import resolve_format
+from jaxtext.corpus.readers.selection import Selection
+from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.corpus.times import as_time
 
-_TEXTS = {
-    "text": texts.read_lines,
-    "mallet": texts.read_mallet,
-    "trec": texts.read_trec,
-    "folder": texts.read_folder,
-}
 _BAGS = {
     "uci": bags.read_uci,
     "mm": bags.read_matrix_market,
@@ -40,20 +42,22 @@ def read_corpus(
     vocabulary: object = None,
     **options: Any,
 ) -> Corpus:
-    """Read a file, compressed or not, or a folder of text files. No row is dropped or moved.
+    """Read a file, compressed or not, a folder or a zip file. No row is dropped or moved unasked.
 
     Args:
-        path: A table (CSV, TSV, JSON Lines, Excel, Parquet), plain text with a document on
-            each line, a folder, MALLET or TREC text, or counts (UCI, LDA-C, Matrix Market,
-            SVMlight).
+        path: A table (CSV, TSV, JSON, Excel, Parquet), a bibliographic export (RIS, PubMed,
+            BibTeX, Web of Science, CSL, OpenAlex), plain text with a document on each line,
+            MALLET or TREC text, counts (UCI, LDA-C, Matrix Market, SVMlight), or a folder or
+            zip file of text files, PDFs, tables or exports.
         text: The column of texts, by name or by number from 0, or a list of columns to join.
-            By default the column named like "text", or else the wordiest by far.
+            By default an export's title and abstract, the column named like "text", or else
+            the wordiest by far. Exports also give their ids, authors and years unasked.
         ids: The column of ids. This and the next three may be lists of values instead.
-        authors: The column of authors, with ``;`` between names.
+        authors: The column of bylines.
         labels: The column of labels, with ``;`` between several.
         time: The column of years, other numbers or dates.
-        format: csv, jsonl, excel, parquet, text, mallet, trec, uci, ldac, mm or svmlight; by
-            default taken from the file's name or first lines.
+        format: csv, jsonl, excel, parquet, ris, nbib, bibtex, wos, pdf, text, mallet, trec, uci,
+            ldac, mm or svmlight; by default taken from the file's name or first lines.
         vocabulary: For counts, the words or a file of them; by default sought beside the file.
         **options: Those of ``Corpus.from_texts``, and the following.
 
@@ -62,8 +66,12 @@ def read_corpus(
         separator: The character between cells, if it is not found.
         header: Whether a table has a row of column names, where that is unclear.
         sheet: The sheet of a workbook, by name or by number from 0.
-        time_format: How dates are written, such as ``"%d/%m/%Y"``, ``"excel"`` or ``"number"``.
+        records: The key under which a JSON file holds its records, where that is unclear.
+        time_format: How times are written: a pattern such as ``"%d/%m/%Y"``, ``"excel"``,
+            ``"unix"`` or ``"number"``.
+        drop_duplicates: Keep only the first of the documents that have the same text.
         transposed: Whether the rows of a Matrix Market file are words.
+        zero_based: Whether the word ids of an SVMlight file start at 0, where that is unclear.
     """
     options.update(ids=ids, authors=authors, labels=labels, time=time)
     corpus = _read(path, text=text, format=format, vocabulary=vocabulary, **options)
@@ -78,7 +86,7 @@ def read_corpus(
 def read_new_documents(path: str | os.PathLike[str], **arguments: Any) -> Corpus:
     """Read as ``read_corpus`` does, for a fitted model: nothing is pruned, and all may be empty."""
     arguments.update(min_count=0, stop_words=None, keep_texts=True)
-    return _read(path, **arguments)
+    return _read(path, for_fitting=False, **arguments)
 
 
 def _read(
@@ -91,8 +99,12 @@ def _read(
     separator: str | None = None,
     header: bool | None = None,
     sheet: str | int | None = None,
+    records: str | None = None,
     time_format: str | None = None,
+    drop_duplicates: bool = False,
+    for_fitting: bool = True,
     transposed: bool | None = None,
+    zero_based: bool | None = None,
     **options: Any,
 ) -> Corpus:
     source = Source.at(path, encoding)
@@ -105,6 +117,7 @@ def _read(
     text_columns = [] if text is None else list(text) if is_list(text) else [text]
     asked = [*text_columns, *roles.values()]
     kind = resolve_format(source, format, bool(asked) or (header, separator) != (None, None))
+    selection = Selection(text_columns, roles, values, bool(drop_duplicates))
     cells: Mapping[str, Sequence[object]]
     if kind in _BAGS:
         if asked:
@@ -112,49 +125,66 @@ def _read(
                 f"{source.path} holds counts and has no column {asked[0]!r}: leave it out."
             )
         matrix, words, cells = companions.complete(
-            source, _BAGS[kind](source), vocabulary, transposed, kind
+            source, _BAGS[kind](source), kind, vocabulary, transposed, zero_based
         )
-        corpus = Corpus.from_counts(matrix, words, **options)
+        corpus = Corpus.from_counts(matrix, words, **options)  # type: ignore[arg-type]
+        kept = np.ones(len(corpus), bool)
+        if drop_duplicates:
+            kept = first_copies(corpus.words, corpus.offsets) == np.arange(len(corpus))
+            corpus = corpus[kept]
     else:
         if vocabulary is not None:
             raise ValueError(f"{source.path} holds texts, not counts: leave out vocabulary.")
         names = [str(name) for name in asked if not str(name).isdecimal()]
-        if kind in TABLE_READERS:
-            table = TABLE_READERS[kind](source, TableOptions(names, header, separator, sheet))
-        else:
-            table = _TEXTS[kind](source)
-            labelled = {"labels": "label"} if "label" in table.columns else {}
-            roles = {"ids": "id"} | labelled | roles
-            text_columns = text_columns or ["text"]
-        corpus, cells = _from_table(table, text_columns, roles, options)
+        table = TableOptions(names, header, separator, sheet, records)
+        rows = selection.text_cells(read_batches(source, kind, format, table))
+        corpus, cells = Corpus._from_cells(rows, **options), selection.cells
+        kept = np.ones(selection.num_rows, bool)
+        kept[list(selection.repeats)] = not drop_duplicates
     if len(corpus) == 0:
         raise ValueError(f"{source.path} holds no documents: check the file.")
-    if kind not in ("jsonl", "parquet"):
+    if for_fitting:
+        selection.warn(source.path, options.get("drop_copyright"))
+    if kind in _BAGS or not selection.is_typed:
         cells = {role: from_spelling(role, column) for role, column in cells.items()}
-    metadata: dict[str, Column] = {**cells, **values}
-    if "time" in metadata:
-        metadata["time"] = times = as_time(metadata["time"], len(corpus), time_format)
-        if "time" in cells and time_format is None:
-            refuse_day_numbers(times)
-    corpus = corpus.replace(**metadata) if metadata else corpus
+    metadata = _metadata(cells, values, roles, len(kept), time_format)
+    if "authors" in metadata:
+        metadata["authors"] = split_bylines(
+            metadata["authors"], len(kept), options.get("author_separator")
+        )
+    if not kept.all():
+        metadata = {"ids": range(len(kept))} | metadata
+        metadata = {role: list(compress(column, kept)) for role, column in metadata.items()}
+    corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
     warn_of_look_alikes("labels", corpus.labels)
     warn_of_look_alikes("authors", corpus.authors)
     return corpus
 
 
-def _from_table(
-    table: Table, text: Sequence[object], roles: Mapping[str, object], options: Mapping[str, object]
-) -> tuple[Corpus, Mapping[str, Sequence[object]]]:
-    """The corpus of the text columns, and the cells of the others, in one pass."""
-    parts = [find_column(table.columns, name, "text") for name in text]
-    others = [find_column(table.columns, name, role) for role, name in roles.items()]
-    parts = parts or [choose_text_column(table.columns, table.sample, taken=others)]
-    cells: dict[str, list[object]] = {role: [] for role in roles}
-
-    def text_cells() -> Iterator[Row]:
-        for row in table.select(others + parts):
-            for column, cell in zip(cells.values(), row, strict=False):
-                column.append(cell)
-            yield row[len(others) :]
-
-    return Corpus._from_cells(text_cells(), **options), cells
+def _metadata(
+    cells: Mapping[str, Sequence[object]],
+    values: Mapping[str, object],
+    asked: Mapping[str, object],
+    size: int,
+    time_format: str | None,
+) -> dict[str, Any]:
+    """The file's columns under the user's own values. One that nobody asked for cannot fail."""
+    metadata: dict[str, Any] = {
+        role: column
+        for role, column in cells.items()
+        if role in (*asked, "labels") or any(cell not in (None, "", []) for cell in column)
+    }
+    if "time" in metadata:
+        try:
+            metadata["time"] = read_times(metadata["time"], time_format)
+        except ValueError as error:
+            if "time" in asked:
+                raise
+            warnings.warn(f"The times were left out. {error}", stacklevel=4)
+            del metadata["time"]
+    for role, given in values.items():
+        is_time = role == "time"
+        metadata[role] = (
+            as_time(given, size, time_format) if is_time else one_each(role, given, size)
+        )
+    return metadata

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.tokenizer import Splitter, Tokenizer
+from jaxtext.corpus.tokenizer import WHITESPACE, Splitter, Tokenizer
 
 Record = dict[str, Any]
 _TOKENIZER_SETTINGS: dict[str, type | UnionType] = {
@@ -17,6 +17,8 @@ _TOKENIZER_SETTINGS: dict[str, type | UnionType] = {
     "keep_numbers": bool,
     "placeholders": bool,
     "function_name": str | None,
+    "segmented": bool,
+    "drop_copyright": bool,
 }
 
 
@@ -58,6 +60,8 @@ def _strings(name: str, values: object, at_least: int = 0) -> tuple[str, ...]:
 
 
 def _tokenizer(saved: Record, function: Splitter | None) -> Tokenizer:
+    saved = {"segmented": False, "drop_copyright": False} | saved  # Older files lack these.
+    function = str.split if saved["function_name"] == WHITESPACE else function
     if not all(isinstance(saved[name], kind) for name, kind in _TOKENIZER_SETTINGS.items()):
         raise ValueError("a tokeniser setting has the wrong type.")
     return Tokenizer(

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
-import pandas as pd
 
 from jaxtext.corpus.metadata import GAP_MARKS, is_missing, one_each
 
@@ -29,6 +28,20 @@ def _numbers(items: list[object], is_declared: bool) -> np.ndarray:
         remedy = "remove any thousands separator, or " + _REMEDY.format("number")
         raise _refusal(marked[0], items, "may hold decimals or thousands", remedy)
     return np.array([i.replace(",", ".") if isinstance(i, str) else i for i in items], float)
+
+
+def unix_unit(numbers: np.ndarray) -> int | None:
+    """How many make a second, if all the numbers are Unix times from 1979 to 2103."""
+    known = numbers[~np.isnan(numbers)]
+    fits = (u for u in (1, 10**3, 10**6, 10**9) if ((known > 3e8 * u) & (known < 4.2e9 * u)).all())
+    return next(fits, None) if len(known) else None
+
+
+def _from_unix(numbers: np.ndarray) -> np.ndarray:
+    microseconds = numbers * (1e6 / (unix_unit(numbers) or 1))
+    if (np.abs(microseconds) > 2.5e17).any():
+        raise ValueError("Some Unix times lie past the year 9999: give them all in seconds.")
+    return microseconds.round().astype("datetime64[us]")
 
 
 def _year_first(spellings: list[str], items: list[object]) -> dict[str, str]:
@@ -54,6 +67,8 @@ def _year_first(spellings: list[str], items: list[object]) -> dict[str, str]:
 
 
 def _parse(values: Sequence[object], pattern: str) -> np.ndarray:
+    import pandas as pd
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         dates = pd.to_datetime(pd.Index(values, object), format=pattern, utc=True, errors="coerce")
@@ -89,7 +104,7 @@ def _tidy(value: object) -> object:
     if isinstance(value, str):
         value = " ".join(value.split()).removeprefix("'")
         return None if value.lower() in GAP_MARKS or value.lower() in ("na", "nat") else value
-    if isinstance(value, pd.Period):
+    if hasattr(value, "to_timestamp"):
         return value.to_timestamp()
     if is_missing(value):
         return None
@@ -113,6 +128,8 @@ def as_time(values: object, size: int, time_format: str | None = None) -> np.nda
         if is_numeric and time_format == "excel":
             days = _numbers(items, is_declared=True)
             times = np.datetime64("1899-12-30", "us") + (days * 86_400).round().astype("m8[s]")
+        elif is_numeric and time_format == "unix":
+            times = _from_unix(_numbers(items, is_declared=True))
         elif is_numeric and (time_format == "number" or (time_format is None and not is_compact)):
             times = _numbers(items, is_declared=time_format is not None)
         else:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -14,15 +15,25 @@ from jaxtext.corpus.sentences.placeholders import SPELLINGS
 Splitter = Callable[[str], Iterable[str]]
 GAP = ""  # Stands for punctuation and the ends of documents, which no phrase crosses.
 _LONGEST_WORD = 64
+# The name of the tokeniser that takes words as they stand, which no function can have.
+WHITESPACE = "<whitespace>"
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _KATAKANA = r"[\p{Katakana}\u30fc]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}--{_KATAKANA}]"
 _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c]*+"
-_PIECES = regex.compile(
-    rf"(?V1)({_RUN}(?:['_]{_RUN})*+|{_KATAKANA}++)"
-    rf"|((?:[{_UNSPACED}&&\p{{L}}]\p{{M}}*+)++)|[^\s\-\u2010]"
-)
+_UNSPACED_LETTER = rf"[{_UNSPACED}&&\p{{L}}]\p{{M}}*+"
+_SPACED_WORD = rf"{_RUN}(?:['_]{_RUN})*+"
+_MARK = r"[^\s\-\u2010]"
+# A word, or a run of characters to cut into pairs, or a mark. Text may be segmented or not.
+_PIECES = {
+    False: rf"(?V1)({_SPACED_WORD}|{_KATAKANA}++)|((?:{_UNSPACED_LETTER})++)|{_MARK}",
+    True: rf"(?V1)({_SPACED_WORD}|(?:{_UNSPACED_LETTER}|{_KATAKANA})++)()|{_MARK}",
+}
+# Stop words of one character that are seldom part of a longer word. Cutting at the others too would
+# destroy words as common as "data", "nature" and "user".
+_PARTICLES = "的了和是在与及或把被也都又而着吗呢吧啦嘛我你您他她它们这那哪么很之這們與嗎"
+_HIRAGANA = regex.compile(r"\p{Hiragana}")
 _CHARACTERS = regex.compile(r"\P{M}\p{M}*")
 _DENSE_SCRIPT = regex.compile(rf"{_UNSPACED}|{_KATAKANA}|\p{{Hangul}}")
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=\w\w)|'s$", re.IGNORECASE)
@@ -55,6 +66,8 @@ class Tokenizer:
         function_name: The name of the user's own tokeniser, which replaces the built-in
             rules for splitting, case, length and numbers.
         function: That tokeniser, unless the corpus was loaded without it.
+        segmented: Whether spaces part the words of Chinese, Japanese and Thai too.
+        drop_copyright: Whether copyright notices are left out.
     """
 
     lowercase: bool = True
@@ -65,6 +78,8 @@ class Tokenizer:
     phrases: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
     function_name: str | None = None
     function: Splitter | None = field(default=None, compare=False, repr=False)
+    segmented: bool = False
+    drop_copyright: bool = False
 
     def _normalize(self, text: str) -> str:
         if not text.isascii():
@@ -78,13 +93,27 @@ class Tokenizer:
         if text.isascii() and text.isalnum():
             return [SPELLINGS.get(text, text)]
         words: list[str] = []
-        for word, unspaced in _PIECES.findall(text):
+        for word, unspaced in _pieces(self.segmented).findall(text):
             if unspaced:
-                characters = _CHARACTERS.findall(unspaced)
-                words += [a + b for a, b in pairwise(characters)] or characters
+                words += self._pairs(unspaced)
             else:
                 words.append(_CLITICS.sub("", word) if "'" in word else word)
         return words
+
+    def _pairs(self, run: str) -> list[str]:
+        """Overlapping pairs of characters, with a gap for each stop word."""
+        stops = _inner_stop_words(self.stop_words)
+        pairs: list[str] = []
+        for stretch in stops.split(run) if stops else [run]:
+            characters = _CHARACTERS.findall(stretch)
+            # A lone hiragana beside a stop word is what is left of an ending.
+            is_ending = stretch != run and _HIRAGANA.match(stretch)
+            pairs += [
+                GAP if a in self.stop_words and b in self.stop_words else a + b
+                for a, b in pairwise(characters)
+            ] or ([] if is_ending else characters)
+            pairs.append(GAP)
+        return pairs[:-1]
 
     def _keeps(self, word: str) -> bool:
         if word == GAP or word in self.stop_words:
@@ -112,10 +141,39 @@ class Tokenizer:
         return words
 
 
+@lru_cache
+def _pieces(segmented: bool) -> regex.Pattern[str]:
+    return regex.compile(_PIECES[segmented])
+
+
+@lru_cache(maxsize=8)
+def _inner_stop_words(stop_words: frozenset[str]) -> re.Pattern[str] | None:
+    """The stop words at which a run of characters is cut, the longest first."""
+    inner = [
+        word
+        for word in stop_words
+        if _DENSE_SCRIPT.match(word) and (word[1:] or word in _PARTICLES or _HIRAGANA.match(word))
+    ]
+    inner.sort(key=lambda word: (-len(word), word))
+    return re.compile("|".join(map(re.escape, inner))) if inner else None
+
+
+def is_segmented(texts: Iterable[str]) -> bool:
+    """Whether spaces fall between Chinese or Japanese characters as often as between words."""
+    sample = "\n".join(text[:1000] for text in texts if not text.isascii())
+    if not sample:
+        return False
+    dense = rf"[[{_UNSPACED}{_KATAKANA}]&&\p{{L}}]"
+    spaces = regex.findall(rf"{dense}\p{{M}}*[ \t\u3000]+(?={dense})", sample, regex.V1)
+    return 5 * len(spaces) > len(regex.findall(dense, sample, regex.V1))
+
+
 def clean(text: str) -> str:
     """Drop markup and links, decode HTML entities and mend words broken at a line end."""
     if "<" in text:
         text = _TAGS.sub(" ", text)
+    if "_x000D_" in text:  # A line break that passed through Excel.
+        text = text.replace("_x000D_", " ")
     if "\x1b" in text:
         text = _COLOURS.sub("", text)
     if "://" in text or "www." in text:

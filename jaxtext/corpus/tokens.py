@@ -7,12 +7,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from jaxtext.corpus.boilerplate import without_copyright
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.sentences.placeholders import mark
 from jaxtext.corpus.tokenizer import GAP, Tokenizer, clean
 
 _CACHE_SIZE = 1_000_000
-_BLOCK = 1 << 22
+_BLOCK = 1 << 18
 _pack = struct.Struct("=i").pack
 # Blanking ASCII punctuation first leaves far fewer distinct chunks to tokenise.
 _BLANKS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256))
@@ -28,6 +29,8 @@ class Tokens(NamedTuple):
 
     def translate(self, vocabulary: Sequence[str]) -> "Tokens":
         """The same rows in another vocabulary, without the words that it lacks."""
+        if tuple(vocabulary) == self.vocabulary:
+            return self
         index = {word: number for number, word in enumerate(vocabulary)}
         mapping = np.array([index.get(word, -1) for word in self.vocabulary], np.int32)
         words = mapping[self.words]
@@ -44,8 +47,9 @@ class Tokens(NamedTuple):
         """How often each word occurs."""
         counts = np.zeros(len(self.vocabulary), np.int64)
         # bincount copies its input to int64, so feed it blocks.
-        for start in range(0, len(self.words), _BLOCK):
-            counts += np.bincount(self.words[start : start + _BLOCK], minlength=len(counts))
+        block = max(_BLOCK, len(counts))
+        for start in range(0, len(self.words), block):
+            counts += np.bincount(self.words[start : start + block], minlength=len(counts))
         return counts
 
 
@@ -126,6 +130,7 @@ def index_texts(texts: Iterable[str], tokenizer: Tokenizer, *, filtered: bool) -
     def kept(words: Iterable[str]) -> Iterable[str]:
         return filter(tokenizer._keeps, words) if filtered else words
 
+    texts = map(without_copyright, texts) if tokenizer.drop_copyright else texts
     if tokenizer.function_name is not None:
         token_lists = map(tokenizer._call_function, texts)
         return _Indexer[str](lambda token: kept([_spelling(token)])).index(token_lists)

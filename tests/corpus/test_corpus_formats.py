@@ -1,4 +1,7 @@
 import gzip
+import subprocess
+import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,7 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import io, sparse
 
+from jaxtext.corpus import limits
+from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.read import read_corpus
+from jaxtext.corpus.readers import files as file_reader
 
 WORDS = ("ant", "bee", "cat", "dog")
 
@@ -42,7 +48,7 @@ def test_any_counts_read_back_from_every_format(tmp_path_factory, counts):
     for name, matrix in matrices.items():
         io.mmwrite(folder / name, matrix)
     for name in [*files, *matrices]:
-        corpus = read_corpus(folder / name)
+        corpus = read_corpus(folder / name, zero_based=False)
         assert corpus.vocabulary == WORDS
         np.testing.assert_array_equal(corpus.counts().toarray(), counts)
 
@@ -84,6 +90,109 @@ def test_svmlight_with_named_features_and_labels(tmp_path):
 def test_faults_in_counts_are_named(tmp_path, files, message):
     with pytest.raises(ValueError, match=message):
         read_corpus(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.uci", "1\n1\n1\n1 1 900000000\n"),
+        ("a.uci", "19000000\n1\n1\n1 1 1\n"),
+        ("a.uci", "1\n19000000\n1\n1 1 1\n"),
+        ("a.mtx", BANNER + "1 1 1\n1 1 9e8\n"),
+        ("a.mtx", "%%MatrixMarket matrix array integer general\n1 1\n900000000\n"),
+        ("a.ldac", "1 0:900000000\n"),
+        ("a.svmlight", "1 0:900000000\n"),
+        (None, [[900_000_000]]),
+        (None, [[(0, 900_000_000)]]),
+    ],
+)
+def test_a_few_bytes_cannot_ask_for_gigabytes(tmp_path, name, content):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="in only 1 entries"):
+            read_corpus(write(tmp_path, {name: content})) if name else Corpus.from_counts(content)
+        assert tracemalloc.get_traced_memory()[1] < 2e7
+    finally:
+        tracemalloc.stop()
+
+
+def test_counts_that_outgrow_the_memory_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "available_memory", lambda: 1e6)
+    assert Corpus.from_counts([[1000, 1]]).num_tokens == 1001
+    with pytest.raises(MemoryError, match="use a sample"):
+        Corpus.from_counts([[1_000_000, 1]])
+
+
+def test_a_fault_in_a_later_block_has_its_line_number(tmp_path, monkeypatch):
+    monkeypatch.setattr(file_reader, "_BLOCK_CHARACTERS", 3)
+    content = "2\n\n2\n3\n2 1 1\n\n1 2 2\n{} 1 3"
+    corpus = read_corpus(write(tmp_path, {"a.uci": content.format(1)}))
+    assert corpus.counts().toarray().tolist() == [[3, 2], [1, 0]]
+    with pytest.raises(ValueError, match=r"Line 8.*outside"):
+        read_corpus(write(tmp_path, {"a.uci": content.format(3)}))
+
+
+@pytest.mark.slow
+def test_a_bag_of_words_is_read_without_pandas_or_scipy(tmp_path):
+    path = write(tmp_path, {"a.uci": "1\n1\n1\n1 1 2\n"})
+    script = "import sys, jaxtext; jaxtext.read_corpus(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
+    assert "numpy" in loaded
+    assert not {"pandas", "scipy", "bibtexparser"}.intersection(loaded)
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_svmlight_from_scikit_learn_when_the_first_and_last_words_are_absent(tmp_path, zero_based):
+    dump = pytest.importorskip("sklearn.datasets").dump_svmlight_file
+    counts, path = np.array([[0, 2, 0, 0], [0, 1, 3, 0]]), str(tmp_path / "a.svmlight")
+    dump(counts, [0, 1], path, zero_based=zero_based)
+    with pytest.warns(UserWarning, match="zero_based=True"):
+        read_corpus(path, vocabulary=WORDS)
+    told = read_corpus(path, vocabulary=WORDS, zero_based=zero_based)
+    dump(counts, [0, 1], path, zero_based=zero_based, comment="states its base")
+    for corpus in told, read_corpus(path, vocabulary=WORDS):
+        np.testing.assert_array_equal(corpus.counts().toarray(), counts)
+
+
+def test_an_empty_multilabel_row_keeps_its_place(tmp_path):
+    dump = pytest.importorskip("sklearn.datasets").dump_svmlight_file
+    counts, path = np.array([[1, 2], [0, 0], [3, 0]]), str(tmp_path / "a.svmlight")
+    dump(counts, np.array([[1, 1], [0, 0], [0, 0]]), path, multilabel=True)
+    corpus = read_corpus(path)
+    assert (corpus.lengths.tolist(), corpus.labels) == ([3, 0, 3], ((0, 1), None, None))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.coo_array])
+@pytest.mark.parametrize("dtype", [np.uint32, np.int64, float])
+def test_scipy_writes_a_symmetric_matrix_as_its_half(tmp_path, form, dtype):
+    counts = np.array([[1, 2, 0], [2, 0, 3], [0, 3, 4]], dtype)
+    io.mmwrite(tmp_path / "a.mtx", form(counts))
+    assert "symmetric" in (tmp_path / "a.mtx").read_text()
+    corpus = read_corpus(tmp_path / "a.mtx", vocabulary=WORDS[:3])
+    np.testing.assert_array_equal(corpus.counts().toarray(), counts)
+
+
+@pytest.mark.filterwarnings("error:.*blank line", "ignore:The word ids")
+@pytest.mark.parametrize("kind", ["UciCorpus", "BleiCorpus", "MmCorpus", "SvmLightCorpus"])
+def test_gensim_corpora_and_dictionaries_with_an_empty_word(tmp_path, kind):
+    corpora = pytest.importorskip("gensim.corpora")
+    documents = [["pear", "", "pear"], [], ["fig", "apple"]]
+    dictionary = corpora.Dictionary(documents)
+    bags = list(map(dictionary.doc2bow, documents))
+    path, vocabulary = tmp_path / f"a.{kind.removesuffix('Corpus').lower()}", None
+    getattr(corpora, kind).serialize(str(path), bags, id2word=dictionary)
+    if not (tmp_path / f"{path.name}.vocab").exists():
+        dictionary.save_as_text(vocabulary := str(tmp_path / "words.txt"))
+    corpus = read_corpus(path, vocabulary=vocabulary)
+    assert corpus.vocabulary[1:] == ("pear", "apple", "fig")
+    assert corpus.counts().toarray().tolist() == [[1, 2, 0, 0], [0, 0, 0, 0], [0, 0, 1, 1]]
+
+
+def test_blank_lines_in_a_vocabulary_that_fit_no_id(tmp_path):
+    files = {"a.uci": "1\n2\n1\n1 2 1\n", "vocab.txt": "ant\n\nbee\n\n"}
+    assert read_corpus(write(tmp_path, files)).vocabulary == ("ant", "bee")
+    with pytest.warns(UserWarning, match="blank line 2.*skipped"):
+        read_corpus(write(tmp_path, {"a.ldac": "1 1:1\n"}))
 
 
 def test_plain_text_has_line_numbers_as_ids(tmp_path):

@@ -5,6 +5,10 @@ import io
 import json
 import lzma
 import os
+import re
+import subprocess
+import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -80,6 +84,41 @@ def test_a_table_reads_alike_however_it_was_saved(read, name):
     assert read(SAVED[name], name).texts == tuple(row[-1] for row in ROWS)
 
 
+def test_parquet_periods_and_partitions(tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    months = pd.PeriodIndex(["2019-04", None, "2021-01"], freq="M")
+    frame = pd.DataFrame(
+        {"text": ["fox", "hen", "cow"], "month": months, "kind": ["a b", "a b", 3]}
+    )
+    frame.astype({"kind": str}).to_parquet(tmp_path / "t.parquet", partition_cols=["kind"])
+    (tmp_path / "t.parquet" / "_SUCCESS").touch()
+    (tmp_path / "t.parquet" / ".part-0.parquet.crc").write_bytes(b"crc\0")
+    empty = parquet.read_table(next((tmp_path / "t.parquet").rglob("*-0.parquet"))).slice(0, 0)
+    parquet.write_table(empty, tmp_path / "t.parquet" / "part-00000.snappy.parquet")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        corpus = read_corpus(tmp_path / "t.parquet", time="month", labels="kind")
+    assert (corpus.texts, corpus.labels) == (("cow", "fox", "hen"), (3, "a b", "a b"))
+    np.testing.assert_array_equal(corpus.time, np.array(["2021-01", "2019-04", "NaT"], "M8[us]"))
+
+
+@pytest.mark.slow
+def test_parquet_periods_where_pandas_has_not_registered_their_type(tmp_path):
+    pytest.importorskip("pyarrow")
+    pd.DataFrame({"text": ["fox"], "q": [pd.Period("2019Q2")]}).to_parquet(tmp_path / "a.parquet")
+    script = "import sys, jaxtext; print(jaxtext.read_corpus(sys.argv[1], time='q').time[0])"
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.parquet"])
+    assert printed.startswith(b"2019-04-01")
+
+
+def test_excel_line_breaks_are_no_words(read, tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in ["text"], ["red_x000D_\nfox_x000B_hen"]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read_corpus(tmp_path / "a.xlsx").texts == ("red\nfox\vhen",)
+    assert read('text\n"red_x000D_\nfox"').vocabulary == ("fox", "red")
+
+
 def test_parquet(tmp_path):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame(ROWS, columns=HEADER).assign(
@@ -137,6 +176,35 @@ def test_a_file_longer_than_the_sample_for_its_encoding(read, monkeypatch):
     assert read("fox 東京\nhen".encode("utf-16"), "a.txt").texts == ("fox 東京", "hen")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (
+            "Kuşlar sık çalılarda yuva yapar ve yavrularını saklar, ağır çekiç çivileri çakar.",
+            "cp1254",
+        ),
+        ("我们在花园里看见小鸟正在筑巢，木匠用锤子和锯子修理旧的桌子。", "gb18030"),
+        ("Птицы вьют гнёзда в густых кустах и прячут там своих птенцов.", "cp1251"),
+    ],
+)
+@pytest.mark.parametrize("given", [None, "utf-8"])
+def test_a_legacy_encoding_gets_advice_that_works(read, text, encoding, given):
+    with warnings.catch_warnings(action="error"), pytest.raises((ValueError, UserWarning)) as said:
+        read(text.encode(encoding), "a.txt", encoding=given)
+    advised = re.findall(r"encoding='(\w+)'", str(said.value))
+    assert "1252" in str(said.value) or given
+    assert "cp1252" not in advised or given
+    assert read(text.encode(encoding), "a.txt", encoding=advised[0]).texts == (text,)
+
+
+def test_a_guessed_encoding_is_named_once_for_a_folder(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(f"The café {name} sells apples", "cp1252")
+    with pytest.warns(UserWarning, match="Windows-1252.*'café'") as said:
+        assert "café" in read_corpus(tmp_path).vocabulary
+    assert len(said) == 1
+
+
 def test_json_fields_may_be_nested_late_or_absent(read):
     lines = ['{"Text": "fox"}'] * 300 + ['{"text": "hen", "user": {"name": "Ann"}}', "{}"]
     corpus = read("\n".join(lines), "a.jsonl", authors="user.name")
@@ -161,6 +229,11 @@ def test_ids_and_labels_keep_their_spelling(read):
         (["01-Feb-24", "2024/01/31"], None),
         (["20240201", "20240131"], None),
         (["45323", "45322"], "excel"),
+        (["1706745600", "1706659200.0"], None),
+        (["1706745600000", "1706659200000"], None),
+        (["1706745600", "1706659200"], "unix"),
+        (['="2/1/2024"', '="1/31/2024"'], None),
+        (["Thu Feb 01 00:00:00 +0000 2024", "Wed Jan 31 01:00:00 +0100 2024"], None),
         (["24 032", "24 031"], "%y %j"),
     ],
 )
@@ -208,7 +281,10 @@ def test_unclear_times_get_a_message(read, cells, message):
         ("a.jsonl", '{"text": "fox"}\n{"text": ["hen"]}', {}, "document 1"),
         ("a.xlsx", "text\nfox", {}, "cannot be read as"),
         ("a.parquet", "text\nfox", {}, "cannot be read as"),
-        ("a.pdf", "%PDF", {}, "does not read .pdf"),
+        ("a.pdf", "%PDF", {}, "cannot be read as a PDF"),
+        ("a.docx", "PK", {}, "does not read .docx"),
+        ("a.zip", "PK", {}, "damaged"),
+        ("a.enw", "%0 Journal Article\n%T Foxes\n", {}, "export it as RIS"),
     ],
 )
 def test_faults_are_named(read, name, content, options, message):
@@ -281,11 +357,16 @@ SAMPLES = {
     "a.ldac": b"2 0:1 2:3\n0\n",
     "a.svmlight": b"1 1:2 3:1 # note\n-1 2:1\n",
     "a.mallet": b"1 en fox hen\n2 de\n",
+    "a.ris": b"TY  - JOUR\nAU  - Lee, A\nAB  - fox\nhen\nPY  - 2019\nER  - \n",
+    "a.nbib": b"PMID- 1\nTI  - fox\n      hen\nFAU - Lee, Ann\nDP  - 2019 Dec\n",
+    "a.ciw": b"FN x\nPT J\nAU Lee, A\n   Bo, C\nTI fox\nER\nEF\n",
+    "a.bib": b'@misc{k,\n author = {L\\"{e}e and Bo},\n title = "fox \\href{a}",\n year = 2019}\n',
+    "b.json": b'{"results": [{"title": "fox", "abstract_inverted_index": {"hen": [0, 9]}}]}',
     "a.dat": b"<DOC><DOCNO>1</DOCNO>fox</DOC>\n",
 }
 
 
-@pytest.mark.filterwarnings("ignore:The (labels|authors)")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", SAMPLES)
 @given(st.data())
 def test_a_damaged_file_gives_a_corpus_or_our_own_message(read, name, data):
@@ -293,7 +374,7 @@ def test_a_damaged_file_gives_a_corpus_or_our_own_message(read, name, data):
     start = data.draw(st.integers(0, len(content)))
     end = data.draw(st.integers(start, len(content)))
     patch = data.draw(st.binary(max_size=3) | st.text('09-.:," \n\t[{', max_size=3).map(str.encode))
-    roles = ROLES if "sv" in name[3:5] or "json" in name else {}
+    roles = ROLES if "sv" in name[3:5] or "a.json" in name else {}
     try:
         corpus = read(content[:start] + patch + content[end:], name, **roles)
     except ValueError as error:

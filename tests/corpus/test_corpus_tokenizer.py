@@ -96,6 +96,66 @@ def test_listed_phrases_take_the_longest_match_and_stop_at_punctuation():
     assert Corpus.from_texts(["new", "york"], phrases=phrases).vocabulary == ("new", "york")
 
 
+def test_a_hyphenated_compound_is_a_whole_phrase():
+    rng = np.random.default_rng(0)
+    units = [f"w{n}" for n in range(20)] + ["Winner-take-all", "state-of-the-art", "more-or-less"]
+    texts = [" ".join(rng.choice(units, 40)) for _ in range(50)]
+    corpus = Corpus.from_texts(texts, phrases=True)
+    assert {w for w in corpus.vocabulary if not w[1].isdigit()} == {
+        "winner_take_all",
+        "state_of_the_art",
+    }
+    np.testing.assert_array_equal(corpus._encode(texts)[0].words, corpus.words)
+
+
+def test_chinese_and_japanese_stop_words_cut_runs_but_spare_the_words_that_hold_them():
+    pytest.importorskip("stop_words")
+    assert words("我们的数据和自然", stop_words="chinese") == "数据 自然"
+    assert words("私は東京で寿司を食べます", stop_words="japanese").startswith("東京 寿司 食べ")
+    assert words("已经成熟", stop_words=["已经"]) == "成熟"
+
+
+def test_text_parted_by_spaces_is_not_cut_again():
+    assert words("花园 小鸟 自然保护区") == "花园 小鸟 自然保护区"
+    assert words("消しゴム を 食べる", stop_words=["を"]) == "消しゴム 食べる"
+    assert words("花园 保护区", segmented=False) == "花园 保护 护区"
+    assert words("保护区", segmented=True) == "保护区"
+    assert "保护" in words("他们正在看小鸟 自然保护区很大").split()
+
+
+def test_the_new_settings_are_saved_and_older_files_lack_them():
+    text = "C++ e-mail © 2019 Press"
+    corpus = Corpus.from_texts([text], tokenizer="whitespace", drop_copyright=True, segmented=True)
+    record = corpus._to_record()
+    loaded = Corpus._from_record(record)
+    assert loaded.tokenizer == corpus.tokenizer
+    assert loaded.vocabulary == ("C++", "e-mail")
+    assert loaded._encode([text])[0].words.tolist() == [0, 1]
+    del record["tokenizer"]["segmented"], record["tokenizer"]["drop_copyright"]
+    assert not Corpus._from_record(record).tokenizer.segmented
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Figs grow. © 2019 Madeup B.V. All rights reserved.", "figs grow"),
+        ("© 2019 Madeup B.V.Figs grow.", "figs grow"),
+        ("© 2019 Madeup Ltd. All rights reserved. Figs grow.", "figs grow"),
+        ("Figs grow. (C) 2019 Madeup Ltd.\nPlums too.", "figs grow plums too"),
+        ("Figs grow. Copyright © 2019 Lee and Chen.", "figs grow"),
+        ("Figs grow. Crown Copyright 2019. Published by Madeup.", "figs grow"),
+        ("Figs grow. (PsycInfo Database Record (c) 2019 APA, all rights reserved)", "figs grow"),
+        ("Copyright law covers (c) figs.", "copyright law covers figs"),
+        ("Figs grow in Tool© plots.", "figs grow in tool plots"),
+        (" [No abstract available] ", ""),
+        ("[deleted]", ""),
+        ("He wrote [deleted] there", "he wrote deleted there"),
+    ],
+)
+def test_copyright_lines_and_placeholders(text, expected):
+    assert words(text, drop_copyright=True) == expected
+
+
 def test_planted_collocations_are_found_and_no_others():
     rng = np.random.default_rng(0)
     units = [f"w{n}" for n in range(20)] + ["markov chain", "support vector machine"]

@@ -77,7 +77,7 @@ def test_a_folder_gives_an_article_a_file_and_a_domain_a_subfolder(tmp_path):
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    with pytest.warns(UserWarning, match="not plain text"):
+    with pytest.warns(UserWarning, match="were not read"):
         corpus = jt.read_sentences(tmp_path)
     assert (corpus.ids, corpus.sentences.domains) == (("bio/a.txt", "ml/b.md"), ("bio", "ml"))
     assert corpus.sentences.doc_offsets.tolist() == [0, 2, 2]

@@ -1,12 +1,14 @@
-"""Excel workbooks and Parquet files, through the ``files`` extra."""
+"""Excel workbooks, Parquet files and PDFs, through the ``files`` extra."""
 
+import json
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaxtext._extras import require
 from jaxtext.corpus.columns import find_column, listing
@@ -21,6 +23,12 @@ from jaxtext.corpus.readers.tables import (
     named_header,
 )
 
+if TYPE_CHECKING:
+    import pyarrow
+
+# How a workbook spells a control character, such as the carriage return in a line break.
+_ESCAPE = re.compile(r"_x000D_\n?|_x(00[01][0-9A-F])_", re.IGNORECASE)
+
 
 @contextmanager
 def _reading(source: Source, kind: str) -> Iterator[None]:
@@ -32,8 +40,14 @@ def _reading(source: Source, kind: str) -> Iterator[None]:
     except Exception as error:
         reason = " ".join(str(error).split())[:200]
         raise ValueError(
-            f"{source.path} cannot be read as {kind} ({reason}): save it again, or as CSV."
+            f"{source.path} cannot be read as {kind} ({reason}): save it again, or as CSV or text."
         ) from error
+
+
+def _unescaped(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "\n", cell)
 
 
 def _choose_sheet(source: Source, heads: dict[str, list[Row]], options: TableOptions) -> str:
@@ -80,7 +94,7 @@ def read_excel(source: Source, options: TableOptions) -> Table:
                 number += 1
                 check_size(documents=number)
                 if any(cell is not None for cell in row):
-                    yield number, list(row)
+                    yield number, list(map(_unescaped, row))
 
     def grid(name: str) -> Iterator[tuple[int, Row]]:
         """A formula gives its saved result; text that merely starts with = stays as it is."""
@@ -108,6 +122,19 @@ def read_excel(source: Source, options: TableOptions) -> Table:
     return from_grid(source, rows(_choose_sheet(source, heads, options)), options)
 
 
+def _cells(field: "pyarrow.Field", column: "pyarrow.Array") -> list[object]:
+    """A column's values. pandas stores a period as a number, and its unit beside the column."""
+    values, notes = column.to_pylist(), field.metadata or {}
+    unit = getattr(field.type, "freq", None)  # Only once pandas has registered its type.
+    if notes.get(b"ARROW:extension:name") == b"pandas.period":
+        unit = json.loads(notes[b"ARROW:extension:metadata"])["freq"]
+    if unit is None:
+        return values
+    from pandas import Period
+
+    return [None if value is None else Period(ordinal=value, freq=unit) for value in values]
+
+
 def read_parquet(source: Source, options: TableOptions) -> Table:
     """A table of which only the chosen columns are read in full."""
     parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
@@ -125,9 +152,16 @@ def read_parquet(source: Source, options: TableOptions) -> Table:
             with _reading(source, "Parquet"):
                 if (batch := next(batches, None)) is None:
                     return
-                values = batch.to_pydict()
+                values = {field.name: _cells(field, batch[field.name]) for field in batch.schema}
             # Repeated values are stored once, so the file's own figure may be far too low.
             source.check_unpacked(size := size + batch.nbytes)
             yield from zip(*(values[name] for name in names), strict=True)
 
     return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)
+
+
+def pdf_text(source: Source) -> str:
+    """The text that a PDF holds as characters, page by page."""
+    pypdf, file = require("pypdf", "files"), source.unpacked()
+    with _reading(source, "a PDF"):
+        return "\n".join(page.extract_text() for page in pypdf.PdfReader(file).pages)

@@ -10,22 +10,33 @@ import numpy as np
 
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.metadata import GAP_MARKS, split_cell
+from jaxtext.corpus.times import as_time, unix_unit
 
+# How exports keep a spreadsheet from converting a date or dropping a leading zero.
+_FORMULA = re.compile(r'\A\s*="([^"]*)"\s*\Z')
+_DATE_AND_HOUR = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d")
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 
 
 def from_spelling(role: str, cells: Sequence[object]) -> Sequence[object]:
     """What the cells of an untyped column spell: gaps, lists and whole numbers."""
+    cells = [_FORMULA.sub(r"\1", cell) if isinstance(cell, str) else cell for cell in cells]
     if role == "time":
         return cells
+    if role == "authors" and not all(
+        not cell or _WHOLE_NUMBER.fullmatch(str(cell)) for cell in cells
+    ):
+        return [None if str(cell).strip().lower() in GAP_MARKS else cell for cell in cells]
 
     def items(cell: object) -> list[object]:
+        if isinstance(cell, list):
+            return cell
         if not isinstance(cell, str):
             return [] if cell is None else [cell]
         if role == "ids":
             return [cell.strip()] if cell.strip() else []
         # NA is how R writes a gap, but as a label it may be North America or Namibia.
-        if cell.strip().lower() in GAP_MARKS or (role, cell.strip()) == ("authors", "NA"):
+        if cell.strip().lower() in GAP_MARKS:
             return []
         found = (item.strip() if isinstance(item, str) else item for item in split_cell(cell))
         return [item for item in found if item != ""]
@@ -46,14 +57,21 @@ def usual_spellings(labels: Iterable[object]) -> dict[str, str]:
     }
 
 
-def refuse_day_numbers(times: np.ndarray) -> None:
-    """Refuse numbers that all lie where a spreadsheet's dates from 1950 to 2050 do."""
+def read_times(cells: Sequence[object], time_format: str | None) -> np.ndarray:
+    """A column's times, where large numbers may be Unix times or a spreadsheet's days."""
+    times = as_time(cells, len(cells), time_format)
+    if time_format is not None or times.dtype.kind != "f":
+        return times
     known = times[~np.isnan(times)]
-    if times.dtype.kind == "f" and len(known) and known.min() > 18_263 and known.max() < 55_154:
+    if unix_unit(times) and not all(_DATE_AND_HOUR.fullmatch(f"{t:.0f}") for t in known):
+        return as_time(times.tolist(), len(cells), "unix")
+    # Where a spreadsheet's dates from 1950 to 2050 lie.
+    if len(known) and known.min() > 18_263 and known.max() < 55_154:
         raise ValueError(
             f"Times such as {known[0]:g} may be a spreadsheet's day numbers: pass "
             "time_format='excel' if they are dates, or time_format='number' if not."
         )
+    return times
 
 
 def warn_of_look_alikes(role: str, values: Iterable[object] | None) -> None:

@@ -6,30 +6,46 @@ import io
 import lzma
 import os
 import re
+import warnings
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from jaxtext.corpus import limits
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGE = OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _SAMPLE_BYTES = 1 << 22
-# What Excel and Notepad save. A wider choice mistakes short Western files for other scripts.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_BLOCK_CHARACTERS = 1 << 16
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+# What Windows saves around the world. Only the first is ever assumed: a wider choice mistakes
+# short Western files for other scripts.
+_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
+_LEGACY += ["cp874", "gb18030", "cp950", "cp932", "cp949", "mac_roman"]
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, which may be compressed, and its encoding if the user gave one."""
+    """A file, which may be compressed or lie in a zip file, and its encoding if the user gave one.
+
+    Attributes:
+        path: Where it is; for a member of a zip file, that file's path and the member's name.
+        encoding: The user's choice.
+        member: The zip file and the entry, for a member of one.
+        guessed: The files whose encoding was guessed, shared by a folder so that it warns once.
+    """
 
     path: Path
     encoding: str | None = None
+    member: tuple[zipfile.ZipFile, zipfile.ZipInfo] | None = None
+    guessed: list[Path] = field(default_factory=list)
 
     @classmethod
     def at(cls, path: str | os.PathLike[str], encoding: str | None = None) -> "Source":
@@ -44,10 +60,36 @@ class Source:
         """The path without its ``.gz``, ``.bz2`` or ``.xz``."""
         return self.path.with_suffix("") if self.path.suffix.lower() in _OPENERS else self.path
 
+    @property
+    def suffix(self) -> str:
+        """The extension of the unpacked file, in lower case and without its dot."""
+        return self.unpacked_path.suffix[1:].strip().lower()
+
+    @property
+    def size(self) -> int:
+        """The bytes of the file, or of the member once out of its zip file."""
+        return self.member[1].file_size if self.member else self.path.stat().st_size
+
+    def contents(self) -> list["Source"]:
+        """The files at any depth in this folder or zip file."""
+        if self.path.is_dir():
+            return [replace(self, path=path) for path in self.path.rglob("*") if path.is_file()]
+        try:
+            archive = zipfile.ZipFile(self.unpacked())
+        except (*_DAMAGE, NotImplementedError) as error:
+            raise ValueError(f"{self.path} is damaged ({error}): fetch it again.") from error
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        self.check_unpacked(sum(entry.file_size for entry in entries))
+        return [
+            replace(self, path=self.path / entry.filename.lstrip("/"), member=(archive, entry))
+            for entry in entries
+        ]
+
     @cached_property
     def max_unpacked(self) -> int:
         """The most bytes that the file may unpack to."""
-        by_ratio = limits.MAX_PACKING_RATIO * self.path.stat().st_size
+        packed = self.member[1].compress_size if self.member else self.size
+        by_ratio = limits.MAX_PACKING_RATIO * packed
         return min(max(by_ratio, limits.BYTES_AT_ANY_RATIO), limits.MAX_UNPACKED_BYTES)
 
     def check_unpacked(self, size: int) -> None:
@@ -65,15 +107,24 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The unpacked bytes."""
-        with _OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as stream:
+        with ExitStack() as stack:
+            try:
+                stream = (
+                    self.member[0].open(self.member[1]) if self.member else self.path.open("rb")
+                )
+            except (RuntimeError, zipfile.BadZipFile) as error:  # A password, or an unknown method.
+                raise ValueError(f"{self.path} cannot be opened ({error}): unzip it.") from error
+            stack.enter_context(stream)
+            if opener := _OPENERS.get(self.path.suffix.lower()):
+                stream = stack.enter_context(opener(stream))
             try:
                 yield stream
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            except _DAMAGE as error:
                 raise ValueError(f"{self.path} is damaged ({error}): fetch it again.") from error
 
     def unpacked(self) -> Path | IO[bytes]:
         """The file, for a library that seeks in it."""
-        if self.unpacked_path == self.path:
+        if self.unpacked_path == self.path and not self.member:
             return self.path
         buffer = io.BytesIO()
         with self.open() as stream:
@@ -83,57 +134,103 @@ class Source:
         buffer.seek(0)
         return buffer
 
-    def _undecodable(self) -> ValueError:
-        return ValueError(
-            f"{self.path} is not text in {self.encoding or 'UTF-8, UTF-16 or Windows-1252'}: "
-            "save it as UTF-8 text or CSV, or name its encoding, as in encoding='cp1252'."
-        )
-
-    @cached_property
-    def _codec(self) -> str:
+    def _sample(self) -> bytes:
         with self.open() as stream:
             sample = stream.read(_SAMPLE_BYTES)
             # Unpacking alone is quick, so a bomb or a cut file is refused before any parsing.
             while self.unpacked_path != self.path and stream.read(_SAMPLE_BYTES):
                 self.check_unpacked(stream.tell())
-        self.check_unpacked(self.path.stat().st_size)
+        self.check_unpacked(self.size)
+        if len(sample) == _SAMPLE_BYTES and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
+            # The cut may fall inside a character.
+            return sample[: sample.rfind(b"\n") + 1] or sample.rstrip(bytes(range(128, 256)))
+        return sample
+
+    def _undecodable(self, codec: str, sample: bytes) -> ValueError:
+        tried = codec if self.encoding else "UTF-8, UTF-16 or Windows-1252"
+        advice = _advice(_readings(sample), ruled_out=codec)
+        return ValueError(f"{self.path} is not text in {tried}: {advice}.")
+
+    @cached_property
+    def _codec(self) -> str:
+        sample = self._sample()
         if self.encoding is not None:
             return self.encoding
-        if len(sample) == _SAMPLE_BYTES and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
-            sample = sample.rstrip(bytes(range(128, 256)))  # The cut may fall inside a character.
-        # Valid Unicode wins however noisy it looks; Windows-1252 decodes nearly any bytes, so it
-        # has to look like text.
-        matches = from_bytes(
-            sample, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-        )
-        fitting = [match for match in matches if match.encoding != "cp1252" or match.chaos < 0.2]
-        match = min(fitting, key=lambda match: match.encoding == "cp1252", default=None)
-        if match is None or len(re.findall("\0+", str(match)[:100])) > 3:
-            raise self._undecodable()
-        return match.encoding
+        readings = _readings(sample)
+        codec = next((name for name in (*_UNICODE, "cp1252") if name in readings), None)
+        if codec is None or len(re.findall("\0+", sample[:400].decode(codec, "ignore")[:100])) > 3:
+            raise self._undecodable(codec or "cp1252", sample)
+        if codec not in _UNICODE and not self.guessed:
+            self.guessed.append(self.path)
+            words = re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", str(readings[codec]))
+            warnings.warn(
+                f"{self.path} is not Unicode and was read as Windows-1252 (cp1252), which gives "
+                f"{', '.join(map(repr, list(dict.fromkeys(words))[:3]))}. If that is wrong, "
+                f"{_advice(readings, ruled_out=codec)}.",
+                stacklevel=2,
+            )
+        return codec
 
-    def lines(self) -> Iterator[str]:
-        """The lines, streamed, each ending in a line feed but perhaps the last."""
-        number, longest, codec = 0, limits.MAX_LINE_LENGTH, self._codec
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Stretches of whole lines, streamed, each with the number of its first line."""
+        number, longest, codec = 1, limits.MAX_LINE_LENGTH, self._codec
         with self.open() as stream:
             try:
                 text = io.TextIOWrapper(stream, codec)
             except LookupError:
                 raise ValueError(f"There is no encoding {self.encoding!r}: try 'utf-8'.") from None
             try:
-                while line := text.readline(longest + 1):
-                    number += 1
-                    if len(line) > longest:
+                while block := text.read(min(_BLOCK_CHARACTERS, longest)):
+                    block += text.readline(longest + 1)
+                    if len(block) - block.rfind("\n", 0, -1) - 1 > longest:
                         raise self.refusal(
-                            number, f"is over the limit of {longest:,} characters: split it"
+                            number + block.count("\n", 0, -1),
+                            f"is over the limit of {longest:,} characters: split it",
                         )
                     # Joined files have a byte-order mark in mid-file; some exports pad with NUL.
-                    yield line.lstrip("\ufeff").replace("\0", "")
-            except UnicodeError:
-                raise self._undecodable() from None
+                    yield number, block.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "")
+                    number += block.count("\n")
+            except UnicodeError as error:
+                raise self._undecodable(codec, getattr(error, "object", b"")) from None
+
+    def text(self) -> str:
+        """The whole text."""
+        return "".join(block for _, block in self.blocks())
+
+    def lines(self) -> Iterator[str]:
+        """The lines, streamed, each ending in a line feed but perhaps the last."""
+        for _, block in self.blocks():
+            *lines, last = block.split("\n")
+            yield from (line + "\n" for line in lines)
+            if last:
+                yield last
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, stripped, with their numbers from 1."""
         for number, line in enumerate(self.lines(), 1):
             if line := line.strip().removesuffix("\x1a"):
                 yield number, line
+
+
+def _readings(sample: bytes) -> dict[str, CharsetMatch]:
+    """The encodings that fit, the likeliest first."""
+    matches = from_bytes(
+        sample, threshold=99, cp_isolation=_UNICODE + _LEGACY, preemptive_behaviour=False
+    )
+    # Valid Unicode counts however noisy it looks; the rest decode nearly any bytes, so they have
+    # to look like text.
+    return {
+        name: match
+        for match in matches
+        for name in match.could_be_from_charset
+        if name in _UNICODE or match.chaos < 0.2
+    }
+
+
+def _advice(readings: dict[str, CharsetMatch], ruled_out: str) -> str:
+    """What to do next, naming only encodings that fit and that give another text."""
+    rejected = readings.get(ruled_out)
+    names = dict.fromkeys(match.encoding for match in readings.values() if match is not rejected)
+    examples = " or ".join(f"encoding={name!r}" for name in list(names)[:3])
+    how = f", as in {examples}" if examples else " with encoding="
+    return f"name its encoding{how}, or save it as UTF-8 text or CSV"

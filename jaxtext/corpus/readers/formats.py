@@ -4,10 +4,17 @@ import re
 from itertools import islice
 
 from jaxtext.corpus.columns import TEXT_NAMES, canonical
-from jaxtext.corpus.readers import binary, delimited, records
+from jaxtext.corpus.readers import bibtex, binary, delimited, records, tagged
 from jaxtext.corpus.readers.files import Source
 
-TABLE_READERS = {
+_REFERENCE_READERS = {
+    "ris": tagged.read_tagged,
+    "nbib": tagged.read_tagged,
+    "wos": tagged.read_tagged,
+    "bibtex": bibtex.read_bibtex,
+}
+REFERENCE_FORMATS = tuple(_REFERENCE_READERS)
+TABLE_READERS = _REFERENCE_READERS | {
     "csv": delimited.read_delimited,
     "jsonl": records.read_records,
     "excel": binary.read_excel,
@@ -18,6 +25,11 @@ _SUFFIXES = {
     "jsonl": ["jsonl", "ndjson", "json"],
     "excel": ["excel", "xlsx", "xlsm"],
     "parquet": ["parquet", "pq"],
+    "ris": ["ris"],
+    "nbib": ["nbib", "medline", "pubmed"],
+    "wos": ["wos", "ciw", "isi"],
+    "bibtex": ["bib", "bibtex"],
+    "pdf": ["pdf"],
     "uci": ["uci"],
     "mm": ["mm", "mtx", "matrixmarket"],
     "ldac": ["ldac", "blei"],
@@ -25,10 +37,26 @@ _SUFFIXES = {
     "mallet": ["mallet"],
     "trec": ["trec"],
 }
-_BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_BY_NAME = _BY_SUFFIX | {"text": "text", "txt": "text", "lines": "text"}
-_UNREADABLE = {"xls", "ods", "numbers", "doc", "docx", "pdf", "rtf", "zip", "tar", "tgz", "mat"}
+BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
+_BY_NAME = BY_SUFFIX | dict.fromkeys(["text", "txt", "lines"], "text")
+_BY_NAME |= dict.fromkeys(["csl", "openalex"], "jsonl")
+_UNREADABLE = {"xls", "ods", "numbers", "doc", "docx", "rtf", "tar", "tgz", "mat"}
 _PAIR = re.compile(r"\S+:[-+\d.eE]+")
+_TITLE_TAG = re.compile(r"(?:TI|T1|AU|A1|AB|N2|DP|ER)\b")
+_BIBTEX_ENTRY = re.compile(r"^@\w+ ?\{[^,\n]*,\s*[\w-]+\s*=", re.MULTILINE)
+_JSON_OPENING = re.compile(r"(?:window\.YTD\.[\w.]+ = )?(?:\[\s*)?\{\s*\"[^\"\n]*\"\s*:")
+# EndNote's and RefWorks's own tags, and XML, would be read as a document on each line.
+_OTHER_EXPORT = re.compile(r"%0 [A-Z]|RT (?:Journal|Book|Conference)|<\?xml")
+
+
+def reference_format(source: Source) -> str | None:
+    """The bibliographic format that the first lines show, if any."""
+    lines = [line for _, line in islice(source.filled_lines(), tagged.HEAD_LINES)]
+    if (found := tagged.find_dialect(lines)) and any(map(_TITLE_TAG.match, lines)):
+        return found[0].split()[-1]
+    if any(line.startswith("PT\t") and "\tTI\t" in line for line in lines):
+        return "wos"
+    return "bibtex" if _BIBTEX_ENTRY.search("\n".join(line[:200] for line in lines)) else None
 
 
 def _by_content(source: Source, has_columns: bool) -> str:
@@ -40,8 +68,15 @@ def _by_content(source: Source, has_columns: bool) -> str:
         return "mm"
     if lines[0].startswith("<DOC>"):
         return "trec"
-    if all(line.startswith('{"') and line.endswith("}") for line in lines):
+    if _JSON_OPENING.match("\n".join(line[:200] for line in lines)):
         return "jsonl"
+    if found := reference_format(source):
+        return found
+    if _OTHER_EXPORT.match(lines[0]):
+        raise ValueError(
+            f"{source.path} is XML or a tagged export that jaxtext does not read: export it as "
+            "RIS or CSV, or pass format='text' if each line is a document."
+        )
     if [len(row) for row in fields[:4]] == [1, 1, 1, 3] and "".join(lines[:3]).isdecimal():
         return "uci"
     fields = [row for row in fields if not row[0].startswith("#")]
@@ -52,19 +87,23 @@ def _by_content(source: Source, has_columns: bool) -> str:
     return "csv" if has_columns or (len(names) > 1 and names & TEXT_NAMES) else "text"
 
 
+def named_format(given: str) -> str:
+    """The format that a user means."""
+    if (name := _BY_NAME.get(canonical(given).lstrip("."))) is None:
+        choices = ", ".join([*_SUFFIXES, "text"])
+        raise ValueError(f"format must be one of {choices} for a file, not {given!r}.")
+    return name
+
+
 def resolve_format(source: Source, given: str | None, has_columns: bool) -> str:
     """The name of the reader to use."""
-    if source.path.is_dir():
+    if source.path.is_dir() or source.suffix == "zip":
         return "folder"
     if given is not None:
-        if (name := _BY_NAME.get(canonical(given).lstrip("."))) is None:
-            choices = ", ".join([*_SUFFIXES, "text"])
-            raise ValueError(f"format must be one of {choices} for a file, not {given!r}.")
-        return name
-    suffix = canonical(source.unpacked_path.suffix[1:])
-    if suffix in _UNREADABLE:
+        return named_format(given)
+    if source.suffix in _UNREADABLE:
         raise ValueError(
-            f"jaxtext does not read .{suffix} files: unpack {source.path}, or save it as CSV, "
-            ".xlsx or plain text."
+            f"jaxtext does not read .{source.suffix} files: unpack {source.path}, or save it as "
+            "CSV, .xlsx or plain text."
         )
-    return _BY_SUFFIX.get(suffix) or _by_content(source, has_columns)
+    return BY_SUFFIX.get(source.suffix) or _by_content(source, has_columns)

@@ -1,53 +1,127 @@
-"""JSON Lines, and JSON files that hold one list of records."""
+"""JSON Lines, and JSON files that hold a list of records, at their top or under a key."""
 
 import json
-from collections.abc import Iterator
-from itertools import chain
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from jaxtext.corpus.columns import canonical
+from jaxtext.corpus.columns import TEXT_NAMES, canonical, listing
 from jaxtext.corpus.readers.files import Source
+from jaxtext.corpus.readers.known_records import unpack
 from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Row, Table, TableOptions, table_of
 
 _DECODER = json.JSONDecoder(strict=False)
+# Commas, comments, Markdown's fences, and the variable to which Twitter's archive assigns its list.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\x1a]+|(?:#|//|```).*|window\.YTD\.[\w.]+ =)*+")
+_USUAL_KEYS = frozenset(["data", "results", "items", "records", "docs", "documents", "hits"])
+_USUAL_KEYS |= {"statuses", "children", "rows"}
+_RECORD_SIGNS = frozenset(["text", "sentence", "sentences", "authorships", "issued", "idstr"])
 
 
-def _decode(source: Source, text: str, line: int) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        raise source.refusal(
-            line + getattr(error, "lineno", 1) - 1,
-            f"is not valid JSON ({getattr(error, 'msg', error)}): the file needs one whole "
-            "record on each line, or one list of records",
-        ) from None
-
-
-def _is_one_list(source: Source) -> bool:
-    lines = (line for _, line in source.filled_lines())
-    return next(lines, "").startswith("[") and not next(lines, "").startswith("[")
+def _decode(source: Source, text: str, line: int) -> Iterator[Any]:
+    """The values in a text that starts on this line."""
+    end = 0
+    while (start := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise source.refusal(
+                line + getattr(error, "lineno", 1) - 1,
+                f"is not valid JSON ({getattr(error, 'msg', error)}): the file needs one whole "
+                "record on each line, or a list of records",
+            ) from None
+        yield value
 
 
 def _values(source: Source) -> Iterator[object]:
-    if _is_one_list(source):
-        yield from _decode(source, "".join(source.lines()), 1)
+    """The file's values, streamed if the first one fits on its line."""
+    lines = (entry for entry in source.filled_lines() if not entry[1].startswith(("#", "/", "`")))
+    number, first = next(lines, (1, ""))
+    try:
+        list(_decode(source, first, number))
+    except ValueError:
+        return _decode(source, source.text(), 1)
+    return (value for n, line in source.filled_lines() for value in _decode(source, line, n))
+
+
+def _lists(value: dict[str, object], depth: int = 3) -> Iterator[tuple[str, list[object]]]:
+    """Each list in an object or in those nested in it, with its dotted name."""
+    for key, inner in value.items():
+        if isinstance(inner, list):
+            yield key, inner
+        elif isinstance(inner, dict) and depth > 1:
+            yield from ((f"{key}.{name}", found) for name, found in _lists(inner, depth - 1))
+
+
+def _records_key(
+    source: Source, value: dict[str, object], options: TableOptions, is_alone: bool
+) -> str | None:
+    """The key that holds the records, or None if the object is itself a record."""
+    own = {canonical(name) for name, cell in _flat(value).items() if not isinstance(cell, dict)}
+    if own & _RECORD_SIGNS or (options.names and own.issuperset(map(canonical, options.names))):
+        return None
+    has_text = any(
+        isinstance(cell, str) and canonical(name) in {*TEXT_NAMES, "title"}
+        for name, cell in value.items()
+    )
+    keys = [key for key, items in _lists(value) if items and isinstance(items[0], dict)]
+    usual = [key for key in keys if key.rpartition(".")[2].lower() in _USUAL_KEYS]
+    if is_alone:
+        keys = usual or [key for key in keys if not (has_text and key.startswith("author"))]
     else:
-        for number, line in source.filled_lines():
-            if not line.startswith(("#", "//", "```")):
-                yield _decode(source, line.removesuffix(","), number)
+        keys = [] if has_text else usual
+    if len(keys) > 1:
+        raise ValueError(
+            f"{source.path} has lists of records under {listing(keys)}: choose one with records=."
+        )
+    return next(iter(keys), None)
+
+
+def _records(source: Source, options: TableOptions) -> Iterator[object]:
+    values = _values(source)
+    head = list(islice(values, 2))
+    key, first = options.records, next(iter(head), None)
+    if key is None and isinstance(first, dict):
+        key = _records_key(source, first, options, is_alone=len(head) == 1)
+        is_keyed = len(head) == 1 < len(first) and all(isinstance(v, dict) for v in first.values())
+        if key is None and is_keyed and not any("." in name for name in options.names):
+            head = [[{"id": name} | record for name, record in first.items()]]
+    for value in chain(head, values):
+        if key is not None:
+            lists = dict(_lists(value)) if isinstance(value, dict) else {}
+            if key not in lists:
+                raise ValueError(
+                    f"An object in {source.path} has no list of records under {key!r}: its lists "
+                    f"are {listing(list(lists)) or 'none'}."
+                )
+            yield from lists[key]
+        # Several lists of words are documents; one list, or any of records, is the corpus.
+        elif isinstance(value, list) and (
+            len(head) == 1 or any(isinstance(v, dict) for v in value)
+        ):
+            yield from value
+        else:
+            yield value
 
 
 def _flat(value: object) -> dict[str, object]:
     """A record's fields, with those of a nested record also named as ``outer.inner``."""
     if not isinstance(value, dict):
         return {"text": value}
+    value = unpack(value)
     nested = [(name, cell) for name, cell in value.items() if isinstance(cell, dict)]
     return value | {f"{name}.{key}": v for name, cell in nested for key, v in cell.items()}
 
 
 def read_records(source: Source, options: TableOptions) -> Table:
     """A table of the records' fields; a field that a record lacks is a gap."""
-    records = map(_flat, _values(source))
+    return table_of_records(source, _records(source, options), options)
+
+
+def table_of_records(source: Source, values: Iterable[object], options: TableOptions) -> Table:
+    """A table of these records' fields."""
+    records = map(_flat, values)
     head: list[dict[str, object]] = []
     spellings: dict[str, str] = {}
     unseen = set(map(canonical, options.names))

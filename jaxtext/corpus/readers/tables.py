@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from jaxtext.corpus.columns import METADATA_NAMES, TEXT_NAMES, canonical, listing
@@ -14,6 +14,7 @@ _OTHER_NAMES = METADATA_NAMES | {"title", "name"}
 _NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _FENCE = re.compile(r"```\w*")
 _UNIT = re.compile(r"-+|%|\(.*\)|\[.*\]")
+_IMPORT_ID = re.compile(r"\s*\{\W+ImportId")
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
 Row = Sequence[object]
 
@@ -33,6 +34,7 @@ class TableOptions(NamedTuple):
     header: bool | None = None
     separator: str | None = None
     sheet: str | int | None = None
+    records: str | None = None
 
 
 def table_of(columns: list[str], rows: Iterator[Row]) -> Table:
@@ -114,8 +116,9 @@ def _locate(source: Source, rows: list[Row], options: TableOptions) -> tuple[int
     """The position of the table's first row, and whether that is a header."""
     if options.header is False:
         return 0, False
-    if (position := named_header(rows, options.names)) is not None:
-        return position, True
+    for names in options.names, ["PT", "TI"]:  # Web of Science names its columns by tags.
+        if (position := named_header(rows, names)) is not None:
+            return position, True
     width = max(map(_filled, rows))
     position = next(i for i, row in enumerate(rows) if 2 * _filled(row) > width)
     if options.header or options.names:
@@ -132,6 +135,18 @@ def _locate(source: Source, rows: list[Row], options: TableOptions) -> tuple[int
             "it, or pass header=False to keep it as a document."
         )
     return position, is_header
+
+
+def _survey_header(rows: list[Row]) -> range | None:
+    """The rows of a Qualtrics header: names, then questions, then in a CSV file import ids."""
+    for position, row in enumerate(rows[1:10], 1):
+        if _filled(row) and all(_IMPORT_ID.match(str(c)) for c in filter(_is_filled, row)):
+            has_questions = position > 1 and _filled(rows[position - 2]) == _filled(row)
+            return range(position - 1 - has_questions, position + 1)
+    for position, (names, questions) in enumerate(pairwise(map(_names, rows[:10]))):
+        if names != questions and {"responseid", "startdate"} & set(names) & set(questions):
+            return range(position, position + 2)
+    return None
 
 
 def _is_units(row: Row, below: Row) -> bool:
@@ -182,21 +197,24 @@ def from_grid(source: Source, grid: Iterable[tuple[int, Row]], options: TableOpt
         head = head[next(i for i, (_, row) in enumerate(head) if not _is_comment(row)) :]
     if not any(_filled(row) for _, row in head):
         raise ValueError(f"{source.path} is empty: it needs a row for each document.")
-    start, has_header = _locate(source, [row for _, row in head], options)
+    top = [row for _, row in head]
+    survey = None if options.header is False else _survey_header(top)
+    start, has_header = (survey.start, True) if survey else _locate(source, top, options)
+    repeats = [*top[start : survey.stop if survey else start + has_header], [""]]
     header = head[start][1] if has_header else []
     width = len(header) if has_header else max(len(row) for _, row in head)
     names = {i: str(cell).strip() for i, cell in enumerate(header) if _is_filled(cell)}
     columns = [names.get(i) or str(i) for i in range(width)]
 
     def rows() -> Iterator[Row]:
-        for number, row in chain(head[start + has_header :], numbered):
+        for number, row in chain(head[start + len(repeats) - 1 :], numbered):
             if len(row) > width and _filled(row[width:]):
                 raise source.refusal(
                     number,
                     f"has {len(row)} cells where the table has {width} columns: put quotes round "
                     "any text that holds the separator, or name the extra column",
                 )
-            if width == 1 or row not in (header, [""]):
+            if width == 1 or row not in repeats:
                 yield [*row[:width], *[None] * (width - len(row))]
 
     return table_of(columns, _without_margins(source, rows()))

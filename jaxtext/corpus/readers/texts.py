@@ -1,15 +1,15 @@
-"""Formats that hold texts without a header: lines, folders, MALLET's lines and TREC."""
+"""Formats that hold texts without a header: lines, whole files, MALLET's lines and TREC."""
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxtext.corpus.columns import listing
+from jaxtext.corpus.readers.binary import pdf_text
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.tables import Row, Table, table_of
 
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst")
 _DOCUMENT_NUMBER = re.compile(r"<DOCNO>([^<]*)</DOCNO>")
 _TAG = re.compile(r"</?[A-Z][A-Z0-9_]*>")
 
@@ -51,36 +51,27 @@ def read_trec(source: Source) -> Table:
     return table_of(["id", "text"], rows())
 
 
-def _is_text_file(path: Path) -> bool:
-    suffix = Source(path).unpacked_path.suffix.lower()
-    return suffix in _TEXT_SUFFIXES or suffix[1:].isdecimal()
+def read_documents(root: Source, files: Sequence[Source]) -> Table:
+    """A document for each text file or PDF, named by its path and labelled by its subfolder."""
+    paths = [Path(*(f.path.relative_to(root.path).parts or [f.path.name])) for f in files]
+    if root.suffix == "zip" and len({path.parts[0] for path in paths}) == 1:
+        # Zipping a folder puts its name above every file.
+        paths = [Path(*path.parts[1:] or path.parts) for path in paths]
 
-
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    parts = re.split(r"([0-9]+)", path.as_posix())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.as_posix()
-
-
-def read_folder(source: Source) -> Table:
-    """A document per text file, labelled by its subfolder. Warns of the other files."""
-    paths = [path.relative_to(source.path) for path in source.path.rglob("*") if path.is_file()]
-    paths = [
-        path
-        for path in sorted(paths, key=_natural_order)
-        if not any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
-    ]
-    texts = [path for path in paths if _is_text_file(path)]
-    if not texts:
-        raise ValueError(f"{source.path} holds no .txt files: name the file to read instead.")
-    if others := [path for path in paths if not _is_text_file(path)]:
-        message = f"{len(others):,} files in {source.path} are not plain text and were not read"
-        warnings.warn(f"{message}: {listing(others[:5])}.", stacklevel=4)
-    has_labels = any(len(path.parts) > 1 for path in texts)
-
-    def row(path: Path) -> Row:
-        text = "".join(Source(source.path / path, source.encoding).lines())
-        label = path.parent.as_posix() if len(path.parts) > 1 else None
-        return [path.as_posix(), text, label]
+    def rows() -> Iterator[Row]:
+        scans = []
+        for file, path in zip(files, paths, strict=True):
+            text = pdf_text(file) if file.suffix == "pdf" else file.text()
+            if file.suffix == "pdf" and not text.strip():
+                scans.append(path)
+            yield [path.as_posix(), text, path.parent.as_posix() if len(path.parts) > 1 else None]
+        if scans:
+            warnings.warn(
+                f"{len(scans):,} PDFs hold no text and may be scans ({listing(scans[:5])}): give "
+                "them text with an OCR program such as OCRmyPDF.",
+                stacklevel=2,
+            )
 
     # A row has its label, or None, even where the table lists no such column.
-    return table_of(["id", "text", "label"][: 2 + has_labels], map(row, texts))
+    has_labels = any(len(path.parts) > 1 for path in paths)
+    return table_of(["id", "text", "label"][: 2 + has_labels], rows())

@@ -6,7 +6,7 @@ from typing import Any
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.preprocess import Options
-from jaxtext.corpus.readers import texts
+from jaxtext.corpus.readers.batches import read_batches
 from jaxtext.corpus.readers.cells import from_spelling, usual_spellings
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
@@ -109,16 +109,21 @@ def _read(
     language: str,
 ) -> list[Article]:
     kind = resolve_format(source, format, bool(columns) or options.separator is not None)
+    if kind not in (*TABLE_READERS, "folder", "pdf"):
+        _refuse_columns(source, columns)
+        return [add_prose(Article(source.path.name), source.text(), language)]
     if kind == "jsonl":
         # Labels may first appear in the last record, so every field is sought to the end.
         options = options._replace(
             names=[name for known in COLUMN_NAMES.values() for name in known]
         )
-    if kind in TABLE_READERS:
-        articles = read_rows(TABLE_READERS[kind](source, options), columns, language)
-        return _unify_labels(articles, typed=kind in ("jsonl", "parquet"))
-    _refuse_columns(source, columns)
-    if kind != "folder":
-        return [add_prose(Article(source.path.name), "".join(source.lines()), language)]
-    rows = texts.read_folder(source).select([0, 1, 2])
-    return [add_prose(Article(name, domain), str(text), language) for name, text, domain in rows]
+    articles, typed = [], True
+    for batch in read_batches(source, kind, format, options):
+        typed &= batch.is_typed
+        if batch.kind in TABLE_READERS:
+            articles += read_rows(batch.table, columns, language)
+        else:
+            _refuse_columns(source, columns)
+            for name, text, domain in batch.table.select([0, 1, 2]):
+                articles.append(add_prose(Article(name, domain), str(text), language))
+    return _unify_labels(articles, typed)

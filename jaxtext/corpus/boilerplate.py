@@ -1,0 +1,51 @@
+"""Text that a database or a publisher wrote, not the author."""
+
+import re
+
+_LONGEST_PLACEHOLDER = 40
+_PLACEHOLDER = re.compile(
+    r"\[ ?(?:deleted|removed)(?: by \w+)? ?\]|\[(?:anonymous|unavailable|not available)\]\.?"
+    r"|[\[(]?(?:no (?:abstract|title|authors?(?: name)?)(?: is)?(?: available| listed| provided)?"
+    r"|abstract (?:is )?(?:not |un)available)\.?[\])]?\.?|(?-i:#?N/A|NA|NaN)",
+    re.IGNORECASE,
+)
+_YEAR = r"(?:19|20)\d\d\b"
+# A notice has a sign or a year, so that "(c) the third point" and "copyright law" are safe.
+_NOTICE = re.compile(
+    r"(?:\(Psyc(?:INFO|Info) Database Record ?|(?:Crown )?(?:Copyright|COPYRIGHT):? ?)?"
+    rf"(?:(?<!\w)(?:\xa9|&copy;)|\([cC]\),? ?(?={_YEAR}|The Author))"
+    rf"|(?:Crown )?(?:Copyright|COPYRIGHT)(?: ?\([cC]\)|,? {_YEAR})"
+    r"|This article is protected by copyright|All [Rr]ights [Rr]eserved|Published by Elsevier"
+)
+# A full stop, but not that of an initial as in "Elsevier B.V.", or the end of the line.
+_NOTICE_END = re.compile(r"(?<!\b[A-Z])\.|(?<=\.[A-Z])\.|$")
+_LONGEST_NOTICE = 400
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a text only marks a gap, as ``[No abstract available]`` and ``[deleted]`` do."""
+    return len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text.strip()) is not None
+
+
+def has_copyright(text: str) -> bool:
+    """Whether ``without_copyright`` would change a text."""
+    hints = "\xa9", "&copy;", "(c)", "(C)", "opyright", "OPYRIGHT", "eserved", "Elsevier"
+    return any(hint in text for hint in hints) and _NOTICE.search(text) is not None
+
+
+def without_copyright(text: str) -> str:
+    """The text without its copyright notices."""
+    return "\n".join(map(_line_without, text.split("\n"))) if has_copyright(text) else text
+
+
+def _line_without(line: str) -> str:
+    """A notice near the end runs to the end; one that opens an abstract, to its full stop."""
+    kept, start, has_begun = [], 0, False
+    while match := _NOTICE.search(line, start):
+        kept.append(line[start : match.start()])
+        has_begun = has_begun or any(map(str.isalpha, kept[-1]))
+        if has_begun and len(line) - match.start() <= _LONGEST_NOTICE:
+            return " ".join(kept)
+        stop = _NOTICE_END.search(line, match.end(), match.end() + _LONGEST_NOTICE)
+        start = stop.end() if stop else match.end()
+    return " ".join([*kept, line[start:]])

@@ -1,0 +1,111 @@
+"""Choosing the columns of each table, and streaming their cells."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from jaxtext.corpus.boilerplate import has_copyright
+from jaxtext.corpus.columns import announce, choose_text_column, find_column
+from jaxtext.corpus.preprocess import is_gap
+from jaxtext.corpus.readers.batches import Batch
+from jaxtext.corpus.readers.formats import REFERENCE_FORMATS, TABLE_READERS
+from jaxtext.corpus.readers.layouts import known_columns
+from jaxtext.corpus.readers.tables import Row
+
+
+@dataclass
+class Selection:
+    """What a user asked of the tables, and what was found on the way through them.
+
+    Attributes:
+        text: The columns of text that were named, if any.
+        roles: The columns that were named for ids, authors, labels and time.
+        supplied: The roles whose values do not come from the tables.
+        drop_duplicates: Whether to pass over a row that repeats an earlier text.
+        cells: For each role, its cell in every row, dropped or not.
+        repeats: The rows that repeat an earlier text, each with that earlier row.
+        num_rows: The rows so far, dropped or not.
+        num_notices: How many of them hold a copyright notice.
+        is_typed: Whether every table tells numbers and gaps from text.
+    """
+
+    text: Sequence[object]
+    roles: Mapping[str, object]
+    supplied: Iterable[str]
+    drop_duplicates: bool
+    cells: dict[str, list[object]] = field(default_factory=dict)
+    repeats: dict[int, int] = field(default_factory=dict)
+    num_rows: int = 0
+    num_notices: int = 0
+    is_typed: bool = True
+
+    def _choose(self, batch: Batch) -> tuple[list[int], dict[str, int]]:
+        """The positions of the text and of each role."""
+        columns, sample, _ = batch.table
+        text = [find_column(columns, name, "text") for name in self.text]
+        roles = {role: find_column(columns, name, role) for role, name in self.roles.items()}
+        if batch.kind not in TABLE_READERS:
+            usual = {"ids": "id", "labels": "label"}
+            found = {role: columns.index(name) for role, name in usual.items() if name in columns}
+            return text or [columns.index("text")], found | roles
+        known_text, found = known_columns(batch.table)
+        # Whoever names the text of a plain table may count on row numbers as its ids.
+        unwanted = ["ids"] if text and batch.kind not in REFERENCE_FORMATS else []
+        found = {r: c for r, c in found.items() if r not in (*roles, *self.supplied, *unwanted)}
+        if not text:
+            taken = [*roles.values(), *found.values()]
+            text = known_text or [choose_text_column(columns, sample, taken)]
+        chosen = {"text": [] if self.text else text} | {role: [c] for role, c in found.items()}
+        names = {role: [columns[place] for place in places] for role, places in chosen.items()}
+        announce(batch.source.path.name, names)
+        return text, found | roles
+
+    def text_cells(self, batches: Iterable[Batch]) -> Iterator[Row]:
+        """Each row's cells of text, in one pass that also gathers the others."""
+        choices: dict[tuple[str, ...], tuple[list[int], dict[str, int]]] = {}
+        firsts: dict[int, int] = {}
+        for batch in (batch for batch in batches if batch.table.sample):
+            if (columns := tuple(batch.table.columns)) not in choices:
+                try:
+                    choices[columns] = self._choose(batch)
+                except ValueError as error:
+                    raise ValueError(f"In {batch.source.path}: {error}") from None
+            text, roles = choices[columns]
+            self.is_typed &= batch.is_typed
+            for role in roles:
+                self.cells.setdefault(role, [None] * self.num_rows)
+            absent = [cells for role, cells in self.cells.items() if role not in roles]
+            present = [self.cells[role] for role in roles]
+            for row in batch.table.select([*roles.values(), *text]):
+                for cells, cell in zip(present, row, strict=False):
+                    cells.append(cell)
+                for cells in absent:
+                    cells.append(None)
+                if not self._is_repeat(row[len(roles) :], firsts) or not self.drop_duplicates:
+                    yield row[len(roles) :]
+
+    def _is_repeat(self, cells: Row, firsts: dict[int, int]) -> bool:
+        row, self.num_rows = self.num_rows, self.num_rows + 1
+        text = " ".join(str(cell).strip() for cell in cells if not is_gap(cell)).strip()
+        self.num_notices += has_copyright(text)
+        if text not in ("", "[]") and (first := firsts.setdefault(hash(text.lower()), row)) != row:
+            self.repeats[row] = first
+        return row in self.repeats
+
+    def warn(self, origin: object, drop_copyright: object) -> None:
+        """Point out duplicates and copyright notices that were kept."""
+        if self.repeats and not self.drop_duplicates:
+            row, first = next(iter(self.repeats.items()))
+            warnings.warn(
+                f"{len(self.repeats):,} of the {self.num_rows:,} texts in {origin} repeat an "
+                f"earlier one, as document {row:,} does document {first:,}: pass "
+                "drop_duplicates=True to keep only the first of each.",
+                stacklevel=4,
+            )
+        if self.num_notices and not drop_copyright:
+            warnings.warn(
+                f"{self.num_notices:,} of the {self.num_rows:,} texts in {origin} hold a "
+                "copyright line, whose words may form a topic: pass drop_copyright=True to leave "
+                "them out.",
+                stacklevel=4,
+            )
