@@ -37,13 +37,17 @@ def errors(
     min_count: options.MinCount = None,
     stop_words: options.StopWords = None,
     phrases: options.Phrases = False,
+    tokenized: options.Tokenized = False,
+    drop_copyright: options.DropCopyright = False,
+    drop_duplicates: options.DropDuplicates = False,
 ) -> None:
     """Measure how well labelled documents are classified, and forecast how many more to label."""
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise ValueError(f"--plot must end in one of {', '.join(_PLOT_FORMATS)}.")
     options.check_outputs([plot], [file, vocabulary], overwrite)
     reading = options.given(text=text, labels=labels, format=format, vocabulary=vocabulary)
-    reading |= options.words(min_count, stop_words, phrases)
+    drops = {"drop_copyright": drop_copyright, "drop_duplicates": drop_duplicates}
+    reading |= options.words(min_count, stop_words, tokenized, phrases=phrases, **drops)
     corpus = options.call(jaxtext.read_corpus, file, **reading | options.settings(read))
     plan = jaxtext.plan_labels(corpus, target_error, beta=beta, seed=seed)
     print(plan._summary())

@@ -66,6 +66,9 @@ def fit(
     min_count: options.MinCount = None,
     stop_words: options.StopWords = None,
     phrases: options.Phrases = False,
+    tokenized: options.Tokenized = False,
+    drop_copyright: options.DropCopyright = False,
+    drop_duplicates: options.DropDuplicates = False,
 ) -> None:
     """Fit a model to a file of documents, and print its topics."""
     from jaxtext.cli import results
@@ -94,7 +97,8 @@ def fit(
 
     reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
     reading |= options.given(format=format, vocabulary=vocabulary) | options.settings(read)
-    reading |= options.words(min_count, stop_words, phrases)
+    drops = {"drop_copyright": drop_copyright, "drop_duplicates": drop_duplicates}
+    reading |= options.words(min_count, stop_words, tokenized, phrases=phrases, **drops)
     if model in SENTENCE_MODELS:
         corpus = options.read_sentences(file, reading)
     else:

@@ -18,23 +18,28 @@ _reading = partial(typer.Option, rich_help_panel="Reading the file")
 _column = partial(_reading, metavar="COLUMN")
 _words = partial(typer.Option, rich_help_panel="Choosing the words")
 
-File = Annotated[Path, typer.Argument(help="A file or folder of documents.", show_default=False)]
+File = Annotated[
+    Path, typer.Argument(help="A file, folder or zip of documents.", show_default=False)
+]
 RunFile = Annotated[Path, typer.Argument(help="A saved run.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output files that exist.")]
 
 Text = Annotated[str | None, _column(help="The column that holds the text.")]
 Ids = Annotated[str | None, _column("--ids", "--id", help="The column of document ids.")]
-Authors = Annotated[str | None, _column(help="The column of authors, with ; between names.")]
+Authors = Annotated[str | None, _column(help="The column of authors.")]
 Labels = Annotated[str | None, _column(help="The column of labels.")]
 Time = Annotated[str | None, _column(help="The column of years or dates.")]
 Format = Annotated[str | None, _reading(help="The file's format, if its name does not say.")]
 Vocabulary = Annotated[Path | None, _reading(help="For a file of counts, its list of words.")]
+DropDuplicates = Annotated[bool, _reading("--drop-duplicates", help="Read a repeated text once.")]
 _READ_HELP = "Any other argument of read_corpus, such as max_words=5000. May be repeated."
 ReadOptions = Annotated[list[str] | None, _reading("--read", metavar="NAME=VALUE", help=_READ_HELP)]
 
 MinCount = Annotated[int | None, _words(help="Drop words that occur fewer times than this.")]
 StopWords = Annotated[str | None, _words(help="A language, a file with a word a line, or 'none'.")]
 Phrases = Annotated[bool, _words("--phrases", help="Join collocations such as new_york.")]
+Tokenized = Annotated[bool, _words("--tokenized", help="Take words between spaces as they are.")]
+DropCopyright = Annotated[bool, _words("--drop-copyright", help="Leave out copyright lines.")]
 
 
 def given(**values: object) -> Arguments:
@@ -65,9 +70,12 @@ def call(function: Callable[..., T], *arguments: object, **keywords: object) -> 
         raise ValueError(str(error)) from error
 
 
-def words(min_count: int | None, stop_words: str | None, phrases: bool) -> Arguments:
-    """The arguments for a reader that the options on words ask for."""
-    return given(min_count=min_count, phrases=phrases or None) | _stop_words(stop_words)
+def words(
+    min_count: int | None, stop_words: str | None, tokenized: bool, **flags: bool
+) -> Arguments:
+    """The arguments for a reader that the options on words, and these flags, ask for."""
+    chosen = given(min_count=min_count, tokenizer="whitespace" if tokenized else None)
+    return chosen | {name: True for name, on in flags.items() if on} | _stop_words(stop_words)
 
 
 def _stop_words(choice: str | None) -> Arguments:
@@ -86,6 +94,8 @@ def read_sentences(file: Path, arguments: Arguments) -> "jaxtext.Corpus":
     for name in "authors", "time", "vocabulary":
         if name in arguments:
             raise ValueError(f"--{name} does not apply to sentence roles: leave it out.")
+    if "drop_duplicates" in arguments:
+        raise ValueError("--drop-duplicates does not apply to sentence roles: leave it out.")
     return call(jaxtext.read_sentences, file, **arguments)
 
 

@@ -14,6 +14,8 @@ _MAX_ROWS = 1000
 _FLAGS = [
     (r"overwrite=True \(--overwrite on the command line\)", "--overwrite"),
     (r"(header|encoding|sheet|time_format|transposed)=", r"--read \1="),
+    (r"(author_separator|records|zero_based)=", r"--read \1="),
+    (r"drop_(copyright|duplicates)=True", r"--drop-\1"),
     (r"(text|ids|authors|labels|time|format|vocabulary|graph)=(?=[\s,.:]|$)", r"--\1"),
     (r"num_(topics|chains|sweeps)\b", r"--\1"),
     (r"(min|stop|burn|cue)_(count|words|in)(?=[\s,.:]|$)", r"--\1-\2"),

@@ -57,7 +57,7 @@ class Selection:
             text = known_text or [choose_text_column(columns, sample, taken)]
         chosen = {"text": [] if self.text else text} | {role: [c] for role, c in found.items()}
         names = {role: [columns[place] for place in places] for role, places in chosen.items()}
-        announce(batch.source.path.name, names)
+        announce(repr(batch.source.path.name), names)
         return text, found | roles
 
     def text_cells(self, batches: Iterable[Batch]) -> Iterator[Row]:
