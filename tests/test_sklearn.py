@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -120,7 +121,12 @@ def test_tokens_stay_tokens_in_an_array_or_alone():
     assert estimator.predict_proba([["new york"]])[0, 0] > 0.9
 
 
-# No check is expected to fail. AuthorTopic is left out, as the checks give no authors.
+FAILING_IN_1_6 = {
+    "check_positive_only_tag_during_fit": "Its own code subtracts a float from integers in place."
+}
+
+
+# AuthorTopic is left out, as the checks give no authors.
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @pytest.mark.parametrize(
     "estimator",
@@ -132,7 +138,8 @@ def test_tokens_stay_tokens_in_an_array_or_alone():
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_scikit_learns_own_checks_pass(estimator):
-    results = check_estimator(estimator, on_skip=None)
+    expected = FAILING_IN_1_6 if sklearn.__version__.startswith("1.6.") else None
+    results = check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
