@@ -10,11 +10,13 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _YEAR = r"(?:19|20)\d\d\b"
-# A notice has a sign or a year, so that "(c) the third point" and "copyright law" are safe.
+_SIGN = r"(?:\xa9|&copy;)"
+# A sign needs a year or must open a sentence: "(c) the third point" and "copyright law" are safe.
 _NOTICE = re.compile(
-    r"(?:\(Psyc(?:INFO|Info) Database Record ?|(?:Crown )?(?:Copyright|COPYRIGHT):? ?)?"
-    rf"(?:(?<!\w)(?:\xa9|&copy;)|\([cC]\),? ?(?={_YEAR}|The Author))"
-    rf"|(?:Crown )?(?:Copyright|COPYRIGHT)(?: ?\([cC]\)|,? {_YEAR})"
+    r"(?:\(Psyc(?:INFO|Info) Database Record ?)?"
+    rf"(?:{_SIGN}|\([cC]\)),? ?(?={_YEAR}|The Author|Copyright)"
+    rf"|(?<![\w,] )(?<![\w(,]){_SIGN}(?= ?[A-Z]\w)"
+    rf"|(?:Crown )?(?:Copyright|COPYRIGHT)(?::? ?(?:{_SIGN}|\([cC]\))|,? {_YEAR})"
     r"|This article is protected by copyright|All [Rr]ights [Rr]eserved|Published by Elsevier"
 )
 # A full stop, but not that of an initial as in "Elsevier B.V.", or the end of the line.

@@ -43,7 +43,7 @@ _TAGS = re.compile(
     r"|table|t[drh])(?:\s[\w-]{1,20}=[^<>]{1,500})? ?/?>",
     re.IGNORECASE,
 )
-_COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m")
+COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m")
 _ENTITIES = re.compile(r"&#?\w{1,8};")
 _BROKEN_WORDS = re.compile(r"-(?<=[^\W\d_]-)[ \t]{0,4}\r?\n[ \t]{0,40}(?=[^\W\d_A-Z])")
 # Curly apostrophes become straight; soft hyphens, joiners and emoji selectors vanish.
@@ -175,7 +175,7 @@ def clean(text: str) -> str:
     if "_x000D_" in text:  # A line break that passed through Excel.
         text = text.replace("_x000D_", " ")
     if "\x1b" in text:
-        text = _COLOURS.sub("", text)
+        text = COLOURS.sub("", text)
     if "://" in text or "www." in text:
         text = _LINKS.sub(" . ", text)
     if "&" in text:

@@ -182,8 +182,15 @@ def test_ris_as_it_is_found(read):
     assert read("TY - JOUR\nTI - fox\nER -\n", "a.ris").texts == ("fox",)
     assert read(ris(PAPERS), "a.ris", labels="keywords").labels == ("wild",) * 3
     check(read(nbib(PAPERS), "misnamed.ris"))
+    for write in ris, nbib:
+        check(read(write(PAPERS).replace("  - ", "\xa0 – "), "pasted.ris"))
     with pytest.raises(ValueError, match="export it again"):
         read("fox\n", "a.ris")
+
+
+def test_a_web_of_science_table_that_was_saved_again(read):
+    content = wos_tabs(PAPERS).replace("\t", "|").replace("PT|AU|TI", ' pt|"AU"|ti')
+    check(read(content, "savedrecs.txt"))
 
 
 def test_bibtex_as_it_is_found(read):
@@ -276,7 +283,9 @@ def test_a_scopus_table_gives_its_abstract_and_says_so(read, caplog):
 def test_the_header_rows_of_qualtrics_are_no_responses(read, import_ids):
     header = f"StartDate,ResponseId,Q1\nStart Date,Response ID,What did you see?\n{import_ids}"
     rows = [f"2024-03-0{n} 09:15:00,R_{n},a red fox ran past gate g{n}\n" for n in (1, 2)]
-    corpus = read(header + rows[0] + header + rows[1], "a.csv")
+    content = header + rows[0] + header + rows[1]
+    assert read(content.replace("\n", ",checked\n"), "a.csv").ids == ("R_1", "R_2")
+    corpus = read(content, "a.csv")
     assert (corpus.ids, corpus.time[1]) == (("R_1", "R_2"), np.datetime64("2024-03-02T09:15"))
 
 
@@ -305,6 +314,19 @@ TWO = [{"text": "fox"}, {"text": "hen"}]
 )
 def test_json_records_wherever_they_lie(read, content, options):
     assert read(content, "a.json", **options).texts == ("fox", "hen")
+
+
+def test_a_lone_record_is_not_taken_for_its_tags(read):
+    record = {"story": "A red fox ran past the old hen", "tags": [{"name": "fox"}]}
+    assert read(json.dumps(record), "a.json").texts == (record["story"],)
+
+
+def test_a_readme_beside_tables_is_named_and_not_read(tmp_path):
+    (tmp_path / "README.md").write_text("Cite us:\n@misc{us, title = {Pets}}")
+    for name in "fox", "hen":
+        (tmp_path / f"{name}.csv").write_text(f"text\n{name}")
+    with pytest.warns(UserWarning, match=r"not read.*README\.md"):
+        assert read_corpus(tmp_path).texts == ("fox", "hen")
 
 
 def test_two_lists_of_records_need_a_choice(read):

@@ -147,6 +147,8 @@ def test_the_new_settings_are_saved_and_older_files_lack_them():
         ("Figs grow. (PsycInfo Database Record (c) 2019 APA, all rights reserved)", "figs grow"),
         ("Copyright law covers (c) figs.", "copyright law covers figs"),
         ("Figs grow in Tool© plots.", "figs grow in tool plots"),
+        ("Figs from © Madeup grow.", "figs from madeup grow"),
+        ("Figs grow. © Madeup Press 2019.", "figs grow"),
         (" [No abstract available] ", ""),
         ("[deleted]", ""),
         ("He wrote [deleted] there", "he wrote deleted there"),

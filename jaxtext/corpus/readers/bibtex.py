@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.references import Reference, table_of_references, year_in
 from jaxtext.corpus.readers.tables import Table, TableOptions
+from jaxtext.corpus.tokenizer import COLOURS
 
 if TYPE_CHECKING:
     from bibtexparser.model import Entry
@@ -81,7 +82,7 @@ def _entries(source: Source) -> Iterator["Entry"]:
     import bibtexparser
     from bibtexparser import middlewares, model
 
-    library = bibtexparser.parse_string(source.text())
+    library = bibtexparser.parse_string(COLOURS.sub("", source.text()))
     for block in library.blocks:
         line = (block.start_line or 0) + 1
         if isinstance(block, model.Entry):

@@ -19,7 +19,6 @@ from jaxtext.corpus.readers.tables import Row, Table
 _TEXT_SUFFIXES = ("", "txt", "text", "md", "rst")
 _HIDDEN = ".", "__MACOSX", "~$"
 _JOB_MARKS = "_SUCCESS", "_started", "_committed", "_metadata", "_common_metadata"
-_NOTES = "readme", "license", "licence"
 _FILES_SAMPLED = 5
 
 
@@ -28,13 +27,17 @@ def _natural_order(file: Source) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
 
 
+def _is_note(file: Source) -> bool:
+    return file.path.stem.lower() in ("readme", "license", "licence")
+
+
 def _kinds(files: Sequence[Source]) -> list[str | None]:
     """Each file's format, by its name; Web of Science and PubMed call their exports .txt."""
     kinds = [
         "text" if f.suffix in _TEXT_SUFFIXES or f.suffix.isdecimal() else BY_SUFFIX.get(f.suffix)
         for f in files
     ]
-    texts = [position for position, kind in enumerate(kinds) if kind == "text"]
+    texts = [i for i, kind in enumerate(kinds) if kind == "text" and not _is_note(files[i])]
     if any(reference_format(files[i]) for i in texts[:: len(texts) // _FILES_SAMPLED or 1]):
         for position in texts:
             kinds[position] = reference_format(files[position]) or "text"
@@ -56,7 +59,7 @@ def choose_files(folder: Source, format: str | None) -> list[tuple[Source, str]]
 
     asked = None if format is None or format == "folder" else named_format(format)
     asked = asked if asked in (*TABLE_READERS, "text", "pdf") else None
-    texts = [file for file, _ in of("text") if file.path.stem.lower() not in _NOTES]
+    texts = [file for file, _ in of("text") if not _is_note(file)]
     if texts:
         usual = of(*TABLE_READERS) if len(of(*REFERENCE_FORMATS)) >= len(texts) else of("text")
     else:

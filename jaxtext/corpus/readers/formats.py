@@ -54,7 +54,7 @@ def reference_format(source: Source) -> str | None:
     lines = [line for _, line in islice(source.filled_lines(), tagged.HEAD_LINES)]
     if (found := tagged.find_dialect(lines)) and any(map(_TITLE_TAG.match, lines)):
         return found[0].split()[-1]
-    if any(line.startswith("PT\t") and "\tTI\t" in line for line in lines):
+    if tagged.table_separator(lines):
         return "wos"
     return "bibtex" if _BIBTEX_ENTRY.search("\n".join(line[:200] for line in lines)) else None
 

@@ -44,7 +44,9 @@ def unpack(record: dict[str, object]) -> dict[str, object]:
             "abstract": record.get("abstract") or abstract,
         }
     if issued := record.get("issued"):
-        record = {"year": year_in(_at(issued, "date-parts") or issued)} | record
+        record = record | {
+            "year": record.get("year") or year_in(_at(issued, "date-parts") or issued)
+        }
         if isinstance(titles := record.get("title"), list):  # As Crossref gives them.
             record["title"] = " ".join(map(str, titles))
     if not TWEET_SIGNS.isdisjoint(record):

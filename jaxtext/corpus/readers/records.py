@@ -36,13 +36,15 @@ def _decode(source: Source, text: str, line: int) -> Iterator[Any]:
 
 def _values(source: Source) -> Iterator[object]:
     """The file's values, streamed if the first one fits on its line."""
-    lines = (entry for entry in source.filled_lines() if not entry[1].startswith(("#", "/", "`")))
-    number, first = next(lines, (1, ""))
+    lines = (
+        entry for entry in source.filled_lines() if not entry[1].startswith(("#", "//", "```"))
+    )
+    number, line = next(lines, (1, ""))
     try:
-        list(_decode(source, first, number))
+        first = list(_decode(source, line, number))
     except ValueError:
         return _decode(source, source.text(), 1)
-    return (value for n, line in source.filled_lines() for value in _decode(source, line, n))
+    return chain(first, (value for n, line in lines for value in _decode(source, line, n)))
 
 
 def _lists(value: dict[str, object], depth: int = 3) -> Iterator[tuple[str, list[object]]]:
@@ -61,16 +63,15 @@ def _records_key(
     own = {canonical(name) for name, cell in _flat(value).items() if not isinstance(cell, dict)}
     if own & _RECORD_SIGNS or (options.names and own.issuperset(map(canonical, options.names))):
         return None
-    has_text = any(
-        isinstance(cell, str) and canonical(name) in {*TEXT_NAMES, "title"}
-        for name, cell in value.items()
-    )
-    keys = [key for key, items in _lists(value) if items and isinstance(items[0], dict)]
-    usual = [key for key in keys if key.rpartition(".")[2].lower() in _USUAL_KEYS]
-    if is_alone:
-        keys = usual or [key for key in keys if not (has_text and key.startswith("author"))]
-    else:
-        keys = [] if has_text else usual
+    lists = {key: items for key, items in _lists(value) if items and isinstance(items[0], dict)}
+    texts = {canonical(name): cell for name, cell in value.items() if isinstance(cell, str)}
+    keys = [key for key in lists if key.rpartition(".")[2].lower() in _USUAL_KEYS]
+    if not is_alone:
+        keys = [] if texts.keys() & {*TEXT_NAMES, "title"} else keys
+    elif not keys:
+        # A lone record's own lists, of tags or authors, are shorter than its text.
+        longest = max(map(len, texts.values()), default=0)
+        keys = [key for key, items in lists.items() if len(items) * len(str(items[0])) > longest]
     if len(keys) > 1:
         raise ValueError(
             f"{source.path} has lists of records under {listing(keys)}: choose one with records=."
@@ -124,7 +125,7 @@ def table_of_records(source: Source, values: Iterable[object], options: TableOpt
     records = map(_flat, values)
     head: list[dict[str, object]] = []
     spellings: dict[str, str] = {}
-    unseen = set(map(canonical, options.names))
+    unseen = set(map(canonical, [*options.names, *options.sought]))
     for record in records:
         head.append(record)
         for name in record:

@@ -35,6 +35,8 @@ class TableOptions(NamedTuple):
     separator: str | None = None
     sheet: str | int | None = None
     records: str | None = None
+    # Fields to look for through a whole JSON file, though they need not be there.
+    sought: Sequence[str] = ()
 
 
 def table_of(columns: list[str], rows: Iterator[Row]) -> Table:
@@ -140,8 +142,9 @@ def _locate(source: Source, rows: list[Row], options: TableOptions) -> tuple[int
 def _survey_header(rows: list[Row]) -> range | None:
     """The rows of a Qualtrics header: names, then questions, then in a CSV file import ids."""
     for position, row in enumerate(rows[1:10], 1):
-        if _filled(row) and all(_IMPORT_ID.match(str(c)) for c in filter(_is_filled, row)):
-            has_questions = position > 1 and _filled(rows[position - 2]) == _filled(row)
+        num_ids = sum(_IMPORT_ID.match(str(cell)) is not None for cell in row)
+        if 2 * num_ids > _filled(row):
+            has_questions = position > 1 and _filled(rows[position - 2]) >= num_ids
             return range(position - 1 - has_questions, position + 1)
     for position, (names, questions) in enumerate(pairwise(map(_names, rows[:10]))):
         if names != questions and {"responseid", "startdate"} & set(names) & set(questions):

@@ -7,13 +7,14 @@ abstract paragraph but the first, or the rows after a quotation mark.
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from jaxtext.corpus.readers.delimited import read_delimited
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.references import Reference, table_of_references, year_in
 from jaxtext.corpus.readers.tables import Table, TableOptions
+from jaxtext.corpus.tokenizer import COLOURS
 
 HEAD_LINES = 50
 # For each tag, the lines of each of its occurrences.
@@ -42,9 +43,10 @@ def _tags(*choices: str) -> dict[str, str]:
     return dict(zip(Reference._fields, choices, strict=True))
 
 
+# A word processor turns the hyphen after a tag into a dash.
 _RIS = _Dialect(
-    re.compile(r"\s*(TY)\s{2}-(\s|$)"),
-    re.compile(r"\s*([A-Z][A-Z0-9])\s\s-(?:\s(.*))?"),
+    re.compile(r"\s*(TY)\s\s[-\u2013](\s|$)"),
+    re.compile(r"\s*([A-Z][A-Z0-9])\s\s[-\u2013](?:\s(.*))?"),
     "ER",
     ("authors", "keywords"),
     _tags(
@@ -57,11 +59,11 @@ _DIALECTS = {
     # Some programs leave out a space. Elsewhere "UK - based" is the rest of a sentence.
     "narrow ris": _RIS._replace(
         opening=re.compile(r"\s*(TY)\s-\s"),
-        field=re.compile(r"\s*([A-Z][A-Z0-9])\s\s?-(?:\s(.*))?"),
+        field=re.compile(r"\s*([A-Z][A-Z0-9])\s\s?[-\u2013](?:\s(.*))?"),
     ),
     "nbib": _Dialect(
-        re.compile(r"(PMID|OWN|PMC) ?- "),
-        re.compile(r"([A-Z][A-Z0-9]{1,3}) {0,2}-(?:\s(.*))?"),
+        re.compile(r"(PMID|OWN|PMC)\s?[-\u2013]\s"),
+        re.compile(r"([A-Z][A-Z0-9]{1,3})\s{0,2}[-\u2013](?:\s(.*))?"),
         None,
         (),
         _tags(
@@ -96,10 +98,18 @@ def find_dialect(lines: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
+def table_separator(lines: Iterable[str]) -> str | None:
+    """The mark between cells, if one of these lines heads a table from Web of Science."""
+    for line, mark in product(lines, "\t,;|"):
+        if {"PT", "TI"} <= {cell.strip(' "').upper() for cell in line[:1000].split(mark)}:
+            return mark
+    return None
+
+
 def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[_Record]:
     record: _Record = {}
     lines: list[str] = []
-    for line in map(str.rstrip, source.lines()):
+    for line in (COLOURS.sub("", line).rstrip() for line in source.lines()):
         if not (match := dialect.field.fullmatch(line)):
             if line and line not in ("```", "\x1a"):
                 lines.append(line.strip())
@@ -154,8 +164,8 @@ def read_tagged(source: Source, options: TableOptions) -> Table:
     """Any of the three formats, as files often bear another's extension."""
     head = [line for _, line in islice(source.filled_lines(), HEAD_LINES)]
     if (found := find_dialect(head)) is None:
-        if any(line.startswith("PT\t") for line in head):
-            return read_delimited(source, options._replace(separator="\t"))
+        if separator := table_separator(head):
+            return read_delimited(source, options._replace(separator=separator))
         raise ValueError(
             f"{source.path} has no line such as 'TY  - JOUR', 'PMID- 1' or 'PT J' near its top: "
             "export it again as RIS, or name its real format with format=."

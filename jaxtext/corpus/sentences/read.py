@@ -112,11 +112,8 @@ def _read(
     if kind not in (*TABLE_READERS, "folder", "pdf"):
         _refuse_columns(source, columns)
         return [add_prose(Article(source.path.name), source.text(), language)]
-    if kind == "jsonl":
-        # Labels may first appear in the last record, so every field is sought to the end.
-        options = options._replace(
-            names=[name for known in COLUMN_NAMES.values() for name in known]
-        )
+    # Labels may first appear in the last record, so every field is sought to the end.
+    options = options._replace(sought=[name for known in COLUMN_NAMES.values() for name in known])
     articles, typed = [], True
     for batch in read_batches(source, kind, format, options):
         typed &= batch.is_typed
