@@ -1,14 +1,44 @@
-"""Rank-normalised R-hat and effective sample size (Vehtari and others, 2021)."""
+"""Drift, rank-normalised R-hat and effective sample size (Vehtari and others, 2021)."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from scipy import fft, special
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MIN_DRAWS = 4
+# In nats a token, so 1% of a token's probability. On real text some creep never ends.
+DRIFT_TOLERANCE = 0.01
 
 
 class ConvergenceWarning(UserWarning):
-    """The chains are too short to judge, disagree, or were stopped early."""
+    """The chains are too short to judge, still drift, disagree, or were stopped early."""
+
+
+def drift(log_joint: np.ndarray, num_tokens: int, tolerance: float = DRIFT_TOLERANCE) -> float:
+    """How far the log joint moved between the halves of a trace, per token; 0 if it is level.
+
+    It is level if the mean over the chains moved by less than ``tolerance``, or by less than three
+    standard errors. Fewer than ``MIN_DRAWS`` records give NaN.
+
+    Args:
+        log_joint: Chains x records. Give the later half of a run: a short window hides any climb.
+        num_tokens: The size of the corpus.
+        tolerance: The smallest change that matters, in nats a token.
+    """
+    if log_joint.shape[1] < MIN_DRAWS:
+        return np.nan
+    trace, half = log_joint.mean(0, dtype=np.float64) / num_tokens, log_joint.shape[1] // 2
+    change = trace[-half:].mean() - trace[:half].mean()
+    # Noise is what a smooth curve leaves of the later records; a steep start must not pass for it.
+    later = trace[-max(half, min(len(trace) - 1, 10), MIN_DRAWS) :]
+    times, degree = np.linspace(-1, 1, len(later)), 1 if len(later) < 8 else 2
+    noise = later - np.polyval(np.polyfit(times, later, degree), times)
+    correlation = max(noise[1:] @ noise[:-1] / (noise @ noise + 1e-300), 0)
+    variance = noise @ noise / (len(later) - degree - 1)
+    stderr = np.sqrt(2 * variance / max(half * (1 - correlation) / (1 + correlation), 1))
+    return float(change) if abs(change) > max(tolerance, 3 * stderr) else 0.0
 
 
 def _halves(draws: np.ndarray) -> np.ndarray:
@@ -17,6 +47,9 @@ def _halves(draws: np.ndarray) -> np.ndarray:
 
 
 def _normal_scores(draws: np.ndarray) -> np.ndarray:
+    import pandas as pd
+    from scipy import special
+
     ranks = pd.Series(draws.ravel()).rank().to_numpy().reshape(draws.shape)
     return special.ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))
 
@@ -48,8 +81,8 @@ def effective_size(draws: np.ndarray) -> float:
         return np.nan
     halves = _halves(draws)
     length = halves.shape[1]
-    power = np.abs(fft.rfft(halves - halves.mean(1, keepdims=True), 2 * length)) ** 2
-    covariance = fft.irfft(power.mean(0))[:length] / length
+    power = np.abs(np.fft.rfft(halves - halves.mean(1, keepdims=True), 2 * length)) ** 2
+    covariance = np.fft.irfft(power.mean(0))[:length] / length
     within, pooled = _variances(halves)
     correlation = 1 - (within - covariance) / pooled
     correlation[0] = 1
@@ -58,8 +91,10 @@ def effective_size(draws: np.ndarray) -> float:
     return halves.size / max(time, 1 / np.log10(halves.size))
 
 
-def summarise(traces: dict[str, np.ndarray]) -> pd.DataFrame:
+def summarise(traces: dict[str, np.ndarray]) -> "pd.DataFrame":
     """A row for each quantity, from its chains x draws."""
+    import pandas as pd
+
     rows = {}
     for name, draws in traces.items():
         if draws.size:

@@ -18,7 +18,7 @@ from jaxtyping import Array
 from jaxtext import storage
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
+from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, drift, summarise
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.core.base import Fit, Model, ModelT
 from jaxtext.models.core.checkpoints import Checkpoint
@@ -189,10 +189,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
 
         Its plan may differ in the parts ``left_open``, as another machine or release chose them.
         """
-        if path is None:
-            return None
-        storage.check_writable(path, overwrite=True)
-        if not Path(path).exists():
+        if path is None or not Path(path).exists():
             return None
         record = storage.read(path)
         stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
@@ -309,7 +306,7 @@ class SampledFit(Fit[ModelT]):
     def diagnostics(self) -> pd.DataFrame:
         """Rank-normalised R-hat and effective sample sizes of the label-free quantities.
 
-        Warns if the chains are too short to judge, or disagree.
+        Warns if the chains are too short to judge, still drift, or disagree.
         """
         table = summarise(self._run.kept_traces())
         if verdict := self._verdict(table):
@@ -354,12 +351,32 @@ class SampledFit(Fit[ModelT]):
                 f"Each chain has {self.num_draws} draws after burn-in, too few to tell whether "
                 "the chains agree: run more sweeps."
             )
+        if drifting := self._drift_verdict():
+            return drifting
         if not (worst := diagnostics["r_hat"].max()) > _R_HAT_LIMIT:
             return ""
         measure = f"(R-hat {worst:.2f} for {diagnostics['r_hat'].idxmax()})"
         if self.num_chains == 1:
-            return f"The chain is still drifting {measure}: run more sweeps."
+            return f"The chain mixes slowly {measure}: run several to see which results recur."
         return f"The chains differ {measure}, as is usual on real text. {self._what_recurs()}"
+
+    def _drift_verdict(self) -> str:
+        """A warning if the log joint still moves, over the draws or the run's later half."""
+        if self.num_draws < MIN_DRAWS:
+            return ""
+        trace = self._run.traces["log_joint"]
+        window = trace[:, -max(self.num_draws, trace.shape[1] // 2) :]
+        if not (change := drift(window, self.corpus.num_tokens)):
+            return ""
+        return (
+            f"Not converged: run longer. The log joint still {'rose' if change > 0 else 'fell'} "
+            f"by {abs(change):.2g} a token while the draws were taken. Try num_sweeps "
+            f"of {2 * self.num_sweeps:,} or more, half of them burn-in."
+        )
+
+    def _repr_html_(self) -> str:
+        verdict = self._drift_verdict()
+        return (f"<p><b>{verdict}</b></p>" if verdict else "") + super()._repr_html_()
 
     def _what_recurs(self) -> str:
         return "Compare fit.chain(i) across chains to see which results recur."
@@ -373,6 +390,8 @@ class SampledFit(Fit[ModelT]):
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif self.num_chains > 1 and self.num_draws < MIN_DRAWS:
             warnings.warn(self._verdict(pd.DataFrame()), ConvergenceWarning, stacklevel=4)
+        elif verdict := self._drift_verdict():
+            warnings.warn(verdict, ConvergenceWarning, stacklevel=4)
 
     def _result_record(self) -> Record:
         return {"run": self._run.to_record(), "chain": self._chosen_chain}
