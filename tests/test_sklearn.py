@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from packaging.version import Version
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -121,7 +122,7 @@ def test_tokens_stay_tokens_in_an_array_or_alone():
     assert estimator.predict_proba([["new york"]])[0, 0] > 0.9
 
 
-FAILING_IN_1_6 = {
+FAILING_BEFORE_1_7_2 = {
     "check_positive_only_tag_during_fit": "Its own code subtracts a float from integers in place."
 }
 
@@ -138,7 +139,7 @@ FAILING_IN_1_6 = {
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_scikit_learns_own_checks_pass(estimator):
-    expected = FAILING_IN_1_6 if sklearn.__version__.startswith("1.6.") else None
+    expected = FAILING_BEFORE_1_7_2 if Version(sklearn.__version__) < Version("1.7.2") else None
     results = check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 
