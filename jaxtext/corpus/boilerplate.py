@@ -13,11 +13,12 @@ _YEAR = r"(?:19|20)\d\d\b"
 _SIGN = r"(?:\xa9|&copy;)"
 # A sign needs a year or must open a sentence: "(c) the third point" and "copyright law" are safe.
 _NOTICE = re.compile(
+    r"(?=[(\xa9&ACPT])(?:"  # The first character rules out most places at once.
     r"(?:\(Psyc(?:INFO|Info) Database Record ?)?"
     rf"(?:{_SIGN}|\([cC]\)),? ?(?={_YEAR}|The Author|Copyright)"
     rf"|(?<![\w,] )(?<![\w(,]){_SIGN}(?= ?[A-Z]\w)"
     rf"|(?:Crown )?(?:Copyright|COPYRIGHT)(?::? ?(?:{_SIGN}|\([cC]\))|,? {_YEAR})"
-    r"|This article is protected by copyright|All [Rr]ights [Rr]eserved|Published by Elsevier"
+    r"|This article is protected by copyright|All [Rr]ights [Rr]eserved|Published by Elsevier)"
 )
 # A full stop, but not that of an initial as in "Elsevier B.V.", or the end of the line.
 _NOTICE_END = re.compile(r"(?<!\b[A-Z])\.|(?<=\.[A-Z])\.|$")

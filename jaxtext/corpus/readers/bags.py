@@ -11,6 +11,7 @@ from jaxtext.corpus.counts import Entries
 from jaxtext.corpus.limits import MAX_WORDS, check_size
 from jaxtext.corpus.readers.files import Source
 
+_SHORT_INTEGERS = re.compile(r"(?:[0-9]{0,18}+[ \t\n])*+")
 _BANNER = re.compile(
     r"%%matrixmarket matrix (coordinate|array) (real|double|(?:unsigned-)?integer|pattern) "
     r"(general|symmetric|hermitian)"
@@ -40,11 +41,11 @@ def _sizes(source: Source, number: int, line: str, count: int) -> list[int]:
     return list(map(int, fields))
 
 
-def _parse(lines: list[str], width: int) -> np.ndarray | None:
+def _parse(lines: list[str], width: int, dtype: type = float) -> np.ndarray | None:
     """The numbers on these lines, or None if a line is amiss."""
     try:
         # The last row fixes the width, and keeps NumPy from warning of a blank stretch.
-        return np.loadtxt([*lines, "0 " * width], comments="%", ndmin=2)[:-1]
+        return np.loadtxt([*lines, "0 " * width], dtype, comments="%", ndmin=2)[:-1]
     except ValueError:
         return None
 
@@ -66,7 +67,8 @@ def _numbers(
     for first, block in source.blocks():
         skipped = max(after + 1 - first, 0)
         lines = block.replace("\x1a", "").split("\n")[skipped:]
-        values = _parse(lines, width)
+        # Whole numbers parse far faster as such.
+        values = _parse(lines, width, np.int64 if _SHORT_INTEGERS.fullmatch(block) else float)
         if values is None or fault(values):
             faults = ((n, line, fault(_parse([line], width))) for n, line in enumerate(lines))
             number, line, problem = next(found for found in faults if found[2])
