@@ -9,7 +9,7 @@ import typer
 import jaxtext
 from jaxtext._checks import check_count
 from jaxtext.cli import options
-from jaxtext.cli.output import notice, show
+from jaxtext.cli.output import in_flags, notice, show
 
 
 def resume(
@@ -39,7 +39,7 @@ def topics(
     ] = None,
 ) -> None:
     """Print the topics of a saved run."""
-    from jaxtext.models.core.capabilities import HasTopWords, offers
+    from jaxtext.models.core.capabilities import HasChains, HasTopWords, offers
 
     result = jaxtext.load(run)
     if words is None or not offers(result, HasTopWords):
@@ -47,6 +47,8 @@ def topics(
     else:
         check_count("--words", words)
         show(result.top_words(words).apply(" ".join, axis=1).to_frame("words"))
+    if offers(result, HasChains) and (verdict := result._drift_verdict()):
+        notice(f"Warning: {in_flags(verdict)}")
 
 
 def apply(

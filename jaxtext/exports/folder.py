@@ -52,6 +52,7 @@ def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
     if offers(fit, can.HasTopics) and can.has_trends(fit):
         tables["trends"] = fit.trends
         tables["topics_over_time"] = lambda: fit.topics_over_time().add_prefix("topic_")
+        tables["topic_intervals"] = lambda: fit.topics_over_time(intervals=True)
     if offers(fit, can.HasGraph):
         tables |= {"edges": fit.edges, "paths": fit.paths}
     if offers(fit, can.HasChains):

@@ -1,9 +1,11 @@
-"""Matching the topics of one chain to those of another."""
+"""Matching the topics of one chain, or one fit, to those of another."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+
+# A match that shares less than this is another topic.
+GOOD_OVERLAP = 0.5
 
 
 class Alignment(NamedTuple):
@@ -19,14 +21,40 @@ class Alignment(NamedTuple):
     similarity: np.ndarray
 
 
+class Pairs(NamedTuple):
+    """Matched topics, as many as the smaller set has, and the probability that each pair shares."""
+
+    topic: np.ndarray
+    other: np.ndarray
+    overlap: np.ndarray
+
+
+def match(topics: np.ndarray, others: np.ndarray) -> Pairs:
+    """Pair two sets of topics for the largest total Bhattacharyya coefficient, which is quick."""
+    return _pairs(topics, others, np.sqrt(topics, dtype=np.float64) @ np.sqrt(others).T)
+
+
+def match_by_overlap(topics: np.ndarray, others: np.ndarray) -> Pairs:
+    """Pair two sets of topics for the largest total overlap."""
+    from scipy.spatial.distance import cdist
+
+    totals = topics.sum(1)[:, None] + others.sum(1)
+    return _pairs(topics, others, totals - cdist(topics, others, "cityblock"))
+
+
+def _pairs(topics: np.ndarray, others: np.ndarray, gains: np.ndarray) -> Pairs:
+    from scipy.optimize import linear_sum_assignment
+
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    overlap = np.minimum(topics[rows], others[columns]).sum(1, dtype=np.float64)
+    return Pairs(rows, columns, overlap.clip(max=1))
+
+
 def align(topic_word: np.ndarray, reference: int) -> Alignment:
-    """Match chains x topics x words one to one, for the largest total Bhattacharyya overlap."""
-    target = topic_word[reference]
-    roots = np.sqrt(target, dtype=np.float64)
-    order = np.tile(np.arange(len(target)), (len(topic_word), 1))
+    """Match every chain of chains x topics x words to the reference chain."""
+    order = np.tile(np.arange(topic_word.shape[1]), (len(topic_word), 1))
     similarity = np.ones(order.shape)
     for chain, topics in enumerate(topic_word):
         if chain != reference:
-            order[chain] = linear_sum_assignment(roots @ np.sqrt(topics).T, maximize=True)[1]
-            similarity[chain] = np.minimum(target, topics[order[chain]]).sum(1, dtype=np.float64)
-    return Alignment(order, similarity.clip(max=1))
+            _, order[chain], similarity[chain] = match(topic_word[reference], topics)
+    return Alignment(order, similarity)

@@ -4,7 +4,7 @@ from numpyro import diagnostics as oracle
 from scipy import signal, stats
 
 from jaxtext.inference.alignment import align
-from jaxtext.inference.diagnostics import effective_size, r_hat, summarise
+from jaxtext.inference.diagnostics import drift, effective_size, r_hat, summarise
 
 
 def chains(correlation=0.0, length=2000):
@@ -59,3 +59,24 @@ def test_a_permuted_chain_aligns_exactly_and_a_lost_topic_shows():
     np.testing.assert_array_equal(order[alignment.order[0]], np.arange(30))
     np.testing.assert_allclose(alignment.similarity[:2], 1)
     assert np.flatnonzero(alignment.similarity[2] < 0.5).tolist() == [7]
+
+
+@pytest.mark.parametrize("num_chains", [1, 4])
+def test_drift_is_a_change_that_is_large_per_token_and_beside_its_noise(num_chains):
+    tokens, sweeps = 500_000, np.arange(500, 1000, 10)
+    noise = 300 * chains(0.5, 50)[:num_chains]
+    modes = 20_000 * np.arange(num_chains)[:, None]
+    climb = 0.1 * tokens * np.log(sweeps)
+    exact = 0.1 * np.log(sweeps[25:] / sweeps[:25]).mean()
+    assert drift(modes + noise + climb, tokens) == pytest.approx(exact, abs=1e-3)
+    assert drift(modes + noise - climb, tokens) == pytest.approx(-exact, abs=1e-3)
+    assert drift(modes + noise, tokens) == 0
+    # Plain to see but too small to matter, and then large but mere noise.
+    assert drift(noise + climb / 10, tokens) == 0 < drift(noise + climb / 10, tokens, 1e-3)
+    assert drift(noise, 10) == 0
+
+
+def test_a_steep_start_is_drift_and_a_short_trace_has_no_value():
+    assert drift(chains(length=50) - 1000 / np.arange(1, 51) ** 2, 100) > 0.5
+    assert drift(np.ones((2, 50)), 100) == 0
+    assert np.isnan(drift(chains(length=3), 100))

@@ -100,11 +100,11 @@ _start_authors = jax.jit(jax.vmap(author_topic.start_authors, (0, 0, None)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuthorTopicFit(MatchedTopics, AuthorFit[AuthorTopic]):
+class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
     """Topics and their authors, from ``AuthorTopic.fit``."""
 
     def _chain_profiles(self, chain: int) -> TopicProfiles:
-        view = self.chain(chain) if chain != self._chain else self
+        view = self._view(chain)
         totals = self._run.means["author_tokens"][chain] + view.alpha.sum()
         parameters = view._mean("author_topic") * totals[:, None]
         return self._named(view.topic_word, parameters, view.alpha)
@@ -112,6 +112,15 @@ class AuthorTopicFit(MatchedTopics, AuthorFit[AuthorTopic]):
     def _draw_profiles(self, draw: Arrays) -> TopicProfiles:
         topic_word = self.model._topic_word_given(self.corpus, draw)
         return self._named(topic_word, draw["author_counts"] + draw["alpha"], draw["alpha"])
+
+    def _mixture_rows(self) -> dict[str, int]:
+        return super()._mixture_rows() | {"author_topic": len(self._training[0])}
+
+    def _draw_mixtures(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
+        named = draw["author_counts"][: len(self._training[0])] + draw["alpha"]
+        # A document has no mixture of its own here: its row is the share of its tokens.
+        shares = normalised(self._document_counts(draw))
+        return {"doc_topic": shares, "author_topic": dirichlet_rows(rng, named)}
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         mixtures = dirichlet_rows(rng, draw["author_counts"] + draw["alpha"])

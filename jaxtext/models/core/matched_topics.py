@@ -1,44 +1,81 @@
 """The tables of a fit whose chains' topics are matched one to one."""
 
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from jaxtext.inference.alignment import Alignment, align
-from jaxtext.inference.run import Run
-from jaxtext.models.core.base import frozen, normalised
+from jaxtext._checks import check_count
+from jaxtext.inference.alignment import GOOD_OVERLAP, Alignment, align, match
+from jaxtext.inference.diagnostics import ConvergenceWarning
+from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.core.base import ModelT, frozen, normalised
+from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
+from jaxtext.models.core.generation import dirichlet_rows, generator
+from jaxtext.models.core.posterior import Posterior, check_size, further_draws
+from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_queries import TopicQueries, topic_index
 
-RECURRENCE_SIMILARITY = 0.5
+_MAX_LISTED = 12
 # By run, as the fits of its single chains need the same one.
 _ALIGNMENTS: WeakKeyDictionary[Run, Alignment] = WeakKeyDictionary()
 
 
-class MatchedTopics(TopicQueries):
+def _listed(topics: Iterable[int]) -> str:
+    names = [str(topic) for topic in topics]
+    return ", ".join(names[:_MAX_LISTED]) + (", ..." if len(names) > _MAX_LISTED else "")
+
+
+def _warn_of_poor_matches(overlap: np.ndarray, subject: str, advice: str, stacklevel: int) -> None:
+    if len(poor := np.flatnonzero(overlap < GOOD_OVERLAP)):
+        message = (
+            f"{subject} no good counterpart of topic {_listed(poor)}: another topic takes that "
+            f"number. See {advice}."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MatchedTopics(TopicQueries, SampledFit[ModelT]):
     """Every chain's topics are matched to the best chain's, and numbered as those are."""
-
-    _run: Run
-    _chosen_chain: int | None
-
-    @property
-    def _reference(self) -> int:
-        return int(self._run.scores.argmax())
 
     @property
     def _alignment(self) -> Alignment:
         if self._run not in _ALIGNMENTS:
-            _ALIGNMENTS[self._run] = align(self._run.means["topic_word"], self._reference)
+            _ALIGNMENTS[self._run] = align(self._run.means["topic_word"], self.best_chain)
         return _ALIGNMENTS[self._run]
 
     def _mean(self, name: str, topic_axis: int | None = -1) -> np.ndarray:
         """A running mean of the described chain, with its topics in the common order."""
-        chain = self._reference if self._chosen_chain is None else self._chosen_chain
-        mean = self._run.means[name][chain]
-        if chain == self._reference or topic_axis is None:
+        mean = self._run.means[name][self._chain]
+        if self._chain == self.best_chain or topic_axis is None:
             return mean
-        return mean.take(self._alignment.order[chain], axis=topic_axis)
+        return mean.take(self._alignment.order[self._chain], axis=topic_axis)
+
+    def chain(self, number: int) -> Self:
+        """The same run, described and scored by one chain alone, in the best chain's numbers.
+
+        Warns of topics that have no good counterpart in that chain.
+        """
+        view = super().chain(number)
+        overlap, advice = self._alignment.similarity[number], "the overlap column of its topics()"
+        _warn_of_poor_matches(overlap, f"Chain {number} has", advice, stacklevel=2)
+        return view
+
+    def _view(self, chain: int) -> Self:
+        return self if chain == self._chain else replace(self, _chosen_chain=chain)
+
+    def _other_doc_topics(self) -> Iterator[np.ndarray]:
+        for chain in self._pooled_chains:
+            if chain != self._chain:
+                found = self._alignment.similarity[chain] >= GOOD_OVERLAP
+                yield np.where(found, self._view(chain).doc_topic, np.nan)
 
     @cached_property
     def topic_word(self) -> np.ndarray:
@@ -67,7 +104,12 @@ class MatchedTopics(TopicQueries):
 
     @cached_property
     def assignments(self) -> np.ndarray:
-        """Chains x tokens: each token's topic after the last sweep, in corpus order."""
+        """Chains x tokens: each token's topic after the last sweep, in corpus order.
+
+        Warns of topics that have no good counterpart in some chain.
+        """
+        overlap = self._alignment.similarity.min(0)
+        _warn_of_poor_matches(overlap, "Some chain has", "fit.topics()", stacklevel=3)
         numbers = np.argsort(self._alignment.order).astype(np.int32)
         return frozen(np.take_along_axis(numbers, self._run.state["assignments"], axis=1))
 
@@ -76,17 +118,78 @@ class MatchedTopics(TopicQueries):
 
         ``stability`` is the probability that the best chain's topic shares with its match in
         another chain, averaged over those chains: 1 if they are identical, and NaN with only one
-        chain. ``chains`` counts those, the best included, where it shares half or more.
+        chain. ``chains`` counts those, the best included, where it shares half or more. For
+        ``fit.chain(i)``, ``overlap`` is what its own topic shares with the best chain's.
         """
         similarity = self._alignment.similarity
-        others = np.delete(similarity, self._reference, axis=0)
+        others = np.delete(similarity, self.best_chain, axis=0)
         columns = {
             "share": self.topic_share,
             "stability": others.mean(0) if len(others) else np.nan,
-            "chains": (similarity >= RECURRENCE_SIMILARITY).sum(0),
+            "chains": (similarity >= GOOD_OVERLAP).sum(0),
             "words": self._topic_labels(n),
         }
+        if self._chosen_chain is not None:
+            columns["overlap"] = similarity[self._chosen_chain]
         return pd.DataFrame(columns, topic_index(len(self.topic_word)))
+
+    def posterior(
+        self,
+        num_draws: int,
+        *,
+        all_chains: bool = False,
+        thin: int = 10,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> Posterior:
+        """Draws of the topics and mixtures, for intervals round any function of them.
+
+        The exact sampler goes on from where it stopped. Each draw takes new assignments from it,
+        and then topics and mixtures given those, renumbered to match the fit's. It warns of topics
+        that some draw lacks. The draws may take up to half of the machine's memory.
+
+        Args:
+            num_draws: How many, in all.
+            all_chains: Take the chains in turn, so that intervals include their differences. By
+                default all draws come from the chain that the tables describe.
+            thin: The fewest sweeps between a chain's draws.
+            seed: The same seed gives the same draws.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        check_count("num_draws", num_draws)
+        check_count("thin", thin, maximum=10**6)
+        rng, corpus, shape = generator(seed), self.corpus, self.topic_word.shape
+        model = cast("FlatTopicModel[Self]", self.model)
+        shapes = {name: (rows, shape[0]) for name, rows in self._mixture_rows().items()}
+        shapes["topic_word"] = shape
+        check_size(int(num_draws), sum(rows * columns for rows, columns in shapes.values()))
+        arrays = {name: np.empty((num_draws, *size)) for name, size in shapes.items()}
+        numbers, overlap = np.empty(num_draws, int), np.empty((num_draws, shape[0]))
+        if verdict := self._drift_verdict():
+            warnings.warn(verdict, ConvergenceWarning, stacklevel=2)
+        chains = self._pooled_chains if all_chains else [self._chain]
+        draws = further_draws(model, corpus, self._run, chains, num_draws, thin, rng, progress)
+        for row, (chain, draw) in enumerate(draws):
+            counts = count_pairs(draw["assignments"], corpus.words, shape) + float(draw["beta"])
+            _, order, overlap[row] = match(self.topic_word, normalised(counts))
+            numbers[row], arrays["topic_word"][row] = chain, dirichlet_rows(rng, counts[order])
+            for name, mixtures in self._draw_mixtures(draw, rng).items():
+                arrays[name][row] = mixtures[:, order]
+        _warn_of_poor_matches(overlap.min(0), "Some draws have", "their overlap", stacklevel=2)
+        return Posterior(chain=numbers, overlap=overlap, **arrays)
+
+    def _mixture_rows(self) -> dict[str, int]:
+        """The rows of each table that ``_draw_mixtures`` gives."""
+        return {"doc_topic": len(self.corpus)}
+
+    @abstractmethod
+    def _draw_mixtures(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
+        """The model's mixtures given one chain's draw, in that draw's topic numbers."""
+
+    def _document_counts(self, draw: Arrays) -> np.ndarray:
+        """Documents x topics: a draw's counts, with its prior's."""
+        shape = len(self.corpus), len(draw["alpha"])
+        return count_pairs(self.corpus.docs, draw["assignments"], shape) + draw["alpha"]
 
     def _overview(self) -> pd.DataFrame:
         table = self.topics()
@@ -97,7 +200,6 @@ class MatchedTopics(TopicQueries):
         summary = f"Of {len(chains)} topics, {(chains == self._run.num_chains).sum()} recur in " + (
             "both chains" if self._run.num_chains == 2 else f"all {self._run.num_chains} chains"
         )
-        if alone := [str(topic) for topic in chains.index[chains == 1]]:
-            listed = ", ".join(alone[:12]) + (", ..." if len(alone) > 12 else "")
-            summary += f" and {len(alone)} in no other ({listed})"
+        if alone := list(chains.index[chains == 1]):
+            summary += f" and {len(alone)} in no other ({_listed(alone)})"
         return f"{summary}; fit.topics() gives each one's stability."

@@ -1,4 +1,10 @@
-"""Topic shares against the documents' times."""
+"""Topic shares against the documents' times, with intervals that span the chains.
+
+A chain is a documents x topics table, with NaN in the columns of topics that it lacks. The first
+is the one that the estimates describe.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,6 +14,9 @@ from jaxtext.corpus.corpus import Corpus
 
 _MAX_PERIODS = 60
 _DAYS_PER_YEAR = 365.2425
+_STANDARD_ERRORS = 2
+# An interval leaves out one chain in this many at each end, or it would grow with their number.
+_CHAINS_PER_OUTLIER = 20
 
 
 def _dated(corpus: Corpus, doc_topic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +49,41 @@ def shares_by_period(
     return table.rename_axis(index="time", columns="topic")
 
 
-def slopes(corpus: Corpus, doc_topic: np.ndarray) -> pd.DataFrame:
+def intervals_by_period(
+    corpus: Corpus, chains: Iterable[np.ndarray], period: str | float | None
+) -> pd.DataFrame:
+    means, errors = [], []
+    for doc_topic in chains:
+        times, shares = _dated(corpus, doc_topic)
+        groups = pd.DataFrame(shares).groupby(_periods(times, period))
+        sizes = groups.size()
+        counts = sizes.to_numpy()[:, None]
+        # The whole corpus lends one degree of freedom, so that a lone document has an error too.
+        variance = groups.var(ddof=0).to_numpy() + shares.var(0) / counts
+        means.append(groups.mean().to_numpy().ravel())
+        errors.append(np.sqrt(variance / counts).ravel())
+    table = _span(np.array(means), np.array(errors))
+    table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
+    table.insert(0, "share", means[0])
+    table.insert(3, "documents", np.repeat(counts, shares.shape[1]))
+    index = pd.MultiIndex.from_product([sizes.index, range(shares.shape[1])])
+    return table.set_axis(index.set_names(["time", "topic"]))
+
+
+def slopes(corpus: Corpus, chains: Iterable[np.ndarray]) -> pd.DataFrame:
+    slope, stderr = np.stack([_slope(corpus, doc_topic) for doc_topic in chains], axis=1)
+    span = _span(slope, stderr)
+    trend = np.select([span["low"] > 0, span["high"] < 0], ["rising", "falling"], "flat")
+    disputed = (trend == "flat") & (np.abs(slope) > _STANDARD_ERRORS * stderr).any(0)
+    span["doubt"] = [
+        "; ".join(filter(None, ["chains disagree" if differ else "", doubt]))
+        for differ, doubt in zip(disputed, span["doubt"], strict=True)
+    ]
+    table = pd.DataFrame({"slope": slope[0], "stderr": stderr[0], "trend": trend})
+    return table.join(span).rename_axis("topic")
+
+
+def _slope(corpus: Corpus, doc_topic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     times, shares = _dated(corpus, doc_topic)
     if times.dtype.kind == "M":
         times = (times - times.min()) / np.timedelta64(1, "D") / _DAYS_PER_YEAR
@@ -51,6 +94,18 @@ def slopes(corpus: Corpus, doc_topic: np.ndarray) -> pd.DataFrame:
     slope = centred @ changes / spread
     residuals = changes - np.outer(centred, slope)
     # Shares vary most where they are largest, so the errors allow for unequal variances.
-    stderr = np.sqrt(centred**2 @ residuals**2 * len(times) / (len(times) - 2)) / spread
-    trend = np.select([slope > 2 * stderr, slope < -2 * stderr], ["rising", "falling"], "flat")
-    return pd.DataFrame({"slope": slope, "stderr": stderr, "trend": trend}).rename_axis("topic")
+    return slope, np.sqrt(centred**2 @ residuals**2 * len(times) / (len(times) - 2)) / spread
+
+
+def _span(values: np.ndarray, errors: np.ndarray) -> pd.DataFrame:
+    """For each column of chains x estimates, the interval that holds the chains' own intervals."""
+    found, total = np.isfinite(values).sum(0), len(values)
+    rank = ((found - 1) // _CHAINS_PER_OUTLIER)[None]
+
+    def lowest(centres: np.ndarray) -> np.ndarray:
+        ends = centres - _STANDARD_ERRORS * errors
+        return np.minimum(np.take_along_axis(np.sort(ends, axis=0), rank, axis=0)[0], ends[0])
+
+    doubts = [f"in {count} of {total} chains" if count < total else "" for count in found]
+    columns = {"low": lowest(values), "high": -lowest(-values), "chains": found}
+    return pd.DataFrame(columns).assign(doubt=doubts if total > 1 else "one chain")

@@ -1,12 +1,15 @@
 """The questions that any fit with topics can answer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.inference.alignment import match_by_overlap
 from jaxtext.models.core import time_series
 from jaxtext.models.core.base import document_index
 
@@ -134,7 +137,25 @@ class TopicQueries(ABC):
         columns = {"word": [vocabulary[w] for w in best], "probability": probabilities[best]}
         return pd.DataFrame(columns, ranks(len(best)))
 
-    def topics_over_time(self, period: str | float | None = None) -> pd.DataFrame:
+    def align(self, other: "TopicQueries") -> pd.DataFrame:
+        """Match this fit's topics one to one with another's, for the largest total overlap.
+
+        A row gives a ``topic``, the ``other`` fit's number for it, and their ``overlap``: the sum
+        over words of the smaller probability. Below 0.5 they are different topics. Words are
+        matched by spelling, so one that either fit lacks adds nothing. If one fit has more topics,
+        its spare ones have no row.
+        """
+        if not isinstance(other, TopicQueries):
+            raise TypeError(f"align needs another fit with topics, not {type(other).__name__}.")
+        places = pd.Index(other.corpus.vocabulary).get_indexer(pd.Index(self.corpus.vocabulary))
+        if not (shared := places >= 0).any():
+            raise ValueError("The two fits share no word: tokenise their corpora alike.")
+        pairs = match_by_overlap(self.topic_word[:, shared], other.topic_word[:, places[shared]])
+        return pd.DataFrame(pairs._asdict())
+
+    def topics_over_time(
+        self, period: str | float | None = None, *, intervals: bool = False
+    ) -> pd.DataFrame:
         """The mean share of each topic in each period's documents: periods x topics.
 
         Documents that are empty or undated are left out.
@@ -142,17 +163,32 @@ class TopicQueries(ABC):
         Args:
             period: For dates, a pandas period such as "Y", "Q", "M" or "D"; for plain numbers,
                 the width of a period. By default it suits the span of the times.
+            intervals: Give a row for each period and topic instead, with its ``share`` and
+                ``documents``, and ``low``, ``high``, ``chains`` and ``doubt`` as in ``trends``.
         """
+        if intervals:
+            return time_series.intervals_by_period(self.corpus, self._all_doc_topics(), period)
         return time_series.shares_by_period(self.corpus, self.doc_topic, period)
 
     def trends(self) -> pd.DataFrame:
         """Topics from the fastest rising to the fastest falling.
 
         ``slope`` is the least-squares change of a topic's share in a document for each unit of
-        time (a year, for dates). ``trend`` is "flat" if that is within two standard errors of 0.
+        time (a year, for dates), and ``stderr`` its error within the described chain. ``low`` and
+        ``high`` span two standard errors round the slope in each of the ``chains`` that have the
+        topic, and ``trend`` is "flat" if they hold 0. ``doubt`` is empty if every chain has the
+        topic and they agree, and otherwise says what is wrong.
         """
-        table = time_series.slopes(self.corpus, self.doc_topic).assign(words=self._topic_labels(6))
+        table = time_series.slopes(self.corpus, self._all_doc_topics())
+        table.insert(3, "words", self._topic_labels(6))
         return table.sort_values("slope", ascending=False, kind="stable")
+
+    @abstractmethod
+    def _other_doc_topics(self) -> Iterator[np.ndarray]:
+        """``doc_topic`` in each other pooled chain, with NaN for a topic that it lacks."""
+
+    def _all_doc_topics(self) -> Iterator[np.ndarray]:
+        return chain([self.doc_topic], self._other_doc_topics())
 
     def _topic_labels(self, n: int) -> list[str]:
         return [" ".join(words) for words in self.top_words(n).to_numpy()]

@@ -13,6 +13,7 @@ import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
+from jaxtext.inference.alignment import GOOD_OVERLAP, match
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, check_stored, document_index, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents
@@ -127,6 +128,13 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
     def doc_topic(self) -> np.ndarray:
         """Training documents x nodes: the posterior mean share of each in a document's words."""
         return normalised(self._mean("doc_topic")[:, self._outline.slots] + 1e-300)
+
+    def _other_doc_topics(self) -> Iterator[np.ndarray]:
+        for other in (self.chain(c) for c in self._pooled_chains if c != self._chain):
+            nodes, theirs, overlap = match(self.topic_word, other.topic_word)
+            shares = np.full(self.doc_topic.shape, np.nan)
+            shares[:, nodes] = np.where(overlap >= GOOD_OVERLAP, other.doc_topic[:, theirs], np.nan)
+            yield shares
 
     @property
     def beta(self) -> float:

@@ -14,7 +14,6 @@ from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
 from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, sample_words
 from jaxtext.models.core.matched_topics import MatchedTopics
 from jaxtext.models.core.plans import SweepPlan
-from jaxtext.models.core.sampled import SampledFit
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.topics import lda, ring
 
@@ -70,7 +69,7 @@ class LDA(FlatTopicModel["LDAFit"]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LDAFit(MatchedTopics, SampledFit[LDA]):
+class LDAFit(MatchedTopics[LDA]):
     """Topics and document mixtures from ``LDA.fit``."""
 
     _perplexity_methods: ClassVar = ("completion", "left-to-right")
@@ -87,10 +86,11 @@ class LDAFit(MatchedTopics, SampledFit[LDA]):
         corpus, _ = self.corpus._encode(documents)
         return FixedTopics(self.topic_word).mixtures(self.alpha, corpus)
 
+    def _draw_mixtures(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
+        return {"doc_topic": dirichlet_rows(rng, self._document_counts(draw))}
+
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
-        docs = self.corpus.docs
-        counts = count_pairs(docs, draw["assignments"], (len(self.corpus), self.model.num_topics))
-        topics = draw_from_rows(rng, dirichlet_rows(rng, counts + draw["alpha"]), docs)
+        topics = draw_from_rows(rng, self._draw_mixtures(draw, rng)["doc_topic"], self.corpus.docs)
         return self.model._simulate_words(self.corpus, draw, topics, rng)
 
     def _log_likelihoods(

@@ -78,6 +78,7 @@ def _measures(fit: can.HasTopics) -> pd.DataFrame:
             table.insert(0, "coherence", coherence(fit).to_numpy())
     if (matches := can.stability(fit)) is not None:
         table = table.assign(stability=matches["stability"], chains=matches["chains"])
+        table = table.join(matches.filter(["overlap"]))
     return table
 
 
@@ -126,13 +127,17 @@ def _graph_links(fit: can.HasTopics, topic: int) -> list[Json]:
 
 def _trends(fit: can.HasTopics, entries: list[Json]) -> Json:
     """Give each entry its series, and return the time axis with the fastest movers."""
-    table, ids = fit.topics_over_time(), [entry["id"] for entry in entries]
-    periods, step = table.index, -(-len(table) // _MAX_PERIODS)
+    table, ids = fit.topics_over_time(intervals=True), [entry["id"] for entry in entries]
+    periods = table.index.unique("time")
+    step = -(-len(periods) // _MAX_PERIODS)
     times = periods.asi8 if isinstance(periods, pd.PeriodIndex) else periods.to_numpy()
-    shares = table.groupby(np.arange(len(table)) // step).mean()
-    for entry in entries:
-        entry["series"] = rounded(shares[entry["id"]])
     trends = fit.trends().loc[lambda table: table.index.isin(ids)]
+    for key, column in ("series", "share"), ("low", "low"), ("high", "high"):
+        values = table[column].unstack().groupby(np.arange(len(periods)) // step).mean()
+        for entry in entries:
+            entry[key] = rounded(values[entry["id"]])
+    for entry in entries:
+        entry["doubt"] = trends.loc[entry["id"], "doubt"]
     rising, falling = (trends.index[trends["trend"] == way] for way in ("rising", "falling"))
     return {
         "times": rounded(times[::step], 15),

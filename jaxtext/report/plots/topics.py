@@ -113,6 +113,9 @@ def plot_trends(
 ) -> "Axes":
     """Topics' shares over time: rising ones solid, falling ones dashed and flat ones dotted.
 
+    Bands are the intervals of ``fit.topics_over_time``, which span the chains. The legend gives
+    the ``doubt`` of ``fit.trends``.
+
     Args:
         fit: A fit with topics, of a corpus with times.
         ax: Where to draw; by default a new figure.
@@ -121,15 +124,18 @@ def plot_trends(
         period: As in ``fit.topics_over_time``.
     """
     fit = needs(fit, can.HasTopics, "plot_trends", "topics")
-    trends, shares = fit.trends(), fit.topics_over_time(period)
+    trends, table = fit.trends(), fit.topics_over_time(period, intervals=True)
+    shares, low, high = (table[name].unstack() for name in ("share", "low", "high"))
     movers = pd.unique(np.r_[trends.index[:_NUM_TRENDS], trends.index[-_NUM_TRENDS:]])
     ids = movers if topics is None else _checked(fit, topics)
     is_dated = isinstance(shares.index, pd.PeriodIndex)
     times = shares.index.to_timestamp() if is_dated else shares.index
     ax, styles = axes_or_new(ax, figsize=(9, 4.5)), {"rising": "-", "falling": "--", "flat": ":"}
     for topic, label in zip(ids, _labels(fit, ids, 3), strict=True):
-        style = styles[trends.loc[topic, "trend"]]
-        ax.plot(times, shares[topic].to_numpy(), style, marker=".", label=label)
+        style, doubt = styles[trends.loc[topic, "trend"]], trends.loc[topic, "doubt"]
+        text = f"{label}\n({doubt})" if doubt else label
+        (line,) = ax.plot(times, shares[topic].to_numpy(), style, marker=".", label=text)
+        ax.fill_between(times, low[topic], high[topic], color=line.get_color(), alpha=0.12, lw=0)
     ax.set(ylim=(0, None), ylabel="Mean share of a document")
     if times.dtype.kind == "i":
         ax.locator_params("x", integer=True)

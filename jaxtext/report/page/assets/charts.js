@@ -54,16 +54,21 @@ function line(xs, ys, x, y, colour) {
   return s("polyline", { points: text, class: `line colour-${colour}` });
 }
 
-function trendChart({ times, periods }, series, colour = 1) {
+function trendChart({ times, periods }, { series, low, high, doubt }, colour = 1) {
   const marked = new Set([0, (times.length - 1) >> 1, times.length - 1]);
   const axes = {
     label: "Share over time",
     xs: extent(times),
-    ys: [0, Math.max(...series) || 1],
+    ys: [0, Math.max(...high) || 1],
     xTicks: [...marked].map((i) => [times[i], periods[i]]),
     yText: percent,
   };
-  return chart(axes, (x, y) => line(times, series, x, y, colour));
+  const drawing = chart(axes, (x, y) => {
+    const edge = (values) => times.map((at, i) => `${x(at).toFixed(1)},${y(values[i]).toFixed(1)}`);
+    const points = [...edge(low), ...edge(high).reverse()].join(" ");
+    return [s("polygon", { points, class: `band colour-${colour}` }), line(times, series, x, y, colour)];
+  });
+  return [drawing, doubt !== "" && note(`Doubt: ${doubt}.`)];
 }
 
 function traceChart({ name, sweeps, lines }, burnIn) {

@@ -7,6 +7,7 @@ const MEANINGS = {
   exclusivity: "How far the ten top words belong to this topic alone, up to 1",
   stability: "How much of its word probability it has in common with its matches in the other chains",
   chains: "The chains in which a topic shares half or more of its probability with this one",
+  overlap: "What it shares with the best chain's topic of this number: below 0.5 it is another topic",
 };
 
 function reveal(key, id) {
@@ -219,7 +220,7 @@ class Explorer {
       h(
         "div",
         { class: "cards" },
-        entry.series && card("Share over time", trendChart(section, entry.series)),
+        entry.series && card("Share over time", trendChart(section, entry)),
         entry.words && links,
       ),
     );

@@ -41,14 +41,14 @@ function trendSection(topics) {
       "div",
       { class: "cards small" },
       ids.map((id) => {
-        const drawing = trendChart(topics.section, topics.entries.get(id).series, colour);
+        const drawing = trendChart(topics.section, topics.entries.get(id), colour);
         return h("div", { class: "card" }, link("topics", id, ""), drawing);
       }),
     ),
   ];
   const about =
-    "The mean share of a topic in each period's documents. These change fastest, " +
-    "among those whose slope is more than two standard errors from zero.";
+    "The mean share of a topic in each period's documents. These change fastest, among those " +
+    "that clearly change in every chain that has them. A band spans those chains' intervals.";
   const { rising, falling } = topics.section;
   return section("trends", "Trends", about, group("Rising", rising, 1), group("Falling", falling, 2));
 }
@@ -119,6 +119,7 @@ function layOut() {
   const stopped = "This run was stopped early: resume it to finish the sweeps that it was given.";
   const first = [
     data.chains?.finished === false && h("p", { class: "notice" }, stopped),
+    data.chains?.drift && h("p", { class: "notice" }, data.chains.drift),
     data.graph && graphSection(data.graph, topics),
     ...all.map((one) => section(one.section.key, one.section.title, one.section.about, one.build())),
   ];
