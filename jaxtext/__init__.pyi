@@ -36,6 +36,7 @@ from .models.classical.lsa import LSAFit as LSAFit
 from .models.classical.naive_bayes import NaiveBayes as NaiveBayes
 from .models.classical.naive_bayes import NaiveBayesFit as NaiveBayesFit
 from .models.core.base import Fit as Fit
+from .models.core.posterior import Posterior as Posterior
 from .models.core.sampled import SampledFit as SampledFit
 from .models.graphs.graph_lda import GraphLDA as GraphLDA
 from .models.graphs.graph_lda import GraphLDAFit as GraphLDAFit
@@ -64,11 +65,14 @@ from .report.plots.errors import plot_learning_curve as plot_learning_curve
 from .report.plots.errors import plot_predictive_check as plot_predictive_check
 from .report.plots.graph import plot_graph as plot_graph
 from .report.plots.grid import plot_grid as plot_grid
+from .report.plots.grid import plot_num_topics as plot_num_topics
 from .report.plots.topics import plot_stability as plot_stability
 from .report.plots.topics import plot_topic_map as plot_topic_map
 from .report.plots.topics import plot_topics as plot_topics
 from .report.plots.topics import plot_traces as plot_traces
 from .report.plots.topics import plot_trends as plot_trends
 from .report.plots.topics import plot_words as plot_words
+from .selection import TopicChoice as TopicChoice
+from .selection import choose_num_topics as choose_num_topics
 
 __version__: str

@@ -27,7 +27,8 @@ LAYERS = [
         "samplers",
         "inference",
     ),
-    *("models", "evaluation", "error_rates", "io", "exports", "sklearn", "report", "cli"),
+    *("models", "evaluation", "error_rates", "io", "exports", "sklearn", "selection"),
+    *("report", "cli"),
 ]
 
 

@@ -35,8 +35,13 @@ def fit(
     overwrite: options.Overwrite = False,
     model: Annotated[str, _model(f"One of {', '.join(MODELS)}.")] = "lda",
     topics: Annotated[
-        int | None, _model(f"Topics or LSA components; {_DEFAULT_TOPICS} for LDA if left out.")
+        str | None,
+        _model(
+            f"Topics or LSA components, or auto to choose; {_DEFAULT_TOPICS} for LDA if left out.",
+            metavar="N|auto",
+        ),
     ] = None,
+    plot: Annotated[Path | None, _model("Draw the search of --topics auto in this image.")] = None,
     alpha: Annotated[float | None, _model("Prior count per topic.")] = None,
     beta: Annotated[float | None, _model("Prior count per word.")] = None,
     learn_priors: Annotated[bool, _model("Sample alpha and beta too.", "--learn-priors")] = False,
@@ -79,10 +84,13 @@ def fit(
     checkpoint = Checkpoint.at(out)
     if out and not overwrite:
         _refuse_unfinished(out)
-    options.check_outputs([out, report], [file, graph, cue_words, vocabulary], overwrite)
+    options.check_outputs([out, report, plot], [file, graph, cue_words, vocabulary], overwrite)
+    is_auto = topics is not None and topics.lower() == "auto"
+    results.check_auto(is_auto, model, plot)
+    size = None if topics is None else 1 if is_auto else _whole_number(topics)
     estimator = _build(
         model,
-        options.given(topics=topics, alpha=alpha, beta=beta, depth=depth, width=width)
+        options.given(topics=size, alpha=alpha, beta=beta, depth=depth, width=width)
         | options.given(learn_priors=learn_priors or None, graph=graph, cue_words=cue_words)
         | options.settings(settings),
     )
@@ -108,6 +116,9 @@ def fit(
         estimator._check_corpus(corpus)
         results.check_scorable(held_out, by_labels=model in (*SENTENCE_MODELS, "naive-bayes"))
 
+    if is_auto:
+        best = results.choose_topics(estimator, corpus, seed, engine or "auto", plot, overwrite)
+        estimator = dataclasses.replace(estimator, num_topics=best)
     if is_sampled:
         sampling |= {"seed": seed, "checkpoint": checkpoint, "overwrite": overwrite}
         result = estimator.fit(corpus, **sampling)
@@ -123,6 +134,13 @@ def fit(
         notice(f"Wrote {report}")
     if holdout is not None:
         print(results.held_out_score(result, held_out))
+
+
+def _whole_number(topics: str) -> int:
+    try:
+        return int(topics)
+    except ValueError:
+        raise ValueError(f"--topics must be a whole number or auto, not {topics!r}.") from None
 
 
 def _refuse_unfinished(out: Path) -> None:

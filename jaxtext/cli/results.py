@@ -6,6 +6,8 @@ from pathlib import Path
 
 import typer
 
+import jaxtext
+from jaxtext import storage
 from jaxtext.cli.output import notice, show
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
@@ -15,6 +17,40 @@ from jaxtext.models.core.capabilities import Fitted, offers
 from jaxtext.models.core.checkpoints import Checkpoint
 
 _INTERRUPTED = 130
+_IMAGE_SUFFIXES = ".png", ".svg", ".pdf"
+
+
+def check_auto(is_auto: bool, model: str, plot: Path | None) -> None:
+    """Refuse, before reading, what does not go with ``--topics auto`` or without it."""
+    if is_auto and model not in ("lda", "author-topic"):
+        raise ValueError(f"--topics auto is for lda and author-topic, not {model}: give a number.")
+    if plot and not is_auto:
+        raise ValueError("--plot draws the search of --topics auto: give both, or neither.")
+    if plot and plot.suffix.lower() not in _IMAGE_SUFFIXES:
+        raise ValueError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
+
+
+def choose_topics(
+    model: "jaxtext.LDA | jaxtext.AuthorTopic",
+    corpus: Corpus,
+    seed: int,
+    engine: str,
+    plot: Path | None,
+    overwrite: bool,
+) -> int:
+    """Search for the number of topics, and say what was found."""
+    notice("Choosing the number of topics, by about a dozen short fits.")
+    choice = jaxtext.choose_num_topics(corpus, model, seed=seed, engine=engine)
+    notice(choice.reason)
+    if plot:
+        from matplotlib.figure import Figure
+
+        figure = Figure(layout="constrained")
+        jaxtext.plot_num_topics(choice, figure.subplots())
+        with storage.replacing(plot, overwrite) as file:
+            figure.savefig(file, format=plot.suffix[1:].lower())
+        notice(f"Wrote {plot}")
+    return choice.best
 
 
 def summarise(fit: Fitted, checkpoint: Checkpoint | None) -> None:

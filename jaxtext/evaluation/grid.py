@@ -12,7 +12,8 @@ from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.sentences.places import sentences_of
 from jaxtext.evaluation.coherence import coherence
 from jaxtext.evaluation.labels import label_scores
-from jaxtext.evaluation.perplexity import perplexity
+from jaxtext.evaluation.paired import DocumentScores, differences, stderr_per_token, told_apart
+from jaxtext.evaluation.perplexity import score_documents
 from jaxtext.inference.diagnostics import ConvergenceWarning
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.base import Model
@@ -63,6 +64,10 @@ def grid(
         the topics' mean NPMI ``coherence`` in the training documents and mean ``stability`` across
         chains (NaN where a model has none), and with a folder the ``run`` file. Models of roles
         get ``accuracy``, its ``baseline`` and ``macro_f1`` from ``label_scores``.
+
+        Compare perplexities by their ``difference`` from the lowest and its ``paired_stderr``,
+        in which the documents' own difficulty cancels and the chains' differences count.
+        ``advice`` is "best", "too close to call" within two of those errors, or "worse".
     """
     given = list(models) if isinstance(models, Iterable) else [models]
     sampled = [model for model in given if isinstance(model, SampledModel)]
@@ -81,6 +86,7 @@ def grid(
     columns = max((_columns(job.result(job.run), validation) for job in jobs.values()), key=len)
 
     scores: dict[str, dict[str, float]] = {}
+    held_out: dict[str, DocumentScores] = {}
     for batch in _batches(jobs):
         done = all(
             jobs[name].run.sweeps_done == jobs[name].run.schedule.num_sweeps for name in batch
@@ -91,11 +97,25 @@ def grid(
             message = f"The grid was stopped after {len(scores)} of {len(set(names))} models."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
             break
-        scores |= {name: _score(fit, validation) for name, fit in zip(batch, fits, strict=True)}
+        for name, fit in zip(batch, fits, strict=True):
+            if offers(fit, can.ScoresDocuments):
+                held_out[name] = score_documents(fit, validation, _method(fit))
+            scores[name] = _score(fit, validation, held_out.get(name))
 
     settings = pd.DataFrame([{"model": type(m).__name__} | _simple_settings(m) for m in sampled])
     table = settings.join(pd.DataFrame([scores.get(name, {}) for name in names], columns=columns))
-    return table if folder is None else table.assign(run=[str(Path(folder, n)) for n in names])
+    if folder is not None:
+        table["run"] = [str(Path(folder, name)) for name in names]
+    return table.join(_comparison(held_out).reindex(names).reset_index(drop=True))
+
+
+def _comparison(held_out: dict[str, DocumentScores]) -> pd.DataFrame:
+    if not held_out:
+        return pd.DataFrame(columns=["difference", "paired_stderr", "advice"], dtype=float)
+    best = min(held_out, key=lambda name: held_out[name].log_perplexity)
+    table = differences(list(held_out.values()), held_out[best]).set_axis(list(held_out))
+    cases = [table.index == best, told_apart(table)]
+    return table.assign(advice=np.select(cases, ["best", "worse"], "too close to call"))
 
 
 def _file_name(model: Model) -> str:
@@ -142,14 +162,15 @@ def _columns(fit: Fitted, validation: Corpus) -> tuple[str, ...]:
     return _SCORES
 
 
-def _method(fit: can.ScoresDocuments) -> str | None:
-    return "completion" if "completion" in fit._perplexity_methods else None
+def _method(fit: can.ScoresDocuments) -> str:
+    return "completion" if "completion" in fit._perplexity_methods else fit._perplexity_methods[0]
 
 
-def _score(fit: Fitted, validation: Corpus) -> dict[str, float]:
-    if offers(fit, can.ScoresDocuments):
-        held_out = perplexity(fit, validation, method=_method(fit))
-        scores = {"perplexity": held_out.value, "stderr": held_out.stderr}
+def _score(fit: Fitted, validation: Corpus, held_out: DocumentScores | None) -> dict[str, float]:
+    if held_out is not None:
+        value = float(np.exp(held_out.log_perplexity))
+        error = stderr_per_token(held_out.log_likelihoods, held_out.sizes)
+        scores = {"perplexity": value, "stderr": value * error}
     else:
         table = label_scores(fit, validation, num_resamples=0)
         scores = table["value"].to_dict() | {"baseline": table.loc["accuracy", "baseline"]}

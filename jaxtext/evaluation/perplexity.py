@@ -12,6 +12,7 @@ from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.counts import as_vocabulary
 from jaxtext.corpus.tokens import Tokens
+from jaxtext.evaluation.paired import DocumentScores, stderr_per_token
 from jaxtext.models.core.base import Fit, Model, normalised
 from jaxtext.models.core.capabilities import Fitted, ScoresDocuments, offers
 from jaxtext.models.core.fixed_topics import FixedTopics
@@ -94,6 +95,28 @@ def perplexity(
     check_choice("method", method, scorer._perplexity_methods)
     over = over or ("draws" if method == "authors" else "means")
     check_choice("over", over, ("means", "draws"))
+    scores = score_documents(scorer, corpus, method, words_seen, over == "draws", num_skipped)
+    value, num_scored = float(np.exp(scores.log_perplexity)), int(scores.sizes.sum())
+    return Perplexity(
+        value=value,
+        stderr=value * stderr_per_token(scores.log_likelihoods, scores.sizes),
+        method=method,
+        log_likelihood=float(scores.log_likelihoods.sum()),
+        num_scored=num_scored,
+        num_seen=corpus.num_tokens - num_scored,
+        num_skipped=int(num_skipped),
+    )
+
+
+def score_documents(
+    scorer: ScoresDocuments,
+    corpus: Corpus,
+    method: str,
+    words_seen: int | None = None,
+    by_draw: bool = False,
+    num_skipped: int = 0,
+) -> DocumentScores:
+    """Score documents that are already in the scorer's vocabulary."""
     seen = _tokens_seen(corpus.lengths, method, words_seen)
     scored = corpus.lengths - seen
     if not scored.any():
@@ -101,21 +124,11 @@ def perplexity(
             f"No token is left to score in {len(corpus)} documents ({num_skipped} unknown words "
             "skipped): give longer documents, in the model's vocabulary."
         )
-    estimates = list(scorer._log_likelihoods(corpus, method, seen, over == "draws"))
-    scores = special.logsumexp(estimates, axis=0) - np.log(len(estimates))
-    scores, sizes = scores[scored > 0], scored[scored > 0]
-    rate = scores.sum() / sizes.sum()
-    spread = np.std(scores - rate * sizes, ddof=1) if len(sizes) > 1 else np.nan
-    value = float(np.exp(-rate))
-    return Perplexity(
-        value=value,
-        stderr=float(value * spread * np.sqrt(len(sizes)) / sizes.sum()),
-        method=method,
-        log_likelihood=float(scores.sum()),
-        num_scored=int(sizes.sum()),
-        num_seen=int(seen.sum()),
-        num_skipped=int(num_skipped),
-    )
+    estimates = np.array(list(scorer._log_likelihoods(corpus, method, seen, by_draw)))
+    estimates, count = estimates[:, scored > 0], len(estimates)
+    variance = np.var(estimates.sum(1) / scored.sum(), ddof=1) / count if count > 1 else 0
+    pooled = special.logsumexp(estimates, axis=0) - np.log(count)
+    return DocumentScores(pooled, scored[scored > 0], float(variance))
 
 
 def _tokens_seen(lengths: np.ndarray, method: str, words_seen: int | None) -> np.ndarray:

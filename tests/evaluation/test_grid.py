@@ -105,3 +105,15 @@ def test_sentences_that_cannot_score_a_role_model_are_refused_before_any_fit(nam
         with pytest.raises(ValueError, match=cause):
             jt.grid([fit.model], fit.corpus, validation)
     assert not batches
+
+
+def test_models_are_compared_by_paired_errors(parts):
+    models = [jt.LDA(1), jt.LDA(3), jt.LDA(3, beta=0.0101)]
+    # Documents of very unequal difficulty: the last ones mix all the themes.
+    mixed = [[f"w{word % 3}_{word % 8}" for word in range(30)]] * 2
+    validation = parts[1]._concatenate(jt.Corpus.from_tokens(mixed, ids=["x", "y"]))
+    table = jt.grid(models, parts[0], validation, **SHORT)
+    np.testing.assert_allclose(table["difference"], table["perplexity"] - table["perplexity"].min())
+    assert table["advice"][0] == "worse"
+    assert table["advice"][table["perplexity"].idxmin()] == "best"
+    assert table["paired_stderr"][1:].max() < 0.1 * table["stderr"][1:].min()

@@ -41,6 +41,7 @@ RUNS = {
     "graphs.concept_graphs": ("agreement --rows one.node --data", "| one node |"),
     "inference.kills": ("--kills 1 --data", "are identical"),
     "roles.sentence_roles": ("--parts annotators --data", "|"),
+    "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
 # benchmarks.lda starts the first, and make test-cuda runs the parts of the second.
 RUN_ELSEWHERE = "benchmarks.libraries", "cuda.launches"

@@ -1,11 +1,17 @@
-"""A grid's scores against one setting, for choosing it."""
+"""Scores against one setting, for choosing it."""
 
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from jaxtext.evaluation.paired import STANDARD_ERRORS
+from jaxtext.report.plots.axes import axes_or_new
+
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from jaxtext.selection import TopicChoice
 
 _PANELS = {
     "perplexity": "perplexity (lower is better)",
@@ -17,7 +23,10 @@ _PANELS = {
 
 
 def plot_grid(table: pd.DataFrame, setting: str = "num_topics") -> "Figure":
-    """A panel for each score of ``grid``'s table, with a line for each choice of other settings."""
+    """A panel for each score of ``grid``'s table, with a line for each choice of other settings.
+
+    Perplexity's bars are one standard error of its difference from the lowest.
+    """
     from matplotlib import pyplot
 
     settings = list(table.columns[: list(table.columns).index("perplexity")])
@@ -35,9 +44,27 @@ def plot_grid(table: pd.DataFrame, setting: str = "num_topics") -> "Figure":
         rows = rows.sort_values(setting)
         label = ", ".join(f"{name}={value}" for name, value in zip(others, values, strict=True))
         for ax, score in zip(panels[0], scores, strict=True):
-            errors = rows["stderr"] if score == "perplexity" else None
+            errors = rows.get("paired_stderr", rows["stderr"]) if score == "perplexity" else None
             ax.errorbar(rows[setting], rows[score], errors, marker="o", capsize=3, label=label)
             ax.set(xlabel=setting, ylabel=_PANELS[score])
     if others:
         panels[0, 0].legend(fontsize="small")
     return figure
+
+
+def plot_num_topics(choice: "TopicChoice", ax: "Axes | None" = None) -> "Axes":
+    """What ``choose_num_topics`` tried, its recommendation, and the range that is as good.
+
+    Bars are two standard errors of the difference from the recommended number.
+    """
+    table, ax = choice.table, axes_or_new(ax)
+    errors = STANDARD_ERRORS * table["paired_stderr"]
+    ax.errorbar(table["num_topics"], table["perplexity"], errors, marker=".", capsize=3)
+    ax.axvline(choice.best, color="C1", label=f"Recommended: {choice.best}")
+    label = f"Not told from it: {choice.low} to {choice.high}"
+    ax.axvspan(choice.low, choice.high, color="C1", alpha=0.15, lw=0, label=label)
+    ax.set_xscale("log", base=2)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.set(xlabel="Number of topics", ylabel="Held-out perplexity (lower is better)")
+    ax.legend()
+    return ax
