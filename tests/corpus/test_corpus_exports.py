@@ -1,5 +1,6 @@
 import json
 import textwrap
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -248,10 +249,11 @@ def test_abstracts_of_an_export_can_be_read_as_sentences(tmp_path):
 
 def test_a_folder_of_pdfs(tmp_path):
     pypdf = pytest.importorskip("pypdf")
-    from matplotlib.figure import Figure
+    with warnings.catch_warnings(action="ignore"):  # An old matplotlib's, about a new pyparsing.
+        from matplotlib.figure import Figure
 
-    (figure := Figure()).text(0, 0, "Red foxes hunt")
-    figure.savefig(tmp_path / "a.pdf")
+        (figure := Figure()).text(0, 0, "Red foxes hunt")
+        figure.savefig(tmp_path / "a.pdf")
     (scan := pypdf.PdfWriter()).add_blank_page(9, 9)
     scan.write(tmp_path / "b.pdf")
     with pytest.warns(UserWarning, match=r"1 PDFs hold no text.*b\.pdf"):
