@@ -63,7 +63,7 @@ def test_the_corpus_and_storage_need_no_jax():
 
 def test_the_driver_knows_no_sampler_and_the_tools_no_model_class():
     samplers = {name[2] for _, name in imports("inference") if name[:2] == ["jaxtext", "samplers"]}
-    assert samplers == {"kernel"}
+    assert samplers == {"kernel", "host_kernel"}
     classes = {f"{name}{suffix}" for name in MODELS.values() for suffix in ("", "Fit")}
     for layer in "evaluation", "exports", "report":
         assert [(file, name) for file, name in imports(layer) if name[-1] in classes] == []

@@ -22,6 +22,7 @@ from experiments.benchmarks import corpora, libraries
 from experiments.common import ROOT, markdown, parser
 from experiments.cuda import emulator, exactness
 from jaxtext.inference import driver
+from jaxtext.models.core.jobs import prepare
 from jaxtext.models.core.plans import Options
 from jaxtext.ops import backend
 
@@ -52,20 +53,20 @@ def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, o
     corpus = corpora.for_gpu(size, scale)[0]
     model = getattr(jt, name.split(",")[0])(num_topics, learn_priors="learned" in name)
     job = model._job(corpus, Options(num_chains, 10**6, 0, 10, **options), None, False)
-    with backend.on_host() if job.run.on_host else nullcontext():
-        kernel, data = model._prepare(corpus, model._plan_of(job.run))
-        chains = driver._Chains(kernel, data, job.started(data), 1)
+    start, data = prepare(model, corpus, model._plan_of(job.run))
+    run = job.started(data)
+    chains = driver._Chains(start(run), run)
 
-        def seconds(num_sweeps: int) -> float:
-            began = time.perf_counter()
-            chains.sweep_to(chains.sweeps_done + num_sweeps)
-            chains.record()
-            return time.perf_counter() - began
+    def seconds(num_sweeps: int) -> float:
+        began = time.perf_counter()
+        chains.sweep_to(chains.sweeps_done + num_sweeps)
+        chains.record()
+        return time.perf_counter() - began
 
-        start_up, laps = seconds(1) + seconds(10), []
-        while len(laps) < 3 or sum(laps) < 2 * scale:
-            laps.append(seconds(10))
-        peak = (backend.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0)
+    start_up, laps = seconds(1) + seconds(10), []
+    while len(laps) < 3 or sum(laps) < 2 * scale:
+        laps.append(seconds(10))
+    peak = (backend.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0)
     tokens, lap = num_chains * corpus.num_tokens, pd.Series(laps).median()
     return {
         "Corpus": size,

@@ -13,6 +13,7 @@ import jaxtext as jt
 from experiments.benchmarks import corpora
 from experiments.common import markdown, parser
 from experiments.cuda.emulator import emulated, pretend
+from jaxtext.models.core.sweep_plans import jax_layout
 
 KERNELS = {
     "CPU engine": (nullcontext, "auto"),
@@ -37,7 +38,7 @@ def main() -> None:
         for num_sweeps in options.sweeps:
             with machine():
                 fit = model.fit(train, num_sweeps=num_sweeps, kernel=kernel)
-                layout = model._layout(train, model._plan_of(fit._run))
+                layout = jax_layout(train, model.num_topics, model._plan_of(fit._run))
             assert name == "CPU engine" or layout.method == name
             row["Steps in a sweep"] = len(layout.places) if layout.places.ndim == 2 else ""
             scores = [jt.perplexity(fit.chain(n), test).value for n in range(fit.num_chains)]

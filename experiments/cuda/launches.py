@@ -14,7 +14,7 @@ import jaxtext as jt
 from experiments.benchmarks import corpora
 from experiments.common import markdown
 from experiments.cuda.deviceless import Program, as_on_h100, assemble, compile_for_h100
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from jaxtext.models.core.plans import Options
 from jaxtext.samplers.sweep.cuda import fused
 
@@ -66,10 +66,10 @@ def costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -
     with as_on_h100():
         sampler, data = model._prepare(corpus, model._plan(corpus, options))
         data = jax.eval_shape(lambda data: data, data)
-        unpack, pack = partial(driver.unpack, sampler), partial(driver.pack, sampler)
-        states, keys = jax.eval_shape(unpack, draws, data), driver.chain_keys(0, num_chains)
+        unpack, pack = partial(jitted.unpack, sampler), partial(jitted.pack, sampler)
+        states, keys = jax.eval_shape(unpack, draws, data), jitted.chain_keys(0, num_chains)
         bounds = np.int32(0), np.int32(1)
-        run = partial(driver.run_sweeps, sampler)
+        run = partial(jitted.run_sweeps, sampler)
         sweeps = compile_for_h100(run, states, keys, data, *bounds, donate=True)
         observe = jax.vmap(sampler.observe, (0, None))
         recording = compile_for_h100(observe, states, data)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import jaxtext as jt
-from jaxtext.inference.driver import start_keys
+from jaxtext.inference.jitted import start_keys
 from jaxtext.models.core.base import normalised
 from jaxtext.models.graphs import queries
 

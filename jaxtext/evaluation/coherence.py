@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 import pandas as pd
 
@@ -12,6 +11,7 @@ from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import Fitted, HasTopicWord, HasTopWords, offers
 from jaxtext.models.core.topic_queries import largest, topic_index
+from jaxtext.ops.cpu.compiler import compiled
 
 # Added to each joint probability, as by Röder, Both and Hinneburg (2015) and gensim.
 _EPSILON = 1e-12
@@ -137,7 +137,7 @@ def _spans(
     return (starts[opens], stops[np.roll(opens, -1)], bounds), int(windows.sum())
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _shared_windows(
     starts: np.ndarray, stops: np.ndarray, bounds: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> np.ndarray:

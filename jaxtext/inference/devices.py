@@ -52,11 +52,9 @@ class Placement(Generic[DataT]):
         data: The kernel's data, wherever it is needed.
     """
 
-    def __init__(
-        self, kernel: Kernel[StateT, DataT], data: DataT, num_chains: int, on_host: bool
-    ) -> None:
+    def __init__(self, kernel: Kernel[StateT, DataT], data: DataT, num_chains: int) -> None:
         self._sharding, self._num_chains = kernel.sharding, num_chains
-        size = 1 if on_host or kernel.sharding else devices_for(num_chains)
+        size = 1 if kernel.sharding else devices_for(num_chains)
         mesh = Mesh(np.array(backend.devices()[:size]), (_AXIS,)) if size > 1 else None
         self.mesh = mesh
         # Spare places run copies of the first chains, which are dropped on the way back.

@@ -1,17 +1,15 @@
 """The schedule of a run, and all that its chains have produced so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from typing import Self
 
-import jax
 import numpy as np
 
 from jaxtext._checks import check_count
+from jaxtext.samplers.host_kernel import Arrays
 from jaxtext.storage import Record
-
-Arrays = dict[str, np.ndarray]
 
 MAX_SAVED_DRAWS = 8
 # Half as many are kept of a chain whose draws are larger than this.
@@ -124,17 +122,26 @@ class Run:
         """The chains of runs that have come equally far, side by side."""
         if len(runs) == 1:
             return runs[0]
-        chains = jax.tree.map(lambda *x: np.concatenate(x), *(run._by_chain() for run in runs))
-        return replace(runs[0], **chains)
+        return runs[0]._by_chain(lambda *arrays: np.concatenate(arrays), runs)
 
     def split(self, num_runs: int) -> list[Self]:
         """The reverse of ``join``."""
-        parts = [partial(_part, number, num_runs) for number in range(num_runs)]
-        return [replace(self, **jax.tree.map(part, self._by_chain())) for part in parts]
+        return [self._by_chain(partial(_part, n, num_runs), [self]) for n in range(num_runs)]
 
-    def _by_chain(self) -> Record:
-        names = "state", "means", "traces", "saved_draws", "scores"
-        return {name: getattr(self, name) for name in names}
+    def _by_chain(self, function: Callable[..., np.ndarray], runs: Sequence[Self]) -> Self:
+        """With each array replaced by a function of the runs' own."""
+
+        def each(*groups: Arrays) -> Arrays:
+            return {name: function(*(group[name] for group in groups)) for name in groups[0]}
+
+        return replace(
+            self,
+            state=each(*(run.state for run in runs)),
+            means=each(*(run.means for run in runs)),
+            traces=each(*(run.traces for run in runs)),
+            saved_draws=tuple(map(each, *(run.saved_draws for run in runs))),
+            scores=function(*(run.scores for run in runs)),
+        )
 
     def to_record(self) -> Record:
         record = {item.name: getattr(self, item.name) for item in fields(self)}

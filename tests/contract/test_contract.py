@@ -15,7 +15,7 @@ from sklearn.base import clone
 import jaxtext as jt
 from experiments.cuda.emulator import pretend
 from jaxtext import storage
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops.cuda import checks, compiler, launch
@@ -123,11 +123,11 @@ def test_fits_print_in_a_notebook(name):
 @every_sampler
 def test_a_seed_fixes_the_draws_and_another_compiles_nothing(name):
     fit = fitted(name)
-    compiled = driver.run_sweeps._cache_size()
+    compiled = jitted.run_sweeps._cache_size()
     assert_same(fit, run(name, seed=0))
     other = run(name, seed=1)
     assert not np.array_equal(other.traces()["log_joint"], fit.traces()["log_joint"])
-    assert driver.run_sweeps._cache_size() == compiled
+    assert jitted.run_sweeps._cache_size() == compiled
 
 
 @every_sampler
@@ -157,10 +157,10 @@ def test_the_sweep_that_an_accelerator_gets_lowers_for_it(name, platform, monkey
         kernel, data = fit.model._prepare(fit.corpus, plan)
 
         def sweep(draws, keys):
-            states = driver.unpack(kernel, draws, data)
-            return driver.pack(kernel, driver.run_sweeps(kernel, states, keys, data, 0, 1), data)
+            states = jitted.unpack(kernel, draws, data)
+            return jitted.pack(kernel, jitted.run_sweeps(kernel, states, keys, data, 0, 1), data)
 
-        traced = jax.jit(sweep).trace(fit._run.state, driver.chain_keys(0, 2))
+        traced = jax.jit(sweep).trace(fit._run.state, jitted.chain_keys(0, 2))
         program = traced.lower(lowering_platforms=(platform,)).as_text()
     assert "callback" not in program
     assert (launch.TARGET in program) == (platform == "cuda")

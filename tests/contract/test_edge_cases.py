@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import jaxtext as jt
 from jaxtext import storage
 from jaxtext._catalogue import MODELS
 from jaxtext.cli.app import main
-from jaxtext.inference import driver
+from jaxtext.inference import driver, jitted
 from jaxtext.models.core.capabilities import HasTopics, offers
 from jaxtext.ops.cpu import threads
 from tests.contract.inputs import fingerprints
@@ -69,12 +70,12 @@ def test_the_hash_seed_changes_no_models_inputs():
 @cases(ON_THREADS)
 @pytest.mark.slow
 def test_one_or_two_threads_give_identical_draws(name, monkeypatch):
-    used, in_parallel, fits = set(), threads.in_parallel, []
+    used, for_each, fits = set(), threads.for_each, []
 
-    def watched(work, num_jobs):
-        in_parallel(lambda *jobs: (used.add(threading.get_ident()), work(*jobs)), num_jobs)
+    def watched(work, *sizes):
+        for_each(lambda job: (used.add(threading.get_ident()), time.sleep(1e-3), work(job)), *sizes)
 
-    monkeypatch.setattr(threads, "in_parallel", watched)
+    monkeypatch.setattr(threads, "for_each", watched)
     monkeypatch.setattr(threads, "_TOKENS_FOR_THREADS", 0)
     # With one chain and many lanes, two threads share each sweep.
     options = {"num_chains": 1, "num_lanes": 16} if name == ON_THREADS[0] else {}
@@ -89,9 +90,9 @@ def test_one_or_two_threads_give_identical_draws(name, monkeypatch):
 def test_tiny_priors_give_finite_rows_and_compile_nothing(name):
     model = fitted(name).model
     priors = {"alpha", "beta", "unlabelled_weight"} & model.get_params().keys()
-    compiled = driver.run_sweeps._cache_size()
+    compiled = jitted.run_sweeps._cache_size()
     fit = run(name, model=dataclasses.replace(model, **dict.fromkeys(priors, 1e-6)))
-    assert driver.run_sweeps._cache_size() == compiled
+    assert jitted.run_sweeps._cache_size() == compiled
     assert np.isfinite(fit.traces()["log_joint"]).all()
     assert np.isfinite(fit._apply(fit.corpus).select_dtypes("number").to_numpy(float)).all()
     tables = [name for name in ("topic_word", "label_word", "author_word") if name in dir(fit)]
@@ -104,7 +105,8 @@ def test_more_draws_take_no_more_memory(name, monkeypatch):
 
     def measure(chains):
         record(chains)
-        held.append(sum(array.nbytes for array in jax.live_arrays()))
+        means = chains.engine.result(last=False)[1].values() if chains.origin.on_host else ()
+        held.append(sum(array.nbytes for array in (*jax.live_arrays(), *means)))
 
     monkeypatch.setattr(driver._Chains, "record", measure)
     run(name, num_sweeps=30, burn_in=0, thin=1)

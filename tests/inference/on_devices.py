@@ -13,7 +13,7 @@ import numpy as np
 
 import jaxtext as jt
 from experiments.cuda.emulator import COMPILER, emulated
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from tests.oracles import chi_square_p_value
 from tests.samplers.toys import LEVEL, last_draws, lda_log_joint, lda_posterior, lopsided, plan_of
 
@@ -33,9 +33,9 @@ def no_device_holds_all_the_counts():
     plan = plan_of(None, "sharded", 2, 4)
     model = jt.LDA(2)
     kernel, data = model._prepare(RING, plan)
-    first = model._start(driver.start_keys(0, 2), RING, data)
-    states = driver.unpack(kernel, kernel.sharding.to_devices(first, data), data)
-    means = driver._to_average(kernel, states, data, None)
+    first = model._start(jitted.start_keys(0, 2), RING, data)
+    states = jitted.unpack(kernel, kernel.sharding.to_devices(first, data), data)
+    means = jitted._to_average(kernel, states, data, None)
     for array in (*states.counts, means["topic_word"], means["doc_topic"]):
         assert 4 * array.addressable_shards[0].data.size == array.size
 
@@ -59,13 +59,13 @@ def chains_are_spread_over_devices(folder):
 
 
 def the_callers_device_is_used_and_no_other():
-    chosen, used, run_sweeps = jax.devices()[2], set(), driver.run_sweeps
+    chosen, used, run_sweeps = jax.devices()[2], set(), jitted.run_sweeps
 
     def watched(kernel, states, *arguments):
         used.update(states.counts.topics.devices())
         return run_sweeps(kernel, states, *arguments)
 
-    with jax.default_device(chosen), mock.patch.object(driver, "run_sweeps", watched):
+    with jax.default_device(chosen), mock.patch.object(jitted, "run_sweeps", watched):
         jt.LDA(3).fit(RING, num_chains=7, **FIT)
     assert used == {chosen}
 

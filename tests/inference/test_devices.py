@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxtext as jt
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from jaxtext.inference.devices import Placement
 from jaxtext.models.core.plans import Options
 from tests.inference.on_devices import FIT, RING
@@ -53,13 +53,13 @@ def test_four_devices_sample_exactly(num_processes, tmp_path):
 def test_the_other_kernels_lower_for_cuda_and_tpu(kernel):
     job = jt.LDA(40)._job(RING, Options(num_chains=2, engine="jax", kernel=kernel), None, False)
     sampler, data = job.model._prepare(RING, job.model._plan_of(job.run))
-    draws = Placement(sampler, data, 2, on_host=True).to_devices(job.started(data).state)
+    draws = Placement(sampler, data, 2).to_devices(job.started(data).state)
 
     def sweep(draws):
-        states = driver.unpack(sampler, draws, data)
-        return driver.pack(sampler, driver.run_sweeps(sampler, states, keys, data, 0, 1), data)
+        states = jitted.unpack(sampler, draws, data)
+        return jitted.pack(sampler, jitted.run_sweeps(sampler, states, keys, data, 0, 1), data)
 
-    keys = driver.chain_keys(0, 2)
+    keys = jitted.chain_keys(0, 2)
     exported = jax.export.export(jax.jit(sweep), platforms=["cuda", "tpu"])(draws)
     assert "callback" not in exported.mlir_module()
 

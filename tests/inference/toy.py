@@ -1,9 +1,11 @@
 """An autoregressive chain, which compiles at once and has a known answer."""
 
+from functools import partial
+
 import jax
 import numpy as np
 
-from jaxtext.inference import driver
+from jaxtext.inference import driver, jitted
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.samplers.kernel import Kernel, Observation
 
@@ -26,4 +28,6 @@ def start(num_sweeps, burn_in=4, thin=3, num_chains=2):
 
 
 def advance(run, **options):
-    return driver.advance(KERNEL, np.float32(0.5), run, **options)
+    return driver.advance(
+        partial(jitted.JittedChains, KERNEL, np.float32(0.5), num_settings=1), run, **options
+    )

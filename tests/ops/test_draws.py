@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from jaxtext.ops.cpu.draws import select
-from jaxtext.ops.cpu.vectors import load
+from jaxtext.ops.cpu.vectors import WIDTH, load
 from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma
 from jaxtext.ops.slice import slice_sample
 from jaxtext.ops.special import log_rising
@@ -51,16 +51,18 @@ def gappy_weights(size):
 
 @numba.njit
 def select_in_numba(running, first, second):
-    vectors = len(running) // 16
-    return select(load(running, len(running) - 16), running, np.uint64(0), vectors, first, second)
+    vectors = len(running) // WIDTH
+    return select(
+        load(running, len(running) - WIDTH), running, np.uint64(0), vectors, first, second
+    )
 
 
 @pytest.mark.parametrize("size", [5, 16, 48, 320])
 def test_extreme_uniforms_never_select_a_zero_weight(size):
     weights = gappy_weights(size)
     rows = np.arange(len(weights))
-    padded = np.pad(weights, ((0, 0), (0, -size % 16)))
-    running = padded.reshape(len(rows), -1, 16).cumsum(1).reshape(len(rows), -1)
+    padded = np.pad(weights, ((0, 0), (0, -size % WIDTH)))
+    running = padded.reshape(len(rows), -1, WIDTH).cumsum(1).reshape(len(rows), -1)
     for first in EXTREMES:
         assert weights[rows, jax.jit(invert_cdf)(weights, np.full(len(rows), first))].all()
         for second in EXTREMES:
@@ -76,7 +78,7 @@ def test_two_level_draws_follow_the_weights(size):
         rng.uniform(0.2, 2, size).astype(np.float32),
         rng.random((2, 30_000), np.float32),
     )
-    running = weights.reshape(-1, 16).cumsum(0).ravel()
+    running = weights.reshape(-1, WIDTH).cumsum(0).ravel()
     for draws in (
         jax.jit(invert_cdf_twice)(np.tile(weights, (30_000, 1)), uniforms),
         [select_in_numba(running, *pair) for pair in uniforms.T],

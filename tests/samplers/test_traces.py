@@ -20,7 +20,6 @@ from tests.samplers.shapes import check_every_call, checked
 SAVED = Path(__file__).parents[1] / "contract" / "saved" / "format-1"
 SAMPLED = [name for name, case in all_cases().items() if isinstance(case.model(), SampledModel)]
 JOBS = [
-    *((name, "cpu", "auto") for name in SAMPLED if "numba" in name),
     *(
         (name, platform, "auto")
         for name in SAMPLED

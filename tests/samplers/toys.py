@@ -4,13 +4,14 @@ An exact kernel preserves the posterior however few sweeps it makes, so the quic
 it. The slow ones start elsewhere, and must reach it.
 """
 
-import jax
 import numpy as np
 
 import jaxtext as jt
-from jaxtext.inference import driver
-from jaxtext.inference.devices import Placement
+from jaxtext.inference import jitted
+from jaxtext.inference.run import Run, Schedule
+from jaxtext.models.core import jobs
 from jaxtext.models.core.plans import SweepPlan
+from jaxtext.samplers.sweep.settings import NUMBA_METHODS
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 
@@ -25,29 +26,36 @@ MANY_WORDS = jt.Corpus.from_tokens([list("abc"), list("cde"), list("fga")])
 def plan_of(model, method, num_lanes, num_shards=1):
     every = int(getattr(model, "learn_priors", False))
     return SweepPlan(
-        method=method, num_lanes=num_lanes, num_shards=num_shards, update_priors_every=every
+        engine="numba" if method in NUMBA_METHODS else "jax",
+        method=method,
+        num_lanes=num_lanes,
+        num_shards=num_shards,
+        update_priors_every=every,
     )
 
 
 def last_draws(model, corpus, options, num_sweeps=40, start=None, num_chains=NUM_CHAINS):
     """Each chain's last draw, with its own numbering of topics."""
     with on_gpu(options[0] == "fused"):
-        return _last_draws(model, corpus, options, num_sweeps, start, num_chains)
+        return draws_after(model, corpus, plan_of(model, *options), num_sweeps, start, num_chains)
 
 
-def _last_draws(model, corpus, options, num_sweeps, start, num_chains):
-    kernel, data = model._prepare(corpus, plan_of(model, *options))
-    place = Placement(kernel, data, num_chains, on_host=True)
+def engine_from(model, corpus, plan, start, num_chains):
+    """Chains of either engine, from the given parts of their first draws."""
+    engine, data = jobs.prepare(model, corpus, plan)
     start = start or {}
     # A start is slow to make on the host, so one serves if the chains get their own topics.
     copies = num_chains if start.keys() & {"assignments", "choices"} else 1
-    first = model._start(driver.start_keys(0, num_chains // copies), corpus, place.data)
-    first = {name: np.repeat(array, copies, axis=0) for name, array in first.items()} | start
-    keys = np.asarray(jax.random.key_data(driver.chain_keys(0, num_chains)))
-    keys = jax.random.wrap_key_data(place.to_devices({"keys": keys})["keys"])
-    states = driver.unpack(kernel, place.to_devices(first), place.data)
-    states = driver.run_sweeps(kernel, states, keys, place.data, 0, num_sweeps)
-    return place.to_host(driver.pack(kernel, states, place.data))
+    first = model._start(jitted.start_keys(0, num_chains // copies), corpus, data)
+    first = {name: np.repeat(array, copies, axis=0) for name, array in first.items()}
+    first |= {name: array.astype(first[name].dtype) for name, array in start.items()}
+    return engine(Run(0, Schedule(1, 0, 1), plan.to_record(), first))
+
+
+def draws_after(model, corpus, plan, num_sweeps, start, num_chains):
+    engine = engine_from(model, corpus, plan, start, num_chains)
+    engine.sweep(0, num_sweeps)
+    return engine.draws()
 
 
 def lda_log_joint(corpus, topics, alpha, beta):

@@ -21,10 +21,11 @@ from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
 from jaxtext.models.core.base import check_stored, document_index, frozen, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, with_words
+from jaxtext.models.core.generation import Program, draw_from_rows, with_words
 from jaxtext.models.core.plans import LanePlan, Options
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.authors import author_words
 from jaxtext.samplers.kernel import Kernel
 

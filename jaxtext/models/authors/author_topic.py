@@ -2,14 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
-import jax
 import numpy as np
 import pandas as pd
-from jax.typing import ArrayLike
-from jaxtyping import Array
-from scipy import special
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus, Documents
@@ -19,13 +15,19 @@ from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
-from jaxtext.models.core.flat_topics import FlatTopicModel
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows
+from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
+from jaxtext.models.core.generation import Program, draw_from_rows
+from jaxtext.models.core.jobs import Keys, seeds_of
 from jaxtext.models.core.matched_topics import MatchedTopics
 from jaxtext.models.core.plans import SweepPlan
+from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_queries import largest, ranks
-from jaxtext.samplers.authors import author_topic
-from jaxtext.samplers.kernel import Kernel
+from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.samplers.authors import cpu_author_topic
+from jaxtext.samplers.host_kernel import HostKernel
+
+if TYPE_CHECKING:
+    from jaxtext.samplers.kernel import Kernel
 
 _AUTHOR_MEANS = "author_topic", "author_topic_square", "author_topic_variance"
 
@@ -54,15 +56,26 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         _, bylines = bylines_of(corpus)
         return len(corpus) + bylines.num_authors + len(bylines.authors)
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel, author_topic.Data]:
-        layout, (_, bylines) = self._layout(corpus, plan), bylines_of(corpus)
-        data = author_topic.prepare(layout, self._hyperpriors(plan), bylines, corpus.lengths)
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+        hyperpriors, (_, bylines) = self._hyperpriors(plan), bylines_of(corpus)
+        if plan.engine == "numba":
+            layout = numba_layout(corpus, self.num_topics, plan)
+            return cpu_author_topic.KERNEL, cpu_author_topic.Data(layout, hyperpriors, bylines)
+        from jaxtext.samplers.authors import author_topic
+        from jaxtext.samplers.sweep.topic_priors import Hyperpriors
+
+        order = jax_layout(corpus, self.num_topics, plan)
+        data = author_topic.prepare(order, Hyperpriors.of(*hyperpriors), bylines, corpus.lengths)
         return author_topic.KERNEL, data
 
-    def _start(self, keys: Array, corpus: Corpus, data: object) -> dict[str, ArrayLike]:
-        topic_keys, author_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
-        draw = super()._start(topic_keys, corpus, data)
-        return draw | {"author_counts": _start_authors(author_keys, draw["assignments"], data)}
+    def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
+        draw, (_, bylines) = super()._start(keys, corpus, data), bylines_of(corpus)
+        docs, shape = corpus.docs, (len(corpus), self.num_topics)
+        counts = np.stack([count_pairs(docs, topics, shape) for topics in draw["assignments"]])
+        theta = np.ones((len(keys), bylines.num_authors, self.num_topics), np.float32)
+        generators = [np.random.default_rng([*seeds, 1]) for seeds in seeds_of(keys)]
+        author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
+        return draw | {"author_counts": author_counts}
 
     def _result(self, corpus: Corpus, run: Run) -> "AuthorTopicFit":
         return AuthorTopicFit(self, corpus, run)
@@ -94,9 +107,6 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         mixtures = normalised(draw["author_counts"] + draw["alpha"])
         author_word = mixtures @ self._topic_word_given(corpus, draw)
         return {"author_word": author_word} | self._prior_statistics(draw)
-
-
-_start_authors = jax.jit(jax.vmap(author_topic.start_authors, (0, 0, None)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,6 +171,8 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
 
         An interval is that of the Beta distribution with the share's posterior mean and variance.
         """
+        from scipy import special
+
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
         number = self._number(author)

@@ -1,12 +1,17 @@
 """How a document's tokens pick their authors, in both models' programs and simulations."""
 
-import jax.numpy as jnp
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from jaxtyping import Array, Float
 
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.models.core.generation import sample_words
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float
 
 
 def observe_words(
@@ -16,7 +21,7 @@ def observe_words(
     doc_author = np.zeros((len(corpus), bylines.num_authors))
     for doc in range(len(corpus)):
         doc_author[doc, bylines.of(doc)] = 1 / len(bylines.of(doc))
-    sample_words((jnp.asarray(doc_author) @ author_word)[corpus.docs], corpus, observed)
+    sample_words((doc_author @ author_word)[corpus.docs], corpus, observed)
 
 
 def draw_authors(corpus: Corpus, bylines: Bylines, rng: np.random.Generator) -> np.ndarray:

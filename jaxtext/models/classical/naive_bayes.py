@@ -15,7 +15,6 @@ from jaxtext.corpus.metadata import Label
 from jaxtext.models.core.base import Fit, Model, document_index, frozen, normalised
 from jaxtext.models.core.generation import (
     Program,
-    dirichlet_rows,
     draw_from_rows,
     generator,
     sample_words,
@@ -23,6 +22,7 @@ from jaxtext.models.core.generation import (
 )
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.ops.classifier import RULES, Urns, train
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.storage import Record
 
 MAX_CELLS = 2 * 10**8

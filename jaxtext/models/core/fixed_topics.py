@@ -6,19 +6,19 @@ nor on the batch. An accelerator takes documents in batches, and a CPU one at a 
 
 import hashlib
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import jax
 import numpy as np
 
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.threads import in_parallel
+from jaxtext.ops.cpu.vectors import WIDTH
 from jaxtext.samplers.held_out import cpu_topics
-from jaxtext.samplers.held_out.mixtures import fold_in
-from jaxtext.samplers.held_out.particles import left_to_right
-from jaxtext.samplers.sweep.lanes import VECTOR_WIDTH
+
+if TYPE_CHECKING:
+    from jax import Array
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ def one_owner(num_docs: int) -> Bylines:
 
 def _padded(values: np.ndarray) -> np.ndarray:
     size = values.shape[-1]
-    padded = np.zeros((*values.shape[:-1], size + -size % VECTOR_WIDTH), np.float32)
+    padded = np.zeros((*values.shape[:-1], size + -size % WIDTH), np.float32)
     padded[..., :size] = values
     return padded
 
@@ -107,12 +107,16 @@ class FixedTopics:
         rows = map_documents(lambda doc: self.mixture(priors, document_words(corpus, doc)), size)
         return np.reshape(rows, (size, len(alpha)))
 
-    def _on_device(self) -> jax.Array:
+    def _on_device(self) -> "Array":
+        import jax
+
         return jax.device_put(self._scaled[:, : self.word_topic.shape[1]])
 
     def _fold_in_batches(
         self, priors: np.ndarray, bylines: Bylines, corpus: Corpus, seen: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
+        from jaxtext.samplers.held_out.mixtures import fold_in
+
         bags = [np.sort(document_words(corpus, doc)[:size]) for doc, size in enumerate(seen)]
         bylines = bylines._replace(authors=bylines.authors.clip(max=len(priors) - 1))
         words = np.concatenate([corpus.words[:0], *bags])
@@ -184,6 +188,8 @@ class FixedTopics:
         if not backend.on_accelerator():
             scores = map_documents(lambda doc: self.left_to_right(alpha, texts[doc]), len(texts))
             return np.array(scores)
+        from jaxtext.samplers.held_out.particles import left_to_right
+
         tokens = corpus.words, corpus.lengths, seeds_from(texts)
         peaks = np.bincount(corpus.docs, np.log(self._peaks)[corpus.words], len(corpus))
         return left_to_right(self._on_device(), alpha, *tokens) + peaks

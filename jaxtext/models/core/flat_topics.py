@@ -2,25 +2,30 @@
 
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
-from jaxtyping import Array
 
 from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.generation import dirichlet_rows, draw_from_rows, with_words
-from jaxtext.models.core.jobs import FitT
+from jaxtext.models.core.generation import draw_from_rows, with_words
+from jaxtext.models.core.jobs import FitT, Keys, seeds_of
 from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.sweep_plans import check_sweep, check_sweep_memory, choose_sweep
-from jaxtext.samplers.sweep import lanes, tokens
-from jaxtext.samplers.sweep.priors import HYPERPRIOR_SHAPE
-from jaxtext.samplers.sweep.topic_priors import Hyperpriors
+from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
+from jaxtext.samplers.sweep.settings import (
+    HYPERPRIOR_SHAPE,
+    JAX_METHODS,
+    MAX_TOPICS,
+    random_assignments,
+)
+
+if TYPE_CHECKING:
+    from jaxtyping import Array
 
 
 def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -38,11 +43,11 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     alpha: float = 0.1
     beta: float = 0.01
     learn_priors: bool = False
-    _kernels: ClassVar[tuple[str, ...]] = ("auto", *lanes.JAX_METHODS)
+    _kernels: ClassVar[tuple[str, ...]] = ("auto", *JAX_METHODS)
     _plan_class: ClassVar = SweepPlan
 
     def __post_init__(self) -> None:
-        check_count("num_topics", self.num_topics, maximum=tokens.MAX_TOPICS)
+        check_count("num_topics", self.num_topics, maximum=MAX_TOPICS)
         check_prior(alpha=self.alpha, beta=self.beta)
         if not isinstance(self.learn_priors, bool | np.bool_):
             raise ValueError(f"learn_priors must be True or False, not {self.learn_priors!r}.")
@@ -67,23 +72,12 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         num_rows = self._num_mixtures(corpus) + corpus.num_words
         check_sweep_memory(plan, corpus.num_tokens, num_rows, int(self.num_topics), num_chains)
 
-    def _layout(self, corpus: Corpus, plan: SweepPlan) -> lanes.SweepOrder:
-        return lanes.lay_out(
-            corpus.docs,
-            corpus.words,
-            num_rows=len(corpus),
-            num_words=corpus.num_words,
-            num_topics=int(self.num_topics),
-            method=plan.method,
-            num_lanes=plan.num_lanes,
-        )
-
     def _hyperpriors(self, plan: SweepPlan) -> Hyperpriors:
-        return Hyperpriors(np.float32(self.alpha), np.float32(self.beta), plan.update_priors_every)
+        return Hyperpriors(float(self.alpha), float(self.beta), plan.update_priors_every)
 
-    def _start(self, keys: Array, corpus: Corpus, data: object) -> dict[str, ArrayLike]:
+    def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         return {
-            "assignments": tokens.random_assignments(keys, corpus.num_tokens, self.num_topics),
+            "assignments": random_assignments(seeds_of(keys), corpus.num_tokens, self.num_topics),
             "alpha": np.full((len(keys), self.num_topics), self.alpha, np.float32),
             "beta": np.full(len(keys), self.beta, np.float32),
         }
@@ -104,8 +98,9 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
 
     def _program_parameters(
         self, site: str, plate: str, size: int, num_words: int
-    ) -> tuple[Array, Array]:
+    ) -> tuple["Array", "Array"]:
         """Inside a program: sample the priors if they are learned, then mixtures and topics."""
+        import jax.numpy as jnp
         import numpyro
         import numpyro.distributions as dist
 

@@ -1,13 +1,17 @@
 """What the NumPyro programs and ``simulate`` share."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from jaxtyping import Array, Float, Int
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
+
+if TYPE_CHECKING:
+    from jaxtyping import Array, Float, Int
 
 
 class Program(Protocol):
@@ -31,13 +35,6 @@ def sample_words(
 def generator(seed: int) -> np.random.Generator:
     check_count("seed", seed, minimum=0, maximum=2**32 - 1)
     return np.random.default_rng(seed)
-
-
-def dirichlet_rows(rng: np.random.Generator, shapes: np.ndarray) -> np.ndarray:
-    """A Dirichlet draw along the last axis, through logs, as tiny shapes give gammas of 0."""
-    logs = np.log(rng.standard_gamma(shapes + 1)) - rng.exponential(size=shapes.shape) / shapes
-    weights = np.exp(logs - logs.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True)
 
 
 def draw_from_rows(

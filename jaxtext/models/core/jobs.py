@@ -3,22 +3,36 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
-import jax
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.inference import driver
+from jaxtext.inference import driver, hosted
 from jaxtext.inference.run import Run
 from jaxtext.models.core.checkpoints import Checkpoint
-from jaxtext.models.core.plans import Options
-from jaxtext.ops import backend
+from jaxtext.models.core.plans import Options, Plan
+from jaxtext.samplers.host_kernel import HostKernel
 
 if TYPE_CHECKING:
+    from jaxtyping import Array
+
     from jaxtext.models.core.sampled import SampledFit, SampledModel
 
+Keys: TypeAlias = "Array | np.ndarray"
+"""For each chain, a key of JAX's, or in the numba engine a row of seeds."""
+
 FitT = TypeVar("FitT", bound="SampledFit[Any]")
+
+
+def seeds_of(keys: Keys) -> np.ndarray:
+    """A row of seeds for NumPy from each key."""
+    if isinstance(keys, np.ndarray):
+        return keys
+    import jax
+
+    return np.asarray(jax.random.key_data(keys))
 
 
 @dataclass(frozen=True)
@@ -48,14 +62,33 @@ class Job(Generic[FitT]):
         here = self.model._plan(self.corpus, Options(self.num_chains, kernel="fused"))
         if here.method == "fused":
             return self.run
+        self.model._check_size(self.corpus, here, self.num_chains)
         return replace(self.run, plan=here.to_record())
 
     def started(self, data: object) -> Run:
         if self.run.state:
             return self.run
-        keys = driver.start_keys(self.run.seed, self.num_chains)
+        if self.run.on_host:
+            keys: Keys = hosted.start_seeds(self.run.seed, self.num_chains)
+        else:
+            from jaxtext.inference.jitted import start_keys
+
+            keys = start_keys(self.run.seed, self.num_chains)
         first = self.model._start(keys, self.corpus, data)
         return replace(self.run, state={name: np.asarray(x) for name, x in first.items()})
+
+
+def prepare(
+    model: "SampledModel[Any, Any]", corpus: Corpus, plan: Plan, num_settings: int = 1
+) -> tuple[Callable[[Run], driver.Engine], object]:
+    """What gives a run's chains to the plan's engine, and the kernel's data."""
+    kernel, data = model._prepare(corpus, plan)
+    if isinstance(kernel, HostKernel):
+        return partial(hosted.HostedChains, kernel, data), data
+    from jaxtext.inference import jitted
+
+    data = jitted.on_device(kernel, data)
+    return partial(jitted.JittedChains, kernel, data, num_settings=num_settings), data
 
 
 def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
@@ -77,17 +110,12 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
         for job in jobs:
             if job.checkpoint is not None:
                 stack.enter_context(job.checkpoint.held())
-        if here.on_host:
-            stack.enter_context(backend.on_host(required=True))
-        kernel, data = first.model._prepare(first.corpus, first.model._plan_of(here))
-        data = data if kernel.sharding else jax.device_put(data)
+        start, data = prepare(first.model, first.corpus, first.model._plan_of(here), len(jobs))
         run = driver.advance(
-            kernel,
-            data,
+            start,
             replace(Run.join([job.started(data) for job in jobs]), plan=here.plan),
             save=None if first.checkpoint is None else save,
             progress=progress,
-            num_settings=len(jobs),
         )
     fits = results(run)
     for job, fit in zip(jobs, fits, strict=True):

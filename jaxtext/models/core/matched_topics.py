@@ -17,10 +17,11 @@ from jaxtext.inference.diagnostics import ConvergenceWarning
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, frozen, normalised
 from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
-from jaxtext.models.core.generation import dirichlet_rows, generator
+from jaxtext.models.core.generation import generator
 from jaxtext.models.core.posterior import Posterior, check_size, further_draws
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_queries import TopicQueries, topic_index
+from jaxtext.ops.cpu.random import dirichlet_rows
 
 _MAX_LISTED = 12
 # By run, as the fits of its single chains need the same one.

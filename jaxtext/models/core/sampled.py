@@ -8,12 +8,10 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import numpy as np
 import pandas as pd
-from jax.typing import ArrayLike
-from jaxtyping import Array
 
 from jaxtext import storage
 from jaxtext._checks import check_choice, check_count
@@ -25,8 +23,13 @@ from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.generation import Program, generator
 from jaxtext.models.core.jobs import FitT, Job, sample
 from jaxtext.models.core.plans import Options, Plan, PlanT
-from jaxtext.samplers.kernel import Kernel
+from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.storage import PathLike, Record
+
+if TYPE_CHECKING:
+    from jax.typing import ArrayLike
+
+    from jaxtext.samplers.kernel import Kernel
 
 _R_HAT_LIMIT = 1.05
 
@@ -134,11 +137,11 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         """Refuse a job that cannot fit in memory."""
 
     @abstractmethod
-    def _prepare(self, corpus: Corpus, plan: PlanT) -> tuple[Kernel, Any]:
+    def _prepare(self, corpus: Corpus, plan: PlanT) -> tuple["Kernel | HostKernel", Any]:
         """The kernel, and the data that its functions take."""
 
     @abstractmethod
-    def _start(self, keys: Array, corpus: Corpus, data: Any) -> Mapping[str, ArrayLike]:
+    def _start(self, keys: Any, corpus: Corpus, data: Any) -> Mapping[str, "ArrayLike"]:
         """The first draw of each chain, from one key a chain. It may do any work on the host."""
 
     @abstractmethod

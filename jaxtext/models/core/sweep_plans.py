@@ -1,56 +1,55 @@
 """Which token sweep suits a job, and the memory that it needs. All of them are exact."""
 
 import warnings
-
-import jax
+from typing import TYPE_CHECKING
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.inference.devices import agree
+from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.memory import check_memory
 from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.ops import backend
-from jaxtext.ops.cuda import checks
-from jaxtext.samplers.sweep import lanes
-from jaxtext.samplers.sweep.cuda import audit, fused
-from jaxtext.samplers.sweep.tokens import assignment_dtype
+from jaxtext.ops.cpu.vectors import WIDTH
+from jaxtext.samplers.sweep.cpu import layout
+from jaxtext.samplers.sweep.settings import JAX_METHODS, NUMBA_METHODS, assignment_dtype
+
+if TYPE_CHECKING:
+    from jaxtext.samplers.sweep.lanes import SweepOrder
 
 # The crossovers of experiments/benchmarks/kernels.py.
 _TOPICS_FOR_SPARSE = 257
 _TOPICS_FOR_ACROSS = 32
-_FILL_FOR_ACROSS = 0.7
+_FILL_FOR_ACROSS = 0.8
 # On a large corpus an update of the priors costs about two sweeps, and they move slowly anyway.
 _LARGE_CORPUS_TOKENS = 100_000
 _SWEEPS_PER_PRIOR_UPDATE = 5
 
 
 def choose_sweep(
-    options: Options,
-    num_tokens: int,
-    num_topics: int,
-    learn_priors: bool,
-    numba_method: str | None = None,
+    options: Options, num_tokens: int, num_topics: int, learn_priors: bool
 ) -> SweepPlan:
     """The engine, method and partition. They never depend on the number of threads."""
     engine, kernel = options.engine, options.kernel
-    if engine != "numba" and kernel in ("auto", "fused"):
+    if engine != "numba" and (kernel == "fused" or (kernel == "auto" and backend.on_accelerator())):
         kernel = _best_kernel(num_topics, wants_fused=kernel == "fused")
     collapsed = kernel in ("auto", "lanes")
     if engine == "auto":
-        alone_on_cpu = not backend.on_accelerator() and jax.process_count() == 1
-        engine = "numba" if alone_on_cpu and collapsed else "jax"
+        engine = "numba" if collapsed and backend.alone_on_cpu() else "jax"
     if engine == "jax":
+        from jaxtext.samplers.sweep.lanes import default_lanes
+
         method = "lanes" if collapsed else kernel
+        shards = len(backend.devices()) if method == "sharded" else 1
+        num_lanes = default_lanes(method, num_tokens // shards, num_topics)
     elif collapsed:
-        method = numba_method or _numba_method(num_topics, options.num_chains or 1)
+        method, shards = _numba_method(num_topics, options.num_chains or 1), 1
+        num_lanes = layout.default_blocks(method, num_tokens)
     else:
         raise ValueError(f"The {kernel} kernel runs only in JAX: use engine='jax'.")
-    shards = len(backend.devices()) if method == "sharded" else 1
-    num_lanes = options.num_lanes or lanes.default_lanes(method, num_tokens // shards, num_topics)
     large = num_tokens >= _LARGE_CORPUS_TOKENS
     return SweepPlan(
         engine=engine,
         method=method,
-        num_lanes=int(num_lanes),
+        num_lanes=int(options.num_lanes or num_lanes),
         num_shards=shards,
         update_priors_every=int(learn_priors) * (_SWEEPS_PER_PRIOR_UPDATE if large else 1),
     )
@@ -58,6 +57,10 @@ def choose_sweep(
 
 def _best_kernel(num_topics: int, wants_fused: bool) -> str:
     """The fused kernel where it works; else, on an accelerator, the one with the fewest steps."""
+    from jaxtext.inference.devices import agree
+    from jaxtext.ops.cuda import checks
+    from jaxtext.samplers.sweep.cuda import audit, fused
+
     (unusable,) = agree(not audit.usable(num_topics))
     if not unusable:
         return "fused"
@@ -74,17 +77,33 @@ def _best_kernel(num_topics: int, wants_fused: bool) -> str:
 
 
 def _numba_method(num_topics: int, num_chains: int) -> str:
-    fill = num_chains / (num_chains + -num_chains % lanes.VECTOR_WIDTH)
+    fill = num_chains / (num_chains + -num_chains % WIDTH)
     if num_topics <= _TOPICS_FOR_ACROSS and fill >= _FILL_FOR_ACROSS:
         return "across"
     return "sparse" if num_topics >= _TOPICS_FOR_SPARSE else "tiles"
 
 
+def numba_layout(corpus: Corpus, num_topics: int, plan: SweepPlan) -> layout.Layout:
+    """The corpus's tokens in the order of the plan's sweep."""
+    sizes = {"num_words": corpus.num_words, "num_topics": int(num_topics)}
+    return layout.lay_out(
+        corpus.words, corpus.offsets, **sizes, method=plan.method, num_blocks=plan.num_lanes
+    )
+
+
+def jax_layout(corpus: Corpus, num_topics: int, plan: SweepPlan) -> "SweepOrder":
+    """The same in the JAX engine."""
+    from jaxtext.samplers.sweep.lanes import lay_out
+
+    sizes = {"num_rows": len(corpus), "num_words": corpus.num_words, "num_topics": int(num_topics)}
+    return lay_out(corpus.docs, corpus.words, **sizes, method=plan.method, num_lanes=plan.num_lanes)
+
+
 def check_sweep(plan: SweepPlan, may_shard: bool) -> None:
     """Refuse a loaded plan that ``choose_sweep`` could not have made."""
-    in_jax = lanes.JAX_METHODS + ("sharded",) * may_shard
+    in_jax = JAX_METHODS + ("sharded",) * may_shard
     check_choice("engine", plan.engine, ("numba", "jax"))
-    check_choice("method", plan.method, in_jax if plan.engine == "jax" else lanes.NUMBA_METHODS)
+    check_choice("method", plan.method, in_jax if plan.engine == "jax" else NUMBA_METHODS)
     most_lanes = {"blocked": 2**16, "fused": 2**31}.get(plan.method, 4096)
     check_count("num_lanes", plan.num_lanes, maximum=most_lanes)
     check_count("num_shards", plan.num_shards)
@@ -100,11 +119,11 @@ def check_sweep_memory(
     # The host keeps the first, the last and four saved draws, and the means.
     at_rest = 4 * num_tokens + num_chains * (6 * topic_bytes * num_tokens + 4 * cells)
     if plan.engine == "numba":
-        working = 8 * num_tokens + num_chains * (2 * num_tokens + 8 * cells)
+        working = 5 * num_tokens + num_chains * (topic_bytes * num_tokens + 8 * cells)
         return check_memory(at_rest + working, advice, on_host=True)
     check_memory(at_rest, advice, on_host=True)
     if plan.method == "fused":
-        shared, per_chain = 8 * num_tokens, 3 * num_tokens + 16 * cells
+        shared, per_chain = 6 * num_tokens, 3 * num_tokens + 16 * cells
     else:
         shared, per_chain = 14 * num_tokens, 14 * num_tokens + 12 * cells
     if plan.num_shards > 1:

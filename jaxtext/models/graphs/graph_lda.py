@@ -14,7 +14,7 @@ from scipy import special
 from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import is_list
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.checkpoints import Checkpoint
@@ -297,7 +297,7 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
                 numbers[outline.paths],
                 self._mean("counts")[outline.slots],
             )
-            keys = driver.start_keys(fresh.seed, num_chains)
+            keys = jitted.start_keys(fresh.seed, num_chains)
             run = replace(fresh, state=model._start(keys, corpus, None, earlier))
         return model._sample(corpus, run, num_chains, checkpoint, progress)
 

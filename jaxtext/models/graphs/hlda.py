@@ -14,11 +14,12 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows
+from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.plans import Options, Plan
 from jaxtext.models.graphs import layers, queries
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.tree import first_tree
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.graphs import hlda
 from jaxtext.samplers.kernel import Kernel
 

@@ -5,9 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from typing import ClassVar
 
-import jax
 import numpy as np
-from jaxtyping import Array
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count, check_prior
@@ -17,15 +15,19 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, sweeps_for
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows
+from jaxtext.models.core.generation import Program, draw_from_rows
+from jaxtext.models.core.jobs import Keys, seeds_of
 from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.models.core.sampled import SampledModel
-from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep
+from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep, jax_layout, numba_layout
 from jaxtext.models.graphs import layers, queries
-from jaxtext.samplers.graphs import hpam
-from jaxtext.samplers.held_out import cpu_hpam
+from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.samplers.graphs import cpu_hpam, hpam
+from jaxtext.samplers.held_out import cpu_hpam as held_out
+from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.kernel import Kernel
-from jaxtext.samplers.sweep import lanes, tokens
+from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
+from jaxtext.samplers.sweep.settings import assignment_dtype
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
@@ -77,7 +79,9 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
 
     def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
         check_choice("kernel", options.kernel, ("auto", "fused", "lanes", "blocked"))
-        return choose_sweep(options, corpus.num_tokens, self._size, self.learn_priors, "tiles")
+        # The routes are drawn a chain at a time, so the sweep across chains is of no use.
+        alone = options._replace(num_chains=1)
+        return choose_sweep(alone, corpus.num_tokens, self._size, self.learn_priors)
 
     def _check_size(self, corpus: Corpus, plan: SweepPlan, num_chains: int) -> None:
         supers, subs = map(int, self._shape)
@@ -86,22 +90,19 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
         chains = {"per_chain": 16 * (cells + corpus.num_tokens), "num_chains": num_chains}
         check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel, hpam.Data]:
-        layout = lanes.lay_out(
-            corpus.docs,
-            corpus.words,
-            num_rows=len(corpus),
-            num_words=corpus.num_words,
-            num_topics=self._size,
-            method=plan.method,
-            num_lanes=plan.num_lanes,
-        )
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel | HostKernel, object]:
+        if plan.engine == "numba":
+            hyperpriors = Hyperpriors(float(self.alpha), float(self.beta), plan.update_priors_every)
+            return cpu_hpam.KERNEL, cpu_hpam.Data(
+                numba_layout(corpus, self._size, plan), hyperpriors
+            )
+        layout = jax_layout(corpus, self._size, plan)
         priors = np.float32(self.alpha), np.float32(self.beta)
         return hpam.KERNEL, hpam.Data(layout, *priors, plan.update_priors_every)
 
-    def _start(self, keys: Array, corpus: Corpus, data: object) -> Arrays:
+    def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         (supers, subs), size = self._shape, corpus.num_tokens
-        rngs = [np.random.default_rng(seed) for seed in np.asarray(jax.random.key_data(keys))]
+        rngs = [np.random.default_rng(seed) for seed in seeds_of(keys)]
         # A token exits at each of the three depths with equal probability.
         depths, branches, leaves = np.array(
             [
@@ -110,7 +111,7 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
             ]
         )
         branches = (1 + branches) * (depths > 0)
-        dtype = tokens.assignment_dtype(1 + supers + subs)
+        dtype = assignment_dtype(1 + supers + subs)
         return {
             "assignments": np.where(depths == 2, 1 + supers + leaves, branches).astype(dtype),
             "branches": branches.astype(dtype),
@@ -174,12 +175,12 @@ class _FixedGraph:
     def __init__(self, means: Arrays) -> None:
         topics = normalised(means["counts"] + means["beta"])
         root, supers = (np.array(means[name], float) for name in ("root_alpha", "super_alpha"))
-        self.fixed = cpu_hpam.Fixed(topics.T.copy(), root, supers, supers.sum(1))
+        self.fixed = held_out.Fixed(topics.T.copy(), root, supers, supers.sum(1))
 
     def mixture(self, words: np.ndarray) -> np.ndarray:
         """The probability of each topic for one more token of a document."""
         words = np.sort(words).astype(np.int64)
-        cells = cpu_hpam.fold_in(self.fixed, words, sweeps_for(words), seed_from(words))
+        cells = held_out.fold_in(self.fixed, words, sweeps_for(words), seed_from(words))
         return np.r_[cells[:, 0], cells[1:, 1:].sum(0)]
 
     def score(self, words: np.ndarray, method: str, seen: int) -> float:
@@ -188,7 +189,7 @@ class _FixedGraph:
             return float(np.log(fixed.word_topic[words[seen:]] @ self.mixture(words[:seen])).sum())
         if method == "left-to-right":
             size = max(_MIN_PARTICLES, _PARTICLE_TOKENS // len(words))
-            return cpu_hpam.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
+            return held_out.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
         rng = np.random.default_rng(seed_from(words))
         supers = np.stack([rng.dirichlet(alpha, _PRIOR_DRAWS) for alpha in fixed.super_alpha], 1)
         mixtures = _topic_mixtures(rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS), supers)

@@ -17,7 +17,7 @@ from jaxtext.models.graphs.known import LOOSE, Known
 from jaxtext.models.graphs.layers import by_child, option_counts
 from jaxtext.models.graphs.path_mixture import enumerate_paths
 from jaxtext.models.graphs.start.first_draw import assign_slots
-from jaxtext.samplers.sweep.priors import HYPERPRIOR_SHAPE
+from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE
 
 if TYPE_CHECKING:
     from jaxtext.models.graphs.graph_lda import GraphLDA

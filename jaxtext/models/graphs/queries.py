@@ -17,11 +17,12 @@ from jaxtext.inference.alignment import GOOD_OVERLAP, match
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, check_stored, document_index, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents
-from jaxtext.models.core.generation import dirichlet_rows, draw_from_rows, with_words
+from jaxtext.models.core.generation import draw_from_rows, with_words
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_queries import TopicQueries, topic_index
 from jaxtext.models.graphs import export
 from jaxtext.models.graphs.layers import LayeredModel
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.storage import PathLike
 
 Edge = tuple[int, int]

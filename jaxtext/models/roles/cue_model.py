@@ -17,7 +17,7 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, seeds_from
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import dirichlet_rows, draw_from_rows, with_words
+from jaxtext.models.core.generation import draw_from_rows, with_words
 from jaxtext.models.core.jobs import FitT
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledFit, SampledModel
@@ -26,6 +26,7 @@ from jaxtext.models.roles.plans import CuePlan
 from jaxtext.models.roles.priors import CUE_SCHEMES, GROUPINGS, cue_tokens, group_means, word_prior
 from jaxtext.models.roles.queries import RoleQueries, strongest
 from jaxtext.ops import backend
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.held_out import roles
 from jaxtext.samplers.held_out.cpu_roles import token_labels
 from jaxtext.samplers.kernel import DataT, Draw

@@ -14,12 +14,13 @@ from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, sample_words
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.models.roles.base import sample_rows
 from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
 from jaxtext.models.roles.plans import CuePlan
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import multicorpus
 

@@ -18,7 +18,7 @@ from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, with_words
+from jaxtext.models.core.generation import Program, draw_from_rows, with_words
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledFit, SampledModel
 from jaxtext.models.roles.base import RoleModel, commonest_sections, remembered, sample_rows
@@ -29,6 +29,7 @@ from jaxtext.models.roles.tagger.markov import Training, first_marginals
 from jaxtext.models.roles.tagger.scorer import Scorer
 from jaxtext.models.roles.tagger.terms import Terms
 from jaxtext.ops.arrays import Carry, HostOrDevice, jax_arrays
+from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.random import categorical
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.roles import label_chain

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -11,11 +11,16 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
 from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
-from jaxtext.models.core.generation import Program, dirichlet_rows, draw_from_rows, sample_words
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
 from jaxtext.models.core.matched_topics import MatchedTopics
 from jaxtext.models.core.plans import SweepPlan
-from jaxtext.samplers.kernel import Kernel
-from jaxtext.samplers.topics import lda, ring
+from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
+from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.samplers.topics import cpu_lda
+
+if TYPE_CHECKING:
+    from jaxtext.samplers.kernel import Kernel
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,14 @@ class LDA(FlatTopicModel["LDAFit"]):
     _name: ClassVar[str] = "lda"
     _kernels: ClassVar[tuple[str, ...]] = (*FlatTopicModel._kernels, "sharded")
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel, lda.Data | ring.Data]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+        hyperpriors = self._hyperpriors(plan)
+        if plan.engine == "numba":
+            layout = numba_layout(corpus, self.num_topics, plan)
+            return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors)
+        from jaxtext.samplers.sweep.topic_priors import Hyperpriors
+        from jaxtext.samplers.topics import lda, ring
+
         if plan.method == "sharded":
             return ring.KERNEL, ring.prepare(
                 corpus.docs,
@@ -44,7 +56,8 @@ class LDA(FlatTopicModel["LDAFit"]):
                 num_lanes=plan.num_lanes,
                 num_shards=plan.num_shards,
             )
-        return lda.KERNEL, lda.Data(self._layout(corpus, plan), self._hyperpriors(plan))
+        order = jax_layout(corpus, self.num_topics, plan)
+        return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors))
 
     def _result(self, corpus: Corpus, run: Run) -> "LDAFit":
         return LDAFit(self, corpus, run)

@@ -1,26 +1,50 @@
 """Random numbers and categorical draws inside numba loops."""
 
-import numba
 import numpy as np
 from numpy import float32, uint64
 
-from jaxtext.ops.cpu.vectors import WIDTH, Vector, pick
+from jaxtext.ops.cpu.compiler import inlined
+from jaxtext.ops.cpu.vectors import (
+    WIDTH,
+    Index,
+    Vector,
+    count_passed,
+    load,
+    local,
+    pick,
+    repeat,
+    store_counters,
+)
 
-_UNROLLED_VECTORS = 8
+STATE_WORDS = 4 * WIDTH
+"""The size of the state that ``next_uniforms`` takes."""
 
 
-@numba.njit(inline="always")
-def uniforms(seed: uint64, counter: uint64) -> tuple[float32, float32]:
-    """Two uniforms in [0, 1) from SplitMix64. They depend on no thread's history."""
+@inlined
+def _bits(seed: uint64, counter: Index) -> uint64:
+    """SplitMix64, which depends on no thread's history."""
     bits = seed + counter * uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    bits ^= bits >> uint64(31)
+    return bits ^ (bits >> uint64(31))
+
+
+@inlined
+def uniforms(seed: uint64, counter: Index) -> tuple[float32, float32]:
+    """Two uniforms in [0, 1)."""
+    bits = _bits(seed, counter)
     high, low = np.int32(bits >> uint64(40)), np.int32(bits & uint64(0xFFFFFF))
     return float32(high) * float32(2**-24), float32(low) * float32(2**-24)
 
 
-@numba.njit(inline="always")
+@inlined
+def seed_stream(state: np.ndarray, first: int, step: int, seed: uint64, stream: int) -> None:
+    """Start every ``step``-th generator of ``next_uniforms``, from the ``first``, on a stream."""
+    for word in range(first, STATE_WORDS, step):
+        state[word] = _bits(seed, uint64(stream * STATE_WORDS + word - first))
+
+
+@inlined
 def select(
     totals: Vector,
     running: np.ndarray,
@@ -29,7 +53,7 @@ def select(
     first: float32,
     second: float32,
 ) -> uint64:
-    """Draw from weights folded into 16 columns: pick a column, then a place down it.
+    """Draw from weights folded into a vector's columns: pick a column, then a place down it.
 
     Args:
         totals: The sum of each column.
@@ -39,18 +63,10 @@ def select(
         first: The uniform that picks the column.
         second: The uniform that picks within it.
     """
-    index = pick(totals, first)
-    target = second * running[start + uint64((num_vectors - 1) * WIDTH) + index]
-    if num_vectors <= _UNROLLED_VECTORS:
-        passed = uint64(0)
-        for vector in range(num_vectors - 1):
-            passed += uint64(running[start + uint64(vector * WIDTH) + index] <= target)
-        index += passed * uint64(WIDTH)
-    else:
-        span = num_vectors
-        while span > 1:
-            half = span >> 1
-            below = running[start + index + uint64((half - 1) * WIDTH)] <= target
-            index += uint64(below) * uint64(half * WIDTH)
-            span -= half
-    return index
+    # Counting down every column at once has no branch to mispredict, as a search would.
+    target, passed, depths = totals * repeat(second), repeat(0), local(WIDTH, np.uint32)
+    for vector in range(num_vectors - 1):
+        passed = count_passed(passed, load(running, start + uint64(vector * WIDTH)), target)
+    store_counters(depths, uint64(0), passed)
+    column = pick(totals, first)
+    return column + uint64(depths[column]) * uint64(WIDTH)

@@ -1,87 +1,112 @@
-"""Spreading compiled, GIL-free work over the cores."""
+"""Spreading compiled, GIL-free work over the cores.
 
+The caller works too, and takes whatever no other thread has begun. So calls may nest, or come from
+several threads at once, and never wait for a place in the pool.
+"""
+
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-import numba
+from jaxtext._resources import available_cores
 
 # Below this, waking another thread costs more than it saves.
 _TOKENS_FOR_THREADS = 30_000
-# Threads that wait for one another must enter the pool together.
-_submitting = threading.Lock()
 
 Span = tuple[int, int]
 """The first number and the stop."""
 
 
+@cache
 def num_threads() -> int:
     """The cores open to this process, unless ``NUMBA_NUM_THREADS`` says otherwise."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    return max(int(os.environ.get("NUMBA_NUM_THREADS") or available_cores()), 1)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(num_threads(), thread_name_prefix="jaxtext")
+    return ThreadPoolExecutor(max(num_threads() - 1, 1), thread_name_prefix="jaxtext")
 
 
-def _share(num_jobs: int, number: int, num_shares: int) -> Span:
-    return num_jobs * number // num_shares, num_jobs * (number + 1) // num_shares
+if hasattr(os, "register_at_fork"):
+    # A child inherits the pool, but none of its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def in_parallel(work: Callable[[int, int], object], num_jobs: int) -> None:
-    """Call ``work(first, stop)`` on even shares of the jobs, and wait for all of them."""
-    shares = max(min(num_threads(), num_jobs), 1)
-    with _submitting:
-        others = [_pool().submit(work, *_share(num_jobs, n, shares)) for n in range(1, shares)]
+def _threads_for(size: int) -> int:
+    return num_threads() if size >= _TOKENS_FOR_THREADS else 1
+
+
+def for_each(work: Callable[[int], object], num_jobs: int, size: int | None = None) -> None:
+    """Call ``work(job)`` for each job, beginning them in order, and wait for all of them.
+
+    ``size`` counts the tokens or cells of all the jobs, if there may be too few for threads.
+    """
+    jobs, lock, failed = iter(range(num_jobs)), threading.Lock(), threading.Event()
+
+    def take_jobs() -> None:
+        try:
+            while not failed.is_set():
+                with lock:
+                    job = next(jobs, None)
+                if job is None:
+                    return
+                work(job)
+        except BaseException:
+            failed.set()
+            raise
+
+    threads = min(num_threads() if size is None else _threads_for(size), num_jobs)
+    others = [_pool().submit(take_jobs) for _ in range(threads - 1)]
     try:
-        work(*_share(num_jobs, 0, shares))
+        take_jobs()
     finally:
         for other in others:
-            other.result()
+            if not other.cancel():
+                other.result()
+
+
+def in_parallel(work: Callable[[int, int], object], num_jobs: int, size: int | None = None) -> None:
+    """Call ``work(first, stop)`` on even shares of the jobs, and wait for all of them."""
+    shares = max(min(num_threads() if size is None else _threads_for(size), num_jobs), 1)
+    for_each(lambda n: work(num_jobs * n // shares, num_jobs * (n + 1) // shares), shares)
 
 
 def over_tiles(
-    sweep: Callable[[Span, Span, Span], None], num_chains: int, num_groups: int, size: int
+    sweep: Callable[[Span, Span], None], num_chains: int, num_groups: int, size: int
 ) -> None:
     """Sweep every tile of every chain, to the same result as one thread going by diagonals.
 
-    On diagonal d, the group of blocks g meets the group of lanes g + d, which group g + 1 has
-    just left. So a thread that keeps to its own groups waits only for its neighbour.
+    Tile ``d * num_groups + g`` is where, on diagonal d, the group of words g meets the group of
+    rows g + d. It follows tiles g and g + 1 of the diagonal before.
 
     Args:
-        sweep: Takes the chains, the diagonals and the groups.
+        sweep: Takes the chains and the tiles.
         num_chains: Independent sets of tiles.
         num_groups: Tiles along each side.
         size: Tokens in all chains together.
     """
-    threads = num_threads() if size >= _TOKENS_FOR_THREADS else 1
+    threads, num_tiles = _threads_for(size), num_groups**2
+    # Threads share the tiles only of the chains that are left when each has had as many.
+    whole = num_chains - num_chains % threads if num_groups > 1 else num_chains
+    if whole:
+        in_parallel(lambda *chains: sweep(chains, (0, num_tiles)), whole, size)
+    left = num_chains - whole
+    unfinished = [threading.Lock() for _ in range(left * num_tiles)]
+    for lock in unfinished:
+        lock.acquire()
 
-    def duration(num_teams: int) -> int:
-        return -(-num_chains // num_teams) * -(-num_groups // (threads // num_teams))
-
-    num_teams = min(range(min(threads, num_chains), 0, -1), key=duration)
-    members = min(threads // num_teams, num_groups)
-    left_first_group = [threading.Semaphore(0) for _ in range(num_teams * members)]
-
-    def work(thread: int, _: int) -> None:
-        team, member = divmod(thread, members)
-        chains = _share(num_chains, team, num_teams)
-        if members == 1:
-            return sweep(chains, (0, num_groups), (0, num_groups))
-        first, stop = _share(num_groups, member, members)
-        neighbour = left_first_group[team * members + (member + 1) % members]
+    def work(job: int) -> None:
+        tile, chain = divmod(job, left)
+        diagonal, group = divmod(tile, num_groups)
         try:
-            for diagonal in range(num_groups):
-                for group in range(first, stop):
-                    if diagonal and group == stop - 1:
-                        neighbour.acquire()
-                    sweep(chains, (diagonal, diagonal + 1), (group, group + 1))
-                    if group == first:
-                        left_first_group[thread].release()
+            for before in (group, (group + 1) % num_groups) if diagonal else ():
+                with unfinished[((diagonal - 1) * num_groups + before) * left + chain]:
+                    pass
+            sweep((whole + chain, whole + chain + 1), (tile, tile + 1))
         finally:
-            # After an error, nobody may be left waiting.
-            left_first_group[thread].release(num_groups)
+            unfinished[job].release()
 
-    in_parallel(work, num_teams * members)
+    for_each(work, len(unfinished))

@@ -116,14 +116,6 @@ def _count_authors(
     return author_counts
 
 
-def start_authors(
-    key: PRNGKeyArray, assignments: Array, data: Data
-) -> Int[Array, "authors topics"]:
-    """The counts when each token goes to a random one of its authors."""
-    trees = _sum_trees(jnp.ones((data.num_authors, data.layout.num_topics), jnp.float32), data)
-    return _count_authors(key, trees, tokens.tally(assignments, data.layout), data)
-
-
 def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     """Redraw the priors if they are learned, the mixtures, then every topic and author."""
     prior_key, theta_key, topic_key, author_key = jax.random.split(key, 4)

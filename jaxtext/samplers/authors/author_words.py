@@ -23,7 +23,7 @@ from jaxtext.ops.arrays import Carry, HostOrDevice, Scalar, in_rows, jax_arrays
 from jaxtext.ops.random import invert_cdf
 from jaxtext.ops.special import log_rising
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
-from jaxtext.samplers.sweep.lanes import balance_bins
+from jaxtext.samplers.sweep.ordering import balance_bins
 from jaxtext.samplers.sweep.tokens import draw_masses
 
 

@@ -6,10 +6,10 @@ counts the root's own tokens; in a later row, column 0 counts the supertopic's o
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy import uint64
 
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import uniforms
 
 _MOVES_PER_TOKEN = 2
@@ -24,7 +24,7 @@ class Fixed(NamedTuple):
     super_totals: np.ndarray
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True)
 def _add_token(
     fixed: Fixed,
     word: int,
@@ -61,7 +61,7 @@ def _add_token(
     return branch * num_columns + column, probability
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def fold_in(fixed: Fixed, words: np.ndarray, num_sweeps: int, seed: uint64) -> np.ndarray:
     """The probability of each cell for one more token, by Gibbs sampling after a burn-in."""
     num_rows, num_columns = len(fixed.root_alpha), fixed.super_alpha.shape[1]
@@ -87,7 +87,7 @@ def fold_in(fixed: Fixed, words: np.ndarray, num_sweeps: int, seed: uint64) -> n
     return mixtures / mixtures.sum()
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def left_to_right(fixed: Fixed, words: np.ndarray, num_particles: int, seed: uint64) -> float:
     """A document's log probability, by a particle filter that is unbiased before logs."""
     num_rows, num_columns = len(fixed.root_alpha), fixed.super_alpha.shape[1]

@@ -1,13 +1,13 @@
 """Gibbs sampling of the labels of one new article's tokens, with the word distributions fixed."""
 
-import numba
 import numpy as np
 from numpy import uint64
 
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import uniforms
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def token_labels(
     seed: uint64,
     likelihoods: np.ndarray,

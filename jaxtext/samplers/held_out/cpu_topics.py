@@ -1,16 +1,16 @@
 """Samplers for new documents, with the topics held fixed."""
 
-import numba
 import numpy as np
 from numpy import float32, uint64
 
+from jaxtext.ops.cpu.compiler import compiled, inlined
 from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.vectors import WIDTH, load, repeat, store
 
 _MOVES_PER_TOKEN = 8
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def fold_in(
     word_topic: np.ndarray,
     priors: np.ndarray,
@@ -66,7 +66,7 @@ def fold_in(
     return sums / (num_sweeps - burn_in), mixtures / (num_sweeps - burn_in)
 
 
-@numba.njit(inline="always")
+@inlined
 def _draw_topic(
     word_topic: np.ndarray,
     alpha: np.ndarray,
@@ -84,7 +84,7 @@ def _draw_topic(
     return select(totals, running, uint64(0), width // WIDTH, first, second)
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def left_to_right(
     word_topic: np.ndarray, alpha: np.ndarray, words: np.ndarray, num_particles: int, seed: uint64
 ) -> float:
@@ -128,7 +128,7 @@ def left_to_right(
     return log_probability
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def attribute(
     pair_priors: np.ndarray,
     pair_authors: np.ndarray,

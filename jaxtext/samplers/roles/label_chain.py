@@ -18,7 +18,7 @@ from jaxtext.ops.special import effective_number, log_dirichlet_multinomial
 from jaxtext.ops.sums import Sums, add_up
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.roles.groups import log_dirichlets
-from jaxtext.samplers.sweep.lanes import balance_bins
+from jaxtext.samplers.sweep.ordering import balance_bins
 from jaxtext.samplers.sweep.topic_priors import posterior_mean
 
 

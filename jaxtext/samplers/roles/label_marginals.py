@@ -1,10 +1,11 @@
 """The forward-backward algorithm over sections of sentences laid end to end."""
 
-import numba
 import numpy as np
 
+from jaxtext.ops.cpu.compiler import compiled
 
-@numba.njit(cache=True, nogil=True)
+
+@compiled()
 def label_marginals(
     scores: np.ndarray, log_transitions: np.ndarray, groups: np.ndarray, starts: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:

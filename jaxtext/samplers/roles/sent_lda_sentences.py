@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numba
 import numpy as np
 from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 from scipy import sparse
 
 from jaxtext.ops.arrays import Carry, HostOrDevice, in_rows, jax_arrays, owners_and_ranks
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.random import categorical_from_logs, invert_cdf, peaked
 from jaxtext.ops.special import log_rising
 from jaxtext.ops.sums import Sums, add_up, plan_batches, plan_sums
@@ -75,7 +75,7 @@ def default_lanes(num_sentences: int) -> int:
     return min(-(-num_sentences // _MIN_BATCHES), 4096)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _batches(offsets: np.ndarray, words: np.ndarray, num_words: int, size: int) -> np.ndarray:
     """Give sentences to the batches in turn, passing over any that is full or holds their words."""
     num_sentences = len(offsets) - 1

@@ -4,7 +4,6 @@ Rows (documents) are assigned to lanes and words to blocks. Given the block mass
 share neither a lane nor a block are independent.
 """
 
-import heapq
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,17 +13,12 @@ from jaxtyping import Int, Integer
 
 from jaxtext.ops import backend
 from jaxtext.ops.arrays import HostOrDevice
-from jaxtext.ops.cpu.vectors import WIDTH as VECTOR_WIDTH
-from jaxtext.samplers.sweep.cpu.ordering import count, fill_steps, sort_by_cell, sort_into_tiles
 from jaxtext.samplers.sweep.cuda.segments import TOKENS_PER_SEGMENT, Segments, cut
+from jaxtext.samplers.sweep.ordering import balance_bins, count, fill_steps, sort_by_cell
 
-JAX_METHODS = "lanes", "blocked", "shortlist", "fused"
-NUMBA_METHODS = "tiles", "sparse", "across"
 _TOKENS_PER_LANE = 2000
-_TOKENS_PER_TILE = 8192
 _WEIGHTS_PER_STEP = 2**26
-_INTERLEAVED_LANES = 4
-_FLOAT32_WHOLE_NUMBERS = 2**24
+_VECTOR_WIDTH = 16
 # A GPU reads memory 32 bytes at a time.
 _FUSED_WIDTH_STEP = 8
 
@@ -49,8 +43,8 @@ class Peers(NamedTuple):
 class SweepOrder:
     """Tokens in the order of a sweep.
 
-    Slots are steps x lanes for the plain JAX methods. For numba they are flat, sorted by cell:
-    lane, then block. For the fused sweep they are flat, sorted by block and then by word.
+    Slots are steps x lanes for the plain methods. For the fused sweep they are flat, sorted by
+    block and then by word.
 
     Attributes:
         places: Each slot's token: its corpus position, or -1 in an idle slot. In flat slots, to
@@ -59,12 +53,10 @@ class SweepOrder:
         words: The word of each slot. The fused sweep has it from its segments instead.
         word_blocks: The block of each word.
         split_rows: Rows too long for one lane. Their mixtures must be drawn, not collapsed.
-        cell_offsets: For numba, where each cell starts.
         row_starts: With flat slots, the corpus position of each row's first token.
-        word_sizes: For numba, the tokens of each word.
         peers: For the shortlist, the slots of each row and of each word.
         segments: For the fused sweep, what each group of threads takes.
-        method: One of ``JAX_METHODS`` or ``NUMBA_METHODS``.
+        method: One of ``JAX_METHODS``.
     """
 
     places: Integer[HostOrDevice, "*slots"]
@@ -72,9 +64,7 @@ class SweepOrder:
     words: Integer[HostOrDevice, "*slots"] | None
     word_blocks: Int[HostOrDevice, "*shares words"]
     split_rows: Int[HostOrDevice, " split"] | None = None
-    cell_offsets: Int[HostOrDevice, " blocks*blocks+1"] | None = None
     row_starts: Int[HostOrDevice, " rows+1"] | None = None
-    word_sizes: Int[HostOrDevice, " words"] | None = None
     peers: tuple[Peers, Peers] | None = None
     segments: Segments | None = None
     method: str = field(metadata={"static": True})
@@ -82,10 +72,6 @@ class SweepOrder:
     num_rows: int = field(metadata={"static": True})
     num_blocks: int = field(metadata={"static": True})
     num_topics: int = field(metadata={"static": True})
-
-    @property
-    def in_numba(self) -> bool:
-        return self.method in NUMBA_METHODS
 
     @property
     def tokens(self) -> HostOrDevice:
@@ -101,42 +87,19 @@ class SweepOrder:
         """Columns of the count tables: the topics, padded to whole vectors."""
         if self.method == "fused":
             return self.num_topics + -self.num_topics % _FUSED_WIDTH_STEP
-        if not self.in_numba and self.num_topics <= VECTOR_WIDTH:
+        if self.num_topics <= _VECTOR_WIDTH:
             return self.num_topics
-        return -(-self.num_topics // VECTOR_WIDTH) * VECTOR_WIDTH
-
-
-def interleaved_lanes(num_lanes: int) -> int:
-    """How many lanes a thread of the dense sweep takes together, to hide each draw's latency."""
-    return next(
-        n for n in (_INTERLEAVED_LANES, 2, 1) if num_lanes % n == 0 and 2 * n <= max(num_lanes, 2)
-    )
+        return -(-self.num_topics // _VECTOR_WIDTH) * _VECTOR_WIDTH
 
 
 def default_lanes(method: str, num_tokens: int, num_topics: int) -> int:
     """As many lanes as pay, while blocks stay large enough to mix like collapsed Gibbs."""
-    if method in NUMBA_METHODS:
-        if num_tokens < 8 * _TOKENS_PER_LANE:
-            return 1
-        groups = min(2 ** int(np.log2(max(num_tokens / _TOKENS_PER_TILE, 4)) / 2), 64)
-        return _INTERLEAVED_LANES * groups if method == "tiles" else min(groups, 16)
     if method == "fused":
         return max(num_tokens // TOKENS_PER_SEGMENT, 1)
     on_cpu = not backend.on_accelerator()
     if method == "blocked":
         return min(num_tokens, 1024 if on_cpu else min(2**16, _WEIGHTS_PER_STEP // num_topics))
     return min(max(num_tokens // _TOKENS_PER_LANE, 1), 128 if on_cpu else 1024)
-
-
-def balance_bins(sizes: np.ndarray, num_bins: int) -> np.ndarray:
-    """The bin of each item, largest first into the emptiest bin."""
-    loads = [(0, number) for number in range(num_bins)]
-    bins = np.empty(len(sizes), np.int32)
-    order = np.argsort(-sizes, kind="stable")
-    for item, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
-        load, bins[item] = emptiest = loads[0]
-        heapq.heapreplace(loads, (load + size, emptiest[1]))
-    return bins
 
 
 def lay_out(
@@ -151,8 +114,6 @@ def lay_out(
 ) -> SweepOrder:
     """Plan a sweep over tokens with these words and these rows, which must ascend."""
     row_sizes, word_sizes = count(rows, num_rows), count(words, num_words)
-    if method in NUMBA_METHODS:
-        return _tiles(words, row_sizes, word_sizes, num_lanes, method, num_topics)
     if method == "fused":
         size = -(-len(words) // num_lanes)
         rare = word_sizes[word_sizes <= size]
@@ -235,40 +196,6 @@ def schedule(
 
 def _place_dtype(row_sizes: np.ndarray) -> type:
     return np.uint16 if row_sizes.max() <= 2**16 else np.int32
-
-
-def _tiles(
-    words: np.ndarray,
-    row_sizes: np.ndarray,
-    word_sizes: np.ndarray,
-    num_lanes: int,
-    method: str,
-    num_topics: int,
-) -> SweepOrder:
-    word_blocks = balance_bins(word_sizes, num_lanes)
-    largest_count = max(row_sizes.max(), np.bincount(word_blocks, word_sizes).max())
-    if method == "across" and largest_count > _FLOAT32_WHOLE_NUMBERS:
-        method = "tiles"
-    row_starts = np.append(0, row_sizes).cumsum(dtype=np.int32)
-    places: np.ndarray = np.empty(len(words), _place_dtype(row_sizes))
-    rows = np.empty(len(words), np.int32)
-    slot_words = np.empty(len(words), np.uint16 if len(word_sizes) <= 2**16 else np.int32)
-    row_lanes, slots = balance_bins(row_sizes, num_lanes), (places, rows, slot_words)
-    offsets = sort_into_tiles(words, row_starts, row_lanes, word_blocks, num_lanes, *slots)
-    return SweepOrder(
-        places=places,
-        rows=rows,
-        words=slot_words,
-        word_blocks=word_blocks,
-        cell_offsets=offsets,
-        row_starts=row_starts,
-        word_sizes=word_sizes,
-        method=method,
-        num_tokens=len(words),
-        num_rows=len(row_sizes),
-        num_blocks=num_lanes,
-        num_topics=num_topics,
-    )
 
 
 def _peers(

@@ -13,8 +13,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from jaxtext.ops.arrays import Scalar
 from jaxtext.ops.cuda import draws as cuda
 from jaxtext.ops.random import log_gamma
-
-HYPERPRIOR_SHAPE = 2.0
+from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE
 
 
 def log_hyperprior(value: Array, centre: Scalar) -> Array:

@@ -12,48 +12,26 @@ give drawn mixtures ``theta_dk`` in place of the first factor. The fused sweep a
 import chex
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 
 from jaxtext.ops.random import log_dirichlet, log_gamma, peaked
 from jaxtext.samplers.sweep import scans
-from jaxtext.samplers.sweep.cpu import bridge
 from jaxtext.samplers.sweep.cuda import fused
 from jaxtext.samplers.sweep.lanes import SweepOrder
 from jaxtext.samplers.sweep.scans import Counts, pad
-
-MAX_TOPICS = 2**16
-
-
-def assignment_dtype(num_topics: int) -> np.dtype:
-    """The smallest type that holds a topic, since draws are kept for every token."""
-    return np.min_scalar_type(num_topics - 1)
-
-
-def random_assignments(keys: PRNGKeyArray, num_tokens: int, num_topics: int) -> np.ndarray:
-    """Chains x tokens of uniformly random topics, made on the host at their final size."""
-    dtype = assignment_dtype(num_topics)
-    assignments = np.empty((len(keys), num_tokens), dtype)
-    for chain, seed in zip(assignments, np.asarray(jax.random.key_data(keys)), strict=True):
-        chain[:] = np.random.default_rng(seed).integers(num_topics, size=num_tokens, dtype=dtype)
-    return assignments
+from jaxtext.samplers.sweep.settings import assignment_dtype
 
 
 def tally(assignments: Integer[Array, " tokens"], layout: SweepOrder) -> Counts:
     """Put assignments in the layout's order and count them."""
     chex.assert_shape(assignments, (layout.num_tokens,))
-    if not layout.in_numba:
-        count = fused.count if layout.method == "fused" else scans.count
-        return count(assignments[layout.tokens].astype(jnp.uint16), layout)
-    topics, row, word = bridge.tally(assignments, layout)
-    return scans.with_blocks(topics, row, word, layout)
+    count = fused.count if layout.method == "fused" else scans.count
+    return count(assignments[layout.tokens].astype(jnp.uint16), layout)
 
 
 def assignments_of(counts: Counts, layout: SweepOrder) -> Integer[Array, " tokens"]:
     """The topics in corpus order."""
     dtype = assignment_dtype(layout.num_topics)
-    if layout.in_numba:
-        return bridge.in_corpus_order(counts.topics, layout, dtype)
     places = jnp.zeros(layout.num_tokens, dtype).at[layout.tokens]
     # A GPU sets bytes by compare-and-swap unless it is told that no two slots meet.
     return places.set(
@@ -80,7 +58,7 @@ def sweep(
         key: The sweep's key.
         counts: The current topics and their tallies.
         layout: The order of the tokens, and the method.
-        beta: The word prior. Only the JAX methods take a matrix.
+        beta: The word prior.
         alpha: The prior of the rows' mixtures, which are then collapsed where the layout allows.
         theta: Instead of ``alpha``, drawn mixtures, each up to a factor.
         block_prior: With a matrix ``beta``, its sum over each block: see ``ops.sums``.
@@ -104,10 +82,6 @@ def sweep(
     masses = pad(draw_masses(mass_key, counts.block[:, :num_topics], block_prior), layout)
     # No token reads a block without words, but its factor must stay finite.
     block_prior = jnp.where(block_prior > 0, block_prior, 1)
-    if layout.in_numba:
-        chex.assert_rank(beta, 0)
-        priors = mixture, beta, block_prior[:, 0]
-        return Counts(*bridge.sweep(token_key, counts, layout, masses, *priors, collapse))
     if beta.ndim:
         beta, block_prior = pad(beta, layout, 1), pad(block_prior, layout, 1)
     if layout.method == "fused":

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.ops.arrays import HostOrDevice, Scalar
@@ -29,6 +30,10 @@ class Hyperpriors:
     alpha: Scalar
     beta: Scalar
     update_every: int = field(metadata={"static": True})
+
+    @classmethod
+    def of(cls, alpha: float, beta: float, update_every: int) -> "Hyperpriors":
+        return cls(np.float32(alpha), np.float32(beta), update_every)
 
 
 def update_priors(

@@ -19,9 +19,10 @@ from jaxtext.ops.arrays import Carry, jax_arrays
 from jaxtext.ops.hosts import collect, spread
 from jaxtext.samplers.kernel import Draw, Kernel, Observation, Sharding
 from jaxtext.samplers.sweep import lanes, scans, tokens
-from jaxtext.samplers.sweep.cpu.ordering import count, sort_by_cell
 from jaxtext.samplers.sweep.lanes import SweepOrder
+from jaxtext.samplers.sweep.ordering import balance_bins, count, sort_by_cell
 from jaxtext.samplers.sweep.scans import Counts
+from jaxtext.samplers.sweep.settings import assignment_dtype
 from jaxtext.samplers.sweep.topic_priors import Hyperpriors, Priors, observe_topics, posterior_mean
 from jaxtext.samplers.topics.lda import State
 
@@ -49,7 +50,7 @@ class Data:
 
 def _share_out(sizes: np.ndarray, num_shares: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Each item's share and its number in it, and the room that a share needs."""
-    shares = lanes.balance_bins(np.maximum(sizes, 1), num_shares)
+    shares = balance_bins(np.maximum(sizes, 1), num_shares)
     order, starts = sort_by_cell(shares, num_shares)
     numbers = np.empty_like(shares)
     numbers[order] = np.arange(len(sizes)) - starts[shares[order]]
@@ -79,7 +80,7 @@ def prepare(
     word_blocks = np.full((num_shards, words_each), num_blocks, np.int32)
     for share, blocks in enumerate(word_blocks):
         sizes = word_sizes[word_shares == share]
-        blocks[: len(sizes)] = lanes.balance_bins(sizes, num_blocks)
+        blocks[: len(sizes)] = balance_bins(sizes, num_blocks)
 
     rounds = (word_shares[words] - row_shares[rows]) % num_shards
     order, starts = sort_by_cell(row_shares[rows] * num_shards + rounds, num_shards**2)
@@ -190,7 +191,7 @@ def unpack(draw: Draw, data: Data) -> State:
 
 
 def pack(state: State, data: Data) -> Draw:
-    dtype = tokens.assignment_dtype(data.layout.num_topics)
+    dtype = assignment_dtype(data.layout.num_topics)
     return {"assignments": state.counts.topics.astype(dtype), **state.priors._asdict()}
 
 

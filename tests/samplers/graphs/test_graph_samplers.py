@@ -3,13 +3,14 @@
 import itertools
 from collections import Counter
 
-import jax
 import numpy as np
 import pytest
 from scipy import special
 
 import jaxtext as jt
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
+from jaxtext.inference.run import Run, Schedule
+from jaxtext.models.core import jobs
 from jaxtext.models.core.plans import Options
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
@@ -25,13 +26,13 @@ DOCS = [["a", "a", "b"], ["b"], ["c"]]
 
 def last_draws(model, corpus, num_sweeps, start=None, num_chains=CHAINS, **options):
     """Independent chains, each from a copy of one start: searching for each would be slow."""
-    kernel, data = model._prepare(corpus, model._plan(corpus, Options(CHAINS, **options)))
-    first = model._start(driver.start_keys(0, 1), corpus, data)
+    plan = model._plan(corpus, Options(CHAINS, **options))
+    first = model._start(jitted.start_keys(0, 1), corpus, model._prepare(corpus, plan)[1])
     first = {name: np.repeat(array, num_chains, axis=0) for name, array in first.items()}
     first |= {name: array.astype(first[name].dtype) for name, array in (start or {}).items()}
-    states, keys = driver.unpack(kernel, first, data), driver.chain_keys(0, num_chains)
-    states = driver.run_sweeps(kernel, states, keys, data, 0, num_sweeps)
-    return jax.device_get(driver.pack(kernel, states, data))
+    engine = jobs.prepare(model, corpus, plan)[0](Run(0, Schedule(1, 0, 1), {}, first))
+    engine.sweep(0, num_sweeps)
+    return engine.draws()
 
 
 def assert_follows(draws, states, probabilities):

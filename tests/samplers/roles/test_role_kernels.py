@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from jaxtext.models.roles.tagger.crf import clamped
 from jaxtext.ops.cuda import checks
 from jaxtext.ops.sums import plan_sums
@@ -60,7 +60,7 @@ def check(kernel, data, states, exact, start, sweeps, others=lambda rows, rng: {
     )
     first = {"assignments": states[rows].astype(np.uint8)} | others(rows, rng)
     sweeps = FEW_SWEEPS if start == "posterior" else sweeps
-    last = driver.run_sweeps(kernel, first, driver.chain_keys(0, CHAINS), data, 0, sweeps)
+    last = jitted.run_sweeps(kernel, first, jitted.chain_keys(0, CHAINS), data, 0, sweeps)
     draws = np.asarray(last["assignments"])
     assert (draws != states[rows]).any(1).mean() > 0.03
     assert chi_square_p_value(draws, states, exact) > 1e-3

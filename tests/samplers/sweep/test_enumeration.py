@@ -3,16 +3,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import chex
-import jax
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 import jaxtext as jt
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
 from jaxtext.models.authors.queries import bylines_of
+from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.ops.cpu import threads
-from jaxtext.samplers.sweep.lanes import interleaved_lanes
+from jaxtext.samplers.sweep.cpu.counts import Counts
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import (
     CORPUS,
@@ -20,6 +20,7 @@ from tests.samplers.toys import (
     LEVEL,
     MANY_WORDS,
     NUM_CHAINS,
+    engine_from,
     last_draws,
     lda_log_joint,
     lda_posterior,
@@ -37,11 +38,11 @@ KERNELS = {
     "shortlist": ("shortlist", 2),
     "a split shortlist": ("shortlist", 3),
     "fused": ("fused", 3),
-    "one tile": ("tiles", 2),
+    "one tile": ("tiles", 1),
     "four tiles": ("tiles", 4),
-    "four interleaved": ("tiles", 8),
+    "lone words": ("tiles", 8),
     "sparse": ("sparse", 2),
-    "across": ("across", 3),
+    "across": ("across", 4),
     "a ring of one": ("sharded", 2),
 }
 QUICK = ["a split document", "blocked", "a split shortlist", "fused", "a ring of one"]
@@ -60,7 +61,7 @@ def each_kernel(quick, slow=()):
 
 def test_the_toy_layouts_update_tokens_together():
     def layout(name, corpus=CORPUS):
-        return jt.LDA(2)._layout(corpus, plan_of(None, *KERNELS[name]))
+        return jax_layout(corpus, 2, plan_of(None, *KERNELS[name]))
 
     for name in "two lanes", "a split document":
         assert (layout(name).tokens >= 0).all(1).any()
@@ -69,8 +70,9 @@ def test_the_toy_layouts_update_tokens_together():
     assert list(layout("a split document").split_rows) == [0]
     # Two blocks of several words, and two pieces of a frequent one.
     assert sorted(layout("fused").segments.table[:, 3]) == [0, 0, 1, 1]
-    assert [interleaved_lanes(lanes) for lanes in (2, 4, 8)] == [1, 2, 4]
-    assert np.bincount(layout("four tiles", MANY_WORDS).word_blocks).tolist().count(1) < 4
+    tiles = numba_layout(CORPUS, 2, plan_of(None, *KERNELS["four tiles"]))
+    assert (tiles.slots.num_groups, sorted(tiles.block_words)) == (2, [1, 1, 1, 2])
+    assert tiles.slots.steps.max() > 1
 
 
 @each_kernel(QUICK)
@@ -180,7 +182,8 @@ def author_topic_draws(name, num_sweeps, **start):
     return np.c_[draws["assignments"], draws["author_counts"].reshape(NUM_CHAINS, -1)]
 
 
-def test_author_topic_preserves_the_enumerated_posterior():
+@each_kernel(["fused", "four tiles"])
+def test_author_topic_preserves_the_enumerated_posterior(name):
     states, probabilities = author_topic_posterior()
     first = states[rows_from(probabilities)]
     topics, counts = np.split(first, [SIGNED.num_tokens], axis=1)
@@ -188,7 +191,7 @@ def test_author_topic_preserves_the_enumerated_posterior():
         "assignments": np.uint8(topics),
         "author_counts": np.int32(counts).reshape(NUM_CHAINS, -1, 2),
     }
-    found = author_topic_draws("fused", FEW_SWEEPS, **start)
+    found = author_topic_draws(name, FEW_SWEEPS, **start)
     assert (found != first).any(1).mean() > 0.5
     assert chi_square_p_value(found, states, probabilities) > LEVEL
 
@@ -233,29 +236,41 @@ def test_the_traced_log_joint_is_the_enumerated_one():
     assert fit.traces()["log_joint"].iloc[-1] == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("method", ["tiles", "sparse", "across", "shortlist"])
-@pytest.mark.slow
+ZIPF_COUNTS = np.random.default_rng(0).poisson(8 / np.arange(1, 121) ** 0.7, (100, 120))
+
+
+@pytest.mark.parametrize("method", ["tiles", "sparse", "across"])
 def test_counts_stay_true_and_threads_change_nothing_on_long_lists(method, monkeypatch):
     """Enumeration cannot reach words with dozens of topics, or tiles worth a thread."""
-    rng = np.random.default_rng(0)
-    corpus = jt.Corpus.from_counts(rng.poisson(8 / np.arange(1, 121) ** 0.7, (100, 120)))
+    corpus = jt.Corpus.from_counts(ZIPF_COUNTS)
     model = jt.LDA(70, alpha=0.3, beta=0.2)
-    kernel, data = model._prepare(corpus, plan_of(model, method, 16))
-    first = model._start(driver.start_keys(0, 3), corpus, data)
+    plan = plan_of(model, method, 16 if method == "sparse" else 100)
 
     def run(num_threads):
         pool = ThreadPoolExecutor(num_threads)
         monkeypatch.setattr(threads, "num_threads", lambda: num_threads)
         monkeypatch.setattr(threads, "_pool", lambda: pool)
-        states = driver.unpack(kernel, first, data)
-        states = driver.run_sweeps(kernel, states, driver.chain_keys(0, 3), data, 0, 4)
-        return jax.device_get(states)
+        engine = engine_from(model, corpus, plan, None, 3)
+        engine.sweep(0, 4)
+        return engine._state.counts
 
-    states = run(1)
-    recounted = driver.unpack(kernel, driver.pack(kernel, states, data), data)
+    monkeypatch.setattr(threads, "_TOKENS_FOR_THREADS", 0)
+    counts = run(1)
+    recounted = Counts(counts.assignments(), counts.layout)
+    for other in recounted, run(2), run(5), run(12):
+        for table in "row", "word", "block":
+            np.testing.assert_array_equal(getattr(other, table), getattr(counts, table))
+        np.testing.assert_array_equal(other.assignments(), counts.assignments())
+
+
+@pytest.mark.slow
+def test_the_shortlist_keeps_its_counts_true_on_long_lists():
+    corpus, model = jt.Corpus.from_counts(ZIPF_COUNTS), jt.LDA(70, alpha=0.3, beta=0.2)
+    kernel, data = model._prepare(corpus, plan_of(model, "shortlist", 16))
+    states = jitted.unpack(kernel, model._start(jitted.start_keys(0, 3), corpus, data), data)
+    states = jitted.run_sweeps(kernel, states, jitted.chain_keys(0, 3), data, 0, 4)
+    recounted = jitted.unpack(kernel, jitted.pack(kernel, states, data), data)
     chex.assert_trees_all_equal(states.counts[1:], recounted.counts[1:])
-    for num_threads in 2, 5, 12:
-        chex.assert_trees_all_equal(states, run(num_threads))
 
 
 @each_kernel([], ["sparse", "shortlist"])

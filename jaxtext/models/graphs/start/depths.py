@@ -1,9 +1,9 @@
 """Giving each flat topic a depth, so that documents' topics line up as paths."""
 
-import numba
 import numpy as np
 
 from jaxtext.models.graphs.layers import geometric
+from jaxtext.ops.cpu.compiler import compiled
 
 UNUSED = -1
 # What a token loses, in nats, when its topic is not on its document's path.
@@ -18,7 +18,7 @@ def level_weights(taus: np.ndarray, depth: int) -> np.ndarray:
     return geometric(depth, taus[:, None], np.arange(depth)[:, None])
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _fit(
     depths: np.ndarray, counts: np.ndarray, ends: np.ndarray, weights: np.ndarray, gain: np.ndarray
 ) -> float:
@@ -54,7 +54,7 @@ def _fit(
     return total
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _climb(
     depths: np.ndarray,
     first_free: int,

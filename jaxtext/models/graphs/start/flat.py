@@ -6,11 +6,11 @@ and that their number changes as it runs. It only chooses a start, so it need no
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy import float32, uint64
 from scipy import sparse, special
 
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.vectors import WIDTH, load, repeat, store
 
@@ -29,7 +29,7 @@ class Topics(NamedTuple):
     doc: np.ndarray
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _sweeps(
     words: np.ndarray,
     offsets: np.ndarray,
@@ -67,7 +67,7 @@ def _sweeps(
                 factors[k] = (own[k] + alpha[k]) / totals[k]
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def first_topics(
     words: np.ndarray, offsets: np.ndarray, topics: Topics, points: np.ndarray
 ) -> np.ndarray:

@@ -6,11 +6,11 @@ it. Leaving those words out frees it, and makes the total a fair score for compa
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy import float32
 
 from jaxtext.models.graphs.start.depths import level_weights
+from jaxtext.ops.cpu.compiler import compiled
 
 TAUS = (np.arange(24) + 0.5) / 24
 _EDGE_PRIOR = 0.05
@@ -57,7 +57,7 @@ class Graph(NamedTuple):
     beta: float
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True)
 def _score(counts: np.ndarray, base: np.ndarray, weight: float32, topic: np.ndarray) -> float:
     """The sum of counts * log(base + weight * topic), by a logarithm that LLVM can vectorise."""
     total = float32(0)
@@ -71,7 +71,7 @@ def _score(counts: np.ndarray, base: np.ndarray, weight: float32, topic: np.ndar
     return float(total)
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _mix(out: np.ndarray, phi: np.ndarray, path: np.ndarray, w: np.ndarray, skip: int) -> None:
     out[:] = 0
     for j in range(len(path)):
@@ -81,7 +81,7 @@ def _mix(out: np.ndarray, phi: np.ndarray, path: np.ndarray, w: np.ndarray, skip
                 out[i] += weight * topic[i]
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _choose_path(
     graph: Graph,
     path: np.ndarray,
@@ -121,7 +121,7 @@ def _choose_path(
             graph.margins[choice] += best - runner_up
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _visit(
     graph: Graph, data: Documents, docs: np.ndarray, weights: np.ndarray, log_steps: np.ndarray
 ) -> None:

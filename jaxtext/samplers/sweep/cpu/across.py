@@ -1,128 +1,110 @@
-"""The lane sweep's conditional for few topics, with sixteen chains in each vector. Exact.
+"""The lane sweep's conditional for few topics, with a vector of chains at a time. Exact.
 
-Chains visit the same tokens in the same order, so with the chain as the last axis of every table
-a sweep needs no gather and no branch. The tables are turned that way for each sweep, as floats.
+Chains visit the same tokens in the same order, so with the chain as the last axis of every table,
+weighing and drawing need no gather and no branch.
 """
 
-from functools import partial
-
-import numba
 import numpy as np
 from numpy import float32, uint64
 
-from jaxtext.ops.cpu.draws import uniforms
-from jaxtext.ops.cpu.threads import Span, in_parallel, over_tiles
-from jaxtext.ops.cpu.vectors import WIDTH, aligned, load, prefetch, repeat, store
-from jaxtext.samplers.sweep.cpu.batch import Batch
+from jaxtext.ops.cpu import vectors
+from jaxtext.ops.cpu.compiler import compiled
+from jaxtext.ops.cpu.draws import STATE_WORDS, seed_stream
+from jaxtext.ops.cpu.threads import Span, over_tiles
+from jaxtext.ops.cpu.vectors import (
+    WIDTH,
+    Index,
+    at,
+    count_passed,
+    load,
+    local,
+    prefetch,
+    repeat,
+    store,
+)
+from jaxtext.samplers.sweep.cpu.counts import Factors, Tables
+from jaxtext.samplers.sweep.cpu.layout import Layout, Slots
 
-_SLOTS_PER_CHUNK = 64
+_ZERO, _ONE, _WIDTH = uint64(0), uint64(1), uint64(WIDTH)
+_SQUARE = WIDTH * WIDTH
+# Room for the running sums of as many topics as a byte can name.
+_RUNNING = 256 * WIDTH
 
 
-def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
+def sweep(tables: Tables, layout: Layout, given: Factors) -> None:
     """Redraw every topic of every chain."""
-    num_chains = len(batch.topics)
-    num_packs = -(-num_chains // WIDTH)
-
-    def turn(table: np.ndarray, width: int, columns: int, turned: np.ndarray | None) -> np.ndarray:
-        back, num_rows = turned is not None, table.shape[1] // width
-        if turned is None:
-            turned = aligned(num_packs * num_rows * columns * WIDTH).reshape(num_packs, -1)
-        in_parallel(partial(_turn, table, turned, width, columns, back), num_rows)
-        return turned
-
-    counts = batch.row_counts, batch.word_counts, batch.block_counts
-    turned = [turn(table, batch.width, num_topics, None) for table in counts]
-    given = [turn(x.copy(), batch.width, num_topics, None) for x in (batch.masses, batch.mixtures)]
-    priors = [turn(x.copy(), 1, 1, None) for x in (batch.betas, batch.block_priors)]
-    packs = Batch._make([batch.topics, *turned, batch.seeds, *given, *priors, *batch[9:]])
-    tiles = partial(_sweep_tiles, collapse, packs)
-    over_tiles(tiles, num_packs, batch.num_lanes, batch.topics.size)
-    for table, result in zip(counts, turned, strict=True):
-        turn(table, batch.width, num_topics, result)
+    zeros = vectors.aligned((layout.width * WIDTH,))
+    over_tiles(
+        lambda packs, tiles: _sweep_tiles(tables, layout.slots, given, zeros, packs, tiles),
+        len(tables.topics),
+        layout.slots.num_groups,
+        tables.topics.size,
+    )
 
 
-@numba.njit(nogil=True, cache=True)
-def _turn(
-    table: np.ndarray, turned: np.ndarray, width: int, columns: int, back: bool, *rows: int
+@compiled(fastmath={"contract"})
+def _sweep_tiles(
+    tables: Tables, slots: Slots, given: Factors, zeros: np.ndarray, packs: Span, tiles: Span
 ) -> None:
-    """Copy chains x rows x width to packs x rows x columns x 16, or back.
+    tokens, word_bits, word_blocks, steps, tile_slots, tile_steps, num_groups = slots
+    width, word_mask = uint64(len(zeros)), (_ONE << word_bits) - _ONE
+    counted, own_mixture = uint64(given.collapsed), uint64(given.mixtures.shape[1] > 1)
+    # For each token of a step: where its rows of two tables start, and its block.
+    d, w, blocks = local(WIDTH, np.uint64), local(WIDTH, np.uint64), local(WIDTH, np.uint64)
+    running, drawn = local(_RUNNING, np.float32), local(_SQUARE, np.uint32)
+    generators = local(STATE_WORDS, np.uint32)
 
-    Places past the last chain repeat the first chains, and are not copied back.
-    """
-    for pack in range(len(turned)):
-        for row in range(*rows):
-            for place in range(WIDTH):
-                chain = pack * WIDTH + place
-                if back and chain >= len(table):
-                    break
-                source = uint64(chain if chain < len(table) else chain % len(table))
-                for k in range(columns):
-                    at, to = uint64(row * width + k), uint64((row * columns + k) * WIDTH + place)
-                    if back:
-                        table[source, at] = turned[pack, to]
-                    else:
-                        turned[pack, to] = table[source, at]
+    for pack in range(uint64(packs[0]), uint64(packs[1])):
+        topics, n_d = at(tables.topics[pack], _ZERO), at(tables.row[pack], _ZERO)
+        n_w, n_b = at(tables.word[pack], _ZERO), at(tables.block[pack], _ZERO)
+        masses, mixture = at(given.masses[pack], _ZERO), at(given.mixtures[pack], _ZERO)
+        beta, block_priors = load(given.betas[pack], _ZERO), at(given.block_priors[pack], _ZERO)
+        row_counts = n_d if counted else at(zeros, _ZERO)
 
+        def move(j: Index, slot: uint64, change: float32) -> None:
+            """Count token j of the step into or out of its topics. numba inlines this."""
+            row, word, block = at(n_d, d[j]), at(n_w, w[j]), at(n_b, blocks[j] * width)
+            for chain in range(_WIDTH):
+                k = uint64(topics[slot * _WIDTH + chain]) * _WIDTH + chain
+                row[k] += change
+                word[k] += change
+                block[k] += change
 
-@numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
-def _sweep_tiles(collapse: bool, batch: Batch, packs: Span, diagonals: Span, blocks: Span) -> None:
-    """The tables have a row for each pack of chains; the topics and seeds, for each chain."""
-    seeds, all_masses, mixtures, betas, block_priors, rows, words, offsets, _ = batch[4:]
-    topics, num_blocks = batch.topics, blocks[1] - blocks[0]
-    num_lanes, last_slot = block_priors.shape[1] // WIDTH, len(words) - 1
-    stride = uint64(all_masses.shape[1] // num_lanes)
-    num_topics, one, counted = int(stride) // WIDTH, repeat(1), repeat(float32(collapse))
-    running = aligned(int(stride))
-    chunk_topics = aligned(_SLOTS_PER_CHUNK * WIDTH)
-    chunk_uniforms = aligned(_SLOTS_PER_CHUNK * WIDTH)
-    for pack in range(*packs):
-        n_d, n_w, n_b = batch.row_counts[pack], batch.word_counts[pack], batch.block_counts[pack]
-        masses, mixture, beta = all_masses[pack], mixtures[pack], load(betas[pack], uint64(0))
-        mixture_stride = uint64(len(mixture) > stride)
-        for tile in range(diagonals[0] * num_blocks, diagonals[1] * num_blocks):
-            block = blocks[0] + tile % num_blocks
-            cell = (block + tile // num_blocks) % num_lanes * num_lanes + block
-            b, prior = uint64(block) * stride, load(block_priors[pack], uint64(block * WIDTH))
-            for start in range(offsets[cell], offsets[cell + 1], _SLOTS_PER_CHUNK):
-                size = min(_SLOTS_PER_CHUNK, offsets[cell + 1] - start)
-                for place in range(WIDTH):
-                    chain = uint64((pack * WIDTH + place) % len(topics))
-                    seed = seeds[chain, 0]
-                    for j in range(size):
-                        chunk_topics[uint64(j * WIDTH + place)] = topics[chain, uint64(start + j)]
-                    for j in range(0, size, 2):
-                        at = uint64(j * WIDTH + place)
-                        pair = uniforms(seed, uint64(start + j))
-                        chunk_uniforms[at], chunk_uniforms[at + uint64(WIDTH)] = pair
+        for number in range(*tiles):
+            group = number % num_groups
+            tile = uint64((group + number // num_groups) % num_groups * num_groups + group)
+            for chain in range(WIDTH):
+                seed_stream(generators, chain, WIDTH, given.seeds[pack, chain], number)
+            slot = tile_slots[tile]
+            for step in range(tile_steps[tile], tile_steps[tile + _ONE]):
+                size = uint64(steps[step])
+                for j in range(size):
+                    token = uint64(tokens[slot + j])
+                    word = token & word_mask
+                    d[j], w[j] = (token >> word_bits) * width, word * width
+                    blocks[j] = word_blocks[word]
+                    move(j, slot + j, float32(-1))
 
                 for j in range(size):
-                    i, at = uint64(start + j), uint64(j * WIDTH)
-                    d, w = uint64(rows[i]) * stride, uint64(words[i]) * stride
-                    ahead = uint64(words[uint64(min(start + j + 2, last_slot))]) * stride
-                    old, m = load(chunk_topics, at), d * mixture_stride
-                    topic, totals = repeat(0), repeat(0)
-                    for number in range(num_topics):
-                        k, own = uint64(number * WIDTH), topic == old
+                    row, prior = at(row_counts, d[j] * counted), at(mixture, d[j] * own_mixture)
+                    b, block_prior = blocks[j] * width, load(block_priors, blocks[j] * _WIDTH)
+                    ahead = (uint64(tokens[slot + _WIDTH + j]) & word_mask) * width
+                    total, k = repeat(0), _ZERO
+                    while k != width:
                         prefetch(n_w, ahead + k)
-                        row = counted * (load(n_d, d + k) - own) + load(mixture, m + k)
-                        word = (load(n_w, w + k) - own + beta) * load(masses, b + k)
-                        totals = totals + row * word / (load(n_b, b + k) - own + prior)
-                        store(running, k, totals)
-                        topic = topic + one
-                    target = totals * load(chunk_uniforms, at)
-                    topic, new, passed_last = repeat(0), repeat(0), one
-                    for number in range(num_topics):
-                        k = uint64(number * WIDTH)
-                        passed = load(running, k) <= target
-                        change = passed_last - passed - (topic == old)
-                        store(n_d, d + k, load(n_d, d + k) + change)
-                        store(n_w, w + k, load(n_w, w + k) + change)
-                        store(n_b, b + k, load(n_b, b + k) + change)
-                        topic, new, passed_last = topic + one, new + passed, passed
-                    store(chunk_topics, at, new)
+                        ratio = load(masses, b + k) / (load(n_b, b + k) + block_prior)
+                        weight = (load(row, k) + load(prior, k)) * (load(n_w, w[j] + k) + beta)
+                        total = total + weight * ratio
+                        store(running, k, total)
+                        k += _WIDTH
+                    target, passed, k = total * vectors.next_uniforms(generators), repeat(0), _ZERO
+                    while k + _WIDTH != width:
+                        passed = count_passed(passed, load(running, k), target)
+                        k += _WIDTH
+                    vectors.store_counters(drawn, j * _WIDTH, passed)
 
-                for place in range(min(WIDTH, len(topics) - pack * WIDTH)):
-                    chain = uint64(pack * WIDTH + place)
-                    for j in range(size):
-                        drawn = np.int32(chunk_topics[uint64(j * WIDTH + place)])
-                        topics[chain, uint64(start + j)] = drawn
+                for j in range(size):
+                    for chain in range(_WIDTH):
+                        topics[(slot + j) * _WIDTH + chain] = drawn[j * _WIDTH + chain]
+                    move(j, slot + j, float32(1))
+                slot += size

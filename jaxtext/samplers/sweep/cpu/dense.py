@@ -1,112 +1,138 @@
-"""The lane sweep's conditional over all topics, sixteen at a time. Exact.
+"""The lane sweep's conditional over all topics, a vector of topics at a time. Exact.
 
-Inside a tile, one thread interleaves the cells of a smaller diagonal, so that no draw waits for
-the last.
+The tokens of a step are counted out, drawn and counted in together, so that no draw waits for the
+last, and one transposition picks a column for all of them. See ``select`` for the two-level draw.
 """
 
-from collections.abc import Callable
-from functools import cache, partial
-
-import numba
 import numpy as np
 from numpy import float32, uint64
 
-from jaxtext.ops.cpu.draws import select, uniforms
+from jaxtext.ops.cpu import vectors
+from jaxtext.ops.cpu.compiler import compiled
+from jaxtext.ops.cpu.draws import STATE_WORDS, seed_stream
 from jaxtext.ops.cpu.threads import Span, over_tiles
-from jaxtext.ops.cpu.vectors import WIDTH, aligned, load, prefetch, repeat, store
-from jaxtext.samplers.sweep.cpu.batch import Batch
-from jaxtext.samplers.sweep.lanes import interleaved_lanes
+from jaxtext.ops.cpu.vectors import (
+    WIDTH,
+    Index,
+    at,
+    count_passed,
+    load,
+    local,
+    prefetch,
+    repeat,
+    store,
+)
+from jaxtext.samplers.sweep.cpu.counts import Factors, Tables
+from jaxtext.samplers.sweep.cpu.layout import Layout, Slots
 
-_SLOTS_AHEAD = uint64(2)
+_ZERO, _ONE, _WIDTH = uint64(0), uint64(1), uint64(WIDTH)
+_SQUARE = WIDTH * WIDTH
+# Room for the running sums of two tokens, with as many topics as a byte can name.
+_RUNNING = 2 * 256
 
 
-def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
+def sweep(tables: Tables, layout: Layout, given: Factors) -> None:
     """Redraw every topic of every chain."""
-    interleaved = interleaved_lanes(batch.num_lanes)
-    tiles = partial(_compile(batch.width // WIDTH, interleaved, collapse), batch)
-    over_tiles(tiles, len(batch.topics), batch.num_lanes // interleaved, batch.topics.size)
+    # m_bk / (n_bk + beta_b), kept up to date as tokens move.
+    ratios, zeros = vectors.aligned(given.masses.shape), vectors.aligned((layout.width,))
+    np.divide(given.masses, tables.block + given.block_priors[:, :, None], out=ratios)
+    over_tiles(
+        lambda chains, tiles: _sweep_tiles(
+            tables, layout.slots, given, ratios, zeros, chains, tiles
+        ),
+        len(tables.topics),
+        layout.slots.num_groups,
+        tables.topics.size,
+    )
 
 
-@cache
-def _compile(num_vectors: int, interleaved: int, collapse: bool) -> Callable[..., None]:
-    """The sweep, with its loop lengths fixed so that they unroll."""
-    width = num_vectors * WIDTH
+@compiled(fastmath={"contract"})
+def _sweep_tiles(
+    tables: Tables,
+    slots: Slots,
+    given: Factors,
+    all_ratios: np.ndarray,
+    zeros: np.ndarray,
+    chains: Span,
+    tiles: Span,
+) -> None:
+    tokens, word_bits, word_blocks, steps, tile_slots, tile_steps, num_groups = slots
+    width, word_mask = uint64(len(zeros)), (_ONE << word_bits) - _ONE
+    counted, own_mixture = uint64(given.collapsed), uint64(given.mixtures.shape[1] > 1)
+    # For each token of a step: where its three rows start, and its block's prior.
+    d, w, b = local(WIDTH, np.uint64), local(WIDTH, np.uint64), local(WIDTH, np.uint64)
+    priors, second = local(WIDTH, np.float32), local(WIDTH, np.float32)
+    totals, running = local(_SQUARE, np.float32), local(_RUNNING, np.float32)
+    columns, depths = local(WIDTH, np.uint32), local(_SQUARE, np.uint32)
+    generators = local(STATE_WORDS, np.uint32)
+    for j in range(_WIDTH):
+        d[j], w[j], b[j] = 0, 0, 0
+        store(totals, j * _WIDTH, repeat(0))
 
-    @numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
-    def sweep_tiles(batch: Batch, chains: Span, diagonals: Span, groups: Span) -> None:
-        seeds, all_masses, mixtures, betas, block_priors, rows, words, offsets, _ = batch[4:]
-        num_lanes, last_slot = block_priors.shape[1], uint64(len(words) - 1)
-        num_groups = num_lanes // interleaved
-        running = aligned(interleaved * width)
-        # m_bk / (n_bk + beta_b) for the tile's blocks, kept up to date as tokens move.
-        factors = aligned(interleaved * width)
-        cursors = np.empty(interleaved, uint64)
-        ends = np.empty(interleaved, uint64)
-        for chain in range(*chains):
-            topics, n_d = batch.topics[chain], batch.row_counts[chain]
-            n_w, n_b = batch.word_counts[chain], batch.block_counts[chain]
-            seed, masses = seeds[chain % len(seeds), 0], all_masses[chain % len(all_masses)]
-            mixture, beta = mixtures[chain % len(mixtures)], betas[chain % len(betas), 0]
-            block_prior = block_priors[chain % len(block_priors)]
-            mixture_stride, size = uint64(len(mixture) > width), groups[1] - groups[0]
-            for tile in range(diagonals[0] * size, diagonals[1] * size):
-                group = groups[0] + tile % size
-                first_block = group * interleaved
-                first_lane = (group + tile // size) % num_groups * interleaved
-                base = uint64(first_block * width)
-                for j in range(interleaved):
-                    for place in range(j * width, (j + 1) * width):
-                        at = base + uint64(place)
-                        total = float32(n_b[at]) + block_prior[first_block + j]
-                        factors[uint64(place)] = masses[at] / total
+    for chain in range(uint64(chains[0]), uint64(chains[1])):
+        topics, n_d = at(tables.topics[chain], _ZERO), at(tables.row[chain], _ZERO)
+        n_w, n_b = at(tables.word[chain], _ZERO), at(tables.block[chain], _ZERO)
+        masses, ratios = at(given.masses[chain], _ZERO), at(all_ratios[chain], _ZERO)
+        mixture, beta = at(given.mixtures[chain], _ZERO), repeat(given.betas[chain, 0])
+        block_priors = at(given.block_priors[chain], _ZERO)
+        row_counts = n_d if counted else at(zeros, _ZERO)
 
-                def move(i: uint64, j: int, change: int) -> None:
-                    """Count slot i of lane j in or out. numba inlines this."""
-                    k = uint64(topics[i])
-                    n_d[uint64(rows[i]) * uint64(width) + k] += change
-                    n_w[uint64(words[i]) * uint64(width) + k] += change
-                    place = uint64(j * width) + k
-                    n_b[base + place] += change
-                    total = float32(n_b[base + place]) + block_prior[uint64(first_block + j)]
-                    factors[place] = masses[base + place] / total
+        def move(j: Index, k: uint64, change: float32) -> None:
+            """Count token j of the step into or out of topic k. numba inlines this."""
+            n_d[d[j] + k] += change
+            n_w[w[j] + k] += change
+            size = n_b[b[j] + k] + change
+            n_b[b[j] + k], ratios[b[j] + k] = size, masses[b[j] + k] / (size + priors[j])
 
-                for shift in range(interleaved):
-                    longest = 0
-                    for j in range(interleaved):
-                        lane = first_lane + (j + shift) % interleaved
-                        cell = lane * num_lanes + first_block + j
-                        cursors[j], ends[j] = offsets[cell], offsets[cell + 1]
-                        longest = max(longest, offsets[cell + 1] - offsets[cell])
-                    for step in range(longest):
-                        for j in range(interleaved):
-                            i = cursors[j] + uint64(step)
-                            if i < ends[j]:
-                                move(i, j, -1)
-                        for j in range(interleaved):
-                            i = cursors[j] + uint64(step)
-                            if i >= ends[j]:
-                                continue
-                            d, w = uint64(rows[i]) * uint64(width), uint64(words[i]) * uint64(width)
-                            m, f = d * mixture_stride, uint64(j * width)
-                            ahead = min(i + _SLOTS_AHEAD, last_slot)
-                            next_d = uint64(rows[ahead]) * uint64(width)
-                            next_w = uint64(words[ahead]) * uint64(width)
-                            totals = repeat(0)
-                            for vector in range(num_vectors):
-                                k = uint64(vector * WIDTH)
-                                prefetch(n_w, next_w + k)
-                                prefetch(n_d, next_d + k)
-                                row = load(mixture, m + k)
-                                if collapse:
-                                    row = row + load(n_d, d + k)
-                                word = (load(n_w, w + k) + repeat(beta)) * load(factors, f + k)
-                                totals = totals + row * word
-                                store(running, f + k, totals)
-                            first, second = uniforms(seed, i)
-                            topics[i] = select(totals, running, f, num_vectors, first, second)
-                        for j in range(interleaved):
-                            i = cursors[j] + uint64(step)
-                            if i < ends[j]:
-                                move(i, j, 1)
+        def weights(j: Index, k: uint64) -> vectors.Vector:
+            row = load(row_counts, d[j] * counted + k) + load(mixture, d[j] * own_mixture + k)
+            return row * ((load(n_w, w[j] + k) + beta) * load(ratios, b[j] + k))
 
-    return sweep_tiles
+        for number in range(*tiles):
+            group = number % num_groups
+            tile = uint64((group + number // num_groups) % num_groups * num_groups + group)
+            seed_stream(generators, 0, 1, given.seeds[chain, 0], number)
+            slot = tile_slots[tile]
+            for step in range(tile_steps[tile], tile_steps[tile + _ONE]):
+                size = uint64(steps[step])
+                for j in range(size):
+                    token = uint64(tokens[slot + j])
+                    word = token & word_mask
+                    block = uint64(word_blocks[word])
+                    d[j], w[j], b[j] = (token >> word_bits) * width, word * width, block * width
+                    priors[j] = block_priors[block]
+                    move(j, uint64(topics[slot + j]), float32(-1))
+
+                store(second, _ZERO, vectors.next_uniforms(generators))
+                # Two tokens at a time hide the latency of the sums. A spare one does no harm.
+                for pair in range((size + _ONE) >> _ONE):
+                    i, n = pair + pair, pair + pair + _ONE
+                    next_i = (uint64(tokens[slot + _WIDTH + i]) & word_mask) * width
+                    next_n = (uint64(tokens[slot + _WIDTH + n]) & word_mask) * width
+                    sum_i, sum_n, k = repeat(0), repeat(0), _ZERO
+                    while k != width:
+                        prefetch(n_w, next_i + k)
+                        prefetch(n_w, next_n + k)
+                        sum_i, sum_n = sum_i + weights(i, k), sum_n + weights(n, k)
+                        store(running, k + k, sum_i)
+                        store(running, k + k + _WIDTH, sum_n)
+                        k += _WIDTH
+                    store(totals, i * _WIDTH, sum_i)
+                    store(totals, n * _WIDTH, sum_n)
+                    target_i, target_n = sum_i * repeat(second[i]), sum_n * repeat(second[n])
+                    passed_i, passed_n, k = repeat(0), repeat(0), _ZERO
+                    while k + _WIDTH != width:
+                        passed_i = count_passed(passed_i, load(running, k + k), target_i)
+                        passed_n = count_passed(passed_n, load(running, k + k + _WIDTH), target_n)
+                        k += _WIDTH
+                    vectors.store_counters(depths, i * _WIDTH, passed_i)
+                    vectors.store_counters(depths, n * _WIDTH, passed_n)
+                picked = vectors.pick_each(totals, vectors.next_uniforms(generators))
+                vectors.store_counters(columns, _ZERO, picked)
+
+                for j in range(size):
+                    column = uint64(columns[j])
+                    topic = column + uint64(depths[j * _WIDTH + column]) * _WIDTH
+                    topics[slot + j] = topic
+                    move(j, topic, float32(1))
+                slot += size

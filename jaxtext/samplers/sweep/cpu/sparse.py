@@ -9,19 +9,21 @@ that the draws follow from the counts alone.
 from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy import float32, float64, uint64
 
 from jaxtext.ops.cpu import vectors
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.threads import Span, in_parallel, over_tiles
-from jaxtext.ops.cpu.vectors import WIDTH, aligned, load, matches, prefetch, repeat, store, total
-from jaxtext.samplers.sweep.cpu.batch import Batch
+from jaxtext.ops.cpu.vectors import WIDTH, at, load, matches, prefetch, repeat, store, total
+from jaxtext.samplers.sweep.cpu.counts import Factors, Tables
+from jaxtext.samplers.sweep.cpu.layout import Layout, Slots
 
 _ALL_PLACES = uint64(2**WIDTH - 1)
 _SLOTS_AHEAD = uint64(6)
-_ONE = uint64(1)
+_ZERO, _ONE = uint64(0), uint64(1)
+_NONE = uint64(2**64 - 1)
 # A running sum that has shrunk this much has lost digits, and is added up again.
 _SHRINKAGE = 1 / 64
 
@@ -35,21 +37,22 @@ class Lists(NamedTuple):
     counts: np.ndarray
 
 
-def sweep(batch: Batch, num_topics: int, collapse: bool) -> None:
+def sweep(tables: Tables, layout: Layout, given: Factors) -> None:
     """Redraw every topic of every chain."""
-    num_chains, num_words = len(batch.topics), len(batch.word_sizes)
+    num_chains, num_words = len(tables.topics), len(layout.word_sizes)
     # Whole vectors, with room for a token's new topic before its old one leaves.
-    capacities = (np.minimum(batch.word_sizes, num_topics) // WIDTH + 1) * WIDTH
+    capacities = (np.minimum(layout.word_sizes, layout.num_topics) // WIDTH + 1) * WIDTH
     starts = np.append(0, capacities).cumsum().astype(uint64)
     listed, counts = np.empty((2, num_chains, int(starts[-1])), np.int32)
     lists = Lists(starts, np.empty((num_chains, num_words), np.uint32), listed, counts)
-    in_parallel(partial(_take_lists, batch.word_counts, batch.width, lists), num_words)
-    tiles = partial(_sweep_tiles, collapse, batch, lists)
-    over_tiles(tiles, num_chains, batch.num_lanes, batch.topics.size)
-    in_parallel(partial(_return_lists, batch.word_counts, batch.width, lists), num_words)
+    word_counts, size = tables.word.reshape(num_chains, -1), tables.topics.size
+    in_parallel(partial(_take_lists, word_counts, layout.width, lists), num_words, size)
+    tiles = partial(_sweep_tiles, tables, layout.slots, given, lists)
+    over_tiles(tiles, num_chains, layout.slots.num_groups, size)
+    in_parallel(partial(_return_lists, word_counts, layout.width, lists), num_words, size)
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _take_lists(word_counts: np.ndarray, width: int, lists: Lists, first: int, stop: int) -> None:
     """Move the counts from the table to the lists. Spare places name the topic ``width``."""
     starts, lengths, listed, counts = lists
@@ -70,7 +73,7 @@ def _take_lists(word_counts: np.ndarray, width: int, lists: Lists, first: int, s
                 listed[chain, spare], counts[chain, spare] = width, 0
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _return_lists(word_counts: np.ndarray, width: int, lists: Lists, first: int, stop: int) -> None:
     starts, lengths, listed, counts = lists
     for chain in range(len(word_counts)):
@@ -79,36 +82,36 @@ def _return_lists(word_counts: np.ndarray, width: int, lists: Lists, first: int,
                 word_counts[chain, word * width + listed[chain, place]] = counts[chain, place]
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled()
 def _sweep_tiles(
-    collapse: bool, batch: Batch, lists: Lists, chains: Span, diagonals: Span, blocks: Span
+    tables: Tables, slots: Slots, given: Factors, lists: Lists, chains: Span, tiles: Span
 ) -> None:
-    seeds, all_masses, mixtures, betas, block_priors, rows, words, offsets, _ = batch[4:]
-    starts, size = lists.starts, blocks[1] - blocks[0]
-    num_lanes, last_slot = block_priors.shape[1], uint64(len(words) - 1)
-    width = all_masses.shape[1] // num_lanes
-    counted = float32(collapse)
+    """Each block is a group of its own."""
+    tokens, word_bits, _, _, tile_slots, _, num_groups = slots
+    starts, width, word_mask = lists.starts, tables.row.shape[2], (_ONE << word_bits) - _ONE
+    counted, mixture_stride = float32(given.collapsed), uint64(given.mixtures.shape[1] > 1)
     # m_bk / (n_bk + beta_b); c, with a zero for spare places; c at the word's listed topics.
     factors, c = np.empty(width, float32), np.zeros(width + 1, float32)
-    listed_c, running = aligned(width + WIDTH), aligned(width + WIDTH)
+    listed_c, running = np.empty(width + WIDTH, float32), np.empty(width + WIDTH, float32)
     for chain in range(*chains):
-        topics, n_d, n_b = batch.topics[chain], batch.row_counts[chain], batch.block_counts[chain]
+        topics, n_d = at(tables.topics[chain], _ZERO), at(tables.row[chain], _ZERO)
+        n_b, masses = at(tables.block[chain], _ZERO), at(given.masses[chain], _ZERO)
         lengths, listed, n_w = lists.lengths[chain], lists.listed[chain], lists.counts[chain]
-        seed, masses = seeds[chain % len(seeds), 0], all_masses[chain % len(all_masses)]
-        mixture, beta = mixtures[chain % len(mixtures)], betas[chain % len(betas), 0]
-        mixture_stride = uint64(len(mixture) > width)
-        for tile in range(diagonals[0] * size, diagonals[1] * size):
-            block = blocks[0] + tile % size
-            cell = (block + tile // size) % num_lanes * num_lanes + block
-            b, prior = uint64(block * width), block_priors[chain % len(block_priors), block]
+        mixture = at(given.mixtures[chain], _ZERO)
+        seed, beta = given.seeds[chain, 0], given.betas[chain, 0]
+        for number in range(*tiles):
+            block = number % num_groups
+            tile = (block + number // num_groups) % num_groups * num_groups + block
+            b, prior = uint64(block * width), given.block_priors[chain, block, 0]
             for topic in range(uint64(width)):
                 factors[topic] = masses[b + topic] / (float32(n_b[b + topic]) + prior)
-            latest_row, latest_word, c_sum, c_peak = -1, -1, 0.0, 0.0
-            for i in range(uint64(offsets[cell]), uint64(offsets[cell + 1])):
-                ahead = starts[words[min(i + _SLOTS_AHEAD, last_slot)]]
+            latest_row, latest_word, c_sum, c_peak = _NONE, _NONE, 0.0, 0.0
+            for i in range(tile_slots[tile], tile_slots[tile + 1]):
+                ahead = starts[uint64(tokens[i + _SLOTS_AHEAD]) & word_mask]
                 prefetch(listed, ahead)
                 prefetch(n_w, ahead)
-                old, word, d = uint64(topics[i]), words[i], uint64(rows[i]) * uint64(width)
+                old, word = uint64(topics[i]), uint64(tokens[i]) & word_mask
+                d = (uint64(tokens[i]) >> word_bits) * uint64(width)
                 m = d * mixture_stride
 
                 n_d[d + old] -= 1
@@ -118,7 +121,7 @@ def _sweep_tiles(
                 c_peak = max(c_peak, c_sum)
                 c_sum += float64(own) - float64(c[old])
                 c[old] = own
-                if rows[i] != latest_row or c_sum < _SHRINKAGE * c_peak:
+                if d != latest_row or c_sum < _SHRINKAGE * c_peak:
                     totals = repeat(0)
                     for vector in range(width // WIDTH):
                         k = uint64(vector * WIDTH)
@@ -126,7 +129,7 @@ def _sweep_tiles(
                         part = row * load(factors, k)
                         store(c, k, part)
                         totals = totals + part
-                    latest_row, latest_word = rows[i], -1
+                    latest_row, latest_word = d, _NONE
                     c_sum, c_peak = float64(total(totals)), 0.0
 
                 w, length = starts[word], uint64(lengths[word])

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxtext.ops.arrays import HostOrDevice, owners_and_ranks
-from jaxtext.samplers.sweep.cpu.ordering import count, sort_by_cell
+from jaxtext.samplers.sweep.ordering import count, sort_by_cell
 
 # Smaller blocks would mix more slowly, and a sweep lasts as long as its longest segment.
 TOKENS_PER_SEGMENT = 1024

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.inference import driver
+from jaxtext.inference import jitted
+from jaxtext.models.core.sweep_plans import jax_layout
 from jaxtext.ops.cuda import draws
 from jaxtext.ops.sums import add_up, plan_sums
 from jaxtext.samplers.sweep import lanes, tokens
@@ -88,7 +89,7 @@ def test_enumeration_finds_a_planted_bug():
 def test_priors_for_each_word_and_each_document_reach_the_enumerated_posterior():
     rng = np.random.default_rng(0)
     alpha, beta = rng.uniform(0.2, 1.5, (2, 5, 2)).astype(np.float32)
-    layout = jax.device_put(jt.LDA(2)._layout(CORPUS, plan_of(None, "fused", 3)))
+    layout = jax.device_put(jax_layout(CORPUS, 2, plan_of(None, "fused", 3)))
     block_prior = add_up(beta, plan_sums(np.asarray(layout.word_blocks), layout.num_blocks))
 
     def log_joint(z):
@@ -104,7 +105,7 @@ def test_priors_for_each_word_and_each_document_reach_the_enumerated_posterior()
         return tokens.assignments_of(jax.lax.fori_loop(0, 40, sweep, first), layout)
 
     with on_gpu():
-        found = jax.jit(jax.vmap(chain))(driver.chain_keys(0, NUM_CHAINS))
+        found = jax.jit(jax.vmap(chain))(jitted.chain_keys(0, NUM_CHAINS))
     assert chi_square_p_value(found, *enumerate_posterior(log_joint, [range(2)] * 9)) > LEVEL
 
 
@@ -140,12 +141,12 @@ def test_counts_stay_true_and_a_chain_ignores_the_others(x64):
         kernel, data = model._prepare(corpus, plan_of(model, "fused", 16))
 
         def run(num_chains):
-            first = model._start(driver.start_keys(0, num_chains), corpus, data)
-            keys = driver.chain_keys(0, num_chains)
-            return driver.run_sweeps(kernel, driver.unpack(kernel, first, data), keys, data, 0, 3)
+            first = model._start(jitted.start_keys(0, num_chains), corpus, data)
+            keys = jitted.chain_keys(0, num_chains)
+            return jitted.run_sweeps(kernel, jitted.unpack(kernel, first, data), keys, data, 0, 3)
 
         states = run(3)
-        recounted = driver.unpack(kernel, driver.pack(kernel, states, data), data)
+        recounted = jitted.unpack(kernel, jitted.pack(kernel, states, data), data)
         chex.assert_trees_all_equal(states, recounted)
         if not x64:
             np.testing.assert_array_equal(run(1).counts.topics[0], states.counts.topics[0])

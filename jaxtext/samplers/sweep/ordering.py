@@ -1,55 +1,35 @@
 """The loops that put tokens in the order of a sweep. None needs memory beyond its result."""
 
-import numba
+import heapq
+
 import numpy as np
 
+from jaxtext.ops.cpu.compiler import compiled
 
-@numba.njit(cache=True)
+_CELLS_PER_PIECE = 2**17
+
+
 def count(ids: np.ndarray, size: int) -> np.ndarray:
-    """As ``np.bincount``, which would first copy the ids to 64 bits."""
+    """As ``np.bincount``, which would first copy all the ids to 64 bits. They may be a table."""
     counts = np.zeros(size, np.int32)
-    for id_ in ids:
-        counts[id_] += 1
+    step = -(-max(_CELLS_PER_PIECE, size) // max(ids[:1].size, 1))
+    for first in range(0, len(ids), step):
+        counts += np.bincount(ids[first : first + step].astype(np.intp).ravel(), minlength=size)
     return counts
 
 
-@numba.njit(cache=True)
-def sort_into_tiles(
-    words: np.ndarray,
-    row_starts: np.ndarray,
-    row_lanes: np.ndarray,
-    word_blocks: np.ndarray,
-    num_lanes: int,
-    slot_places: np.ndarray,
-    slot_rows: np.ndarray,
-    slot_words: np.ndarray,
-) -> np.ndarray:
-    """Fill the slots by cell, then row, with a word's repeats together. Returns cell offsets."""
-    offsets = np.zeros(num_lanes * num_lanes + 1, np.int32)
-    for row, lane in enumerate(row_lanes):
-        for word in words[row_starts[row] : row_starts[row + 1]]:
-            offsets[lane * num_lanes + word_blocks[word] + 1] += 1
-    for cell in range(num_lanes * num_lanes):
-        offsets[cell + 1] += offsets[cell]
-    cursors = offsets.copy()
-    repeats, next_slot = np.zeros_like(word_blocks), np.zeros_like(word_blocks)
-    for row, lane in enumerate(row_lanes):
-        own = words[row_starts[row] : row_starts[row + 1]]
-        for word in own:
-            repeats[word] += 1
-        for place, word in enumerate(own):
-            if repeats[word]:
-                cell = lane * num_lanes + word_blocks[word]
-                next_slot[word] = cursors[cell]
-                cursors[cell] += repeats[word]
-                repeats[word] = 0
-            slot = next_slot[word]
-            slot_places[slot], slot_rows[slot], slot_words[slot] = place, row, word
-            next_slot[word] += 1
-    return offsets
+def balance_bins(sizes: np.ndarray, num_bins: int) -> np.ndarray:
+    """The bin of each item, largest first into the emptiest bin."""
+    loads = [(0, number) for number in range(num_bins)]
+    bins = np.empty(len(sizes), np.int32)
+    order = np.argsort(-sizes, kind="stable")
+    for item, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        load, bins[item] = emptiest = loads[0]
+        heapq.heapreplace(loads, (load + size, emptiest[1]))
+    return bins
 
 
-@numba.njit(cache=True)
+@compiled()
 def sort_by_cell(cells: np.ndarray, num_cells: int) -> tuple[np.ndarray, np.ndarray]:
     """The order that sorts the tokens by cell, and where each cell starts."""
     offsets = np.zeros(num_cells + 1, np.int32)
@@ -65,7 +45,7 @@ def sort_by_cell(cells: np.ndarray, num_cells: int) -> tuple[np.ndarray, np.ndar
     return order, offsets
 
 
-@numba.njit(cache=True)
+@compiled()
 def fill_steps(tokens: np.ndarray, offsets: np.ndarray, lone_word: np.ndarray) -> np.ndarray:
     """Give each lane, step by step, a token from a block that no other lane is using.
 

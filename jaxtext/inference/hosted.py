@@ -1,0 +1,54 @@
+"""Chains of the numba engine, which stay in this process's memory."""
+
+from typing import Generic
+
+import numpy as np
+
+from jaxtext.inference.run import Arrays, Run
+from jaxtext.samplers.host_kernel import DataT, HostKernel, StateT
+
+# No sweep has this number, so the seed that starts a chain is its own.
+_START = 2**32 - 1
+
+
+def start_seeds(seed: int, num_chains: int) -> np.ndarray:
+    """A row of seeds for each chain's first state."""
+    return np.array([(seed, chain, _START) for chain in range(num_chains)], np.uint32)
+
+
+class HostedChains(Generic[StateT, DataT]):
+    """The ``driver.Engine`` of a ``HostKernel``."""
+
+    leading = True
+
+    def __init__(self, kernel: HostKernel[StateT, DataT], data: DataT, run: Run) -> None:
+        self._kernel, self._data, self._seed = kernel, data, run.seed
+        self._num_chains, self._state = run.num_chains, kernel.unpack(run.state, data)
+        self._means = {name: x.copy() for name, x in run.means.items() if run.num_draws}
+
+    def agree(self, *numbers: int) -> list[int]:
+        return list(numbers)
+
+    def sweep(self, first: int, stop: int) -> None:
+        for sweep in range(first, stop):
+            seeds = ([self._seed, chain, sweep] for chain in range(self._num_chains))
+            generators = [np.random.default_rng(np.array(seed, np.uint32)) for seed in seeds]
+            self._kernel.step(generators, self._state, self._data, sweep)
+
+    def traces(self) -> Arrays:
+        values = self._kernel.traces(self._state, self._data)
+        return {"log_joint": values.pop("log_joint")} | dict(sorted(values.items()))
+
+    def average(self, num_draws: int) -> None:
+        for name, value in self._kernel.means(self._state, self._data).items():
+            if (mean := self._means.setdefault(name, value)) is not value:
+                value -= mean
+                value /= num_draws
+                mean += value
+
+    def draws(self) -> Arrays:
+        return self._kernel.pack(self._state, self._data)
+
+    def result(self, last: bool) -> tuple[Arrays, Arrays]:
+        means = {name: mean if last else mean.copy() for name, mean in self._means.items()}
+        return self.draws(), means or self._kernel.means(self._state, self._data)

@@ -1,0 +1,144 @@
+"""Chains of the JAX engine: a kernel under ``jit``, ``vmap`` and ``shard_map``."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Generic
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+from jaxtyping import Array
+
+from jaxtext.inference.devices import Placement, ResultT, agree, on_each_device
+from jaxtext.inference.run import Arrays, Run
+from jaxtext.samplers.kernel import DataT, Draw, Kernel, StateT
+
+# No sweep has this number, so the key that starts a chain is its own.
+_START = 2**32 - 1
+
+
+def chain_keys(seed: int, num_chains: int) -> Array:
+    """One key a chain. A chain's key does not depend on how many others there are."""
+    root = jax.random.key(np.uint32(seed))
+    return jax.vmap(jax.random.fold_in, (None, 0))(root, np.arange(num_chains, dtype=np.uint32))
+
+
+def start_keys(seed: int, num_chains: int) -> Array:
+    """The keys for the chains' first states."""
+    return jax.vmap(jax.random.fold_in, (0, None))(chain_keys(seed, num_chains), np.uint32(_START))
+
+
+@partial(jax.jit, static_argnames=("kernel", "mesh"), donate_argnames="states")
+def run_sweeps(
+    kernel: Kernel[StateT, DataT],
+    states: StateT,
+    keys: Array,
+    data: DataT,
+    first: int,
+    stop: int,
+    mesh: Mesh | None = None,
+) -> StateT:
+    """Take every chain through sweeps ``first`` to ``stop - 1``, without leaving the device."""
+
+    def sweeps(chains: tuple[StateT, Array], shared: tuple[DataT, int, int]) -> StateT:
+        (states, keys), (data, first, stop) = chains, shared
+
+        def sweep(number: Array, states: StateT) -> StateT:
+            def step(key: Array, state: StateT) -> StateT:
+                return kernel.step(jax.random.fold_in(key, number), state, data, number)
+
+            return jax.vmap(step)(keys, states)
+
+        return jax.lax.fori_loop(first, stop, sweep, states)
+
+    return on_each_device(sweeps, mesh)((states, keys), (data, first, stop))
+
+
+def _each_chain(function: Callable[..., ResultT], mesh: Mesh | None) -> Callable[..., ResultT]:
+    return on_each_device(jax.vmap(function, (0, None)), mesh)
+
+
+@partial(jax.jit, static_argnames=("kernel", "mesh"))
+def unpack(
+    kernel: Kernel[StateT, DataT], draws: Draw, data: DataT, mesh: Mesh | None = None
+) -> StateT:
+    """Every chain's working state."""
+    return _each_chain(kernel.unpack, mesh)(draws, data)
+
+
+@partial(jax.jit, static_argnames=("kernel", "mesh"))
+def pack(
+    kernel: Kernel[StateT, DataT], states: StateT, data: DataT, mesh: Mesh | None = None
+) -> Draw:
+    """Every chain's draw."""
+    return _each_chain(kernel.pack, mesh)(states, data)
+
+
+@partial(jax.jit, static_argnames=("kernel", "mesh"))
+def _observe(kernel: Kernel[StateT, DataT], states: StateT, data: DataT, mesh: Mesh | None) -> Draw:
+    seen = _each_chain(kernel.observe, mesh)(states, data)
+    return {"log_joint": seen.log_joint} | seen.traces
+
+
+@partial(jax.jit, static_argnames=("kernel", "mesh"))
+def _to_average(
+    kernel: Kernel[StateT, DataT], states: StateT, data: DataT, mesh: Mesh | None
+) -> Draw:
+    values = _each_chain(kernel.observe, mesh)(states, data).means
+    return {name: value * 1.0 for name, value in values.items()}
+
+
+@partial(jax.jit, donate_argnames="means")
+def _average(means: Draw, values: Draw, num_draws: int) -> Draw:
+    return jax.tree.map(lambda mean, value: mean + (value - mean) / num_draws, means, values)
+
+
+def on_device(kernel: Kernel[StateT, DataT], data: DataT) -> DataT:
+    """The data on the default device, unless the kernel places them itself."""
+    return data if kernel.sharding else jax.device_put(data)
+
+
+class JittedChains(Generic[StateT, DataT]):
+    """The ``driver.Engine`` of a ``Kernel``: states and running means stay on the devices.
+
+    If ``num_settings`` runs were joined into this one, each uses the keys that it would alone.
+    """
+
+    agree = staticmethod(agree)
+
+    def __init__(
+        self, kernel: Kernel[StateT, DataT], data: DataT, run: Run, num_settings: int
+    ) -> None:
+        self.leading, self._kernel = jax.process_index() == 0, kernel
+        self._place = place = Placement(kernel, data, run.num_chains)
+        keys = jax.random.key_data(chain_keys(run.seed, run.num_chains // num_settings))
+        placed = place.to_devices({"keys": np.tile(np.asarray(keys), (num_settings, 1))})
+        self._keys = jax.random.wrap_key_data(placed["keys"])
+        self._states = unpack(kernel, place.to_devices(run.state), place.data, place.mesh)
+        self._means = place.to_devices(run.means) if run.num_draws else None
+
+    def _call(self, function: Callable[..., Draw]) -> Draw:
+        return function(self._kernel, self._states, self._place.data, self._place.mesh)
+
+    def sweep(self, first: int, stop: int) -> None:
+        arguments = self._keys, self._place.data, first, stop, self._place.mesh
+        self._states = jax.block_until_ready(run_sweeps(self._kernel, self._states, *arguments))
+
+    def traces(self) -> Arrays:
+        values = self._place.to_host(self._call(_observe))
+        terms = values.pop("log_joint")
+        return {"log_joint": terms.reshape(len(terms), -1).sum(1, dtype=np.float64)} | values
+
+    def average(self, num_draws: int) -> None:
+        values = self._call(_to_average)
+        self._means = values if self._means is None else _average(self._means, values, num_draws)
+
+    def draws(self) -> Arrays:
+        return self._place.to_host(self._call(pack))
+
+    def result(self, last: bool) -> tuple[Arrays, Arrays]:
+        means = self._call(_to_average) if self._means is None else self._means
+        draws = jax.block_until_ready(self._call(pack))
+        if last:
+            del self._states
+        return self._place.to_host(draws), self._place.to_host(means)

@@ -1,0 +1,112 @@
+"""Every chain's topics and count tables, laid out for the numba sweeps.
+
+Chains come in packs: of one, or of a vector's worth for the sweep across chains, where spare places
+repeat the first chains. A table is packs x rows x width x chains in a pack.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from jaxtext.ops.cpu.compiler import compiled
+from jaxtext.ops.cpu.threads import in_parallel
+from jaxtext.ops.cpu.vectors import aligned
+from jaxtext.samplers.sweep.cpu.layout import Layout, Slots
+
+
+class Tables(NamedTuple):
+    """Each slot's topic, as packs x slots x chains in a pack, and its tallies."""
+
+    topics: np.ndarray
+    row: np.ndarray
+    word: np.ndarray
+    block: np.ndarray
+
+
+class Factors(NamedTuple):
+    """What one sweep is given, in the layout of the tables.
+
+    Attributes:
+        seeds: Packs x chains.
+        mixtures: The rows' prior, or their drawn mixtures. One row may serve them all.
+        collapsed: Whether the rows' counts are to be added to ``mixtures``.
+        masses: Each topic's mass on each block.
+        betas: Packs x chains.
+        block_priors: Packs x blocks x chains: each block's sum of the word prior.
+    """
+
+    seeds: np.ndarray
+    mixtures: np.ndarray
+    collapsed: bool
+    masses: np.ndarray
+    betas: np.ndarray
+    block_priors: np.ndarray
+
+
+class Counts:
+    """The tables of some chains. ``row``, ``word`` and ``block`` are chains x rows x topics."""
+
+    def __init__(self, assignments: np.ndarray, layout: Layout) -> None:
+        self.layout, self.num_chains = layout, len(assignments)
+        size, is_sparse = layout.chains_per_pack, layout.method == "sparse"
+        num_packs = -(-self.num_chains // size)
+        self._chains = np.arange(num_packs * size).reshape(-1, size) % self.num_chains
+        topics = layout.in_slot_order(assignments).astype(
+            np.uint16 if is_sparse else np.uint8, copy=False
+        )
+        topics = self.in_packs(topics)
+        sizes = len(layout.offsets) - 1, len(layout.word_sizes), len(layout.block_words)
+        dtype = np.int32 if is_sparse else np.float32
+        tables = Tables(
+            topics, *(aligned((num_packs, n, layout.width, size), dtype) for n in sizes)
+        )
+        in_parallel(lambda *packs: _tally(tables, layout.slots, *packs), num_packs, topics.size)
+        self.tables = tables
+
+    def _by_chain(self, array: np.ndarray) -> np.ndarray:
+        return np.moveaxis(array, -1, 1).reshape(-1, *array.shape[1:-1])[: self.num_chains]
+
+    @property
+    def row(self) -> np.ndarray:
+        return self._by_chain(self.tables.row[:, :, : self.layout.num_topics])
+
+    @property
+    def word(self) -> np.ndarray:
+        return self._by_chain(self.tables.word[:, :, : self.layout.num_topics])
+
+    @property
+    def block(self) -> np.ndarray:
+        return self._by_chain(self.tables.block[:, :, : self.layout.num_topics])
+
+    def in_packs(self, by_chain: np.ndarray) -> np.ndarray:
+        """Values of the chains, with the chains of each pack on the last axis."""
+        if self.layout.chains_per_pack == 1:
+            return by_chain[..., None]
+        return np.ascontiguousarray(np.moveaxis(by_chain[self._chains], 1, -1))
+
+    def as_table(self, values: np.ndarray) -> np.ndarray:
+        """Chains x rows x topics, in the layout of the tables."""
+        (num_packs, size), (_, num_rows, num_topics) = self._chains.shape, values.shape
+        table = aligned((num_packs, num_rows, self.layout.width, size))
+        table[:, :, :num_topics] = self.in_packs(values)
+        return table
+
+    def assignments(self) -> np.ndarray:
+        """Chains x tokens: the topics in corpus order."""
+        return self.layout.in_corpus_order(self._by_chain(self.tables.topics))
+
+
+@compiled()
+def _tally(tables: Tables, slots: Slots, first: int, stop: int) -> None:
+    topics, n_d, n_w, n_b = tables
+    mask = (uint64(1) << slots.word_bits) - uint64(1)
+    for pack in range(first, stop):
+        for slot in range(topics.shape[1]):
+            token = uint64(slots.tokens[slot])
+            row, word = token >> slots.word_bits, token & mask
+            for chain in range(topics.shape[2]):
+                topic = topics[pack, slot, chain]
+                n_d[pack, row, topic, chain] += 1
+                n_w[pack, word, topic, chain] += 1
+                n_b[pack, slots.word_blocks[word], topic, chain] += 1

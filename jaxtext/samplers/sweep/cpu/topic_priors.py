@@ -1,0 +1,112 @@
+"""The priors, and the recorded quantities, that LDA and Author-Topic share in the numba engine."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxtext.ops.cpu.threads import for_each
+from jaxtext.samplers.host_kernel import Arrays, Generators
+from jaxtext.samplers.sweep.cpu import priors as dirichlet
+from jaxtext.samplers.sweep.cpu.counts import Counts
+
+
+class Priors(NamedTuple):
+    """Chains x topics, and a number for each chain."""
+
+    alpha: np.ndarray
+    beta: np.ndarray
+
+    @classmethod
+    def of(cls, draws: Arrays) -> "Priors":
+        return cls(*(draws[name].astype(np.float32) for name in cls._fields))
+
+    def copies(self) -> Arrays:
+        return {name: array.copy() for name, array in self._asdict().items()}
+
+
+class Hyperpriors(NamedTuple):
+    """The centres of the hyperpriors, and the sweeps between updates: 0 keeps priors fixed."""
+
+    alpha: float
+    beta: float
+    update_every: int
+
+    def due(self, sweep: int) -> bool:
+        return self.update_every > 0 and (sweep + 1) % self.update_every == 0
+
+
+def update_priors(
+    generators: Generators,
+    priors: Priors,
+    hyperpriors: Hyperpriors,
+    mixture_counts: np.ndarray,
+    counts: Counts,
+) -> None:
+    """Redraw the priors in place, before anything that the update integrates out. Exact."""
+    words, totals = counts.word, topic_totals(counts)
+
+    def redraw(chain: int) -> None:
+        generator, rows = generators[chain], mixture_counts[chain]
+        alpha, beta = priors.alpha[chain], priors.beta[chain, ...]
+        sizes = rows.sum(1, dtype=float)
+        alpha[:] = dirichlet.redraw(generator, rows, sizes, alpha, hyperpriors.alpha)
+        beta[...] = dirichlet.redraw(generator, words[chain], totals[chain], beta, hyperpriors.beta)
+
+    for_each(redraw, len(generators), words[0].size)
+
+
+def topic_totals(counts: Counts) -> np.ndarray:
+    """Chains x topics."""
+    return counts.block.sum(1, dtype=float)
+
+
+def effective_number(totals: np.ndarray) -> np.ndarray:
+    """How many equal shares would have the entropy of each row's."""
+    shares = totals / totals.sum(1, keepdims=True)
+    return np.exp(-(shares * np.log(np.where(shares > 0, shares, 1))).sum(1))
+
+
+def trace_topics(
+    priors: Priors, hyperpriors: Hyperpriors, mixture_counts: np.ndarray, counts: Counts
+) -> Arrays:
+    """The log joint and the traces that do not depend on who owns the mixtures."""
+    words, totals = counts.word, topic_totals(counts)
+    log_joint, used = np.empty((2, len(words)))
+
+    def trace(chain: int) -> None:
+        rows, alpha, beta = mixture_counts[chain], priors.alpha[chain], priors.beta[chain, ...]
+        terms = [
+            dirichlet.log_dirichlet_multinomial(rows, rows.sum(1, dtype=float), alpha),
+            dirichlet.log_dirichlet_multinomial(words[chain], totals[chain], beta),
+        ]
+        if hyperpriors.update_every:
+            terms.append(dirichlet.log_hyperprior(alpha, hyperpriors.alpha))
+            terms.append(dirichlet.log_hyperprior(beta, hyperpriors.beta))
+        log_joint[chain], used[chain] = sum(terms), np.count_nonzero(rows) / len(rows)
+
+    for_each(trace, len(words), words[0].size)
+    traces = {
+        "effective_topics": effective_number(totals),
+        "log_joint": log_joint,
+        "topics_per_mixture": used,
+    }
+    if hyperpriors.update_every:
+        traces |= {"alpha_sum": priors.alpha.sum(1), "beta": priors.beta.copy()}
+    return traces
+
+
+def posterior_mean(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The mean of each row's Dirichlet, in float32, for a prior that has no axis of rows."""
+    smoothed = np.add(counts, prior[:, None], dtype=np.float32, order="C")
+    smoothed /= smoothed.sum(-1, keepdims=True)
+    return smoothed
+
+
+def topic_means(priors: Priors, counts: Counts) -> Arrays:
+    """The means that do not depend on who owns the mixtures."""
+    totals = topic_totals(counts)
+    return priors.copies() | {
+        "doc_topic": posterior_mean(counts.row, priors.alpha),
+        "topic_word": posterior_mean(counts.word.swapaxes(1, 2), priors.beta[:, None]),
+        "topic_share": (totals / totals.sum(1, keepdims=True)).astype(np.float32),
+    }

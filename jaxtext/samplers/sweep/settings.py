@@ -1,0 +1,22 @@
+"""What the token sweeps of both engines agree on."""
+
+import numpy as np
+
+JAX_METHODS = "lanes", "blocked", "shortlist", "fused"
+NUMBA_METHODS = "tiles", "sparse", "across"
+MAX_TOPICS = 2**16
+HYPERPRIOR_SHAPE = 2.0
+
+
+def assignment_dtype(num_topics: int) -> np.dtype:
+    """The smallest type that holds a topic, since draws are kept for every token."""
+    return np.min_scalar_type(num_topics - 1)
+
+
+def random_assignments(seeds: np.ndarray, num_tokens: int, num_topics: int) -> np.ndarray:
+    """Chains x tokens of uniformly random topics, made at their final size."""
+    dtype = assignment_dtype(num_topics)
+    assignments = np.empty((len(seeds), num_tokens), dtype)
+    for chain, seed in zip(assignments, seeds, strict=True):
+        chain[:] = np.random.default_rng(seed).integers(num_topics, size=num_tokens, dtype=dtype)
+    return assignments
