@@ -1,4 +1,4 @@
-"""What the commands print about a new fit. Importing this starts JAX."""
+"""What the commands print about a new fit. Importing this takes a second, for pandas."""
 
 import shlex
 from collections import Counter
@@ -11,7 +11,6 @@ from jaxtext import storage
 from jaxtext.cli.output import notice, show
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
-from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, offers
 from jaxtext.models.core.checkpoints import Checkpoint
@@ -84,6 +83,8 @@ def held_out_score(fit: Fitted, held_out: Corpus) -> str:
 
 
 def _perplexity(fit: can.ScoresDocuments, held_out: Corpus) -> str:
+    from jaxtext.evaluation.perplexity import perplexity
+
     score = perplexity(fit, held_out)
     frequencies = fit.corpus.counts().sum(0)[None] + 0.01
     method = "completion" if score.method == "completion" else "left-to-right"

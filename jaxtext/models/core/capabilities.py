@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Protocol, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeGuard, TypeVar
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -14,6 +13,9 @@ from jaxtext.corpus.sentences.places import Articles, Places
 from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.generation import Program
 from jaxtext.storage import PathLike
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 T = TypeVar("T")
 # A protocol class. mypy would accept only a concrete class as type[T].
@@ -100,7 +102,7 @@ class ComparesChains(HasTopics, HasChains, Protocol):
 
 
 class HasGraph(HasTopics, Protocol):
-    graph: nx.DiGraph
+    graph: "DiGraph"
 
     def edges(self) -> pd.DataFrame: ...
     def paths(self) -> pd.DataFrame: ...
