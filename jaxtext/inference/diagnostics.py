@@ -19,8 +19,8 @@ class ConvergenceWarning(UserWarning):
 def drift(log_joint: np.ndarray, num_tokens: int, tolerance: float = DRIFT_TOLERANCE) -> float:
     """How far the log joint moved between the halves of a trace, per token; 0 if it is level.
 
-    It is level if the mean over the chains moved by less than ``tolerance``, or by less than three
-    standard errors. Fewer than ``MIN_DRAWS`` records give NaN.
+    It is level if the mean over the chains moved by less than ``tolerance``, or by no more than
+    noise: three standard errors, or twice the root of the number of tokens. Fewer than ``MIN_DRAWS`` records give NaN.
 
     Args:
         log_joint: Chains x records. Give the later half of a run: a short window hides any climb.
@@ -38,7 +38,9 @@ def drift(log_joint: np.ndarray, num_tokens: int, tolerance: float = DRIFT_TOLER
     correlation = max(noise[1:] @ noise[:-1] / (noise @ noise + 1e-300), 0)
     variance = noise @ noise / (len(later) - degree - 1)
     stderr = np.sqrt(2 * variance / max(half * (1 - correlation) / (1 + correlation), 1))
-    return float(change) if abs(change) > max(tolerance, 3 * stderr) else 0.0
+    # A sum over the tokens wanders by about the root of their number, often too slowly to show.
+    wander = 2 / np.sqrt(num_tokens)
+    return float(change) if abs(change) > max(tolerance, 3 * stderr, wander) else 0.0
 
 
 def _halves(draws: np.ndarray) -> np.ndarray:

@@ -74,6 +74,7 @@ def test_drift_is_a_change_that_is_large_per_token_and_beside_its_noise(num_chai
     # Plain to see but too small to matter, and then large but mere noise.
     assert drift(noise + climb / 10, tokens) == 0 < drift(noise + climb / 10, tokens, 1e-3)
     assert drift(noise, 10) == 0
+    assert drift(np.linspace(0, 100, 20)[None], 1000) == 0
 
 
 def test_a_steep_start_is_drift_and_a_short_trace_has_no_value():

@@ -34,9 +34,12 @@ def corpus():
 
 @functools.cache
 def fit():
-    found = jt.LDA(3).fit(corpus(), num_chains=2, num_sweeps=60, num_lanes=4)
+    found = jt.LDA(3).fit(corpus(), num_chains=16, num_sweeps=60, num_lanes=4, burn_in=40, thin=2)
+    # A chain may merge two themes, so keep the best two of many.
+    chains = found._run.split(16)
+    run = found._run.join([chains[chain] for chain in np.argsort(found._run.scores)[-2:]])
     # Renumber the topics from the rarest up, so that sorting by size cannot pass for keeping ids.
-    order, run = np.argsort(found.topic_share), found._run
+    order = np.argsort(found.topic_share)
     means = {name: run.means[name][..., order] for name in ("doc_topic", "topic_share", "alpha")}
     means["topic_word"] = run.means["topic_word"][:, order]
     return dataclasses.replace(found, _run=dataclasses.replace(run, means=run.means | means))
