@@ -84,8 +84,8 @@ class Tokenizer:
     def _normalize(self, text: str) -> str:
         if not text.isascii():
             text = unicodedata.normalize("NFKC", text.translate(_SPELLING))
-        # Python lowers the Turkish dotted capital I to an i with a second dot.
-        return text.replace("\u0130", "i").lower() if self.lowercase else text
+        # The Turkish dotted capital I, composed or not, is lowered to an i with a second dot.
+        return text.lower().replace("i\u0307", "i") if self.lowercase else text
 
     def _split(self, text: str) -> list[str]:
         """Every word of a cleaned text, with a gap for each punctuation mark."""

@@ -160,6 +160,8 @@ def test_excel_finds_its_sheet_and_keeps_what_looks_like_a_formula(tmp_path):
         ("title,body\nFox,runs\n", {"text": ["title", "body"]}, ["Fox\n\nruns"]),
         ('id\ttext\n1\t"Fox" runs\n2\t"hen\n', {}, ['"Fox" runs', '"hen']),
         ('id\ttext\n1\t"fox\n2\tcow\n3\then"\n', {}, ['"fox', "cow", 'hen"']),
+        ('id\ttext\n0\tfox\n1\t"\n\t"\n', {}, ["fox", "\n\t"]),
+        ('id\ttext\n0\tfox\n1\t"Hen.\n\tCow."\n', {}, ["fox", "Hen.\n\tCow."]),
         ('id, text\n1, "red, fox"\n', {}, ["red, fox"]),
         ("id:text\n1:fox\n", {"separator": ":"}, ["fox"]),
         ("text\nпривет мир\n".encode("cp1251"), {"encoding": "cp1251"}, ["привет мир"]),

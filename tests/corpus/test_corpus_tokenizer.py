@@ -21,6 +21,7 @@ def words(text, **options):
         ("ﬁsh co\u00adoperate no\u00a0break zero\u200bwidth", "fish cooperate no break zero width"),
         ("हिन्दी भाषा। தமிழ்", "हिन्दी भाषा தமிழ்"),
         ("ΛΌΓΟΣ İstanbul Straße", "λόγος istanbul straße"),
+        ("I\u0307stanbul I\u0307ZMI\u0307R", "istanbul izmir"),
         ("don’t Ann's 'quoted' dogs' l'homme o'clock", "don't ann quoted dogs homme o'clock"),
         ("東京大学のコーヒー 猫 AI技術", "東京 京大 大学 学の コーヒー 猫 ai 技術"),
         ("กินข้าว", "กิน นข้ ข้า าว"),

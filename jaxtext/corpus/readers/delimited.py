@@ -44,7 +44,9 @@ def _has_csv_quoting(source: Source) -> bool:
             for cell in (cell for cell in row if "\n" in cell):
                 # A stray quote swallows the rows up to the next one, tabs and all.
                 rest = cell.split("\n")[1:-1] or cell.split("\n")[1:]
-                if len(row) > 1 and all(s.count("\t") == len(row) - 1 for s in rest):
+                are_rows = len(row) > 1 and all(s.count("\t") == len(row) - 1 for s in rest)
+                # Lines that all start with a tab are indented text, unless rows start so too.
+                if are_rows and not (row[0] and all(s.startswith("\t") for s in rest)):
                     return False
     except csv.Error:
         return False
