@@ -20,7 +20,8 @@ def drift(log_joint: np.ndarray, num_tokens: int, tolerance: float = DRIFT_TOLER
     """How far the log joint moved between the halves of a trace, per token; 0 if it is level.
 
     It is level if the mean over the chains moved by less than ``tolerance``, or by no more than
-    noise: three standard errors, or twice the root of the number of tokens. Fewer than ``MIN_DRAWS`` records give NaN.
+    noise: three standard errors, or twice the root of the number of tokens. Fewer than
+    ``MIN_DRAWS`` records give NaN.
 
     Args:
         log_joint: Chains x records. Give the later half of a run: a short window hides any climb.
