@@ -65,6 +65,7 @@ def fit(
     authors: options.Authors = None,
     labels: options.Labels = None,
     time: options.Time = None,
+    covariates: options.Covariates = None,
     format: options.Format = None,
     vocabulary: options.Vocabulary = None,
     read: options.ReadOptions = None,
@@ -104,6 +105,7 @@ def fit(
         raise ValueError(f"{model} has no held-out score: leave out --holdout.")
 
     reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
+    reading |= options.given(covariates=options.names(covariates))
     reading |= options.given(format=format, vocabulary=vocabulary) | options.settings(read)
     drops = {"drop_copyright": drop_copyright, "drop_duplicates": drop_duplicates}
     reading |= options.words(min_count, stop_words, tokenized, phrases=phrases, **drops)

@@ -29,6 +29,8 @@ Ids = Annotated[str | None, _column("--ids", "--id", help="The column of documen
 Authors = Annotated[str | None, _column(help="The column of authors.")]
 Labels = Annotated[str | None, _column(help="The column of labels.")]
 Time = Annotated[str | None, _column(help="The column of years or dates.")]
+_COVARIATES_HELP = "Other columns to keep, for formulas. Part them by commas, or repeat this."
+Covariates = Annotated[list[str] | None, _reading(metavar="COLUMNS", help=_COVARIATES_HELP)]
 Format = Annotated[str | None, _reading(help="The file's format, if its name does not say.")]
 Vocabulary = Annotated[Path | None, _reading(help="For a file of counts, its list of words.")]
 DropDuplicates = Annotated[bool, _reading("--drop-duplicates", help="Read a repeated text once.")]
@@ -45,6 +47,13 @@ DropCopyright = Annotated[bool, _words("--drop-copyright", help="Leave out copyr
 def given(**values: object) -> Arguments:
     """The options that the user gave, so that the rest keep the library's defaults."""
     return {name: value for name, value in values.items() if value is not None}
+
+
+def names(lists: list[str] | None) -> list[str] | None:
+    """The names in an option that may be repeated, or hold several between commas."""
+    return [
+        name.strip() for text in lists or () for name in text.split(",") if name.strip()
+    ] or None
 
 
 def settings(pairs: list[str] | None) -> Arguments:
@@ -91,7 +100,7 @@ def _stop_words(choice: str | None) -> Arguments:
 
 def read_sentences(file: Path, arguments: Arguments) -> "jaxtext.Corpus":
     """Read articles as sentences."""
-    for name in "authors", "time", "vocabulary":
+    for name in "authors", "time", "covariates", "vocabulary":
         if name in arguments:
             raise ValueError(f"--{name} does not apply to sentence roles: leave it out.")
     if "drop_duplicates" in arguments:

@@ -64,6 +64,7 @@ def apply(
     text: options.Text = None,
     ids: options.Ids = None,
     authors: options.Authors = None,
+    covariates: options.Covariates = None,
     format: options.Format = None,
     vocabulary: options.Vocabulary = None,
     read: options.ReadOptions = None,
@@ -83,7 +84,8 @@ def apply(
     if out and not as_page:
         table_format(out)
     reading = options.given(text=text, ids=ids, authors=authors, format=format)
-    reading |= options.given(vocabulary=vocabulary) | options.settings(read)
+    reading |= options.given(vocabulary=vocabulary, covariates=options.names(covariates))
+    reading |= options.settings(read)
     if by_sentence:
         documents = options.read_sentences(file, reading)
     else:

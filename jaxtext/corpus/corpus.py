@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from jaxtext._checks import check_count
 from jaxtext.corpus import encode, record
 from jaxtext.corpus.columns import announce, choose_text_column, find_column
 from jaxtext.corpus.counts import Counts, count_matrix, tokens_from_counts
+from jaxtext.corpus.covariates import check_distinct, to_series
 from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import is_list
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 Column = Iterable[object] | None
+Table: TypeAlias = "pd.DataFrame | pd.Series | Mapping[str, Iterable[object]] | None"
 METADATA = "ids", "authors", "labels", "time"
 
 
@@ -65,6 +67,8 @@ class Corpus(CorpusFields):
         authors: Column = None,
         labels: Column = None,
         time: Column = None,
+        *,
+        covariates: Table = None,
         **options: object,
     ) -> "Corpus":
         """Tokenise texts, one per document. A missing or emptied text keeps its row.
@@ -75,6 +79,7 @@ class Corpus(CorpusFields):
             authors: For each document a list of names, or a byline to split into them.
             labels: For each document a label, a list of labels or None.
             time: For each document a number such as a year, a date or None.
+            covariates: Other columns, as a DataFrame or a dict, with a row per document in order.
             **options: Any of the following.
 
         Keyword Args:
@@ -102,7 +107,8 @@ class Corpus(CorpusFields):
         kept = tuple(each_text(texts)) if settings.keep_texts else None
         tokens, tokenizer = settings.tokenize(each_text(texts) if kept is None else kept)
         tokens = tokens.translate(sorted(settings.surviving_words(tokens)))
-        return cls._of(tokens, options, ids, authors, labels, time, texts=kept, tokenizer=tokenizer)
+        rest = {"texts": kept, "tokenizer": tokenizer, "_covariates": covariates}
+        return cls._of(tokens, options, ids, authors, labels, time, **rest)
 
     @classmethod
     def from_tokens(
@@ -112,6 +118,8 @@ class Corpus(CorpusFields):
         authors: Column = None,
         labels: Column = None,
         time: Column = None,
+        *,
+        covariates: Table = None,
         **options: object,
     ) -> "Corpus":
         """Take a list of words per document as given.
@@ -120,7 +128,7 @@ class Corpus(CorpusFields):
         """
         tokens = filter_tokens(index_token_lists(token_lists), options)
         tokens = tokens.translate(sorted(tokens.vocabulary))
-        return cls._of(tokens, options, ids, authors, labels, time)
+        return cls._of(tokens, options, ids, authors, labels, time, _covariates=covariates)
 
     @classmethod
     def from_counts(
@@ -131,6 +139,8 @@ class Corpus(CorpusFields):
         authors: Column = None,
         labels: Column = None,
         time: Column = None,
+        *,
+        covariates: Table = None,
         **options: object,
     ) -> "Corpus":
         """Take word counts; each document's tokens are put in a fixed, shuffled order.
@@ -141,7 +151,7 @@ class Corpus(CorpusFields):
         in ``from_tokens``.
         """
         tokens = filter_tokens(tokens_from_counts(matrix, vocabulary), options)
-        return cls._of(tokens, options, ids, authors, labels, time)
+        return cls._of(tokens, options, ids, authors, labels, time, _covariates=covariates)
 
     @classmethod
     def from_dataframe(
@@ -152,13 +162,15 @@ class Corpus(CorpusFields):
         authors: Hashable | Column = None,
         labels: Hashable | Column = None,
         time: Hashable | Column = None,
+        *,
+        covariates: "Hashable | Column | Table" = None,
         **options: object,
     ) -> "Corpus":
         """Take a document per row, naming the columns to use; ids default to the index.
 
         ``text`` may list several columns, which are joined, or name a column of token lists.
-        Without it the column is chosen as in ``read_corpus``. The options are those of
-        ``from_texts``.
+        Without it the column is chosen as in ``read_corpus``. ``covariates`` lists any other
+        columns to keep. The options are those of ``from_texts``.
         """
         import pandas as pd
 
@@ -169,6 +181,12 @@ class Corpus(CorpusFields):
 
         given = frame.index if ids is None else ids, authors, labels, time
         metadata = {role: column(name, role) for role, name in zip(METADATA, given, strict=True)}
+        if not (covariates is None or hasattr(covariates, "items")):
+            names = covariates if is_list(covariates) else [covariates]
+            kept = [column(name, "covariates") for name in names]
+            check_distinct([series.name for series in kept])
+            covariates = {series.name: series for series in kept}
+        metadata["covariates"] = covariates
         if text is None:
             sample = frame.head(200).to_numpy(object).tolist()
             text = frame.columns[choose_text_column(list(frame.columns), sample)]
@@ -186,6 +204,8 @@ class Corpus(CorpusFields):
         ids: Column = None,
         authors: Column = None,
         time: Column = None,
+        *,
+        covariates: Table = None,
         **options: object,
     ) -> "Corpus":
         """Take a list of sentences per document, each a string or a list of words.
@@ -207,7 +227,8 @@ class Corpus(CorpusFields):
         index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
         joined = None if texts is None else [" ".join(texts[a:b]) for a, b in pairwise(starts)]
         tokens = tokens._replace(offsets=tokens.offsets[starts])
-        rest = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
+        rest: dict[str, object] = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
+        rest["_covariates"] = covariates
         return cls._of(tokens, options, ids, authors, None, time, **rest)
 
     @classmethod
@@ -228,6 +249,7 @@ class Corpus(CorpusFields):
 
     def __repr__(self) -> str:
         known = [n for n in ("authors", "labels", "time", "sentences") if vars(self)[n] is not None]
+        known += self._covariates or ()
         return (
             f"Corpus({len(self):,} documents, {self.num_tokens:,} tokens, "
             f"{self.num_words:,} words{'; with ' if known else ''}{', '.join(known)})"
@@ -251,7 +273,17 @@ class Corpus(CorpusFields):
             authors=self.authors and pick(self.authors, chosen),
             labels=self.labels and pick(self.labels, chosen),
             texts=self.texts and pick(self.texts, chosen),
+            _covariates={name: c.take(chosen) for name, c in (self._covariates or {}).items()},
         )
+
+    @property
+    def covariates(self) -> "pd.DataFrame | None":
+        """A copy of the other columns, if any were given, with row numbers as its index."""
+        import pandas as pd
+
+        if self._covariates is None:
+            return None
+        return pd.DataFrame({name: to_series(column) for name, column in self._covariates.items()})
 
     @property
     def num_tokens(self) -> int:
@@ -292,10 +324,14 @@ class Corpus(CorpusFields):
         held_out = hold_out(first_copies(self.words, self.offsets), size, seed)
         return self[~held_out], self[held_out]
 
-    def replace(self, **metadata: Column) -> "Corpus":
-        """The same documents with other ``ids``, ``authors``, ``labels`` or ``time``."""
-        for name in metadata.keys() - METADATA:
-            raise TypeError(f"replace takes ids, authors, labels and time, not {name!r}.")
+    def replace(self, **metadata: "Column | Table") -> "Corpus":
+        """The same words with other ``ids``, ``authors``, ``labels``, ``time``, ``covariates``."""
+        for name in metadata.keys() - {*METADATA, "covariates"}:
+            raise TypeError(
+                f"replace takes ids, authors, labels, time and covariates, not {name!r}."
+            )
+        if "covariates" in metadata:
+            metadata["_covariates"] = metadata.pop("covariates")
         if metadata.get("authors") is not None:
             metadata["authors"] = split_bylines(metadata["authors"], len(self))
         return dataclasses.replace(self, **metadata)  # type: ignore[arg-type]

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.preprocess import each_text, tokenize
@@ -84,18 +85,6 @@ def with_tokens(new: CorpusT, tokens: Tokens, like: CorpusT) -> CorpusT:
     )
 
 
-def _join_times(first: CorpusFields, second: CorpusFields) -> np.ndarray | None:
-    dtypes = {corpus.time.dtype for corpus in (first, second) if corpus.time is not None}
-    if len(dtypes) > 1:
-        raise ValueError("One corpus has dates and the other numbers as its time: use one kind.")
-    if not dtypes:
-        return None
-    gap = np.array([None], dtypes.pop())
-    return np.concatenate(
-        [gap.repeat(len(c)) if c.time is None else c.time for c in (first, second)]
-    )
-
-
 def concatenate(first: CorpusT, second: CorpusT) -> CorpusT:
     """The documents of both; words new to ``first`` go at the end of its vocabulary."""
     if (first.sentences is None) != (second.sentences is None):
@@ -103,6 +92,7 @@ def concatenate(first: CorpusT, second: CorpusT) -> CorpusT:
     vocabulary = tuple(dict.fromkeys(first.vocabulary + second.vocabulary))
     added = Tokens(second.words, second.offsets, second.vocabulary).translate(vocabulary)
     sizes = len(first), len(second)
+    times = [None if c.time is None else Covariate(c.time) for c in (first, second)]
     numbered = all(corpus.ids == tuple(range(len(corpus))) for corpus in (first, second))
     return replace(
         first,
@@ -112,7 +102,8 @@ def concatenate(first: CorpusT, second: CorpusT) -> CorpusT:
         ids=tuple(range(sum(sizes))) if numbered else first.ids + second.ids,
         authors=join(first.authors, second.authors, sizes, gap=()),
         labels=join(first.labels, second.labels, sizes, gap=None),
-        time=_join_times(first, second),
+        time=join_columns("time", times, sizes).values if any(times) else None,
+        _covariates=join_covariates([first._covariates, second._covariates], sizes),
         texts=None if first.texts is None or second.texts is None else first.texts + second.texts,
         sentences=None
         if first.sentences is None or second.sentences is None

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from jaxtext.corpus.counts import as_vocabulary
+from jaxtext.corpus.covariates import Covariates, as_covariates
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
@@ -27,6 +28,7 @@ class CorpusFields:
     texts: tuple[str, ...] | None = None
     tokenizer: Tokenizer | None = None
     sentences: Sentences | None = None
+    _covariates: Covariates | None = None
 
     def __post_init__(self) -> None:
         words, vocabulary = np.asarray(self.words), as_vocabulary(self.vocabulary)
@@ -52,6 +54,7 @@ class CorpusFields:
             labels=None if self.labels is None else as_labels(self.labels, size),
             time=None if time is None else frozen_array(time, time.dtype),
             texts=None if self.texts is None else checked_texts(self.texts, size),
+            _covariates=as_covariates(self._covariates, size),
         )
 
     def __len__(self) -> int:

@@ -9,14 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from jaxtext.corpus.corpus import METADATA, Column, Corpus
+from jaxtext.corpus.corpus import METADATA, Column, Corpus, Table
+from jaxtext.corpus.covariates import as_covariates
 from jaxtext.corpus.duplicates import first_copies
 from jaxtext.corpus.metadata import is_list, one_each
 from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.preprocess import Options
 from jaxtext.corpus.readers import bags, companions
 from jaxtext.corpus.readers.batches import read_batches
-from jaxtext.corpus.readers.cells import from_spelling, read_times, warn_of_look_alikes
+from jaxtext.corpus.readers.cells import (
+    from_spelling,
+    read_covariate,
+    read_times,
+    warn_of_look_alikes,
+)
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import resolve_format
 from jaxtext.corpus.readers.selection import Selection
@@ -40,6 +46,8 @@ def read_corpus(
     time: str | int | Column = None,
     format: str | None = None,
     vocabulary: object = None,
+    *,
+    covariates: "str | int | Sequence[str | int] | Table" = None,
     **options: Any,
 ) -> Corpus:
     """Read a file, compressed or not, a folder or a zip file. No row is dropped or moved unasked.
@@ -59,6 +67,7 @@ def read_corpus(
         format: csv, jsonl, excel, parquet, ris, nbib, bibtex, wos, pdf, text, mallet, trec, uci,
             ldac, mm or svmlight; by default taken from the file's name or first lines.
         vocabulary: For counts, the words or a file of them; by default sought beside the file.
+        covariates: Other columns to keep, for formulas; or a DataFrame with a row per document.
         **options: Those of ``Corpus.from_texts``, and the following.
 
     Keyword Args:
@@ -73,7 +82,7 @@ def read_corpus(
         transposed: Whether the rows of a Matrix Market file are words.
         zero_based: Whether the word ids of an SVMlight file start at 0, where that is unclear.
     """
-    options.update(ids=ids, authors=authors, labels=labels, time=time)
+    options.update(ids=ids, authors=authors, labels=labels, time=time, covariates=covariates)
     corpus = _read(path, text=text, format=format, vocabulary=vocabulary, **options)
     if corpus.num_tokens == 0:
         raise ValueError(
@@ -95,6 +104,7 @@ def _read(
     text: object = None,
     format: str | None = None,
     vocabulary: object = None,
+    covariates: object = None,
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -115,9 +125,11 @@ def _read(
     values = {role: value for role, value in given.items() if is_list(value)}
     roles = {role: name for role, name in given.items() if name is not None and role not in values}
     text_columns = [] if text is None else list(text) if is_list(text) else [text]
-    asked = [*text_columns, *roles.values()]
+    is_named = covariates is not None and not hasattr(covariates, "items")
+    others = (list(covariates) if is_list(covariates) else [covariates]) if is_named else []
+    asked = [*text_columns, *roles.values(), *others]
     kind = resolve_format(source, format, bool(asked) or (header, separator) != (None, None))
-    selection = Selection(text_columns, roles, values, bool(drop_duplicates))
+    selection = Selection(text_columns, roles, values, bool(drop_duplicates), others)
     cells: Mapping[str, Sequence[object]]
     if kind in _BAGS:
         if asked:
@@ -155,6 +167,10 @@ def _read(
     if not kept.all():
         metadata = {"ids": range(len(kept))} | metadata
         metadata = {role: list(compress(column, kept)) for role, column in metadata.items()}
+    if is_named:
+        covariates = {n: read_covariate(n, c, time_format) for n, c in selection.columns.items()}
+    if columns := as_covariates(covariates, len(kept)):
+        metadata["_covariates"] = {name: column.take(kept) for name, column in columns.items()}
     corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
     warn_of_look_alikes("labels", corpus.labels)
     warn_of_look_alikes("authors", corpus.authors)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxtext.corpus.covariates import Covariate
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.tokenizer import WHITESPACE, Splitter, Tokenizer
@@ -30,7 +31,8 @@ def _listed(value: object) -> object:
 
 
 def _fields(holder: CorpusFields | Sentences, texts: bool) -> Record:
-    record = {field.name: _listed(getattr(holder, field.name)) for field in fields(holder)}
+    names = [field.name for field in fields(holder) if not field.name.startswith("_")]
+    record = {name: _listed(getattr(holder, name)) for name in names}
     return record if texts else record | {"texts": None}
 
 
@@ -46,7 +48,22 @@ def to_record(corpus: CorpusFields, texts: bool) -> Record:
         }
     if corpus.sentences is not None:
         record["sentences"] = _fields(corpus.sentences, texts)
+    if corpus._covariates is not None:
+        record["covariates"] = [
+            {
+                "name": name,
+                "values": values.view(np.int64) if values.dtype.kind == "M" else values,
+                "levels": _listed(levels),
+            }
+            for name, (values, levels) in corpus._covariates.items()
+        ]
     return record
+
+
+def _covariate(saved: Record) -> Covariate:
+    values, levels = saved["values"], saved["levels"]
+    is_dates = levels is None and values.dtype == np.int64
+    return Covariate(values.view("datetime64[us]") if is_dates else values, levels)
 
 
 def _strings(name: str, values: object, at_least: int = 0) -> tuple[str, ...]:
@@ -85,4 +102,5 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         "time": time,
         "tokenizer": None if tokenizer is None else _tokenizer(tokenizer, function),
         "sentences": None if sentences is None else Sentences(**sentences),
+        "_covariates": {saved["name"]: _covariate(saved) for saved in record.get("covariates", ())},
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from jaxtext.corpus.boilerplate import has_copyright
 from jaxtext.corpus.columns import announce, choose_text_column, find_column
+from jaxtext.corpus.covariates import check_distinct
 from jaxtext.corpus.preprocess import is_gap
 from jaxtext.corpus.readers.batches import Batch
 from jaxtext.corpus.readers.formats import REFERENCE_FORMATS, TABLE_READERS
@@ -22,7 +23,9 @@ class Selection:
         roles: The columns that were named for ids, authors, labels and time.
         supplied: The roles whose values do not come from the tables.
         drop_duplicates: Whether to pass over a row that repeats an earlier text.
+        covariates: The other columns to keep.
         cells: For each role, its cell in every row, dropped or not.
+        columns: Likewise for each covariate, under its name in the first table.
         repeats: The rows that repeat an earlier text, each with that earlier row.
         num_rows: The rows so far, dropped or not.
         num_notices: How many of them hold a copyright notice.
@@ -33,13 +36,15 @@ class Selection:
     roles: Mapping[str, object]
     supplied: Iterable[str]
     drop_duplicates: bool
+    covariates: Sequence[object] = ()
     cells: dict[str, list[object]] = field(default_factory=dict)
+    columns: dict[str, list[object]] = field(default_factory=dict)
     repeats: dict[int, int] = field(default_factory=dict)
     num_rows: int = 0
     num_notices: int = 0
     is_typed: bool = True
 
-    def _choose(self, batch: Batch) -> tuple[list[int], dict[str, int]]:
+    def _choose(self, batch: Batch, others: list[int]) -> tuple[list[int], dict[str, int]]:
         """The positions of the text and of each role."""
         columns, sample, _ = batch.table
         text = [find_column(columns, name, "text") for name in self.text]
@@ -53,36 +58,43 @@ class Selection:
         unwanted = ["ids"] if text and batch.kind not in REFERENCE_FORMATS else []
         found = {r: c for r, c in found.items() if r not in (*roles, *self.supplied, *unwanted)}
         if not text:
-            taken = [*roles.values(), *found.values()]
+            taken = [*roles.values(), *found.values(), *others]
             text = known_text or [choose_text_column(columns, sample, taken)]
         chosen = {"text": [] if self.text else text} | {role: [c] for role, c in found.items()}
         names = {role: [columns[place] for place in places] for role, places in chosen.items()}
         announce(repr(batch.source.path.name), names)
         return text, found | roles
 
+    def _covariate_places(self, columns: list[str]) -> list[int]:
+        places = [find_column(columns, name, "covariates") for name in self.covariates]
+        check_distinct(names := [columns[place] for place in places])
+        self.columns = self.columns or {name: [] for name in names}
+        return places
+
     def text_cells(self, batches: Iterable[Batch]) -> Iterator[Row]:
         """Each row's cells of text, in one pass that also gathers the others."""
-        choices: dict[tuple[str, ...], tuple[list[int], dict[str, int]]] = {}
+        choices: dict[tuple[str, ...], tuple[list[int], dict[str, int], list[int]]] = {}
         firsts: dict[int, int] = {}
         for batch in (batch for batch in batches if batch.table.sample):
             if (columns := tuple(batch.table.columns)) not in choices:
                 try:
-                    choices[columns] = self._choose(batch)
+                    others = self._covariate_places(batch.table.columns)
+                    choices[columns] = *self._choose(batch, others), others
                 except ValueError as error:
                     raise ValueError(f"In {batch.source.path}: {error}") from None
-            text, roles = choices[columns]
+            text, roles, others = choices[columns]
             self.is_typed &= batch.is_typed
             for role in roles:
                 self.cells.setdefault(role, [None] * self.num_rows)
             absent = [cells for role, cells in self.cells.items() if role not in roles]
-            present = [self.cells[role] for role in roles]
-            for row in batch.table.select([*roles.values(), *text]):
+            present = [self.cells[role] for role in roles] + list(self.columns.values())
+            for row in batch.table.select([*roles.values(), *others, *text]):
                 for cells, cell in zip(present, row, strict=False):
                     cells.append(cell)
                 for cells in absent:
                     cells.append(None)
-                if not self._is_repeat(row[len(roles) :], firsts) or not self.drop_duplicates:
-                    yield row[len(roles) :]
+                if not self._is_repeat(row[len(present) :], firsts) or not self.drop_duplicates:
+                    yield row[len(present) :]
 
     def _is_repeat(self, cells: Row, firsts: dict[int, int]) -> bool:
         row, self.num_rows = self.num_rows, self.num_rows + 1

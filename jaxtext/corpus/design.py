@@ -1,0 +1,172 @@
+"""From a formula and a corpus to a design matrix, for those documents and for new ones."""
+
+from collections.abc import Mapping
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from jaxtext._resources import available_memory
+from jaxtext.corpus.columns import canonical, listing
+from jaxtext.corpus.covariates import Covariate, Covariates, categories
+from jaxtext.corpus.factors import code
+from jaxtext.corpus.fields import CorpusFields
+from jaxtext.corpus.formulas import MAX_COLUMNS, parse
+
+_SYNONYMS = {"year": "time", "label": "labels"}
+# A column counts as collinear if the earlier ones leave less than this share of its spread.
+_TOLERANCE = 1e-7
+
+
+class Design:
+    """A formula with the levels, knots and scaling of its training documents.
+
+    ::
+
+        design = Design("party + bs(year, df=4)", corpus)
+        design.names                # "intercept", "party[R]", "bs(year)[1]", ...
+        design.standardized()       # documents x names, float64, for a sampler
+        design.standardized(new)    # other documents, coded as the training ones were
+
+    It follows from the formula and the corpus alone, so store and pickle only the formula, and
+    build it again from the loaded corpus. ``formulas.parse`` checks a formula without a corpus.
+    No part of a formula is ever run as code.
+
+    A formula joins names by ``+``, ``:`` and ``*`` as in R, always has an intercept, and may use
+    ``bs(x, df=4, degree=3)``, ``poly(x, 2)``, ``log(x)``, ``scale(x)`` and ``C(x, reference=)``.
+    Names are the corpus's covariates in any case, and else ``time`` (or ``year``) and ``labels``.
+    Categories are contrasts with their first level, dates count in years, and a spline keeps its
+    end values beyond the training range.
+
+    Every fault is a ``ValueError`` that names the column: one that is unknown, has gaps, is
+    constant, collinear or named twice, or in new documents has an unseen level. Rows are never
+    dropped.
+
+    Attributes:
+        formula: As given.
+        names: The name of each column, the first being "intercept".
+        covariates: The training values of the columns that the formula reads, by name.
+        codings: For each term, how each of its factors is coded.
+        center: The training mean of each column, but 0 for the intercept.
+        scale: Its standard deviation, but 1 for the intercept. Coefficients ``b`` of standardized
+            columns are ``b / scale`` in the columns' own units, and ``center @ (b / scale)``
+            comes off the intercept.
+    """
+
+    def __init__(self, formula: str, corpus: CorpusFields) -> None:
+        self.formula = formula
+        terms = [
+            [f._replace(column=_resolve(corpus, f.column)) for f in term] for term in parse(formula)
+        ]
+        self.covariates: Covariates = {f.column: _read(corpus, f.column) for t in terms for f in t}
+        codings = {f: code(f, self.covariates[f.column]) for term in terms for f in term}
+        self.codings = [[codings[factor] for factor in term] for term in terms]
+        # As in R, categories lose their first level if the term without them is there too.
+        present = {frozenset(), *map(frozenset, terms)}
+        self._skips = [
+            [int(codings[f].levels is not None and frozenset(term) - {f} in present) for f in term]
+            for term in terms
+        ]
+        parts = [
+            [coding.names[skip:] for coding, skip in zip(term, skips, strict=True)]
+            for term, skips in zip(self.codings, self._skips, strict=True)
+        ]
+        widths = [prod(map(len, part)) for part in parts]
+        widest = ":".join(factor.column for factor in terms[int(np.argmax(widths))])
+        _check_size(len(corpus), 1 + sum(widths), widest)
+        self.names = ("intercept", *(":".join(n) for part in parts for n in product(*part)))
+        matrix = self.matrix()
+        self.center, self.scale = matrix.mean(0), matrix.std(0)
+        self.center[0], self.scale[0] = 0, 1
+        self._check_rank(matrix)
+
+    def matrix(self, corpus: CorpusFields | None = None) -> np.ndarray:
+        """Documents x names in the columns' own units, for the training corpus or another."""
+        if corpus is None:
+            return self.rows(self.covariates)
+        columns = {name: _read(corpus, _resolve(corpus, name)) for name in self.covariates}
+        for name, column in columns.items():
+            if {column.kind, self.covariates[name].kind} == {"dates", "numbers"}:
+                raise ValueError(
+                    f"The covariate {name!r} holds {column.kind}, but held "
+                    f"{self.covariates[name].kind} in training: convert it."
+                )
+        return self.rows(columns)
+
+    def standardized(self, corpus: CorpusFields | None = None) -> np.ndarray:
+        """The matrix less ``center`` and over ``scale``, so that one prior suits every column."""
+        return (self.matrix(corpus) - self.center) / self.scale
+
+    def rows(self, columns: Mapping[str, Covariate]) -> np.ndarray:
+        """The matrix for any values of ``covariates``, all of one length."""
+        size = len(next(iter(columns.values())).values)
+        blocks = [np.ones((size, 1))]
+        for term, skips in zip(self.codings, self._skips, strict=True):
+            block = blocks[0]
+            for coding, skip in zip(term, skips, strict=True):
+                part = coding.encode(columns[coding.column])[:, skip:]
+                width = block.shape[1] * part.shape[1]
+                block = (block[:, :, None] * part[:, None]).reshape(size, width)
+            blocks.append(block)
+        return np.hstack(blocks)
+
+    def _check_rank(self, matrix: np.ndarray) -> None:
+        for place in np.flatnonzero((matrix == matrix[0]).all(0))[1:]:
+            raise ValueError(
+                f"The term {self.names[place]!r} is the same in every document, as when none has "
+                "that mix of levels: merge levels, or leave out the interaction."
+            )
+        triangle = np.linalg.qr((matrix - self.center) / self.scale, "r") / len(matrix) ** 0.5
+        for place in np.flatnonzero(np.abs(np.diag(triangle)) < _TOLERANCE):
+            weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
+            others = [self.names[other] for other in np.flatnonzero(np.abs(weights) > 1e-6)]
+            raise ValueError(
+                f"The term {self.names[place]!r} is collinear with {listing(others)}, so their "
+                "effects cannot be told apart: leave one out, and write an interaction as a * b."
+            )
+
+
+def _resolve(corpus: CorpusFields, wanted: str) -> str:
+    """The name under which the corpus holds a column."""
+    names = [*(corpus._covariates or ())]
+    names += [name for name in ("time", "labels") if getattr(corpus, name) is not None]
+    for key in canonical(wanted), _SYNONYMS.get(canonical(wanted)):
+        for name in names:
+            if canonical(name) == key:
+                return name
+    raise ValueError(
+        f"The documents have no covariate {wanted!r}{f', only {listing(names)}' if names else ''}: "
+        f"give it to the corpus, as in read_corpus(path, covariates=[{wanted!r}])."
+    )
+
+
+def _read(corpus: CorpusFields, name: str) -> Covariate:
+    """A column that has no gaps."""
+    column = (corpus._covariates or {}).get(name)
+    if column is None:
+        values = getattr(corpus, name)
+        for row in (row for row, value in enumerate(values) if isinstance(value, tuple)):
+            raise ValueError(
+                f"Document {row} has several labels, but a formula needs one each: make a "
+                "covariate of true and false for each label."
+            )
+        column = Covariate(values) if name == "time" else categories(values)
+    if (gaps := column.gaps).any():
+        row = int(gaps.argmax())
+        raise ValueError(
+            f"The covariate {name!r} has gaps in {gaps.sum():,} of {len(gaps):,} documents, first "
+            f"in row {row} (id {corpus.ids[row]!r}): fill them with corpus.replace, or leave those "
+            "documents out with corpus[mask]."
+        )
+    return column
+
+
+def _check_size(documents: int, columns: int, widest: str) -> None:
+    remedy = f"merge the levels of {widest!r}, or leave it out"
+    if columns > MAX_COLUMNS or columns >= documents:
+        raise ValueError(
+            f"The formula makes {columns:,} columns for {documents:,} documents, but needs fewer "
+            f"columns than documents, and at most {MAX_COLUMNS:,}: {remedy}."
+        )
+    if 32 * documents * columns > available_memory():
+        raise MemoryError(f"{documents:,} documents x {columns:,} terms exceed memory: {remedy}.")
