@@ -31,6 +31,7 @@ nav:
   - Guides:
       - corpora.md
       - topics.md
+      - Curating topics: curation.md
       - authors.md
       - sentence-roles.md
       - concept-graphs.md

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         """Has what every fit has. The rest depends on the file, so a type checker allows it."""
 
 
-# The types of a result's entries, in format 1.
+# The types of a result's entries.
 _SCORER = "pairs", "term_weights", "cue_weights", "place_weights", "bias", "log_transitions"
 _RESULT = {
     "run": Run,

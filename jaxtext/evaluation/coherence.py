@@ -9,7 +9,7 @@ import pandas as pd
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit
-from jaxtext.models.core.capabilities import Fitted, HasTopicWord, HasTopWords, offers
+from jaxtext.models.core.capabilities import Fitted, HasTopicWord, HasTopWords, offers, topic_names
 from jaxtext.models.core.topic_queries import largest, topic_index
 from jaxtext.ops.cpu.compiler import compiled
 
@@ -82,7 +82,7 @@ def exclusivity(fit: Fitted, *, n: int = 10) -> pd.Series:
     topic_word = fit.topic_word
     best = largest(topic_word, n)
     shares = np.take_along_axis(topic_word, best, axis=1) / topic_word.sum(0)[best]
-    return pd.Series(shares.mean(1), topic_index(len(best)), name="exclusivity")
+    return pd.Series(shares.mean(1), topic_names(fit).index, name="exclusivity")
 
 
 def _topics_and_reference(

@@ -71,6 +71,7 @@ def _estimates(fit: Fitted) -> "Dataset":
         arrays["topic_word"] = ("topic", "word"), fit.topic_word
         arrays["doc_topic"] = ("document", "topic"), fit.doc_topic
         arrays["topic_share"] = ("topic",), fit.topic_share
+        names["topic"] = can.topic_names(fit).index
     if offers(fit, can.HasAuthorTopics):
         arrays["author_topic"] = ("author", "topic"), fit.author_topic
         names["author"] = fit.authors

@@ -51,7 +51,7 @@ def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
         tables["authors"] = lambda: _author_topics(fit)
     if offers(fit, can.HasTopics) and can.has_trends(fit):
         tables["trends"] = fit.trends
-        tables["topics_over_time"] = lambda: fit.topics_over_time().add_prefix("topic_")
+        tables["topics_over_time"] = lambda: _by_topic(fit, fit.topics_over_time())
         tables["topic_intervals"] = lambda: fit.topics_over_time(intervals=True)
     if offers(fit, can.HasGraph):
         tables |= {"edges": fit.edges, "paths": fit.paths}
@@ -62,13 +62,19 @@ def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
 
 def _words(fit: can.HasTopWords, n: int) -> pd.DataFrame:
     top = fit.top_words(n)
+    if names := offers(fit, can.HasTopics) and can.topic_names(fit):
+        top = top.reset_index(drop=True).rename_axis("topic")
     table = top.stack().to_frame("word")
     if (weights := can.word_weights(fit)) is not None:
         words = pd.Index(fit.corpus.vocabulary).get_indexer(table["word"]).reshape(top.shape)
         name = "loading" if offers(fit, can.HasComponents) else "probability"
         table[name] = np.take_along_axis(weights, words, axis=1).ravel()
-    return table
+    return names.beside(table) if names else table
+
+
+def _by_topic(fit: can.HasTopics, table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_axis(can.topic_names(fit).headings, axis=1)
 
 
 def _author_topics(fit: can.HasAuthorTopics) -> pd.DataFrame:
-    return pd.DataFrame(fit.author_topic, pd.Index(fit.authors, name="author")).add_prefix("topic_")
+    return _by_topic(fit, pd.DataFrame(fit.author_topic, pd.Index(fit.authors, name="author")))

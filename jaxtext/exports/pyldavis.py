@@ -6,7 +6,10 @@ import numpy as np
 
 from jaxtext.exports.topic_map import topic_map
 from jaxtext.models.core.base import normalised
-from jaxtext.models.core.capabilities import Fitted, HasTopics, needs
+from jaxtext.models.core.capabilities import Fitted, HasTopics, kept_tokens, needs, topic_names
+from jaxtext.models.core.topic_names import TopicNames
+
+_KEY_CHARACTERS = 80
 
 
 def to_pyldavis(fit: Fitted) -> dict[str, Any]:
@@ -14,15 +17,16 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
 
     Topics keep their numbers, and the map is the report's. Empty documents are left out.
     pyLDAvis's hover effects assume that topics count from 1: for those, set ``start_index`` to 1,
-    which shows topic k as k + 1.
+    which shows topic k as k + 1. It cannot label circles, so names go in a key along the map's
+    axis, as far as there is room, and all of them in ``plot_opts["topic_names"]``.
     """
     fit = needs(fit, HasTopics, "to_pyldavis", "topics")
-    corpus = fit.corpus
-    filled = corpus.lengths > 0
-    return {
+    corpus, lengths = fit.corpus, kept_tokens(fit)
+    filled = lengths > 0
+    return _key(topic_names(fit)) | {
         "topic_term_dists": normalised(fit.topic_word.astype(np.float64)).copy(),
         "doc_topic_dists": normalised(fit.doc_topic[filled].astype(np.float64)).copy(),
-        "doc_lengths": corpus.lengths[filled],
+        "doc_lengths": lengths[filled],
         "vocab": list(corpus.vocabulary),
         "term_frequency": np.bincount(corpus.words, minlength=corpus.num_words),
         # pyLDAvis's own map can have complex coordinates, which it then fails to write.
@@ -30,3 +34,13 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
         "sort_topics": False,
         "start_index": 0,
     }
+
+
+def _key(names: TopicNames) -> dict[str, Any]:
+    if not names:
+        return {}
+    # pyLDAvis pastes its options into a script, which a "<" could end.
+    labels = [label.replace("<", "\uff1c") for label in names.labels]
+    key = "; ".join(f"{k} {labels[k]}" for k, name in enumerate(names.given) if name)
+    shown = key if len(key) <= _KEY_CHARACTERS else f"{key[:_KEY_CHARACTERS]}…"
+    return {"plot_opts": {"xlab": shown, "ylab": "", "topic_names": labels}}

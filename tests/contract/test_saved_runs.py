@@ -28,6 +28,7 @@ def test_a_stored_run_opens_whole_applies_and_resumes(path):
     fit, expected = jt.load(path), json.loads(path.with_suffix(".json").read_text())
     found = json.loads(json.dumps(facts(fit)))
     assert (found["model"], found["corpus"]) == (expected["model"], expected["corpus"])
+    assert found["names"] == expected.get("names", found["names"])
     for name, values in expected["numbers"].items():
         np.testing.assert_allclose(found["numbers"][name], values, 1e-4, 1e-9, err_msg=name)
     assert np.isfinite(fit._apply(fit.corpus).select_dtypes("number").to_numpy(float)).all()

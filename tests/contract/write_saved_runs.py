@@ -23,6 +23,7 @@ def facts(fit):
     if hasattr(fit, "traces"):
         numbers["log_joint"] = fit.traces()["log_joint"].to_numpy()
     return {
+        "names": getattr(fit, "topic_names", None),
         "model": type(fit.model).__name__,
         "corpus": {name: getattr(fit.corpus, name) for name in names},
         "numbers": {
@@ -31,11 +32,15 @@ def facts(fit):
     }
 
 
+def curated():
+    return run("author-topic-numba").merge([0, 2], name="Fruit").drop([1])
+
+
 if __name__ == "__main__":
     folder = SAVED / f"format-{storage.FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
-    for name in CASES:
+    for name in *CASES, "curated":
         if not (path := folder / f"{name}.jaxtext").exists():
-            fit = run(name)
+            fit = curated() if name == "curated" else run(name)
             fit.save(path)
             path.with_suffix(".json").write_text(json.dumps(facts(fit)) + "\n")

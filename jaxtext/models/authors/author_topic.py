@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, ClassVar, cast
 import numpy as np
 import pandas as pd
 
-from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import TopicProfiles
@@ -21,6 +20,7 @@ from jaxtext.models.core.jobs import Keys, seeds_of
 from jaxtext.models.core.matched_topics import MatchedTopics
 from jaxtext.models.core.plans import SweepPlan
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
+from jaxtext.models.core.topic_names import Topic
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.authors import cpu_author_topic
@@ -114,7 +114,7 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
     """Topics and their authors, from ``AuthorTopic.fit``."""
 
     def _chain_profiles(self, chain: int) -> TopicProfiles:
-        view = self._view(chain)
+        view = self._whole._view(chain)
         totals = self._run.means["author_tokens"][chain] + view.alpha.sum()
         parameters = view._mean("author_topic") * totals[:, None]
         return self._named(view.topic_word, parameters, view.alpha)
@@ -145,7 +145,10 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
 
     @property
     def _parameters(self) -> np.ndarray:
-        return cast(TopicProfiles, self._profiles).parameters[:-1]
+        return self._shown.sums(cast(TopicProfiles, self._profiles).parameters[:-1])
+
+    def _distributions(self, authors: np.ndarray) -> np.ndarray:
+        return self.author_topic[authors]
 
     @cached_property
     def author_topic(self) -> np.ndarray:
@@ -158,6 +161,8 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
         Known authors inform the result; an unknown or missing one starts from the prior. A
         document's row is the same in any batch, and the prior mean if it has no known word.
         """
+        if self._shown.regroups:
+            return self._shown.mixtures(self._whole.transform(documents)).copy()
         corpus, _ = self.corpus._encode(documents)
         profiles, (_, bylines) = (
             cast(TopicProfiles, self._profiles),
@@ -178,10 +183,7 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
         number = self._number(author)
         share = self.author_topic[number]
         if number < len(self._training[0]):
-            mean, square, within = (
-                self._mean(name)[number].astype(float) for name in _AUTHOR_MEANS
-            )
-            variance = within + np.maximum(square - mean**2, 0)
+            variance = self._variance(number)
         else:
             variance = share * (1 - share) / (self._parameters[number].sum() + 1)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -193,11 +195,27 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
             for tail in ((1 - level) / 2, (1 + level) / 2)
         )
         columns = {"share": share, "low": low, "high": high, "words": self._topic_labels(6)}
-        return pd.DataFrame(columns).rename_axis("topic").iloc[largest(share, n)]
+        table = self._naming.beside(pd.DataFrame(columns).rename_axis("topic"))
+        return table.iloc[largest(share, n)]
 
-    def topic_authors(self, topic: int, n: int = 10) -> pd.DataFrame:
+    def _variance(self, author: int) -> np.ndarray:
+        """The posterior variance of a training author's shares."""
+        if len(self._shown.groups) == self._shown.num_sampled:
+            mean, square, within = (
+                self._shown.sums(self._mean(name)[author].astype(float)) for name in _AUTHOR_MEANS
+            )
+            return within + np.maximum(square - mean**2, 0)
+        # The running means hold no covariances, so sums of shares need the saved draws.
+        chain, order = self._chain, self._alignment.order[self._chain]
+        draws = [d["author_counts"][chain, author] + d["alpha"][chain] for d in self._run.draws]
+        parameters = self._shown.sums(np.array(draws)[:, order])
+        shares = normalised(parameters)
+        within = shares * (1 - shares) / (parameters.sum(1, keepdims=True) + 1)
+        return within.mean(0) + shares.var(0, ddof=min(len(draws) - 1, 1))
+
+    def topic_authors(self, topic: Topic, n: int = 10) -> pd.DataFrame:
         """Who writes most of a topic: p(author | topic), and the topic's share of their work."""
-        check_count("topic", topic, minimum=0, maximum=self.model.num_topics - 1)
+        topic = self._naming.number(topic)
         probabilities = self._parameters[:, topic] / self._parameters[:, topic].sum()
         best = largest(probabilities, n)
         columns = {

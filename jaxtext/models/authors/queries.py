@@ -140,8 +140,8 @@ class AuthorFit(SampledFit[ModelT]):
     def similar_authors(self, author: str, n: int = 10) -> pd.DataFrame:
         """The nearest authors by symmetric KL divergence, and how many papers each shares."""
         number = self._number(author)
-        own = self._profiles.distributions(np.array([number]))
-        rows = map(self._profiles.distributions, self._chunks(own.size))
+        own = self._distributions(np.array([number]))
+        rows = map(self._distributions, self._chunks(own.size))
         divergences = np.concatenate([((row - own) * np.log(row / own)).sum(1) for row in rows])
         others = np.delete(np.arange(len(self._names)), number)
         best = others[largest(-divergences[others], n)]
@@ -184,6 +184,10 @@ class AuthorFit(SampledFit[ModelT]):
             "author": byline[table.to_numpy().argmax(1)],
         }
         return pd.concat([pd.DataFrame(words), table], axis=1).rename_axis("token")
+
+    def _distributions(self, authors: np.ndarray) -> np.ndarray:
+        """What the authors are compared on."""
+        return self._profiles.distributions(authors)
 
     def _number(self, author: str) -> int:
         if author not in self._names:

@@ -12,6 +12,7 @@ from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places
 from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.generation import Program
+from jaxtext.models.core.topic_names import TopicNames
 from jaxtext.storage import PathLike
 
 if TYPE_CHECKING:
@@ -96,6 +97,11 @@ class HasTopics(HasTopWords, HasTopicWord, Protocol):
     ) -> pd.DataFrame: ...
 
 
+class NamesTopics(HasTopics, Protocol):
+    _naming: TopicNames
+    _kept_tokens: np.ndarray
+
+
 class ComparesChains(HasTopics, HasChains, Protocol):
     def topics(self) -> pd.DataFrame:
         """A row a topic, with ``stability`` and ``chains`` if the chains' topics are matched."""
@@ -176,8 +182,18 @@ def has_trends(fit: HasTopics) -> bool:
     """Whether enough documents are dated to give the topics slopes."""
     if (time := fit.corpus.time) is None:
         return False
-    dated = time[~pd.isna(time) & (fit.corpus.lengths > 0)]
+    dated = time[~pd.isna(time) & (kept_tokens(fit) > 0)]
     return len(dated) >= 3 and len(np.unique(dated)) > 1
+
+
+def topic_names(fit: HasTopicWord) -> TopicNames:
+    """What the fit's topics are called, if anything."""
+    return fit._naming if offers(fit, NamesTopics) else TopicNames((None,) * len(fit.topic_word))
+
+
+def kept_tokens(fit: HasTopics) -> np.ndarray:
+    """Each training document's tokens, less those of dropped topics."""
+    return fit._kept_tokens if offers(fit, NamesTopics) else fit.corpus.lengths
 
 
 def stability(fit: Fitted) -> pd.DataFrame | None:

@@ -64,6 +64,10 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             return super()._batch_key(plan)
         return type(self), self.num_topics
 
+    def _topic_names(self) -> tuple[str, ...]:
+        """The names of the leading topics."""
+        return ()
+
     def _num_mixtures(self, corpus: Corpus) -> int:
         """Rows of all the tables that have a column a topic, the words' aside."""
         return len(corpus)

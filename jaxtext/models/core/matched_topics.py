@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, cast
 from weakref import WeakKeyDictionary
@@ -16,19 +16,22 @@ from jaxtext.inference.alignment import GOOD_OVERLAP, Alignment, align, match
 from jaxtext.inference.diagnostics import ConvergenceWarning
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, frozen, normalised
+from jaxtext.models.core.curated_topics import CuratedTopics
+from jaxtext.models.core.curation import Curation
 from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
 from jaxtext.models.core.generation import generator
 from jaxtext.models.core.posterior import Posterior, check_size, further_draws
 from jaxtext.models.core.sampled import SampledFit
-from jaxtext.models.core.topic_queries import TopicQueries, topic_index
+from jaxtext.models.core.topic_queries import topic_index
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.storage import PathLike, Record
 
 _MAX_LISTED = 12
-# By run, as the fits of its single chains need the same one.
-_ALIGNMENTS: WeakKeyDictionary[Run, Alignment] = WeakKeyDictionary()
+# By run and reference chain, as the fits of single chains need the same one.
+_ALIGNMENTS: WeakKeyDictionary[Run, dict[int, Alignment]] = WeakKeyDictionary()
 
 
-def _listed(topics: Iterable[int]) -> str:
+def listed(topics: Iterable[object]) -> str:
     names = [str(topic) for topic in topics]
     return ", ".join(names[:_MAX_LISTED]) + (", ..." if len(names) > _MAX_LISTED else "")
 
@@ -36,21 +39,57 @@ def _listed(topics: Iterable[int]) -> str:
 def _warn_of_poor_matches(overlap: np.ndarray, subject: str, advice: str, stacklevel: int) -> None:
     if len(poor := np.flatnonzero(overlap < GOOD_OVERLAP)):
         message = (
-            f"{subject} no good counterpart of topic {_listed(poor)}: another topic takes that "
+            f"{subject} no good counterpart of topic {listed(poor)}: another topic takes that "
             f"number. See {advice}."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MatchedTopics(TopicQueries, SampledFit[ModelT]):
-    """Every chain's topics are matched to the best chain's, and numbered as those are."""
+class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
+    """Every chain's topics are matched to the best chain's, and numbered as those are.
+
+    Public results are in the topics that are shown, which may be merged or fewer. ``_mean``,
+    ``_alignment`` and all of ``_whole`` are in the topics that are sampled.
+    """
+
+    _curation: Curation | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def _shown(self) -> Curation:
+        return self._curation or self._as_sampled()
+
+    def _as_sampled(self) -> Curation:
+        model = cast("FlatTopicModel[Self]", self.model)
+        return Curation.plain(self.best_chain, int(model.num_topics), model._topic_names())
+
+    @property
+    def _whole(self) -> Self:
+        return replace(self, _curation=self._as_sampled()) if self._shown.regroups else self
+
+    def _curated(self, curation: Curation) -> Self:
+        return replace(self, _curation=curation)
+
+    @property
+    def best_chain(self) -> int:
+        """The chain with the highest mean log joint, or that had it when the fit was curated."""
+        return super().best_chain if self._curation is None else self._curation.chain
 
     @property
     def _alignment(self) -> Alignment:
-        if self._run not in _ALIGNMENTS:
-            _ALIGNMENTS[self._run] = align(self._run.means["topic_word"], self.best_chain)
-        return _ALIGNMENTS[self._run]
+        known = _ALIGNMENTS.setdefault(self._run, {})
+        if self.best_chain not in known:
+            known[self.best_chain] = align(self._run.means["topic_word"], self.best_chain)
+        return known[self.best_chain]
+
+    @cached_property
+    def _similarity(self) -> np.ndarray:
+        """Chains x shown topics: what each shares with the best chain's."""
+        if not self._shown.regroups:
+            return self._alignment.similarity
+        best = self._view(self.best_chain).topic_word
+        views = map(self._view, range(self.num_chains))
+        return np.array([np.minimum(best, view.topic_word).sum(1) for view in views]).clip(max=1)
 
     def _mean(self, name: str, topic_axis: int | None = -1) -> np.ndarray:
         """A running mean of the described chain, with its topics in the common order."""
@@ -65,7 +104,7 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
         Warns of topics that have no good counterpart in that chain.
         """
         view = super().chain(number)
-        overlap, advice = self._alignment.similarity[number], "the overlap column of its topics()"
+        overlap, advice = self._similarity[number], "the overlap column of its topics()"
         _warn_of_poor_matches(overlap, f"Chain {number} has", advice, stacklevel=2)
         return view
 
@@ -75,28 +114,31 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
     def _other_doc_topics(self) -> Iterator[np.ndarray]:
         for chain in self._pooled_chains:
             if chain != self._chain:
-                found = self._alignment.similarity[chain] >= GOOD_OVERLAP
+                found = self._similarity[chain] >= GOOD_OVERLAP
                 yield np.where(found, self._view(chain).doc_topic, np.nan)
 
     @cached_property
     def topic_word(self) -> np.ndarray:
         """Topics x words: the posterior mean, over the chain's draws."""
-        return normalised(self._mean("topic_word", topic_axis=0))
+        sampled = normalised(self._mean("topic_word", topic_axis=0))
+        if not self._shown.regroups:
+            return sampled
+        return self._shown.topics(sampled, self._mean("topic_share"))
 
     @cached_property
     def doc_topic(self) -> np.ndarray:
         """Training documents x topics: the posterior mean, over the chain's draws."""
-        return normalised(self._mean("doc_topic"))
+        return normalised(self._shown.mixtures(self._mean("doc_topic")))
 
     @property
     def topic_share(self) -> np.ndarray:
         """Each topic's share of the training tokens."""
-        return normalised(self._mean("topic_share"))
+        return normalised(self._shown.mixtures(self._mean("topic_share")))
 
     @property
     def alpha(self) -> np.ndarray:
         """The prior count of each topic: its posterior mean, if learned."""
-        return frozen(self._mean("alpha").astype(np.float64))
+        return frozen(self._shown.sums(self._mean("alpha").astype(np.float64)))
 
     @property
     def beta(self) -> float:
@@ -107,11 +149,11 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
     def assignments(self) -> np.ndarray:
         """Chains x tokens: each token's topic after the last sweep, in corpus order.
 
-        Warns of topics that have no good counterpart in some chain.
+        A dropped topic is -1. Warns of topics that have no good counterpart in some chain.
         """
-        overlap = self._alignment.similarity.min(0)
+        overlap = self._similarity.min(0)
         _warn_of_poor_matches(overlap, "Some chain has", "fit.topics()", stacklevel=3)
-        numbers = np.argsort(self._alignment.order).astype(np.int32)
+        numbers = self._shown.numbers[np.argsort(self._alignment.order)]
         return frozen(np.take_along_axis(numbers, self._run.state["assignments"], axis=1))
 
     def topics(self, n: int = 10) -> pd.DataFrame:
@@ -120,9 +162,10 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
         ``stability`` is the probability that the best chain's topic shares with its match in
         another chain, averaged over those chains: 1 if they are identical, and NaN with only one
         chain. ``chains`` counts those, the best included, where it shares half or more. For
-        ``fit.chain(i)``, ``overlap`` is what its own topic shares with the best chain's.
+        ``fit.chain(i)``, ``overlap`` is what its own topic shares with the best chain's. Once
+        topics are merged or dropped, ``parts`` gives the numbers that each had before.
         """
-        similarity = self._alignment.similarity
+        similarity = self._similarity
         others = np.delete(similarity, self.best_chain, axis=0)
         columns = {
             "share": self.topic_share,
@@ -132,7 +175,9 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
         }
         if self._chosen_chain is not None:
             columns["overlap"] = similarity[self._chosen_chain]
-        return pd.DataFrame(columns, topic_index(len(self.topic_word)))
+        if len(self._shown.groups) < self._shown.num_sampled:
+            columns["parts"] = [" ".join(map(str, group)) for group in self._shown.groups]
+        return self._naming.beside(pd.DataFrame(columns, topic_index(len(self.topic_word))))
 
     def posterior(
         self,
@@ -170,12 +215,17 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
             warnings.warn(verdict, ConvergenceWarning, stacklevel=2)
         chains = self._pooled_chains if all_chains else [self._chain]
         draws = further_draws(model, corpus, self._run, chains, num_draws, thin, rng, progress)
+        shown, sampled = self._shown, self._whole.topic_word
         for row, (chain, draw) in enumerate(draws):
-            counts = count_pairs(draw["assignments"], corpus.words, shape) + float(draw["beta"])
-            _, order, overlap[row] = match(self.topic_word, normalised(counts))
-            numbers[row], arrays["topic_word"][row] = chain, dirichlet_rows(rng, counts[order])
+            counts = count_pairs(draw["assignments"], corpus.words, sampled.shape)
+            sizes, counts = counts.sum(1), counts + float(draw["beta"])
+            order = match(sampled, normalised(counts)).other
+            means = shown.topics(normalised(counts[order]), sizes[order])
+            numbers[row], overlap[row] = chain, np.minimum(self.topic_word, means).sum(1).clip(0, 1)
+            topic_word = dirichlet_rows(rng, counts[order])
+            arrays["topic_word"][row] = shown.topics(topic_word, sizes[order])
             for name, mixtures in self._draw_mixtures(draw, rng).items():
-                arrays[name][row] = mixtures[:, order]
+                arrays[name][row] = shown.mixtures(mixtures[:, order])
         _warn_of_poor_matches(overlap.min(0), "Some draws have", "their overlap", stacklevel=2)
         return Posterior(chain=numbers, overlap=overlap, **arrays)
 
@@ -202,5 +252,47 @@ class MatchedTopics(TopicQueries, SampledFit[ModelT]):
             "both chains" if self._run.num_chains == 2 else f"all {self._run.num_chains} chains"
         )
         if alone := list(chains.index[chains == 1]):
-            summary += f" and {len(alone)} in no other ({_listed(alone)})"
+            summary += f" and {len(alone)} in no other ({listed(alone)})"
         return f"{summary}; fit.topics() gives each one's stability."
+
+    def resume(
+        self,
+        extra_sweeps: int | None = None,
+        *,
+        checkpoint: PathLike | None = None,
+        progress: bool | None = None,
+    ) -> Self:
+        """Go on sampling, to the same result as an unbroken run with the same burn-in.
+
+        A curated fit goes on describing the same chain, so its numbers and names hold. It warns
+        if a topic has turned into another.
+
+        Args:
+            extra_sweeps: How many more sweeps; by default, those that a stopped run still lacks.
+            checkpoint: A run file to keep up to date: a new one, or one of this same run.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        longer = super().resume(extra_sweeps, checkpoint=checkpoint, progress=progress)
+        if self._curation is not None:
+            longer._warn_of_changes(np.minimum(self.topic_word, longer.topic_word).sum(1))
+        return longer
+
+    def _warn_of_changes(self, overlap: np.ndarray) -> None:
+        if len(changed := np.flatnonzero(overlap < GOOD_OVERLAP)):
+            warnings.warn(
+                f"Topic {listed(self._naming.given[k] or k for k in changed)} now shares under "
+                "half of its words' probability with what it was: check what you call it.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _result_record(self) -> Record:
+        curation = {} if self._curation is None else {"curation": self._curation.to_record()}
+        return super()._result_record() | curation
+
+    def _restored(self, result: Record) -> Self:
+        fit = self
+        if "curation" in result:
+            sizes = self.num_chains, self._shown.num_sampled
+            fit = replace(self, _curation=Curation.from_record(result["curation"], *sizes))
+        return super(MatchedTopics, fit)._restored(result)

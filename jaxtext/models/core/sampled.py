@@ -110,9 +110,8 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         run = Run(int(options.seed), schedule, plan.to_record(), state={})
         checkpoint = Checkpoint.at(checkpoint)
         if not overwrite:
-            run = (
-                self._checkpointed(checkpoint, corpus, run, num_chains, options.left_open()) or run
-            )
+            left_open = options.left_open()
+            run = self._checkpointed(checkpoint, corpus, run, num_chains, left_open) or run
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
 
     def _batch_key(self, plan: PlanT) -> Hashable:
@@ -187,10 +186,12 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         job: Run,
         num_chains: int,
         left_open: Collection[str] = (),
+        curated: bool = False,
     ) -> Run | None:
         """The run that a checkpoint already holds of this job, if any.
 
         Its plan may differ in the parts ``left_open``, as another machine or release chose them.
+        Unless the job is ``curated``, it must not replace a run that is.
         """
         if path is None or not Path(path).exists():
             return None
@@ -202,6 +203,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             or fingerprint(record["model"], record["settings"], record["corpus"])
             != fingerprint(self._name, self._settings(), corpus._to_record())
             or stored.num_chains != num_chains
+            or ("curation" in record["result"] and not curated)
             or self._identity(stored, left_open) != self._identity(job, left_open)
         ):
             if stored and stored.sweeps_done < stored.schedule.num_sweeps:
@@ -337,7 +339,8 @@ class SampledFit(Fit[ModelT]):
             total = run.sweeps_done + extra_sweeps
             run = replace(run, schedule=replace(run.schedule, num_sweeps=total))
         checkpoint = Checkpoint.at(checkpoint)
-        self.model._checkpointed(checkpoint, self.corpus, run, run.num_chains)
+        curated = "curation" in self._result_record()
+        self.model._checkpointed(checkpoint, self.corpus, run, run.num_chains, curated=curated)
         return self.model._sample(
             self.corpus,
             run,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -12,6 +13,7 @@ from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.alignment import match_by_overlap
 from jaxtext.models.core import time_series
 from jaxtext.models.core.base import document_index
+from jaxtext.models.core.topic_names import Topic, TopicNames
 
 _SNIPPET_CHARACTERS = 120
 
@@ -51,7 +53,7 @@ def word_number(corpus: Corpus, word: str) -> int:
 
 def ranked_documents(corpus: Corpus, scores: np.ndarray, n: int) -> pd.DataFrame:
     """The n documents that score highest, with the start of their text. Empty ones never do."""
-    candidates = np.flatnonzero(corpus.lengths)
+    candidates = np.flatnonzero((corpus.lengths > 0) & ~np.isnan(scores))
     best = candidates[largest(scores[candidates], n)]
     table = pd.DataFrame({"id": [corpus.ids[doc] for doc in best], "score": scores[best]})
     if corpus.texts is not None:
@@ -84,36 +86,69 @@ class TopicQueries(ABC):
         """Each topic's share of the training tokens."""
         return self.corpus.lengths @ self.doc_topic / self.corpus.num_tokens
 
+    @property
+    def topic_names(self) -> tuple[str, ...]:
+        """Each topic's name, which serves wherever its number does; ``topic_3`` if it has none."""
+        return self._naming.labels
+
+    @property
+    def _naming(self) -> TopicNames:
+        return TopicNames((None,) * len(self.topic_word))
+
+    @property
+    def _kept_tokens(self) -> np.ndarray:
+        """Each training document's tokens, less those of dropped topics. With 0 it is empty."""
+        return self.corpus.lengths
+
+    @property
+    def _dated(self) -> Corpus:
+        """The corpus, with no time for a document that has nothing left."""
+        corpus, emptied = self.corpus, (self._kept_tokens == 0) & (self.corpus.lengths > 0)
+        if corpus.time is None or not emptied.any():
+            return corpus
+        gap = np.array(None, corpus.time.dtype)
+        return replace(corpus, time=np.where(emptied, gap, corpus.time))
+
+    def _ranked(self, scores: np.ndarray, n: int) -> pd.DataFrame:
+        return ranked_documents(self.corpus, np.where(self._kept_tokens, scores, np.nan), n)
+
     def top_words(self, n: int = 10) -> pd.DataFrame:
         """The n most probable words of each topic: a row a topic, a column a rank."""
         best = largest(self.topic_word, n)
         words = np.array(self.corpus.vocabulary, dtype=object)[best]
-        return pd.DataFrame(words, topic_index(len(best)), ranks(best.shape[1]))
+        return pd.DataFrame(words, self._naming.index, ranks(best.shape[1]))
 
-    def top_documents(self, topic: int, n: int = 10) -> pd.DataFrame:
+    def top_documents(self, topic: Topic, n: int = 10) -> pd.DataFrame:
         """The training documents in which a topic has the largest share, given as ``score``."""
-        check_count("topic", topic, minimum=0, maximum=len(self.topic_word) - 1)
-        return ranked_documents(self.corpus, self.doc_topic[:, topic], n)
+        return self._ranked(self.doc_topic[:, self._naming.number(topic)], n)
 
     def document_topics(self, documents: Documents | None = None) -> pd.DataFrame:
         """The topics of the training documents, or of new ones, with a row for each.
 
         ``tokens`` counts the words used. Where ``empty`` is true there were none, and the row
-        holds what the prior expects.
+        holds what the prior expects. If topics were dropped, ``dropped`` is their share of the
+        tokens, and a document that had no others is ``empty`` too.
         """
+        return self._document_table(documents)
+
+    def _document_table(self, documents: Documents | None) -> pd.DataFrame:
+        return self._mixture_table(*self._mixtures_of(documents))
+
+    def _mixtures_of(self, documents: Documents | None) -> tuple[Corpus, np.ndarray]:
         if documents is None:
-            corpus, shares = self.corpus, self.doc_topic
-        else:
-            corpus = self.corpus._encode(documents)[0]
-            shares = self.transform(corpus)
+            return self.corpus, self.doc_topic
+        corpus = self.corpus._encode(documents)[0]
+        return corpus, self.transform(corpus)
+
+    def _mixture_table(self, corpus: Corpus, shares: np.ndarray) -> pd.DataFrame:
         index = document_index(corpus)
         facts = {
             "tokens": corpus.lengths,
             "empty": corpus.lengths == 0,
             "top_topic": shares.argmax(1),
         }
-        names = [f"topic_{topic}" for topic in range(shares.shape[1])]
-        return pd.concat([pd.DataFrame(facts, index), pd.DataFrame(shares, index, names)], axis=1)
+        table = self._naming.beside(pd.DataFrame(facts, index), "top_topic")
+        return pd.concat([table, pd.DataFrame(shares, index, self._naming.headings)], axis=1)
 
     def search(self, query: str, n: int = 10) -> pd.DataFrame:
         """The training documents whose topics make the query most probable.
@@ -125,7 +160,7 @@ class TopicQueries(ABC):
         scores = np.zeros(len(self.corpus))
         for word, repeats in zip(*np.unique(words, return_counts=True), strict=True):
             scores += repeats * np.log(self.doc_topic @ self.topic_word[:, word])
-        return ranked_documents(self.corpus, scores / len(words), n)
+        return self._ranked(scores / len(words), n)
 
     def associations(self, word: str, n: int = 10) -> pd.DataFrame:
         """The words w most likely to come from the same topic as a word, with p(w | word)."""
@@ -151,7 +186,7 @@ class TopicQueries(ABC):
         if not (shared := places >= 0).any():
             raise ValueError("The two fits share no word: tokenise their corpora alike.")
         pairs = match_by_overlap(self.topic_word[:, shared], other.topic_word[:, places[shared]])
-        return pd.DataFrame(pairs._asdict())
+        return other._naming.beside(self._naming.beside(pd.DataFrame(pairs._asdict())), "other")
 
     def topics_over_time(
         self, period: str | float | None = None, *, intervals: bool = False
@@ -167,8 +202,10 @@ class TopicQueries(ABC):
                 ``documents``, and ``low``, ``high``, ``chains`` and ``doubt`` as in ``trends``.
         """
         if intervals:
-            return time_series.intervals_by_period(self.corpus, self._all_doc_topics(), period)
-        return time_series.shares_by_period(self.corpus, self.doc_topic, period)
+            table = time_series.intervals_by_period(self._dated, self._all_doc_topics(), period)
+            return self._naming.beside(table)
+        table = time_series.shares_by_period(self._dated, self.doc_topic, period)
+        return table.set_axis(self._naming.index, axis=1)
 
     def trends(self) -> pd.DataFrame:
         """Topics from the fastest rising to the fastest falling.
@@ -179,9 +216,9 @@ class TopicQueries(ABC):
         topic, and ``trend`` is "flat" if they hold 0. ``doubt`` is empty if every chain has the
         topic and they agree, and otherwise says what is wrong.
         """
-        table = time_series.slopes(self.corpus, self._all_doc_topics())
+        table = time_series.slopes(self._dated, self._all_doc_topics())
         table.insert(3, "words", self._topic_labels(6))
-        return table.sort_values("slope", ascending=False, kind="stable")
+        return self._naming.beside(table).sort_values("slope", ascending=False, kind="stable")
 
     @abstractmethod
     def _other_doc_topics(self) -> Iterator[np.ndarray]:

@@ -19,6 +19,7 @@ from jaxtext.models.core.base import ModelT, check_stored, document_index, norma
 from jaxtext.models.core.fixed_topics import document_words, map_documents
 from jaxtext.models.core.generation import draw_from_rows, with_words
 from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_names import TopicNames
 from jaxtext.models.core.topic_queries import TopicQueries, topic_index
 from jaxtext.models.graphs import export
 from jaxtext.models.graphs.layers import LayeredModel
@@ -119,6 +120,12 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         slots, numbers = self._outline.slots, np.full(len(self._outline.depths) + 1, -1)
         numbers[slots] = np.arange(len(slots))
         return numbers
+
+    @property
+    def _naming(self) -> TopicNames:
+        """The nodes' labels, which the tables of a graph have their own columns for."""
+        names = (self._outline.names.get(slot) for slot in self._outline.slots)
+        return TopicNames(tuple(None if n is None else str(n) for n in names), in_tables=False)
 
     @cached_property
     def topic_word(self) -> np.ndarray:

@@ -96,6 +96,8 @@ class LDAFit(MatchedTopics[LDA]):
         Args:
             documents: A corpus, texts, token lists or one text. Words are matched by spelling.
         """
+        if self._shown.regroups:
+            return self._shown.mixtures(self._whole.transform(documents)).copy()
         corpus, _ = self.corpus._encode(documents)
         return FixedTopics(self.topic_word).mixtures(self.alpha, corpus)
 

@@ -33,7 +33,7 @@ def topic_section(fit: can.HasTopics) -> Json:
     circles = bubbles(topic_word[ids], share[ids])
     nearness = 1 - squared_distances(topic_word[ids])
     np.fill_diagonal(nearness, -np.inf)
-    filled = np.flatnonzero(corpus.lengths)
+    filled = np.flatnonzero(can.kept_tokens(fit))
     entries = []
     for row, topic in enumerate(ids.tolist()):
         docs = filled[best(fit.doc_topic[filled, topic], passages.per_entry)]
@@ -42,7 +42,7 @@ def topic_section(fit: can.HasTopics) -> Json:
             ranked_words(corpus.vocabulary, topic_word[topic], overall)
             | {
                 "id": topic,
-                "name": _node_name(fit, topic),
+                "name": _name(fit, topic),
                 "size": rounded([share[topic]])[0],
                 "measures": rounded(measures.iloc[topic]),
                 "circle": rounded(circles[row]),
@@ -61,7 +61,7 @@ def topic_section(fit: can.HasTopics) -> Json:
         "total": len(topic_word),
         "sizeIs": "share of tokens",
         "about": "A topic is a set of words that tend to occur together. Numbers are the same in "
-        "every table, plot and export.",
+        "every table, plot and export." + _dropped(fit),
         "documentsTitle": "Documents where it is strongest",
         "measures": list(measures),
         "entries": entries,
@@ -70,8 +70,14 @@ def topic_section(fit: can.HasTopics) -> Json:
     return section | (_trends(fit, entries) if can.has_trends(fit) else {})
 
 
+def _dropped(fit: can.HasTopics) -> str:
+    if not (share := 1 - can.kept_tokens(fit).sum() / fit.corpus.num_tokens):
+        return ""
+    return f" Dropped topics hold {percent(share)} of the tokens, and shares are of the rest."
+
+
 def _measures(fit: can.HasTopics) -> pd.DataFrame:
-    table = pd.DataFrame({"exclusivity": exclusivity(fit)})
+    table = pd.DataFrame({"exclusivity": exclusivity(fit).to_numpy()})
     if fit.corpus.num_tokens <= _MAX_TOKENS_FOR_COHERENCE:
         # After a split, an unused topic's top words may all be in the other part.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -108,8 +114,10 @@ def _author_links(fit: can.HasTopics, topic: int) -> list[Json]:
     return [{"title": "Who writes it", "to": "authors", "rows": listed}]
 
 
-def _node_name(fit: can.HasTopics, topic: int) -> str:
-    name = fit.graph.nodes.get(topic, {}).get("name") if offers(fit, can.HasGraph) else None
+def _name(fit: can.HasTopics, topic: int) -> str:
+    name = can.topic_names(fit).given[topic]
+    if offers(fit, can.HasGraph):
+        name = fit.graph.nodes.get(topic, {}).get("name", name)
     return "" if name is None else clipped(name)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from jaxtext._checks import check_choice, check_count
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, needs
+from jaxtext.models.core.topic_names import Topic, TopicNames
 from jaxtext.report.page.values import best, clipped
 from jaxtext.report.page.words import by_relevance, word_label
 from jaxtext.report.plots.axes import as_percent, axes_or_new
@@ -22,7 +23,7 @@ _NUM_TRENDS = 3
 
 
 def plot_topics(
-    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
+    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[Topic] | None = None
 ) -> "Axes":
     """A bar for each topic's share of the tokens, beside its top words.
 
@@ -40,13 +41,13 @@ def plot_topics(
 
 
 def plot_words(
-    fit: Fitted, topic: int, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
+    fit: Fitted, topic: Topic, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
 ) -> "Axes":
     """One topic's top words, with their probability in it and in the whole corpus.
 
     Args:
         fit: A fit with topics.
-        topic: Its number.
+        topic: Its number or name.
         ax: Where to draw; by default a new figure.
         n: How many words.
         relevance: The report's slider: 1 ranks words by probability, and 0 by how far that
@@ -56,10 +57,12 @@ def plot_words(
     check_count("n", n)
     if not 0 <= relevance <= 1:
         raise ValueError(f"relevance must lie between 0 and 1, not {relevance!r}.")
-    own, overall = fit.topic_word[_checked(fit, [topic])[0]], fit.topic_share @ fit.topic_word
+    names = can.topic_names(fit)
+    topic = names.number(topic)
+    own, overall = fit.topic_word[topic], fit.topic_share @ fit.topic_word
     words = by_relevance(own, overall, relevance, n)
     labels = [_literal(clipped(fit.corpus.vocabulary[word], 40)) for word in words]
-    ax = _bars(ax, labels, own[words], label=f"Topic {topic}")
+    ax = _bars(ax, labels, own[words], label=f"Topic {_title(names, topic)}")
     ax.barh(range(len(words)), overall[words], 0.25, color="0.75", label="Whole corpus")
     ax.set_xlabel("Probability")
     as_percent(ax.xaxis)
@@ -72,16 +75,16 @@ def plot_topic_map(fit: Fitted, ax: "Axes | None" = None) -> "Axes":
     fit = needs(fit, can.HasTopics, "plot_topic_map", "topics")
     from matplotlib.patches import Circle
 
-    ax = axes_or_new(ax, figsize=(6, 6))
+    ax, names = axes_or_new(ax, figsize=(6, 6)), can.topic_names(fit)
     for topic, (x, y, radius) in enumerate(bubbles(fit.topic_word, fit.topic_share)):
         ax.add_patch(Circle((x, y), radius, color="C0", alpha=0.25))
-        ax.text(x, y, str(topic), ha="center", va="center", fontsize="x-small")
+        ax.text(x, y, _title(names, topic, "\n", 20), ha="center", va="center", fontsize="x-small")
     ax.set(xlim=(-1.02, 1.02), ylim=(-1.02, 1.02), xticks=[], yticks=[], aspect="equal")
     return ax
 
 
 def plot_stability(
-    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[int] | None = None
+    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[Topic] | None = None
 ) -> "Axes":
     """How well each topic recurs across chains; orange ones are missing from some chain.
 
@@ -108,7 +111,7 @@ def plot_trends(
     fit: Fitted,
     ax: "Axes | None" = None,
     *,
-    topics: Iterable[int] | None = None,
+    topics: Iterable[Topic] | None = None,
     period: str | float | None = None,
 ) -> "Axes":
     """Topics' shares over time: rising ones solid, falling ones dashed and flat ones dotted.
@@ -160,11 +163,8 @@ def plot_traces(fit: Fitted, ax: "Axes | None" = None, *, quantity: str = "log_j
     return ax
 
 
-def _checked(fit: can.HasTopics, topics: Iterable[int]) -> np.ndarray:
-    listed = list(topics) if isinstance(topics, Iterable) else [topics]
-    for topic in listed:
-        check_count("topic", topic, minimum=0, maximum=len(fit.topic_word) - 1)
-    return np.array(listed, int)
+def _checked(fit: can.HasTopics, topics: Iterable[Topic]) -> np.ndarray:
+    return np.array(can.topic_names(fit).numbers(topics), int)
 
 
 def _literal(text: str) -> str:
@@ -172,9 +172,16 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def _title(names: TopicNames, topic: int, gap: str = " ", limit: int = 40) -> str:
+    """A topic's number, then any name. Coming first, the number keeps a "_name" in legends."""
+    name = names.given[topic]
+    return f"{topic}{gap}{_literal(clipped(name, limit))}" if name else str(topic)
+
+
 def _labels(fit: can.HasTopics, ids: np.ndarray, n: int = 5) -> list[str]:
     words = (word_label(fit.corpus.vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
-    return [f"{k}: {_literal(clipped(text, 50))}" for k, text in zip(ids, words, strict=True)]
+    names, texts = can.topic_names(fit), (_literal(clipped(text, 50)) for text in words)
+    return [f"{_title(names, k)}: {text}" for k, text in zip(ids, texts, strict=True)]
 
 
 def _bars(

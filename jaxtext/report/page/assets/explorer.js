@@ -234,7 +234,8 @@ class Explorer {
     }
     const key = legend.map(([id, share], slot) => {
       const entry = this.entries.get(id);
-      const words = entry && slot > 0 ? this.label(entry).split(" ").slice(0, 2).join(" ") : "";
+      const first = entry && slot > 0 ? this.label(entry).split(" ").slice(0, 2).join(" ") : "";
+      const words = entry?.name || first;
       const click = entry && (() => reveal(this.section.key, id));
       const attributes = { class: `chip colour-${slot + 1}`, click };
       return h("button", attributes, h("b", {}, `Topic ${id}`), ` ${words} ${share}`);
