@@ -31,7 +31,7 @@ nav:
   - Guides:
       - corpora.md
       - topics.md
-      - Curating topics: curation.md
+      - curation.md
       - authors.md
       - sentence-roles.md
       - concept-graphs.md
