@@ -139,6 +139,7 @@ def test_a_topic_keeps_its_number_on_the_map_and_in_documents_and_trends(show):
     assert {"Robin", "Wren"} <= coloured <= {w.title() for w in [*planted.THEMES["birds"], "thing"]}
     assert page.texts(".passage")[0] == fit.corpus.texts[fit.doc_topic[:, 0].argmax()]
     assert page.texts("#trends .id") == [str(planted.topic_of(t)) for t in ("fruit", "tools")]
+    assert len(page.texts("#trends .band")) == 2
     assert sorted(page.texts("#stability .id")) == ["0", "1", "2"]
     page.click("#trends .row")
     assert page.texts("#topics h3") == [f"Topic {planted.topic_of('fruit')}"]
