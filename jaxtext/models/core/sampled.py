@@ -200,7 +200,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         if (
             stored is None
             or stored.sweeps_done > job.schedule.num_sweeps
-            or fingerprint(record["model"], record["settings"], record["corpus"])
+            or fingerprint(record["model"], record["settings"], _as_of_today(record["corpus"]))
             != fingerprint(self._name, self._settings(), corpus._to_record())
             or stored.num_chains != num_chains
             or ("curation" in record["result"] and not curated)
@@ -223,6 +223,11 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             k: value for k, value in self._plan_of(run).to_record().items() if k not in left_open
         }
         return run.seed, run.schedule.burn_in, run.schedule.thin, plan
+
+
+def _as_of_today(corpus: Record) -> Record:
+    """A stored corpus, with the defaults of any keys that were added since it was written."""
+    return Corpus._from_record(corpus)._to_record()
 
 
 def fingerprint(*records: object) -> str:
