@@ -46,7 +46,7 @@ def test_a_program_renders(name):
 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "lsa"])
 def test_a_simulated_corpus_has_the_same_documents_and_other_words(name):
-    fit = jt.load(SAVED / "format-1" / f"{name}.jaxtext")
+    fit = jt.load(min(SAVED.glob(f"*/{name}.jaxtext")))
     corpus, simulated = fit.corpus, fit.simulate(seed=3)
     for kept in "offsets", "vocabulary", "ids", "authors", "time":
         np.testing.assert_equal(getattr(simulated, kept), getattr(corpus, kept))

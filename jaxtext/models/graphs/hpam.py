@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from scipy import special
@@ -22,12 +22,14 @@ from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep, jax_layout, numba_layout
 from jaxtext.models.graphs import layers, queries
 from jaxtext.ops.cpu.random import dirichlet_rows
-from jaxtext.samplers.graphs import cpu_hpam, hpam
+from jaxtext.samplers.graphs import cpu_hpam
 from jaxtext.samplers.held_out import cpu_hpam as held_out
 from jaxtext.samplers.host_kernel import HostKernel
-from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
 from jaxtext.samplers.sweep.settings import assignment_dtype
+
+if TYPE_CHECKING:
+    from jaxtext.samplers.kernel import Kernel
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
@@ -90,12 +92,14 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
         chains = {"per_chain": 16 * (cells + corpus.num_tokens), "num_chains": num_chains}
         check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple[Kernel | HostKernel, object]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
         if plan.engine == "numba":
             hyperpriors = Hyperpriors(float(self.alpha), float(self.beta), plan.update_priors_every)
             return cpu_hpam.KERNEL, cpu_hpam.Data(
                 numba_layout(corpus, self._size, plan), hyperpriors
             )
+        from jaxtext.samplers.graphs import hpam
+
         layout = jax_layout(corpus, self._size, plan)
         priors = np.float32(self.alpha), np.float32(self.beta)
         return hpam.KERNEL, hpam.Data(layout, *priors, plan.update_priors_every)

@@ -43,8 +43,8 @@ class LayeredModel(SampledModel[FitT, PlanT]):
     def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
         cells = (corpus.num_words + len(corpus)) * (len(self._depths) - 1)
         advice = "run fewer chains, lower width, or prune the vocabulary with min_count"
-        per_chain = 24 * cells + 16 * corpus.num_tokens
-        check_memory(16 * corpus.num_tokens, advice, per_chain=per_chain, num_chains=num_chains)
+        chains = {"per_chain": 24 * cells + 16 * corpus.num_tokens, "num_chains": num_chains}
+        check_memory(16 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
     def _check_paths(self, corpus: Corpus, draw: Arrays, num_chains: int) -> None:
         """Refuse loaded paths that are not paths, or tokens that are off them."""

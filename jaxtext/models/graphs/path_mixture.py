@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, special
-from scipy.stats import qmc
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from
@@ -55,6 +54,8 @@ def _gauss_beta(size: int, a: float, b: float) -> tuple[np.ndarray, np.ndarray]:
 def _rule(size: int, shapes: tuple[tuple[float, float], ...]) -> tuple[np.ndarray, np.ndarray]:
     """Points x sticks, and log weights: a product rule, or Sobol points in more dimensions."""
     if len(shapes) > MAX_EXACT_STICKS:
+        from scipy.stats import qmc
+
         points = qmc.Sobol(len(shapes), seed=0).random_base2(13)
         sticks = special.betaincinv(*np.transpose(shapes), points).clip(1e-12, 1 - 1e-12)
         return sticks, np.full(len(points), -np.log(len(points)))

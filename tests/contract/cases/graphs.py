@@ -11,6 +11,7 @@ CASES = [
     Case(
         "graph-lda", lambda: jt.GraphLDA(3, 7, graph=[("all", "fruit"), ("all", "tools")]), labelled
     ),
-    Case("hlda", lambda: jt.HLDA(3, 7), corpus),
+    Case("hlda", lambda: jt.HLDA(3, 7), corpus, {"engine": "jax"}),
+    Case("hlda-numba", lambda: jt.HLDA(3, 7), corpus, {"engine": "numba"}),
     Case("hpam", lambda: jt.HPAM(2, num_subtopics=3), corpus, {"engine": "jax", "num_lanes": 4}),
 ]

@@ -1,11 +1,10 @@
 """Labels, graphs and options as users give them."""
 
-import jax
+from types import SimpleNamespace
+
 import networkx as nx
-import numpy as np
 import pandas as pd
 import pytest
-from jax.experimental import multihost_utils
 
 import jaxtext as jt
 from jaxtext.models.core.plans import Options
@@ -90,15 +89,24 @@ def test_labels_that_do_not_fit_are_refused(labels, settings, message):
 
 
 @pytest.mark.parametrize(("processes", "engine"), [(1, "numba"), (2, "jax")])
-def test_hpam_runs_in_jax_when_there_are_several_processes(processes, engine, monkeypatch):
+@pytest.mark.parametrize("model", [jt.HLDA(), jt.HPAM(2)], ids=lambda model: model._name)
+def test_jax_is_the_engine_when_there_are_several_processes(model, processes, engine, monkeypatch):
     monkeypatch.setattr(backend, "on_accelerator", lambda: False)
-    monkeypatch.setattr(jax, "process_count", lambda: processes)
-    monkeypatch.setattr(multihost_utils, "process_allgather", lambda x: np.stack([x, x]))
+    devices = [SimpleNamespace(process_index=index) for index in range(processes)]
+    monkeypatch.setattr(backend, "_surely_one_cpu", lambda: False)
+    monkeypatch.setattr(backend, "devices", lambda: devices)
     corpus = jt.Corpus.from_tokens([["word"]])
-    assert jt.HPAM(2)._plan(corpus, Options(2)).engine == engine
+    assert model._plan(corpus, Options(2)).engine == engine
 
 
-@pytest.mark.parametrize("model", [jt.GraphLDA(), jt.HLDA()], ids=lambda model: model._name)
-def test_a_model_with_one_kernel_refuses_another(model):
+@pytest.mark.parametrize(
+    ("model", "option"),
+    [
+        (jt.GraphLDA(), {"engine": "numba"}),
+        (jt.HLDA(), {"kernel": "lanes"}),
+        (jt.HLDA(), {"num_lanes": 4}),
+    ],
+)
+def test_a_model_with_one_kernel_refuses_another(model, option):
     with pytest.raises(ValueError, match="has one kernel"):
-        model.fit(jt.Corpus.from_tokens([["word"]]), engine="numba")
+        model.fit(jt.Corpus.from_tokens([["word"]]), **option)

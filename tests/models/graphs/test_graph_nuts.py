@@ -21,7 +21,7 @@ WRONG_PRIORS = {
 }
 
 
-def check(model, program):
+def check(model, program, engine):
     class Sampler(type(model)):
         def _start(self, keys, corpus, data):
             # Searching for the start of each chain would be slow.
@@ -32,15 +32,16 @@ def check(model, program):
             return program
 
     sampler = Sampler(**model.get_params())
-    return jt.check_against_nuts(sampler, CORPUS, num_chains=1024, num_sweeps=60)
+    return jt.check_against_nuts(sampler, CORPUS, num_chains=1024, num_sweeps=60, engine=engine)
 
 
 @pytest.mark.parametrize("model", WRONG_PRIORS, ids=lambda model: model._name)
 def test_the_sampler_agrees_with_nuts_but_not_with_a_wrong_prior(model, monkeypatch):
-    monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves both checks.
+    monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves every check.
     program = model.program(CORPUS)
-    right = check(model, program)
-    assert right, f"{right}\n{right.table}"
-    broken = check(replace(model, **WRONG_PRIORS[model]), program)
-    assert not broken.inconclusive
-    assert broken.max_z > broken.threshold
+    for engine in ("jax", "numba") if isinstance(model, jt.HLDA) else ("auto",):
+        right = check(model, program, engine)
+        assert right, f"{engine}: {right}\n{right.table}"
+        broken = check(replace(model, **WRONG_PRIORS[model]), program, engine)
+        assert not broken.inconclusive
+        assert broken.max_z > broken.threshold

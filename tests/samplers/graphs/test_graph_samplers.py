@@ -155,7 +155,8 @@ def renumbered(nodes):
 
 
 @each_start
-def test_hlda_has_the_enumerated_posterior(from_posterior):
+@pytest.mark.parametrize("engine", ["jax", "numba"])
+def test_hlda_has_the_enumerated_posterior(engine, from_posterior):
     """Three documents can fill a layer of two, which rules out the trees with three leaves."""
     corpus, model = jt.Corpus.from_tokens(DOCS), jt.HLDA(3, 2, alpha=0.6, beta=0.3, gamma=1.7)
 
@@ -179,7 +180,7 @@ def test_hlda_has_the_enumerated_posterior(from_posterior):
     first = states[rows_from(probabilities, CHAINS)]
     paths = np.stack([0 * first[:, :3], 1 + first[:, :3], 3 + first[:, 3:6]], axis=2)
     run = (FEW_SWEEPS, {"paths": paths, "levels": first[:, 6:]}) if from_posterior else (25,)
-    state = last_draws(model, corpus, *run)
+    state = last_draws(model, corpus, *run, engine=engine)
     trees = [renumbered(list(p[:, 1])) + renumbered(list(p[:, 2])) for p in state["paths"]]
     draws = np.hstack([trees, state["levels"]])
     for columns in slice(None), slice(6):

@@ -3,8 +3,6 @@
 import numpy as np
 from scipy import sparse
 
-from jaxtext.samplers.graphs.levels import Tokens
-
 _DOCS_PER_LEAF = 4
 _CLUSTER_PASSES = 10
 _LEVEL_PASSES = 5
@@ -25,23 +23,31 @@ def _cluster(rng: np.random.Generator, rows: sparse.csr_array, size: int) -> np.
     return clusters
 
 
-def _first_levels(rng: np.random.Generator, paths: np.ndarray, tokens: Tokens) -> np.ndarray:
+def _first_levels(
+    rng: np.random.Generator, paths: np.ndarray, counts: sparse.csr_array
+) -> np.ndarray:
     """Each token's depth, by a few EM passes: a word goes as high as it is widespread."""
-    _, cells = np.unique(
-        paths[tokens.docs].astype(np.int64) << 32 | np.asarray(tokens.words)[:, None],
-        return_inverse=True,
-    )
-    nodes, cells = paths[tokens.docs], cells.reshape(-1, paths.shape[1])
-    shares = np.full(cells.shape, 1 / paths.shape[1])
+    # A column for each distinct word of each document, as its copies have the same shares.
+    nodes = np.repeat(paths.T.astype(np.intp), np.diff(counts.indptr), axis=1)
+    shares = np.full(nodes.shape, 1 / len(nodes))
     for _ in range(_LEVEL_PASSES):
-        counts, totals = (np.bincount(index.ravel(), shares.ravel()) for index in (cells, nodes))
-        shares = ((counts[cells] - shares).clip(0) + 0.01) / (totals[nodes] + 1)
-        shares /= shares.sum(1, keepdims=True)
-    return (shares.cumsum(1)[:, :-1] < rng.random((len(shares), 1))).sum(1).astype(np.uint8)
+        for layer, share in zip(nodes, shares, strict=True):
+            cells, tokens = (
+                (layer - layer.min()) * counts.shape[1] + counts.indices,
+                share * counts.data,
+            )
+            others = (np.bincount(cells, tokens)[cells] - share).clip(0)
+            share[:] = (others + 0.01) / (np.bincount(layer, tokens)[layer] + 1)
+        shares /= shares.sum(0)
+    points = rng.random(counts.sum())
+    levels = np.zeros(len(points), np.uint8)
+    for edge in shares[:-1].cumsum(0):
+        levels += np.repeat(edge, counts.data) < points
+    return levels
 
 
 def first_tree(
-    rng: np.random.Generator, counts: sparse.csr_array, tokens: Tokens, depth: int, width: int
+    rng: np.random.Generator, counts: sparse.csr_array, depth: int, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Paths that fill at most half of each layer, and the tokens' depths."""
     num_docs = counts.shape[0]
@@ -59,4 +65,4 @@ def first_tree(
             docs = np.flatnonzero(paths[:, j - 1] == parent)
             paths[docs, j] = first + _cluster(rng, rows[docs], branches)
             first += branches
-    return paths, _first_levels(rng, paths, tokens)
+    return paths, _first_levels(rng, paths, counts)
