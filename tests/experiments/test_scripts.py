@@ -16,7 +16,10 @@ RUNS = {
         "--documents 150 --data",
         "gensim",
     ),
-    "benchmarks.concept_graphs": ("--documents 6 --sweeps 1 --widths 2 --data", "| 2 |"),
+    "benchmarks.concept_graphs": (
+        "--documents 6 --sweeps 1 --widths 2 --target 2 --seeds 1 --data",
+        "| 2 |",
+    ),
     "benchmarks.error_rates": ("--documents 20000", "NumPy"),
     "benchmarks.gpu": ("--parts races more --rows 1", "| fused |"),
     "benchmarks.kernels": (
@@ -43,8 +46,8 @@ RUNS = {
     "roles.sentence_roles": ("--parts annotators --data", "|"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
-# benchmarks.lda starts the first, and make test-cuda runs the parts of the second.
-RUN_ELSEWHERE = "benchmarks.libraries", "cuda.launches"
+# Other benchmarks start the first two, and make test-cuda runs the parts of the last.
+RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "cuda.launches"
 
 
 def test_every_script_imports_and_has_a_run():
