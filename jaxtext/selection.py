@@ -180,6 +180,8 @@ def _reason(
         if low < high
         else "The data tell every other number tried from it.",
     ]
+    if best < high == table.index[-1]:
+        parts.append(f"No more than {high} were tried.")
     better = table[told_apart(table) & (table["difference"] < 0)]
     if best == max_topics:
         parts.append("That is the most that the search tries, and more may predict better.")
