@@ -155,10 +155,16 @@ def renumbered(nodes):
 
 
 @each_start
-@pytest.mark.parametrize("engine", ["jax", "numba"])
-def test_hlda_has_the_enumerated_posterior(engine, from_posterior):
-    """Three documents can fill a layer of two, which rules out the trees with three leaves."""
-    corpus, model = jt.Corpus.from_tokens(DOCS), jt.HLDA(3, 2, alpha=0.6, beta=0.3, gamma=1.7)
+@pytest.mark.parametrize(
+    ("engine", "width"),
+    [("jax", 2), pytest.param("jax", 3, marks=SLOW), ("numba", 2), ("numba", 3)],
+)
+def test_hlda_has_the_enumerated_posterior(engine, width, from_posterior):
+    """Three documents can fill a layer of two, which rules out the trees with three leaves.
+
+    Only with room for three does a new branch compete with the leaves of two parents.
+    """
+    corpus, model = jt.Corpus.from_tokens(DOCS), jt.HLDA(3, width, alpha=0.6, beta=0.3, gamma=1.7)
 
     def log_joint(state):
         middles, leaves, depths = list(state[:3]), list(state[3:6]), state[6:]
@@ -175,10 +181,10 @@ def test_hlda_has_the_enumerated_posterior(engine, from_posterior):
         nodes = paths[corpus.docs, depths]
         return total + log_dirichlet_multinomial(nodes, corpus.words, np.full((7, 3), model.beta))
 
-    choices = [[0], range(2), range(2)] * 2 + [range(3)] * corpus.num_tokens
+    choices = [[0], range(width), range(width)] * 2 + [range(3)] * corpus.num_tokens
     states, probabilities = enumerate_posterior(log_joint, choices)
     first = states[rows_from(probabilities, CHAINS)]
-    paths = np.stack([0 * first[:, :3], 1 + first[:, :3], 3 + first[:, 3:6]], axis=2)
+    paths = np.stack([0 * first[:, :3], 1 + first[:, :3], 1 + width + first[:, 3:6]], axis=2)
     run = (FEW_SWEEPS, {"paths": paths, "levels": first[:, 6:]}) if from_posterior else (25,)
     state = last_draws(model, corpus, *run, engine=engine)
     trees = [renumbered(list(p[:, 1])) + renumbered(list(p[:, 2])) for p in state["paths"]]
