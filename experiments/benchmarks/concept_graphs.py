@@ -7,7 +7,8 @@ The part hlda gives the seconds that a new process, with a warm compilation cach
 the held-out score of tomotopy's tree after --target sweeps. Both libraries run one chain on four
 fifths of the articles, with the same priors, depth and cores. A score is the exact log probability
 of the other fifth, for each token, under the last draw's tree. It is checked at a few lengths of
-run, the same for both; ours is a whole new fit each time.
+run, the same for both; ours is a whole new fit each time. Ours starts from clustered documents and
+grows more nodes, which raises its score too, so read the nodes and the time of a sweep beside it.
 """
 
 import resource
