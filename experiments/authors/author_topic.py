@@ -18,7 +18,7 @@ import jaxtext as jt
 from experiments import common
 from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.queries import bylines_of
-from jaxtext.models.core.fixed_topics import FixedTopics, document_words
+from jaxtext.models.core.fixed_topics import FixedTopics
 
 WORDS_SEEN = [0, 4, 16, 64, 256, 512]
 BETA = 0.01
@@ -75,10 +75,7 @@ class GensimFit:
 
     def _log_likelihoods(self, corpus, method, seen, by_draw):
         _, bylines = bylines_of(corpus, self.authors)
-        yield [
-            self.profiles.completion(bylines.of(doc), document_words(corpus, doc), seen[doc])
-            for doc in range(len(corpus))
-        ]
+        yield self.profiles.completions(corpus, bylines, seen)
 
     def _author_scores(self, corpus):
         everyone, words = np.arange(len(self.authors)), np.arange(corpus.num_words)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from jaxtext.corpus.limits import check_expansion, check_size
 from jaxtext.corpus.metadata import is_frame
-from jaxtext.corpus.tokens import Tokens
+from jaxtext.corpus.tokens import Tokens, Vocabulary
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -59,6 +59,8 @@ def count_matrix(tokens: Tokens) -> "sparse.csr_array":
 
 def as_vocabulary(vocabulary: object) -> tuple[str, ...]:
     """Distinct words in id order, from a sequence, a mapping either way or a vectorizer."""
+    if isinstance(vocabulary, Vocabulary):
+        return vocabulary
     if hasattr(vocabulary, "get_feature_names_out"):
         vocabulary = vocabulary.get_feature_names_out()
     if isinstance(vocabulary, Mapping):
@@ -70,7 +72,7 @@ def as_vocabulary(vocabulary: object) -> tuple[str, ...]:
         vocabulary = [pairs[number] for number in range(len(pairs))]
     if isinstance(vocabulary, str | set | frozenset) or not isinstance(vocabulary, Iterable):
         raise ValueError("vocabulary must be a list of words, in the order of their ids.")
-    words = tuple(map(str, vocabulary))
+    words = Vocabulary(map(str, vocabulary))
     check_size(words=len(words))
     if len(set(words)) < len(words):
         word = Counter(words).most_common(1)[0][0]

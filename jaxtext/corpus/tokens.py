@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +21,21 @@ _BLANKS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b
 Chunk = TypeVar("Chunk")
 
 
+class Vocabulary(tuple[str, ...]):
+    """A corpus's words, checked and indexed once, so that new documents do not pay for them."""
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self)}
+
+    def __reduce__(self) -> tuple[type, tuple[tuple[str, ...]]]:
+        return tuple, (tuple(self),)
+
+
+def _numbers(words: Sequence[str]) -> dict[str, int]:
+    return (words if isinstance(words, Vocabulary) else Vocabulary(words)).numbers
+
+
 class Tokens(NamedTuple):
     """Word ids of all rows end to end, where each row starts, and the words' spellings."""
 
@@ -29,12 +45,13 @@ class Tokens(NamedTuple):
 
     def translate(self, vocabulary: Sequence[str]) -> "Tokens":
         """The same rows in another vocabulary, without the words that it lacks."""
-        if tuple(vocabulary) == self.vocabulary:
+        vocabulary = vocabulary if isinstance(vocabulary, tuple) else tuple(vocabulary)
+        if vocabulary == self.vocabulary:
             return self
-        index = {word: number for number, word in enumerate(vocabulary)}
+        index = _numbers(vocabulary)
         mapping = np.array([index.get(word, -1) for word in self.vocabulary], np.int32)
         words = mapping[self.words]
-        return Tokens(words, self.offsets, tuple(vocabulary)).where(words >= 0)
+        return Tokens(words, self.offsets, vocabulary).where(words >= 0)
 
     def where(self, keep: np.ndarray) -> "Tokens":
         """The same rows with only the marked tokens."""
@@ -144,7 +161,7 @@ def index_texts(texts: Iterable[str], tokenizer: Tokenizer, *, filtered: bool) -
 
 def index_by_spelling(texts: Iterable[str], vocabulary: Sequence[str]) -> Tokens:
     """Number the words of texts for a vocabulary whose tokeniser is not known."""
-    known, splitter = set(vocabulary), Tokenizer(lowercase=False)
+    known, splitter = _numbers(vocabulary), Tokenizer(lowercase=False)
 
     def split(chunk: str) -> list[str]:
         words = [chunk] if chunk in known or chunk.lower() in known else splitter._split(chunk)

@@ -6,10 +6,12 @@ from gensim.corpora import Dictionary
 from scipy import sparse, stats
 
 import jaxtext as jt
+from jaxtext.corpus.bylines import Bylines
 from jaxtext.models.authors import profiles
 from jaxtext.models.authors.profiles import TopicProfiles, WordProfiles
 from jaxtext.models.core import fixed_topics
 from jaxtext.models.core.fixed_topics import FixedTopics
+from jaxtext.samplers.held_out import cpu_partitions
 from tests.oracles import log_dirichlet_multinomial
 
 TOPICS = np.array([[0.6, 0.3, 0.08, 0.02], [0.05, 0.15, 0.3, 0.5]])
@@ -50,15 +52,20 @@ def unbiased(monkeypatch):
     return check
 
 
+@pytest.fixture
+def sampled(monkeypatch):
+    monkeypatch.setattr(cpu_partitions, "MAX_TOKENS", 0)
+
+
 def score(text="adb", topics=TOPICS, **options):
     return jt.perplexity(topics, documents(text), alpha=ALPHA, **options).log_likelihood
 
 
-def test_left_to_right_is_the_sum_over_eight_assignments(unbiased):
+def test_left_to_right_is_the_sum_over_eight_assignments(unbiased, sampled):
     unbiased(lambda: score(method="left-to-right"), probability(WORDS))
 
 
-def test_left_to_right_is_unbiased_when_particles_are_resampled(unbiased):
+def test_left_to_right_is_unbiased_when_particles_are_resampled(unbiased, sampled):
     # Each word overturns what the earlier ones said, and there are more than the moves revisit.
     words, topics = np.array([1, 0, 0, 3, 3, 0, 3, 3, 0, 0, 0]), TOPICS**3
     topics /= topics.sum(1, keepdims=True)
@@ -67,14 +74,14 @@ def test_left_to_right_is_unbiased_when_particles_are_resampled(unbiased):
     unbiased(lambda: score(text, topics, method="left-to-right"), exact, precision=0.02)
 
 
-def test_completion_is_a_ratio_of_such_sums(unbiased):
+def test_completion_is_a_ratio_of_such_sums(unbiased, sampled):
     unbiased(score, probability(WORDS) / probability(WORDS[:2]))
 
 
-def test_completion_scores_each_later_word_given_the_seen_ones_alone(unbiased):
+def test_completion_scores_each_later_word_given_the_seen_ones_alone():
     first = probability(WORDS[:1])
     exact = probability(WORDS[[0, 1]]) / first * probability(WORDS[[0, 2]]) / first
-    unbiased(lambda: score(words_seen=1), exact)
+    assert score(words_seen=1) == pytest.approx(np.log(exact))
     marginals = [probability(WORDS[[place]]) for place in range(3)]
     assert score(words_seen=0) == pytest.approx(np.log(marginals).sum())
 
@@ -83,7 +90,10 @@ def test_completion_of_a_joint_paper_sums_over_its_authors_too(unbiased):
     priors = np.array([[0.1, 0.6], [0.5, 0.1], ALPHA])
     authors = TopicProfiles(FixedTopics(TOPICS), priors)
     exact = probability(WORDS, priors=priors[:2]) / probability(WORDS[:2], priors=priors[:2])
-    unbiased(lambda: authors.completion(np.arange(2), WORDS, 2), exact)
+    paper = documents("adb"), Bylines(np.arange(2), np.array([0, 2]), 2)
+    unbiased(lambda: authors.completions(*paper, np.array([2]))[0], exact)
+    marginals = [probability([word], priors=priors[:2]) for word in WORDS]
+    assert authors.completions(*paper, np.array([0])) == pytest.approx(np.log(marginals).sum())
 
 
 def test_the_author_models_completion_sums_over_eight_attributions(unbiased):
@@ -96,6 +106,14 @@ def test_the_author_models_completion_sums_over_eight_attributions(unbiased):
 
     authors = WordProfiles(sparse.csr_array(counts), 0.2)
     unbiased(lambda: authors.completion(np.arange(2), words, 2), total(words) / total(words[:2]))
+
+
+def test_the_author_model_adds_the_seen_words_to_a_sole_author():
+    authors = WordProfiles(sparse.csr_array([[3, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]]), 0.2)
+    bylines = Bylines(np.array([0, 5, 0, 1, 1]), np.array([0, 1, 2, 4, 5]), 6)
+    papers, seen = documents("adaab", "bb", "c", "a"), np.array([3, 1, 0, 1])
+    exact = [5.2 / 7.8 * 0.2 / 7.8, 1.2 / 1.8, (1.2 / 4.8 + 0.2 / 1.8) / 2, 1]
+    np.testing.assert_allclose(np.exp(authors.completions(papers, bylines, seen)), exact)
 
 
 def test_any_librarys_matrix_is_matched_by_spelling():

@@ -30,6 +30,7 @@ RUNS = {
         "--parts rates --corpora 0.005M --topics 4 --sweeps 2 40 --repeats 1 --libraries jaxtext",
         "| jaxtext | LDA |",
     ),
+    "benchmarks.new_documents": ("--scale 0.01 --data", "| tomotopy |"),
     "benchmarks.reading": ("--file wikispeedia/articles_first400.jsonl.gz --repeats 1 --data", "|"),
     "benchmarks.report": ("--documents 40 --topics 2 --sweeps 4 --data", "| AuthorTopic |"),
     "benchmarks.sentence_roles": (

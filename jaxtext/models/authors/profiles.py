@@ -51,13 +51,10 @@ class TopicProfiles:
         return normalised(self.priors(authors))
 
     def word_probabilities(self, authors: np.ndarray, words: np.ndarray) -> np.ndarray:
-        return self.distributions(authors) @ self.topics.word_topic[words].T
+        return self.distributions(authors) @ self.topics.probabilities(words).T
 
     def completions(self, corpus: Corpus, bylines: Bylines, seen: np.ndarray) -> np.ndarray:
         return self.topics.completions(self.parameters, bylines, corpus, seen)
-
-    def completion(self, authors: np.ndarray, words: np.ndarray, seen: int) -> float:
-        return self.topics.completion(self.priors(authors), words, seen)
 
     def extended(self, corpus: Corpus, bylines: Bylines, num_named: int) -> "TopicProfiles":
         priors, known = self.priors(np.arange(bylines.num_authors)), len(self.parameters) - 1
@@ -85,10 +82,30 @@ class WordProfiles:
         return (rows[:, words].toarray() + self.beta) / totals[:, None]
 
     def completions(self, corpus: Corpus, bylines: Bylines, seen: np.ndarray) -> np.ndarray:
-        def score(doc: int) -> float:
+        joint = np.flatnonzero(bylines.sizes > 1)
+
+        def score(number: int) -> float:
+            doc = joint[number]
             return self.completion(bylines.of(doc), document_words(corpus, doc), seen[doc])
 
-        return np.array(map_documents(score, len(corpus)))
+        scores = self._first_author_completions(corpus, bylines, seen)
+        scores[joint] = map_documents(score, len(joint))
+        return scores
+
+    def _first_author_completions(
+        self, corpus: Corpus, bylines: Bylines, seen: np.ndarray
+    ) -> np.ndarray:
+        """With nobody to share them, the seen words just add to the author's counts."""
+        docs, words = corpus.docs.astype(np.int64), corpus.words
+        later = np.arange(len(docs)) >= (corpus.offsets[:-1] + seen)[docs]
+        if not later.any():
+            return np.zeros(len(corpus))
+        _, cells = np.unique(docs * corpus.num_words + words, return_inverse=True)
+        added, docs = np.bincount(cells, ~later)[cells[later]], docs[later]
+        authors, own = np.unique(bylines.authors[bylines.offsets[:-1]], return_inverse=True)
+        rows, totals = self._rows(authors)
+        shares = (rows[own[docs], words[later]] + self.beta + added) / (totals[own] + seen)[docs]
+        return np.bincount(docs, np.log(shares), len(corpus))
 
     def completion(self, authors: np.ndarray, words: np.ndarray, seen: int) -> float:
         if seen >= len(words):

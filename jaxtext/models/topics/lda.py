@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -112,10 +113,15 @@ class LDAFit(MatchedTopics[LDA]):
         self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
     ) -> Iterator[np.ndarray]:
         if by_draw:
-            given = self.model._topic_word_given
-            estimates = ((given(self.corpus, draw), draw["alpha"]) for draw in self._pooled_draws())
-        else:
-            means = self._run.means
-            estimates = ((means["topic_word"][c], means["alpha"][c]) for c in self._pooled_chains)
-        for topic_word, alpha in estimates:
-            yield FixedTopics(normalised(topic_word)).log_likelihoods(alpha, corpus, method, seen)
+            for draw in self._pooled_draws():
+                topics = FixedTopics(normalised(self.model._topic_word_given(self.corpus, draw)))
+                yield topics.log_likelihoods(draw["alpha"], corpus, method, seen)
+            return
+        means = self._run.means
+        for chain in self._pooled_chains:
+            topics = FixedTopics(means["topic_word"][chain], self._topic_totals[chain])
+            yield topics.log_likelihoods(means["alpha"][chain], corpus, method, seen)
+
+    @cached_property
+    def _topic_totals(self) -> np.ndarray:
+        return self._run.means["topic_word"].sum(-1, dtype=np.float64)

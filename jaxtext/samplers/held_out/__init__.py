@@ -1,1 +1,1 @@
-"""Inference for new documents: in batches on an accelerator, or one by one on the CPU."""
+"""Inference for new documents: in batches on an accelerator, or in compiled loops on the CPU."""

@@ -5,9 +5,86 @@ from numpy import float32, uint64
 
 from jaxtext.ops.cpu.compiler import compiled, inlined
 from jaxtext.ops.cpu.draws import select, uniforms
-from jaxtext.ops.cpu.vectors import WIDTH, load, repeat, store
+from jaxtext.ops.cpu.vectors import WIDTH, at, load, repeat, store, total
 
 _MOVES_PER_TOKEN = 8
+# Sums of this many draws move from float32 to float64, before they lose small terms.
+_DRAWS_PER_SUM = 512
+
+
+@compiled()
+def expected_counts(
+    word_topic: np.ndarray,
+    priors: np.ndarray,
+    words: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    sweeps: np.ndarray,
+    seeds: np.ndarray,
+) -> np.ndarray:
+    """Documents x topics for a few LDA documents, each with its row of ``priors``. Exact.
+
+    Collapsed Gibbs, which after a quarter of the sweeps averages each draw's probabilities. A draw
+    waits for the one before it, so the documents take turns, and the processor overlaps them.
+    """
+    num_docs, width = priors.shape
+    counts, means = np.zeros(priors.shape, np.int32), np.zeros(priors.shape)
+    sums = np.zeros(priors.shape, float32)
+    weights, running = np.empty(width, float32), np.empty(width, float32)
+    topics, places = np.empty((num_docs, lengths.max()), np.uint16), np.zeros(num_docs, np.uint64)
+    drawn, burn_in, steps = np.empty(num_docs, np.uint64), sweeps // 4 * lengths, sweeps * lengths
+    for first_step in range(0, steps.max(), _DRAWS_PER_SUM):
+        for step in range(first_step, first_step + _DRAWS_PER_SUM):
+            for doc in range(uint64(num_docs)):
+                if step >= steps[doc]:
+                    continue
+                phi = at(word_topic, words[uint64(starts[doc]) + places[doc]] * width)
+                row, totals = np.int64(doc) * width, repeat(0)
+                for k in range(0, width, WIDTH):
+                    weight = (load(priors, row + k) + load(counts, row + k)) * load(phi, k)
+                    totals = totals + weight
+                    store(weights, k, weight)
+                    store(running, k, totals)
+                first, second = uniforms(seeds[doc], uint64(step))
+                drawn[doc] = select(totals, running, uint64(0), width // WIDTH, first, second)
+                if step >= burn_in[doc]:
+                    scale = repeat(float32(1) / total(totals))
+                    for k in range(0, width, WIDTH):
+                        store(sums, row + k, load(sums, row + k) + load(weights, k) * scale)
+            # Counts change afterwards: a store to an address not yet known holds up later loads.
+            for doc in range(uint64(num_docs)):
+                if step >= steps[doc]:
+                    continue
+                topics[doc, places[doc]] = drawn[doc]
+                counts[doc, drawn[doc]] += 1
+                following = places[doc] + uint64(1)
+                places[doc] = following if following < uint64(lengths[doc]) else uint64(0)
+                if step + 1 >= lengths[doc]:
+                    counts[doc, topics[doc, places[doc]]] -= 1
+        for doc in range(num_docs):
+            for k in range(width):
+                means[doc, k] += np.float64(sums[doc, k]) / (sweeps[doc] - sweeps[doc] // 4)
+                sums[doc, k] = 0
+    return means
+
+
+@compiled(fastmath={"reassoc", "contract"})
+def log_probabilities(
+    word_topic: np.ndarray,
+    mixtures: np.ndarray,
+    words: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    """The summed log probabilities of each document's words, given its mixture."""
+    logs = np.zeros(len(mixtures))
+    for doc in range(len(mixtures)):
+        for i in range(starts[doc], starts[doc] + lengths[doc]):
+            word, probability = words[i], 0.0
+            for k in range(mixtures.shape[1]):
+                probability += word_topic[word, k] * mixtures[doc, k]
+            logs[doc] += np.log(probability)
+    return logs
 
 
 @compiled()
@@ -46,8 +123,8 @@ def fold_in(
                     owner = owners[first_link + link]
                     scale = repeat(float32(1) / (prior_totals[owner] + float32(sizes[owner])))
                     for k in range(0, width, WIDTH):
-                        at = owner * width + k
-                        mixture = (load(priors, at) + load(counts, at)) * scale
+                        cell = owner * width + k
+                        mixture = (load(priors, cell) + load(counts, cell)) * scale
                         totals = totals + mixture * load(word_topic, words[i] * width + k)
                         store(running, link * width + k, totals)
                 first, second = uniforms(seed, uint64(sweep * len(words) + i))
@@ -156,14 +233,14 @@ def attribute(
             if sweep:
                 counts[chosen[i]] -= 1
                 sizes[pair_authors[chosen[i]]] -= 1
-            pairs, total = options[option_offsets[i] : option_offsets[i + 1]], 0.0
+            pairs, weight = options[option_offsets[i] : option_offsets[i + 1]], 0.0
             for place, pair in enumerate(pairs):
                 author = pair_authors[pair]
-                total += (pair_priors[pair] + counts[pair]) / (
+                weight += (pair_priors[pair] + counts[pair]) / (
                     author_priors[author] + sizes[author]
                 )
-                running[place] = total
-            target = uniforms(seed, uint64(sweep * num_tokens + i))[0] * total
+                running[place] = weight
+            target = uniforms(seed, uint64(sweep * num_tokens + i))[0] * weight
             chosen[i] = pairs[np.searchsorted(running[: len(pairs) - 1], target, side="right")]
             counts[chosen[i]] += 1
             sizes[pair_authors[chosen[i]]] += 1
