@@ -8,7 +8,11 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+from jaxtext.ops import backend
+
 matplotlib.use("agg")
+# Tests share what JAX has compiled, and some count it.
+backend.MAX_PROGRAMS = 10**6
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 # A background job inherits a Ctrl-C that is ignored, and some tests press it.

@@ -26,6 +26,7 @@ def float64(host: bool = False) -> Iterator[None]:
 
     ``host`` keeps work off a GPU too: small solvers, whose steps each wait for the last.
     """
+    backend.before_jax()
     stays = not backend.on_accelerator() or (on_gpu() and not host)
     with jax.enable_x64(True), nullcontext() if stays else backend.on_host():
         yield

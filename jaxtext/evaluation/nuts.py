@@ -161,6 +161,7 @@ def _nuts(program: Program, num_draws: int, seed: int) -> tuple[Arrays, int]:
     """Each site's values by chain and draw, and the number of divergences."""
     from numpyro.infer import MCMC, NUTS
 
+    backend.before_jax()
     # Simplex coordinates near 0 need float64, which only the CPU is sure to have.
     with jax.enable_x64(True), backend.on_host():
         mcmc = MCMC(

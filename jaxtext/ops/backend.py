@@ -4,21 +4,71 @@
 JAX takes a second and 130 MB to start, so it is imported only when the answer could depend on it.
 """
 
+import gc
 import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jax import Device
 
+# JAX keeps every program that it compiles, and each new size of corpus has its own. On a CPU they
+# take memory mappings too, and the process dies at the kernel's limit, by default 65,530.
+MAX_PROGRAMS = 100
+
+
+class _Jax:
+    """What this process knows of JAX's state."""
+
+    started_by: int | None = None
+    """The process in which JAX was running before a fork."""
+    held_programs = 0
+    """Programs that outlived the last clearing, as their owners hold on to them."""
+
+
+def note_fork() -> None:
+    """Call just before a fork, which copies JAX without the threads that it waits for."""
+    # JAX has no public way to ask this that does not start it.
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    if _Jax.started_by is None and bridge and bridge.backends_are_initialized():
+        _Jax.started_by = os.getpid()
+
+
+def _forked_from_jax() -> bool:
+    return _Jax.started_by not in (None, os.getpid())
+
+
+def _refuse_fork() -> None:
+    if _forked_from_jax():
+        raise RuntimeError(
+            "This needs JAX, which cannot run in a process forked from one that has used it. Start "
+            'the workers with "spawn", as in multiprocessing.get_context("spawn").Pool().'
+        )
+
+
+def before_jax() -> None:
+    """Call before giving JAX a job: refuse one that would hang, and let go of old programs."""
+    _refuse_fork()
+    import jax
+    from jax.extend.backend import backends
+
+    def num_programs() -> int:
+        return sum(len(client.live_executables()) for client in backends().values())
+
+    if num_programs() > _Jax.held_programs + MAX_PROGRAMS:
+        jax.clear_caches()
+        gc.collect()
+        _Jax.held_programs = num_programs()
+
 
 @cache
 def _has_plugins() -> bool:
     """Whether anything is installed in one of the places where JAX looks for accelerators."""
+    from importlib.metadata import entry_points
+
     return bool(
         any(map(find_spec, ("jax_plugins", "libtpu")))
         or entry_points(group="jax_plugins")
@@ -27,13 +77,14 @@ def _has_plugins() -> bool:
 
 
 def _surely_one_cpu() -> bool:
-    return "jax" not in sys.modules and (
-        os.environ.get("JAX_PLATFORMS") == "cpu" or not _has_plugins()
-    )
+    if "jax" in sys.modules:
+        return _forked_from_jax()
+    return os.environ.get("JAX_PLATFORMS") == "cpu" or not _has_plugins()
 
 
 def devices() -> list["Device"]:
     """The devices open to a job: the one or the kind that the caller chose, or else all."""
+    _refuse_fork()
     import jax
 
     chosen = jax.default_device.value
@@ -68,6 +119,7 @@ def alone_on_cpu() -> bool:
 
 def on_host() -> AbstractContextManager[None]:
     """Run JAX on this host's cores, if ``JAX_PLATFORMS`` allows it."""
+    _refuse_fork()
     import jax
 
     allowed = jax.config.values["jax_platforms"]

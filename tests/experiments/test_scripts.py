@@ -43,6 +43,7 @@ RUNS = {
     "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),
     "error_rates.thesis": ("--only known.against_length --scale 0.01", "|"),
     "graphs.concept_graphs": ("agreement --rows one.node --data", "| one node |"),
+    "inference.many_sizes": ("--fits 2", "| 2 |"),
     "inference.kills": ("--kills 1 --data", "are identical"),
     "roles.sentence_roles": ("--parts annotators --data", "|"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),

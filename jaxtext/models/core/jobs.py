@@ -13,6 +13,7 @@ from jaxtext.inference import driver, hosted
 from jaxtext.inference.run import Run
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.plans import Options, Plan
+from jaxtext.ops import backend
 from jaxtext.samplers.host_kernel import HostKernel
 
 if TYPE_CHECKING:
@@ -82,6 +83,8 @@ def prepare(
     model: "SampledModel[Any, Any]", corpus: Corpus, plan: Plan, num_settings: int = 1
 ) -> tuple[Callable[[Run], driver.Engine], object]:
     """What gives a run's chains to the plan's engine, and the kernel's data."""
+    if plan.engine == "jax":
+        backend.before_jax()
     kernel, data = model._prepare(corpus, plan)
     if isinstance(kernel, HostKernel):
         return partial(hosted.HostedChains, kernel, data), data

@@ -28,6 +28,7 @@ from jaxtext.models.roles.queries import RoleQueries, strongest
 from jaxtext.models.roles.tagger.markov import Training, first_marginals
 from jaxtext.models.roles.tagger.scorer import Scorer
 from jaxtext.models.roles.tagger.terms import Terms
+from jaxtext.ops import backend
 from jaxtext.ops.arrays import Carry, HostOrDevice, jax_arrays
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.random import categorical
@@ -197,6 +198,7 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         """Only the words that the Markov model emits are drawn. Known labels stay."""
+        backend.before_jax()
         training = Training(self.corpus, self._plan, self.model.unlabelled_weight)
         data, (tokens, terms) = training.data(), training.word_terms()
         shapes, transitions = _posteriors(data, draw["assignments"])

@@ -1,6 +1,7 @@
 """Compiling loops with numba, into a cache that never holds stale code and is never required."""
 
 import inspect
+import os
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -8,8 +9,17 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would wait for that thread for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 @cache
