@@ -37,6 +37,7 @@ def errors(
     min_count: options.MinCount = None,
     stop_words: options.StopWords = None,
     phrases: options.Phrases = False,
+    lemmas: options.Lemmas = False,
     tokenized: options.Tokenized = False,
     drop_copyright: options.DropCopyright = False,
     drop_duplicates: options.DropDuplicates = False,
@@ -47,7 +48,9 @@ def errors(
     options.check_outputs([plot], [file, vocabulary], overwrite)
     reading = options.given(text=text, labels=labels, format=format, vocabulary=vocabulary)
     drops = {"drop_copyright": drop_copyright, "drop_duplicates": drop_duplicates}
-    reading |= options.words(min_count, stop_words, tokenized, phrases=phrases, **drops)
+    reading |= options.words(
+        min_count, stop_words, tokenized, phrases=phrases, lemmas=lemmas, **drops
+    )
     corpus = options.call(jaxtext.read_corpus, file, **reading | options.settings(read))
     plan = jaxtext.plan_labels(corpus, target_error, beta=beta, seed=seed)
     print(plan._summary())

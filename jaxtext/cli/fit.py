@@ -72,6 +72,7 @@ def fit(
     min_count: options.MinCount = None,
     stop_words: options.StopWords = None,
     phrases: options.Phrases = False,
+    lemmas: options.Lemmas = False,
     tokenized: options.Tokenized = False,
     drop_copyright: options.DropCopyright = False,
     drop_duplicates: options.DropDuplicates = False,
@@ -108,7 +109,9 @@ def fit(
     reading |= options.given(covariates=options.names(covariates))
     reading |= options.given(format=format, vocabulary=vocabulary) | options.settings(read)
     drops = {"drop_copyright": drop_copyright, "drop_duplicates": drop_duplicates}
-    reading |= options.words(min_count, stop_words, tokenized, phrases=phrases, **drops)
+    reading |= options.words(
+        min_count, stop_words, tokenized, phrases=phrases, lemmas=lemmas, **drops
+    )
     if model in SENTENCE_MODELS:
         corpus = options.read_sentences(file, reading)
     else:

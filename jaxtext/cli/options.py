@@ -40,6 +40,7 @@ ReadOptions = Annotated[list[str] | None, _reading("--read", metavar="NAME=VALUE
 MinCount = Annotated[int | None, _words(help="Drop words that occur fewer times than this.")]
 StopWords = Annotated[str | None, _words(help="A language, a file with a word a line, or 'none'.")]
 Phrases = Annotated[bool, _words("--phrases", help="Join collocations such as new_york.")]
+Lemmas = Annotated[bool, _words("--lemmas", help="Put words in their dictionary forms.")]
 Tokenized = Annotated[bool, _words("--tokenized", help="Take words between spaces as they are.")]
 DropCopyright = Annotated[bool, _words("--drop-copyright", help="Leave out copyright lines.")]
 

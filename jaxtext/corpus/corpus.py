@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike
 from jaxtext._checks import check_count
 from jaxtext.corpus import encode, record
 from jaxtext.corpus.columns import announce, choose_text_column, find_column
+from jaxtext.corpus.concat import check_alike, concatenate
 from jaxtext.corpus.counts import Counts, count_matrix, tokens_from_counts
 from jaxtext.corpus.covariates import check_distinct, to_series
+from jaxtext.corpus.dropped import Dropped, word_table
 from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import is_list
@@ -24,11 +26,13 @@ from jaxtext.corpus.preprocess import (
     documents_of,
     each_text,
     filter_tokens,
+    in_order,
     tokenize_sentences,
 )
 from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
 from jaxtext.corpus.tokenizer import Splitter
 from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, owners
+from jaxtext.corpus.unknown import warn_of_unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,6 +99,7 @@ class Corpus(CorpusFields):
             placeholders: Replace citations, equations and numbers by CITATION, SYMBOL and
                 NUMBER; by default False.
             phrases: True to find collocations such as ``new_york``, or a list of them.
+            lemmas: True, or a language, to put words in their dictionary forms.
             tokenizer: Your own function from a text to its words, or "whitespace" to take
                 the words between spaces as they are.
             segmented: Whether Chinese, Japanese or Thai is already parted into words by spaces;
@@ -105,10 +110,11 @@ class Corpus(CorpusFields):
         """
         settings = Options.of(options)
         kept = tuple(each_text(texts)) if settings.keep_texts else None
-        tokens, tokenizer = settings.tokenize(each_text(texts) if kept is None else kept)
-        tokens = tokens.translate(sorted(settings.surviving_words(tokens)))
-        rest = {"texts": kept, "tokenizer": tokenizer, "_covariates": covariates}
-        return cls._of(tokens, options, ids, authors, labels, time, **rest)
+        dropped: Dropped = {}
+        tokens, tokenizer = settings.tokenize(each_text(texts) if kept is None else kept, dropped)
+        tokens = in_order(settings.prune(tokens, dropped))
+        metadata = ids, authors, labels, time, covariates
+        return cls._of(tokens, dropped, options, *metadata, texts=kept, tokenizer=tokenizer)
 
     @classmethod
     def from_tokens(
@@ -126,9 +132,9 @@ class Corpus(CorpusFields):
 
         Nothing is removed unless a stop-word or pruning option of ``from_texts`` asks for it.
         """
-        tokens = filter_tokens(index_token_lists(token_lists), options)
-        tokens = tokens.translate(sorted(tokens.vocabulary))
-        return cls._of(tokens, options, ids, authors, labels, time, _covariates=covariates)
+        dropped: Dropped = {}
+        tokens = in_order(filter_tokens(index_token_lists(token_lists), options, dropped))
+        return cls._of(tokens, dropped, options, ids, authors, labels, time, covariates)
 
     @classmethod
     def from_counts(
@@ -150,8 +156,9 @@ class Corpus(CorpusFields):
         scikit-learn vectorizer; without it words are named by their numbers. The rest is as
         in ``from_tokens``.
         """
-        tokens = filter_tokens(tokens_from_counts(matrix, vocabulary), options)
-        return cls._of(tokens, options, ids, authors, labels, time, _covariates=covariates)
+        dropped: Dropped = {}
+        tokens = filter_tokens(tokens_from_counts(matrix, vocabulary), options, dropped)
+        return cls._of(tokens, dropped, options, ids, authors, labels, time, covariates)
 
     @classmethod
     def from_dataframe(
@@ -222,20 +229,25 @@ class Corpus(CorpusFields):
             flat += sentences
             ends.append(len(flat))
         starts, sizes = np.array(ends, np.int64), np.diff(ends).tolist()
-        tokens, tokenizer, texts = tokenize_sentences(flat, starts, options)
+        dropped: Dropped = {}
+        tokens, tokenizer, texts = tokenize_sentences(flat, starts, options, dropped)
         known = per_sentence("sections", sections, sizes), per_sentence("labels", labels, sizes)
         index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
         joined = None if texts is None else [" ".join(texts[a:b]) for a, b in pairwise(starts)]
         tokens = tokens._replace(offsets=tokens.offsets[starts])
-        rest: dict[str, object] = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
-        rest["_covariates"] = covariates
-        return cls._of(tokens, options, ids, authors, None, time, **rest)
+        rest = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
+        return cls._of(tokens, dropped, options, ids, authors, None, time, covariates, **rest)
 
     @classmethod
     def _of(
-        cls, tokens: Tokens, options: Mapping[str, object], *metadata: Column, **rest: Any
+        cls,
+        tokens: Tokens,
+        dropped: Dropped,
+        options: Mapping[str, object],
+        *metadata: object,
+        **rest: Any,
     ) -> "Corpus":
-        rest.update(zip(METADATA, metadata, strict=True))
+        rest.update(zip((*METADATA, "_covariates"), metadata, strict=True), _dropped=dropped)
         if rest["authors"] is not None:
             size, separator = len(tokens.offsets) - 1, options.get("author_separator")
             rest["authors"] = split_bylines(rest["authors"], size, separator)
@@ -309,6 +321,53 @@ class Corpus(CorpusFields):
         """The documents x words counts, as a SciPy CSR array."""
         return count_matrix(Tokens(self.words, self.offsets, self.vocabulary))
 
+    def word_table(self) -> "pd.DataFrame":
+        """Every word, the ``kept`` ones first and each group from the most frequent down.
+
+        ``count`` gives its tokens, ``documents`` how many hold a kept word, and ``reason`` why it
+        was dropped. Dropped words were counted when they went, so a slice lists those of the whole.
+        """
+        return word_table(Tokens(self.words, self.offsets, self.vocabulary), self._dropped or {})
+
+    def prune(
+        self,
+        *,
+        min_count: int = 1,
+        min_docs: int = 1,
+        max_doc_fraction: float = 1.0,
+        max_words: int | None = None,
+        stop_words: str | Iterable[str] | None = None,
+        extra_stop_words: Iterable[str] = (),
+    ) -> "Corpus":
+        """The same documents with fewer words, by the options of ``from_texts``.
+
+        Words that no document here uses go too, unless ``min_count`` is 0. Every row stays.
+        """
+        options = {"min_count": min_count, "min_docs": min_docs, "max_words": max_words}
+        stops = {"stop_words": stop_words, "extra_stop_words": extra_stop_words}
+        dropped, rows = dict(self._dropped or {}), self.sentences
+        tokens = filter_tokens(
+            Tokens(self.words, (self if rows is None else rows).offsets, self.vocabulary),
+            {**options, **stops, "max_doc_fraction": max_doc_fraction},
+            dropped,
+            None if rows is None else rows.doc_offsets,
+        )
+        return encode.with_tokens(self, tokens, self, dropped)
+
+    @classmethod
+    def concat(cls, corpora: Iterable["Corpus"]) -> "Corpus":
+        """The documents of several corpora in order, with words matched by spelling.
+
+        New words follow those of the first, whose tokeniser is kept. Metadata that only some have
+        are gaps in the others, and ids that are all row numbers are numbered afresh. It warns if
+        the corpora were tokenised or pruned so differently that a model would notice.
+        """
+        parts = [] if isinstance(corpora, Corpus) else list(corpora)
+        if not parts or not all(isinstance(part, Corpus) for part in parts):
+            raise TypeError("concat needs a list of corpora, as in Corpus.concat([old, new]).")
+        check_alike(parts, whole := concatenate(parts))
+        return whole
+
     def split(self, fraction: float = 0.1, seed: int = 0) -> tuple["Corpus", "Corpus"]:
         """Hold out a random fraction of the documents; return the rest, then those.
 
@@ -338,10 +397,13 @@ class Corpus(CorpusFields):
 
     def _concatenate(self, other: "Corpus") -> "Corpus":
         """These documents, then the other's, whose new words extend the vocabulary."""
-        return encode.concatenate(self, other)
+        return concatenate([self, other])
 
-    def _encode(self, new: "Documents") -> tuple["Corpus", int]:
-        """New documents in this vocabulary, and the number of their tokens that it lacks."""
+    def _encode(self, new: "Documents", *, quiet: bool = False) -> tuple["Corpus", int]:
+        """New documents in this vocabulary, and the number of their tokens that it lacks.
+
+        Unless ``quiet``, it warns of frequent words among those.
+        """
         if not isinstance(new, Corpus):
             new = encode.as_corpus(self, new)
             tokens = Tokens(new.words, new.offsets, new.vocabulary)
@@ -350,7 +412,10 @@ class Corpus(CorpusFields):
         else:
             tokens = encode.retokenize(self, new)
         known = tokens.translate(self.vocabulary)
-        return encode.with_tokens(new, known, self), len(tokens.words) - len(known.words)
+        num_skipped = len(tokens.words) - len(known.words)
+        if not quiet:
+            warn_of_unknown(self, tokens, num_skipped)
+        return encode.with_tokens(new, known, self), num_skipped
 
     def _to_record(self, texts: bool = True) -> record.Record:
         """Nested dicts of numeric arrays and JSON values, with or without the raw texts."""

@@ -3,13 +3,11 @@
 from dataclasses import replace
 from typing import TypeVar
 
-import numpy as np
-
-from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
+from jaxtext.corpus.dropped import Dropped, respelled
 from jaxtext.corpus.fields import CorpusFields
+from jaxtext.corpus.lemmas import lemmatizer
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.preprocess import each_text, tokenize
-from jaxtext.corpus.sentence_index import join
 from jaxtext.corpus.tokens import Tokens, index_by_spelling, index_token_lists
 
 CorpusT = TypeVar("CorpusT", bound=CorpusFields)
@@ -26,7 +24,7 @@ def as_corpus(corpus: CorpusT, new: object) -> CorpusT:
         )
     documents = list(new)
     if any(map(is_list, documents)):
-        tokens = index_token_lists(documents)
+        tokens = _as_lemmas(corpus, index_token_lists(documents))
         return type(corpus)(*tokens.translate(sorted(tokens.vocabulary)))
     texts = tuple(each_text(documents))
     return type(corpus)(*_tokenize_like(corpus, texts), texts=texts, tokenizer=corpus.tokenizer)
@@ -50,7 +48,16 @@ def retokenize(corpus: CorpusFields, new: CorpusFields) -> Tokens:
             ours = replace(ours or new.tokenizer, function=new.tokenizer.function)
             return tokenize(rows.texts, ours)
         return _tokenize_like(corpus, rows.texts)
-    return _comparable(corpus, Tokens(new.words, rows.offsets, new.vocabulary), counts=True)
+    tokens = _comparable(corpus, Tokens(new.words, rows.offsets, new.vocabulary), counts=True)
+    return _as_lemmas(corpus, tokens)
+
+
+def _as_lemmas(corpus: CorpusFields, new: Tokens) -> Tokens:
+    """Ready-made tokens for a corpus of lemmas, where "networks" is found as "network"."""
+    if corpus.tokenizer is None or corpus.tokenizer.lemmas is None:
+        return new
+    known, lemma = set(corpus.vocabulary), lemmatizer(corpus.tokenizer)
+    return respelled(new, lambda word: word if word in known else lemma(word), {})
 
 
 def _comparable(corpus: CorpusFields, new: Tokens, *, counts: bool = False) -> Tokens:
@@ -70,8 +77,10 @@ def _comparable(corpus: CorpusFields, new: Tokens, *, counts: bool = False) -> T
     return new
 
 
-def with_tokens(new: CorpusT, tokens: Tokens, like: CorpusT) -> CorpusT:
-    """``new`` with other tokens in its rows, and the tokeniser of ``like``."""
+def with_tokens(
+    new: CorpusT, tokens: Tokens, like: CorpusT, dropped: Dropped | None = None
+) -> CorpusT:
+    """``new`` with other tokens in its rows and other dropped words, and ``like``'s tokeniser."""
     sentences, offsets = new.sentences, tokens.offsets
     if sentences is not None:
         sentences, offsets = replace(sentences, offsets=offsets), offsets[sentences.doc_offsets]
@@ -82,30 +91,5 @@ def with_tokens(new: CorpusT, tokens: Tokens, like: CorpusT) -> CorpusT:
         vocabulary=tokens.vocabulary,
         tokenizer=like.tokenizer,
         sentences=sentences,
-    )
-
-
-def concatenate(first: CorpusT, second: CorpusT) -> CorpusT:
-    """The documents of both; words new to ``first`` go at the end of its vocabulary."""
-    if (first.sentences is None) != (second.sentences is None):
-        raise ValueError("Only one corpus has sentences: make both with Corpus.from_sentences.")
-    vocabulary = tuple(dict.fromkeys(first.vocabulary + second.vocabulary))
-    added = Tokens(second.words, second.offsets, second.vocabulary).translate(vocabulary)
-    sizes = len(first), len(second)
-    times = [None if c.time is None else Covariate(c.time) for c in (first, second)]
-    numbered = all(corpus.ids == tuple(range(len(corpus))) for corpus in (first, second))
-    return replace(
-        first,
-        words=np.concatenate([first.words, added.words]),
-        offsets=np.concatenate([first.offsets, len(first.words) + added.offsets[1:]]),
-        vocabulary=vocabulary,
-        ids=tuple(range(sum(sizes))) if numbered else first.ids + second.ids,
-        authors=join(first.authors, second.authors, sizes, gap=()),
-        labels=join(first.labels, second.labels, sizes, gap=None),
-        time=join_columns("time", times, sizes).values if any(times) else None,
-        _covariates=join_covariates([first._covariates, second._covariates], sizes),
-        texts=None if first.texts is None or second.texts is None else first.texts + second.texts,
-        sentences=None
-        if first.sentences is None or second.sentences is None
-        else first.sentences._concatenate(second.sentences),
+        _dropped=dropped,
     )

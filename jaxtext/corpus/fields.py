@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxtext.corpus.counts import as_vocabulary
 from jaxtext.corpus.covariates import Covariates, as_covariates
+from jaxtext.corpus.dropped import Dropped
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
@@ -29,6 +30,7 @@ class CorpusFields:
     tokenizer: Tokenizer | None = None
     sentences: Sentences | None = None
     _covariates: Covariates | None = None
+    _dropped: Dropped | None = None
 
     def __post_init__(self) -> None:
         words, vocabulary = np.asarray(self.words), as_vocabulary(self.vocabulary)

@@ -10,17 +10,28 @@ import numpy as np
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.boilerplate import is_placeholder
-from jaxtext.corpus.counts import count_matrix
+from jaxtext.corpus.dropped import (
+    FEW_DOCUMENTS,
+    OVER_LIMIT,
+    TOO_COMMON,
+    TOO_RARE,
+    Dropped,
+    document_counts,
+    note,
+    respelled,
+    without,
+)
+from jaxtext.corpus.lemmas import language_code, lemmatizer
 from jaxtext.corpus.metadata import is_list, is_missing, plain
 from jaxtext.corpus.phrases import Compounds, find_phrases, join_phrases
 from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS
 from jaxtext.corpus.stop_words import resolve_stop_words
-from jaxtext.corpus.tokenizer import GAP, WHITESPACE, Splitter, Tokenizer, is_segmented
+from jaxtext.corpus.tokenizer import GAP, STOP_WORD, WHITESPACE, Splitter, Tokenizer, is_segmented
 from jaxtext.corpus.tokens import Tokens, index_texts, index_token_lists
 
 _TEXTS_SAMPLED = 200
 _FOR_TEXTS = ["lowercase", "min_length", "keep_numbers", "placeholders", "phrases", "tokenizer"]
-_FOR_TEXTS += ["segmented", "drop_copyright"]
+_FOR_TEXTS += ["segmented", "drop_copyright", "lemmas"]
 
 
 def each_text(texts: Iterable[object]) -> Iterator[str]:
@@ -39,17 +50,33 @@ def each_text(texts: Iterable[object]) -> Iterator[str]:
         yield str(text) if isinstance(text, str) and not is_placeholder(text) else ""
 
 
-def _join_and_filter(tokens: Tokens, tokenizer: Tokenizer) -> Tokens:
+def _filtered(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
     joined = {"_".join(phrase) for phrase in tokenizer.phrases}
-    tokens = join_phrases(tokens, tokenizer.phrases)
-    return tokens.translate([w for w in tokens.vocabulary if w in joined or tokenizer._keeps(w)])
+    reasons = ["" if word in joined else tokenizer._objection(word) for word in tokens.vocabulary]
+    return without(tokens, reasons, dropped)
 
 
-def tokenize(texts: Iterable[str], tokenizer: Tokenizer) -> Tokens:
-    """Texts as the tokeniser cuts them, with nothing pruned."""
-    if not tokenizer.phrases:
-        return index_texts(texts, tokenizer, filtered=True)
-    return _join_and_filter(index_texts(texts, tokenizer, filtered=False), tokenizer)
+def _lemmatized(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
+    if tokenizer.lemmas is None:
+        return tokens
+    # The lemma of a kept word may be a stop word.
+    return _filtered(respelled(tokens, lemmatizer(tokenizer), dropped), tokenizer, dropped)
+
+
+def _join_and_filter(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
+    tokens = _filtered(join_phrases(tokens, tokenizer.phrases), tokenizer, dropped)
+    return _lemmatized(tokens, tokenizer, dropped)
+
+
+def tokenize(texts: Iterable[str], tokenizer: Tokenizer, dropped: Dropped | None = None) -> Tokens:
+    """Texts as the tokeniser cuts them, with nothing pruned; ``dropped`` gets what it removed."""
+    dropped = {} if dropped is None else dropped
+    tokens, removed = index_texts(texts, tokenizer, filtered=not tokenizer.phrases)
+    if tokenizer.phrases:
+        return _join_and_filter(tokens, tokenizer, dropped)
+    for word, count in removed.items():
+        note(dropped, word, count, tokenizer._objection(word))
+    return _lemmatized(tokens, tokenizer, dropped)
 
 
 def _default_min_count(counts: np.ndarray) -> int:
@@ -79,6 +106,7 @@ class Options:
     tokenizer: Splitter | str | None = None
     segmented: bool | None = None
     drop_copyright: bool = False
+    lemmas: bool | str = False
     author_separator: str | None = None
     keep_texts: bool = True
 
@@ -124,6 +152,7 @@ class Options:
             function=function,
             segmented=is_segmented(sample) if self.segmented is None else bool(self.segmented),
             drop_copyright=bool(self.drop_copyright),
+            lemmas=language_code(self.lemmas, self.stop_words),
         )
         given = self._stop_words()
         markers = given.intersection(PLACEHOLDERS if self.placeholders else ())
@@ -140,36 +169,49 @@ class Options:
                 )
         return replace(tokenizer, stop_words=stop_words, phrases=tuple(sorted(phrases)))
 
-    def tokenize(self, texts: Iterable[str]) -> tuple[Tokens, Tokenizer]:
+    def tokenize(self, texts: Iterable[str], dropped: Dropped) -> tuple[Tokens, Tokenizer]:
         """The texts' tokens, not yet pruned, and the settings that reproduce them."""
         sample = list(islice(texts := iter(texts), _TEXTS_SAMPLED))
         texts, tokenizer = chain(sample, texts), self._settings(sample)
         if self.phrases is not True:
-            return tokenize(texts, tokenizer), tokenizer
+            return tokenize(texts, tokenizer, dropped), tokenizer
         compounds = Compounds()
-        tokens = index_texts(compounds.counting(texts), tokenizer, filtered=False)
+        tokens, _ = index_texts(compounds.counting(texts), tokenizer, filtered=False)
         found = find_phrases(tokens, tokenizer._keeps, compounds.frequent(tokenizer))
         tokenizer = replace(tokenizer, phrases=found)
-        return _join_and_filter(tokens, tokenizer), tokenizer
+        return _join_and_filter(tokens, tokenizer, dropped), tokenizer
 
-    def surviving_words(self, tokens: Tokens, documents: np.ndarray | None = None) -> list[str]:
-        """The words that pruning leaves; ``documents`` gives offsets if rows are sentences."""
-        counts = tokens.word_counts()
-        keep = counts >= (_default_min_count(counts) if self.min_count is None else self.min_count)
+    def prune(
+        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None = None
+    ) -> Tokens:
+        """The tokens that pruning leaves; ``documents`` gives offsets if rows are sentences."""
+        counts, spell = tokens.word_counts(), tokens.vocabulary
+        reasons = np.full(len(counts), "", object)
         if self.min_docs > 1 or self.max_doc_fraction < 1:
             offsets = tokens.offsets if documents is None else tokens.offsets[documents]
-            matrix = count_matrix(tokens._replace(offsets=offsets))
-            spread = np.bincount(matrix.indices, minlength=len(counts))
-            keep &= spread >= self.min_docs
-            keep &= spread / max(matrix.shape[0], 1) <= self.max_doc_fraction
-        kept, spell = np.flatnonzero(keep).tolist(), tokens.vocabulary
+            spread = document_counts(tokens._replace(offsets=offsets))
+            reasons[spread < self.min_docs] = FEW_DOCUMENTS
+            reasons[spread / max(len(offsets) - 1, 1) > self.max_doc_fraction] = TOO_COMMON
+        least = _default_min_count(counts) if self.min_count is None else self.min_count
+        reasons[counts < least] = TOO_RARE
         if self.max_words is not None:
-            kept = sorted(sorted(kept, key=lambda w: (-counts[w], spell[w]))[: self.max_words])
-        return [spell[word] for word in kept]
+            kept = sorted(
+                np.flatnonzero(reasons == "").tolist(), key=lambda w: (-counts[w], spell[w])
+            )
+            reasons[kept[self.max_words :]] = OVER_LIMIT
+        return without(tokens, reasons.tolist(), dropped)
+
+
+def in_order(tokens: Tokens) -> Tokens:
+    """The same tokens in a sorted vocabulary."""
+    return tokens.translate(sorted(tokens.vocabulary))
 
 
 def filter_tokens(
-    tokens: Tokens, options: Mapping[str, object], documents: np.ndarray | None = None
+    tokens: Tokens,
+    options: Mapping[str, object],
+    dropped: Dropped,
+    documents: np.ndarray | None = None,
 ) -> Tokens:
     """Ready-made tokens, less only what the user's options ask to remove."""
     settings = Options.of(options, stop_words=None, min_count=0)
@@ -177,24 +219,24 @@ def filter_tokens(
         if getattr(settings, name) != getattr(Options, name):
             raise ValueError(f"{name} applies to texts, not to tokens or counts: leave it out.")
     if stop_words := set(map(str.lower, settings._stop_words())):
-        words = [w for w in tokens.vocabulary if w.lower() not in stop_words]
-        tokens = tokens.translate(words)
-    return tokens.translate(settings.surviving_words(tokens, documents))
+        reasons = [STOP_WORD if word.lower() in stop_words else "" for word in tokens.vocabulary]
+        tokens = without(tokens, reasons, dropped)
+    return settings.prune(tokens, dropped, documents)
 
 
 def tokenize_sentences(
-    sentences: list[object], documents: np.ndarray, options: Mapping[str, object]
+    sentences: list[object], documents: np.ndarray, options: Mapping[str, object], dropped: Dropped
 ) -> tuple[Tokens, Tokenizer | None, tuple[str, ...] | None]:
     """A row of tokens per sentence, then the tokeniser and the texts if there were any."""
     if sentences and all(map(is_list, sentences)):
-        tokens = filter_tokens(index_token_lists(sentences), options, documents)
-        return tokens.translate(sorted(tokens.vocabulary)), None, None
+        tokens = filter_tokens(index_token_lists(sentences), options, dropped, documents)
+        return in_order(tokens), None, None
     settings = Options.of(
         options, stop_words=None, min_count=1, min_length=1, keep_numbers=True, placeholders=True
     )
     texts = tuple(each_text(" ".join(s) if is_list(s) else s for s in sentences))  # type: ignore[arg-type]
-    tokens, tokenizer = settings.tokenize(texts)
-    tokens = tokens.translate(sorted(settings.surviving_words(tokens, documents)))
+    tokens, tokenizer = settings.tokenize(texts, dropped)
+    tokens = in_order(settings.prune(tokens, dropped, documents))
     return tokens, tokenizer, texts if settings.keep_texts else None
 
 

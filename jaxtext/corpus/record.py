@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxtext.corpus.covariates import Covariate
+from jaxtext.corpus.dropped import DELIBERATE, Dropped
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.tokenizer import WHITESPACE, Splitter, Tokenizer
@@ -38,7 +39,7 @@ def _fields(holder: CorpusFields | Sentences, texts: bool) -> Record:
 
 def to_record(corpus: CorpusFields, texts: bool) -> Record:
     """The fields of a corpus, with or without its raw texts."""
-    record = _fields(corpus, texts) | {"time_unit": None}
+    record: Record = _fields(corpus, texts) | {"time_unit": None}
     if corpus.time is not None and corpus.time.dtype.kind == "M":
         record.update(time=corpus.time.view(np.int64), time_unit="us")
     if (tokenizer := corpus.tokenizer) is not None:
@@ -46,6 +47,8 @@ def to_record(corpus: CorpusFields, texts: bool) -> Record:
             "stop_words": sorted(tokenizer.stop_words),
             "phrases": _listed(tokenizer.phrases),
         }
+        if tokenizer.lemmas is not None:
+            record["tokenizer"]["lemmas"] = tokenizer.lemmas
     if corpus.sentences is not None:
         record["sentences"] = _fields(corpus.sentences, texts)
     if corpus._covariates is not None:
@@ -57,7 +60,31 @@ def to_record(corpus: CorpusFields, texts: bool) -> Record:
             }
             for name, (values, levels) in corpus._covariates.items()
         ]
+    if corpus._dropped:
+        record["dropped"] = _dropped_record(corpus._dropped, texts)
     return record
+
+
+def _dropped_record(dropped: Dropped, texts: bool) -> list[Record]:
+    """The words by reason. Rare words and numbers may be private, so they go with the texts."""
+    groups: dict[str, dict[str, int]] = {}
+    for word, (count, reason) in dropped.items():
+        if texts or reason in DELIBERATE:
+            groups.setdefault(reason, {})[word] = count
+    return [
+        {"reason": reason, "words": list(counts), "counts": list(counts.values())}
+        for reason, counts in groups.items()
+    ]
+
+
+def _dropped(groups: list[Record]) -> Dropped:
+    return {
+        word: (int(count), str(group["reason"]))
+        for group in groups
+        for word, count in zip(
+            _strings("a dropped list", group["words"]), group["counts"], strict=True
+        )
+    }
 
 
 def _covariate(saved: Record) -> Covariate:
@@ -77,12 +104,15 @@ def _strings(name: str, values: object, at_least: int = 0) -> tuple[str, ...]:
 
 
 def _tokenizer(saved: Record, function: Splitter | None) -> Tokenizer:
-    saved = {"segmented": False, "drop_copyright": False} | saved  # Older files lack these.
+    # Older files lack these.
+    saved = {"segmented": False, "drop_copyright": False, "lemmas": None} | saved
     function = str.split if saved["function_name"] == WHITESPACE else function
-    if not all(isinstance(saved[name], kind) for name, kind in _TOKENIZER_SETTINGS.items()):
+    kinds = _TOKENIZER_SETTINGS | {"lemmas": str | None}
+    if not all(isinstance(saved[name], kind) for name, kind in kinds.items()):
         raise ValueError("a tokeniser setting has the wrong type.")
     return Tokenizer(
         **{name: saved[name] for name in _TOKENIZER_SETTINGS},
+        lemmas=saved["lemmas"],
         stop_words=frozenset(_strings("the stop list", saved["stop_words"])),
         phrases=tuple(_strings("a phrase", phrase, at_least=2) for phrase in saved["phrases"]),
         function=None if saved["function_name"] is None else function,
@@ -102,5 +132,6 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         "time": time,
         "tokenizer": None if tokenizer is None else _tokenizer(tokenizer, function),
         "sentences": None if sentences is None else Sentences(**sentences),
+        "_dropped": _dropped(record.get("dropped", [])),
         "_covariates": {saved["name"]: _covariate(saved) for saved in record.get("covariates", ())},
     }

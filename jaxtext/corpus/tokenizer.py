@@ -15,6 +15,7 @@ from jaxtext.corpus.sentences.placeholders import SPELLINGS
 Splitter = Callable[[str], Iterable[str]]
 GAP = ""  # Stands for punctuation and the ends of documents, which no phrase crosses.
 _LONGEST_WORD = 64
+STOP_WORD, TOO_SHORT = "stop word", "too short"
 # The name of the tokeniser that takes words as they stand, which no function can have.
 WHITESPACE = "<whitespace>"
 
@@ -68,6 +69,7 @@ class Tokenizer:
         function: That tokeniser, unless the corpus was loaded without it.
         segmented: Whether spaces part the words of Chinese, Japanese and Thai too.
         drop_copyright: Whether copyright notices are left out.
+        lemmas: The code of the language in whose dictionary forms words are put, if any.
     """
 
     lowercase: bool = True
@@ -80,6 +82,7 @@ class Tokenizer:
     function: Splitter | None = field(default=None, compare=False, repr=False)
     segmented: bool = False
     drop_copyright: bool = False
+    lemmas: str | None = None
 
     def _normalize(self, text: str) -> str:
         if not text.isascii():
@@ -115,16 +118,24 @@ class Tokenizer:
             pairs.append(GAP)
         return pairs[:-1]
 
-    def _keeps(self, word: str) -> bool:
-        if word == GAP or word in self.stop_words:
-            return False
+    def _objection(self, word: str) -> str:
+        """Why a word is removed, or nothing if it is kept."""
+        # In lower-cased text only placeholders have capitals, and NUMBER is not "number".
+        is_folded = self.lowercase and self.function_name is None
+        if word in self.stop_words or (not is_folded and word.lower() in self.stop_words):
+            return STOP_WORD
+        if word == GAP or word.isspace():
+            return TOO_SHORT
         if self.function_name is not None:
-            return not word.isspace() and word.lower() not in self.stop_words
-        if len(word) > _LONGEST_WORD or (not self.lowercase and word.lower() in self.stop_words):
-            return False
-        if len(word) < self.min_length and not _DENSE_SCRIPT.match(word):
-            return False
-        return self.keep_numbers or word.isalpha() or any(map(str.isalpha, word))
+            return ""
+        if len(word) > _LONGEST_WORD:
+            return "too long"
+        if not (self.keep_numbers or word.isalpha() or any(map(str.isalpha, word))):
+            return "number"
+        return TOO_SHORT if len(word) < self.min_length and not _DENSE_SCRIPT.match(word) else ""
+
+    def _keeps(self, word: str) -> bool:
+        return not self._objection(word)
 
     def _call_function(self, text: str) -> Iterable[str]:
         if self.function is None:

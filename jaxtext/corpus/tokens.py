@@ -1,6 +1,7 @@
 """Turning texts and token lists into arrays of word ids, in one pass."""
 
 import struct
+from array import array
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
@@ -93,28 +94,58 @@ def gather_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.n
 class _Indexer(dict[Chunk, bytes]):
     """Maps a chunk of text to the packed ids of its words, splitting each chunk only once."""
 
-    def __init__(self, split: Callable[[Chunk], Iterable[str]]) -> None:
-        self.split = split
+    def __init__(
+        self, split: Callable[[Chunk], Iterable[str]], keeps: Callable[[str], bool] | None = None
+    ) -> None:
+        self.split, self.keeps = split, keeps
         self.ids: dict[str, bytes] = {}
+        # Words that are not kept have ids from -1 down, until their tokens have been counted.
+        self.removed: dict[str, bytes] = {}
+        self.removed_counts = array("q")
 
     def __missing__(self, chunk: Chunk) -> bytes:
         ids, packed = self.ids, []
         for word in self.split(chunk):
-            if word not in ids:
-                ids[word] = _pack(len(ids))
-            packed.append(ids[word])
+            if word not in ids and word not in self.removed:
+                if self.keeps is None or self.keeps(word):
+                    ids[word] = _pack(len(ids))
+                else:
+                    self.removed[word] = _pack(~len(self.removed))
+                    self.removed_counts.append(0)
+            packed.append(ids.get(word) or self.removed[word])
         result = self[chunk] = b"".join(packed)
         return result
 
+    def _remove(self, packed: bytearray, ends: list[int], first: int) -> None:
+        """Count and delete the tokens that are not kept, from the row ``first`` on."""
+        if self.removed:
+            start = ends[first]
+            words = np.frombuffer(packed[4 * start :], np.int32)
+            np.add.at(np.frombuffer(self.removed_counts, np.int64), ~words[words < 0], 1)
+            kept = Tokens(words, np.array(ends[first:]) - start, ()).where(words >= 0)
+            packed[4 * start :], ends[first:] = (
+                kept.words.tobytes(),
+                (kept.offsets + start).tolist(),
+            )
+
     def index(self, rows: Iterable[Iterable[Chunk]]) -> Tokens:
-        packed, ends = bytearray(), [0]
+        packed, ends, first = bytearray(), [0], 0
         for chunks in rows:
             packed += b"".join(map(self.__getitem__, chunks))
             ends.append(len(packed) // 4)
-            check_size(tokens=ends[-1], words=len(self.ids), documents=len(ends) - 1)
+            if ends[-1] - ends[first] > _BLOCK:
+                self._remove(packed, ends, first)
+                first = len(ends) - 1
+            num_words = len(self.ids) + len(self.removed)
+            check_size(tokens=ends[-1], words=num_words, documents=len(ends) - 1)
             if len(self) > _CACHE_SIZE:
                 self.clear()
+        self._remove(packed, ends, first)
         return Tokens(np.frombuffer(packed, np.int32), np.array(ends, np.int64), tuple(self.ids))
+
+    def tally(self) -> dict[str, int]:
+        """How often each word that is not kept occurred."""
+        return dict(zip(self.removed, self.removed_counts, strict=True))
 
 
 def _spelling(token: object) -> str:
@@ -141,22 +172,22 @@ def index_token_lists(token_lists: Iterable[object]) -> Tokens:
         raise ValueError(f"Tokens must be strings, in one list per document ({error}).") from error
 
 
-def index_texts(texts: Iterable[str], tokenizer: Tokenizer, *, filtered: bool) -> Tokens:
-    """Number the words of the texts: those that the tokeniser keeps, or all and the gaps."""
-
-    def kept(words: Iterable[str]) -> Iterable[str]:
-        return filter(tokenizer._keeps, words) if filtered else words
-
+def index_texts(
+    texts: Iterable[str], tokenizer: Tokenizer, *, filtered: bool
+) -> tuple[Tokens, dict[str, int]]:
+    """Number the words that the tokeniser keeps, or all and the gaps; and count the others."""
     texts = map(without_copyright, texts) if tokenizer.drop_copyright else texts
+    keeps = tokenizer._keeps if filtered else None
     if tokenizer.function_name is not None:
-        token_lists = map(tokenizer._call_function, texts)
-        return _Indexer[str](lambda token: kept([_spelling(token)])).index(token_lists)
-    indexer = _Indexer[bytes](lambda chunk: kept(tokenizer._split(chunk.decode())))
+        by_token = _Indexer[str](lambda token: [_spelling(token)], keeps)
+        return by_token.index(map(tokenizer._call_function, texts)), by_token.tally()
+    indexer = _Indexer[bytes](lambda chunk: tokenizer._split(chunk.decode()), keeps)
     table = _BLANKS if filtered else None
     if table and tokenizer.lowercase:
         table = table.lower()
     texts = map(mark, map(clean, texts)) if tokenizer.placeholders else map(clean, texts)
-    return indexer.index(text.encode(errors="replace").translate(table).split() for text in texts)
+    rows = (text.encode(errors="replace").translate(table).split() for text in texts)
+    return indexer.index(rows), indexer.tally()
 
 
 def index_by_spelling(texts: Iterable[str], vocabulary: Sequence[str]) -> Tokens:

@@ -89,7 +89,7 @@ def _topics_and_reference(
     fit: Fitted | WordLists, reference: Documents | None, n: int
 ) -> tuple[pd.DataFrame, Corpus]:
     if offers(fit, HasTopWords):
-        corpus = fit.corpus if reference is None else fit.corpus._encode(reference)[0]
+        corpus = fit.corpus if reference is None else fit.corpus._encode(reference, quiet=True)[0]
         return fit.top_words(n), corpus
     if isinstance(fit, Fit):
         raise TypeError(f"{type(fit.model).__name__} has no top words to score.")

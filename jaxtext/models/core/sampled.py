@@ -200,8 +200,12 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         if (
             stored is None
             or stored.sweeps_done > job.schedule.num_sweeps
-            or fingerprint(record["model"], record["settings"], _as_of_today(record["corpus"]))
-            != fingerprint(self._name, self._settings(), corpus._to_record())
+            or fingerprint(
+                record["model"],
+                record["settings"],
+                _identifying(Corpus._from_record(record["corpus"])),
+            )
+            != fingerprint(self._name, self._settings(), _identifying(corpus))
             or stored.num_chains != num_chains
             or ("curation" in record["result"] and not curated)
             or self._identity(stored, left_open) != self._identity(job, left_open)
@@ -225,9 +229,9 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         return run.seed, run.schedule.burn_in, run.schedule.thin, plan
 
 
-def _as_of_today(corpus: Record) -> Record:
-    """A stored corpus, with the defaults of any keys that were added since it was written."""
-    return Corpus._from_record(corpus)._to_record()
+def _identifying(corpus: Corpus) -> Record:
+    """A corpus as today's record, less the dropped words, which older checkpoints do not list."""
+    return corpus._to_record() | {"dropped": None}
 
 
 def fingerprint(*records: object) -> str:
