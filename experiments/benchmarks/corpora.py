@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import jaxtext as jt
 
@@ -43,13 +44,18 @@ def for_gpu(size: str, scale: float = 1) -> tuple[jt.Corpus, jt.Corpus]:
 
 
 def read(name: str, data: Path) -> jt.Corpus:
-    """ "kos", "nips", or a number of millions of generated tokens such as "25M"."""
+    """ "kos", "ap", "nips", "20newsgroups", or millions of generated tokens, such as "25M"."""
     if name == "nips":
         from experiments.authors.author_topic import read_nips
 
         return read_nips(data)
     if name == "kos":
         return jt.read_corpus(data / "kos" / "docword.kos.txt.gz")
+    if name == "ap":
+        return jt.read_corpus(data / "ap" / "ap.dat", vocabulary=data / "ap" / "vocab.txt")
+    if name == "20newsgroups":
+        posts = pd.read_json(data / name / f"{name}.jsonl.gz", lines=True).query("split == 'train'")
+        return jt.Corpus.from_texts(posts["text"], min_count=10)
     return generated(int(float(name.removesuffix("M")) * 1e6))
 
 

@@ -1,1 +1,1 @@
-"""Choosing the number of topics."""
+"""Topic models in use: how their results recur, and how well they answer."""

@@ -53,13 +53,16 @@ def fit(
         list[str] | None, _model("Any other argument of the model.", "--set", metavar="NAME=VALUE")
     ] = None,
     chains: Annotated[int | None, _sampling("Independent chains; usually 4.")] = None,
-    sweeps: Annotated[int | None, _sampling("Sweeps, burn-in included; usually 1,000.")] = None,
+    sweeps: Annotated[
+        int | None, _sampling("Sweeps, burn-in included. Topic models choose if left out.")
+    ] = None,
     burn_in: Annotated[
         int | None, _sampling("Sweeps before the first draw; half if left out.")
     ] = None,
     thin: Annotated[int | None, _sampling("Sweeps between draws.")] = None,
     seed: Annotated[int, _sampling("The same seed gives the same result.")] = 0,
     engine: Annotated[str | None, _sampling("auto, jax or numba.")] = None,
+    start: Annotated[str | None, _sampling("pooled, or random: the default with --sweeps.")] = None,
     text: options.Text = None,
     ids: options.Ids = None,
     authors: options.Authors = None,
@@ -97,7 +100,7 @@ def fit(
         | options.settings(settings),
     )
     sampling = options.given(
-        num_chains=chains, num_sweeps=sweeps, burn_in=burn_in, thin=thin, engine=engine
+        num_chains=chains, num_sweeps=sweeps, burn_in=burn_in, thin=thin, engine=engine, start=start
     )
     is_sampled = isinstance(estimator, SampledModel)
     if sampling and not is_sampled:

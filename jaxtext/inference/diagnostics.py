@@ -24,7 +24,7 @@ def drift(log_joint: np.ndarray, num_tokens: int, tolerance: float = DRIFT_TOLER
     ``MIN_DRAWS`` records give NaN.
 
     Args:
-        log_joint: Chains x records. Give the later half of a run: a short window hides any climb.
+        log_joint: Chains x records.
         num_tokens: The size of the corpus.
         tolerance: The smallest change that matters, in nats a token.
     """

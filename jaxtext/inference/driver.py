@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from jaxtext.inference import stopping
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.inference.terminal import deferred_interrupt, progress_bar
 
@@ -32,6 +33,9 @@ class Engine(Protocol):
 
     def average(self, num_draws: int) -> None:
         """Take the current states into the means, which are then of this many draws."""
+
+    def mean(self, name: str) -> np.ndarray:
+        """A copy of one running mean."""
 
     def draws(self) -> Arrays:
         """Each chain's draw."""
@@ -58,14 +62,27 @@ class _Chains:
     def record(self) -> None:
         for name, value in self.engine.traces().items():
             self.traces.setdefault(name, []).append(value)
-        num_draws = self.origin.schedule.num_draws(self.sweeps_done)
-        if num_draws == 0:
+        schedule = self.origin.schedule
+        if schedule.max_burn_in and schedule.num_draws(self.sweeps_done):
+            schedule = stopping.after_burn_in(schedule, *self._log_joint())
+            self.origin = replace(self.origin, schedule=schedule)
+        if (num_draws := schedule.num_draws(self.sweeps_done)) == 0:
             return
         self.engine.average(num_draws)
         numbers = self.origin.saved_draw_numbers(num_draws)
         self.saved = {number: draw for number, draw in self.saved.items() if number in numbers}
         if num_draws - 1 in numbers:
             self.saved[num_draws - 1] = self.engine.draws()
+        if schedule.max_draws and num_draws == schedule.num_draws(schedule.num_sweeps):
+            mean = {"topic_word": self.engine.mean("topic_word")}
+            moved = stopping.movement(mean["topic_word"], self.origin.pending.get("topic_word"))
+            schedule = stopping.after_last_draw(schedule, *self._log_joint(), moved)
+            pending = mean if schedule.max_draws else {}
+            self.origin = replace(self.origin, schedule=schedule, pending=pending)
+
+    def _log_joint(self) -> tuple[np.ndarray, int]:
+        """Its trace, and the number of tokens. Only topic models choose their own length."""
+        return np.transpose(self.traces["log_joint"]), self.origin.state["assignments"].shape[1]
 
     def snapshot(self, *, last: bool = False) -> Run:
         """The run so far."""
@@ -90,11 +107,17 @@ class _Chains:
         )
 
 
+def as_it_stands(start: Callable[[Run], Engine], run: Run) -> tuple[Run, bool]:
+    """The run with the means of its state, and whether this is the process that saves."""
+    chains = _Chains(start(run), run)
+    return chains.snapshot(last=True), chains.engine.leading
+
+
 def advance(
     start: Callable[[Run], Engine],
     run: Run,
     *,
-    save: Callable[[Run], None] | None = None,
+    save: Callable[[Run], object] | None = None,
     progress: bool | None = None,
 ) -> Run:
     """Run to the end of the schedule, or until Ctrl-C.
@@ -115,7 +138,7 @@ def advance(
         bar = progress_bar(run.sweeps_done, schedule.num_sweeps, leading and progress)
         report, agree = stack.enter_context(bar), chains.engine.agree
         block, save_at = 1, time.monotonic() + CHECKPOINT_SECONDS
-        while (done := chains.sweeps_done) < schedule.num_sweeps:
+        while (done := chains.sweeps_done) < (schedule := chains.origin.schedule).num_sweeps:
             block, due, stopped = agree(block, time.monotonic() >= save_at, interrupt.is_set())
             if stopped:
                 break
@@ -134,7 +157,7 @@ def advance(
             block = max(1, int((stop - done) * _BLOCK_SECONDS / seconds))
             if stop == traced:
                 chains.record()
-            report(stop)
+            report(stop, chains.origin.schedule.num_sweeps)
         run = chains.snapshot(last=True)
         if save and leading:
             save(run)

@@ -46,6 +46,9 @@ class HostedChains(Generic[StateT, DataT]):
                 value /= num_draws
                 mean += value
 
+    def mean(self, name: str) -> np.ndarray:
+        return self._means[name].copy()
+
     def draws(self) -> Arrays:
         return self._kernel.pack(self._state, self._data)
 

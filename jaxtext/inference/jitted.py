@@ -133,6 +133,10 @@ class JittedChains(Generic[StateT, DataT]):
         values = self._call(_to_average)
         self._means = values if self._means is None else _average(self._means, values, num_draws)
 
+    def mean(self, name: str) -> np.ndarray:
+        assert self._means is not None
+        return self._place.to_host({name: self._means[name]})[name]
+
     def draws(self) -> Arrays:
         return self._place.to_host(self._call(pack))
 

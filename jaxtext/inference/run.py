@@ -21,17 +21,22 @@ class Schedule:
     """Which sweeps, counted from 1, are recorded.
 
     Every ``thin``-th sweep is traced, in step with the first one after burn-in. Those after
-    burn-in are the draws.
+    burn-in are the draws. With a ``max_burn_in`` or ``max_draws``, the driver lengthens that part
+    as it sees the need.
     """
 
     num_sweeps: int
     burn_in: int
     thin: int
+    max_burn_in: int | None = None
+    max_draws: int | None = None
 
     def __post_init__(self) -> None:
         check_count("num_sweeps", self.num_sweeps)
         check_count("burn_in", self.burn_in, minimum=0)
         check_count("thin", self.thin)
+        check_count("max_burn_in", self.max_burn_in or 0, minimum=0)
+        check_count("max_draws", self.max_draws or 0, minimum=0)
 
     @classmethod
     def resolve(cls, num_sweeps: int, burn_in: int | None, thin: int | None) -> Self:
@@ -66,6 +71,8 @@ class Run:
         traces: Label-free quantities, chains x traced sweeps. ``log_joint`` is always one.
         saved_draws: Whole draws, as ``saved_draw_numbers`` lists them.
         scores: Each chain's mean log joint, over the same sweeps as ``means``.
+        pending: What only an unfinished run needs, with axes of its own: a pool in the making, or
+            the ``topic_word`` with which the means will next be compared.
     """
 
     seed: int
@@ -77,6 +84,7 @@ class Run:
     traces: Arrays = field(default_factory=dict)
     saved_draws: tuple[Arrays, ...] = ()
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    pending: Arrays = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for array in self._arrays():
@@ -94,6 +102,11 @@ class Run:
     def on_host(self) -> bool:
         """Whether the chains run on this host's cores, whatever devices there are."""
         return self.plan["engine"] == "numba"
+
+    @property
+    def is_pooling(self) -> bool:
+        """Whether the state is not yet the one that the chains will start from."""
+        return "members" in self.pending
 
     @property
     def num_draws(self) -> int:
@@ -145,7 +158,10 @@ class Run:
 
     def to_record(self) -> Record:
         record = {item.name: getattr(self, item.name) for item in fields(self)}
-        return record | {"schedule": asdict(self.schedule)}
+        if not self.pending:
+            del record["pending"]
+        schedule = {name: x for name, x in asdict(self.schedule).items() if x is not None}
+        return record | {"schedule": schedule}
 
     @classmethod
     def from_record(cls, record: Record) -> Self:

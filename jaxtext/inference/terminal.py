@@ -10,35 +10,49 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 
 @contextmanager
-def progress_bar(done: int, total: int, show: bool | None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that reports the sweeps done. By default, silent off a terminal."""
+def progress_bar(
+    done: int, total: int, show: bool | None, title: str = "Sweeps"
+) -> Iterator[Callable[..., None]]:
+    """Yield a function of the sweeps done and any new total. By default, silent off a terminal."""
     console = Console(stderr=True)
     if show is None:
         show = console.file.isatty() or console.is_jupyter
     if not show:
-        yield lambda _: None
+        yield lambda *_: None
         return
-    columns = "Sweeps", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
     with Progress(*columns, console=console, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total, completed=done)
-        yield lambda sweeps: bar.update(task, completed=sweeps)
+        yield lambda sweeps, total=None: bar.update(task, completed=sweeps, total=total)
+
+
+class _Deferred(threading.Event):
+    """A handler of Ctrl-C that sets itself, and from then on calls the one before."""
+
+    def __init__(self, previous: Callable[..., object]) -> None:
+        super().__init__()
+        self.previous = previous
+
+    def __call__(self, *arguments: object) -> None:
+        if self.is_set():
+            self.previous(*arguments)
+        self.set()
 
 
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn a first Ctrl-C into a flag, to be read between sweeps. A second acts at once."""
-    requested = threading.Event()
+    """Turn a first Ctrl-C into a flag, to be read between sweeps. A second acts at once.
+
+    Nested uses share the flag.
+    """
     previous = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield requested
-        return
-
-    def request(*_: object) -> None:
-        requested.set()
-        signal.signal(signal.SIGINT, previous)
-
-    signal.signal(signal.SIGINT, request)
-    try:
-        yield requested
-    finally:
-        signal.signal(signal.SIGINT, previous)
+        yield threading.Event()
+    elif isinstance(previous, _Deferred):
+        yield previous
+    else:
+        signal.signal(signal.SIGINT, requested := _Deferred(previous))
+        try:
+            yield requested
+        finally:
+            signal.signal(signal.SIGINT, previous)

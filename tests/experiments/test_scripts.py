@@ -46,6 +46,10 @@ RUNS = {
     "inference.many_sizes": ("--fits 2", "| 2 |"),
     "inference.kills": ("--kills 1 --data", "are identical"),
     "roles.sentence_roles": ("--parts annotators --data", "|"),
+    "topics.reproducibility": (
+        "--corpora 0.005M --topics 3 --sweeps 8 --methods default random",
+        "| random |",
+    ),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
 # Other benchmarks start the first two, and make test-cuda runs the parts of the last.

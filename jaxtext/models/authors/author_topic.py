@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.inference.hosted import start_seeds
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.program import draw_authors, observe_words
@@ -69,11 +70,18 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         return author_topic.KERNEL, data
 
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
-        draw, (_, bylines) = super()._start(keys, corpus, data), bylines_of(corpus)
-        docs, shape = corpus.docs, (len(corpus), self.num_topics)
+        return self._with_authors(super()._start(keys, corpus, data), corpus, seeds_of(keys))
+
+    def _start_from(self, assignments: np.ndarray, run: Run, corpus: Corpus) -> Arrays:
+        draw = super()._start_from(assignments, run, corpus)
+        return self._with_authors(draw, corpus, start_seeds(run.seed, run.num_chains))
+
+    def _with_authors(self, draw: Arrays, corpus: Corpus, seeds: np.ndarray) -> Arrays:
+        """The draw, with each token given to a random one of its authors."""
+        docs, shape, (_, bylines) = corpus.docs, (len(corpus), self.num_topics), bylines_of(corpus)
         counts = np.stack([count_pairs(docs, topics, shape) for topics in draw["assignments"]])
-        theta = np.ones((len(keys), bylines.num_authors, self.num_topics), np.float32)
-        generators = [np.random.default_rng([*seeds, 1]) for seeds in seeds_of(keys)]
+        theta = np.ones((len(seeds), bylines.num_authors, self.num_topics), np.float32)
+        generators = [np.random.default_rng([*own, 1]) for own in seeds]
         author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
         return draw | {"author_counts": author_counts}
 

@@ -1,7 +1,7 @@
 """What LDA and Author-Topic share: their settings, their plan and their priors."""
 
-from collections.abc import Hashable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Arrays, Run
+from jaxtext.inference.stopping import open_schedule
+from jaxtext.models.core import pooling
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.generation import draw_from_rows, with_words
-from jaxtext.models.core.jobs import FitT, Keys, seeds_of
+from jaxtext.models.core.jobs import FitT, Job, Keys, seeds_of
 from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.core.sweep_plans import check_sweep, check_sweep_memory, choose_sweep
@@ -58,6 +60,36 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             raise ValueError("The sharded kernel keeps its priors fixed: leave out learn_priors.")
         return choose_sweep(options, corpus.num_tokens, int(self.num_topics), self.learn_priors)
 
+    def _with_start(self, corpus: Corpus, run: Run, options: Options) -> Run:
+        check_choice("start", options.start or "random", ("pooled", "random"))
+        plan, schedule, size = self._plan_of(run), run.schedule, int(self.num_topics)
+        if options.num_sweeps is None:
+            schedule = open_schedule(options.burn_in, options.thin)
+            plan = replace(plan, first_burn_in=schedule.burn_in)
+        if options.start == "pooled" and size > pooling.MAX_TOPICS:
+            raise ValueError(
+                f"A pooled start takes at most {pooling.MAX_TOPICS:,} topics: use start='random'."
+            )
+        by_default = not (options.start or options.num_sweeps) and size <= pooling.MAX_TOPICS
+        if options.start == "pooled" or by_default:
+            plan = replace(plan, pool_size=pooling.pool_size(size))
+            run = replace(run, pending=pooling.empty_pool(size, corpus.num_words))
+        return replace(run, schedule=schedule, plan=plan.to_record())
+
+    def _pool(
+        self,
+        job: Job[FitT],
+        plan: SweepPlan,
+        data: object,
+        save: Callable[[Run], object] | None,
+        progress: bool | None,
+    ) -> Run:
+        return pooling.Pools(self, job, plan).run(data, save, progress)
+
+    def _start_from(self, assignments: np.ndarray, run: Run, corpus: Corpus) -> Arrays:
+        """A started run's state, with these assignments instead."""
+        return run.state | {"assignments": assignments}
+
     def _batch_key(self, plan: SweepPlan) -> Hashable:
         # Fixed priors are part of each chain's state, not of the data.
         if plan.engine == "numba" or self.learn_priors:
@@ -97,6 +129,10 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             if not (arrays["alpha"].min() > 0 and arrays["beta"].min() > 0):
                 raise ValueError("a prior is not positive")
         check_stored(run.means["topic_word"], (chains, topics, corpus.num_words))
+        if run.is_pooling:
+            pooling.check_pool(run.pending, topics, corpus.num_words)
+        elif run.pending:
+            check_stored(run.pending["topic_word"], run.means["topic_word"].shape)
         check_stored(run.means["doc_topic"], (chains, len(corpus), topics))
         check_stored(run.means["topic_share"], (chains, topics))
 

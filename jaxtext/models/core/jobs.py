@@ -11,6 +11,7 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver, hosted
 from jaxtext.inference.run import Run
+from jaxtext.inference.terminal import deferred_interrupt
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.plans import Options, Plan
 from jaxtext.ops import backend
@@ -49,6 +50,8 @@ class Job(Generic[FitT]):
 
     def batch_key(self) -> Hashable:
         """Equal for jobs that ``sample`` can take together."""
+        if self.run.is_pooling or self.run.schedule.max_draws:
+            return id(self)
         settings = self.model._batch_key(self.model._plan_of(self.run))
         return settings, self.run.sweeps_done, bool(self.run.state)
 
@@ -113,13 +116,30 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
         for job in jobs:
             if job.checkpoint is not None:
                 stack.enter_context(job.checkpoint.held())
-        start, data = prepare(first.model, first.corpus, first.model._plan_of(here), len(jobs))
-        run = driver.advance(
-            start,
-            replace(Run.join([job.started(data) for job in jobs]), plan=here.plan),
-            save=None if first.checkpoint is None else save,
-            progress=progress,
-        )
+        plan = first.model._plan_of(here)
+        start, data = prepare(first.model, first.corpus, plan, len(jobs))
+
+        def save_unstarted(run: Run) -> Run:
+            run, leading = driver.as_it_stands(start, replace(run, plan=here.plan))
+            if leading:
+                save(run)
+            return run
+
+        # The driver must hold the only reference to the first state, to free it.
+        if first.run.is_pooling:
+            # A Ctrl-C just after the pool must stop the sweeps.
+            stack.enter_context(deferred_interrupt())
+            saving: Callable[[Run], object] | None = first.checkpoint and save_unstarted
+            runs = [first.model._pool(first, plan, data, saving, progress)]
+        else:
+            runs = [Run.join([job.started(data) for job in jobs])]
+        if runs[0].is_pooling:
+            run = save_unstarted(runs.pop())
+        else:
+            saving = first.checkpoint and save
+            run = driver.advance(
+                start, replace(runs.pop(), plan=here.plan), save=saving, progress=progress
+            )
     fits = results(run)
     for job, fit in zip(jobs, fits, strict=True):
         if job.checkpoint is not None:

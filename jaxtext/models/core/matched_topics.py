@@ -253,6 +253,7 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
         )
         if alone := list(chains.index[chains == 1]):
             summary += f" and {len(alone)} in no other ({listed(alone)})"
+        summary = ". ".join(filter(None, (summary, self._start_caveat())))
         return f"{summary}; fit.topics() gives each one's stability."
 
     def resume(

@@ -17,13 +17,15 @@ class Options(NamedTuple):
     engine: str = "auto"
     kernel: str = "auto"
     num_lanes: int | None = None
+    start: str | None = None
 
     def left_open(self) -> set[str]:
         """The parts of a plan that these leave to the machine, and so to a checkpoint's."""
+        start = {"pool_size"} if self.start is None else set()
         if self.kernel not in ("auto", "fused"):
-            return set()
+            return start
         given = {"engine": self.engine != "auto", "num_lanes": self.num_lanes is not None}
-        return {"method", "num_shards", *(name for name in given if not given[name])}
+        return {"method", "num_shards", *start, *(name for name in given if not given[name])}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +54,15 @@ class SweepPlan(LanePlan):
         method: The kernel of that sweep.
         num_shards: The devices over which the corpus is split.
         update_priors_every: Sweeps between updates of the priors; 0 keeps them fixed.
+        pool_size: After a pooled start, the short chains of each pool.
+        first_burn_in: If the run chooses its own length, the burn-in that it began with.
     """
 
     method: str
     num_shards: int = 1
     update_priors_every: int = 0
+    pool_size: int | None = None
+    first_burn_in: int | None = None
 
 
 PlanT = TypeVar("PlanT", bound=Plan)

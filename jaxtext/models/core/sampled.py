@@ -16,8 +16,9 @@ import pandas as pd
 from jaxtext import storage
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, drift, summarise
+from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
 from jaxtext.inference.run import Arrays, Run, Schedule
+from jaxtext.inference.stopping import recent_drift
 from jaxtext.models.core.base import Fit, Model, ModelT
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.generation import Program, generator
@@ -54,6 +55,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         engine: str = "auto",
         kernel: str = "auto",
         num_lanes: int | None = None,
+        start: str | None = None,
         checkpoint: PathLike | None = None,
         overwrite: bool = False,
         progress: bool | None = None,
@@ -63,9 +65,9 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         Args:
             corpus: The training documents.
             num_chains: Independent chains; 4 unless the model says otherwise.
-            num_sweeps: Sweeps of each chain, burn-in included; 1,000 unless the model says
-                otherwise.
-            burn_in: Sweeps before the first draw; by default half of them.
+            num_sweeps: Sweeps of each chain, burn-in included. By default, LDA and Author-Topic
+                stop by themselves, within 2,000; others take 1,000 unless the model says otherwise.
+            burn_in: Sweeps before the first draw; by default half of a given ``num_sweeps``.
             thin: Sweeps between draws; by default a tenth of the burn-in, from 1 to 10.
             seed: The same call with the same seed gives the same draws.
             engine: "jax", "numba", or "auto": numba on a CPU if the model has it, else JAX.
@@ -73,13 +75,18 @@ class SampledModel(Model, Generic[FitT, PlanT]):
                 (collapsed Gibbs), "blocked", "shortlist" (for very many topics) or "sharded" (one
                 corpus split across the devices).
             num_lanes: Tokens updated at once by a lane sweep; by default set by the corpus.
+            start: For LDA and Author-Topic, "pooled" starts from the topics that many short chains
+                share, which recur far better under another seed, and "random" from random topics.
+                The default is "pooled" unless ``num_sweeps`` is given.
             checkpoint: A run file, written about once a minute and at the end. If it already
                 holds this same job, the job goes on from there; any other file is refused, as is
                 one that a running fit uses. If it cannot be written, a warning says so.
             overwrite: Start afresh instead, replacing whatever the checkpoint holds.
             progress: Whether to show a bar; by default, only on a terminal.
         """
-        options = Options(num_chains, num_sweeps, burn_in, thin, seed, engine, kernel, num_lanes)
+        options = Options(
+            num_chains, num_sweeps, burn_in, thin, seed, engine, kernel, num_lanes, start
+        )
         return sample([self._job(corpus, options, checkpoint, overwrite)], progress)[0]
 
     def program(self, corpus: Corpus) -> Program:
@@ -108,11 +115,29 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         plan = self._plan(corpus, options._replace(num_chains=num_chains))
         self._check_size(corpus, plan, num_chains)
         run = Run(int(options.seed), schedule, plan.to_record(), state={})
+        fixed, run = run, self._with_start(corpus, run, options)
         checkpoint = Checkpoint.at(checkpoint)
         if not overwrite:
             left_open = options.left_open()
-            run = self._checkpointed(checkpoint, corpus, run, num_chains, left_open) or run
+            run = self._checkpointed(checkpoint, corpus, run, num_chains, left_open, fixed) or run
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
+
+    def _with_start(self, corpus: Corpus, run: Run, options: Options) -> Run:
+        """The run, with any pooled start and automatic length that the options ask for."""
+        if options.start is not None:
+            raise ValueError(f"{type(self).__name__} has one way to start: leave out start.")
+        return run
+
+    def _pool(
+        self,
+        job: Job[FitT],
+        plan: PlanT,
+        data: object,
+        save: Callable[[Run], object] | None,
+        progress: bool | None,
+    ) -> Run:
+        """Start a job whose run has a pool pending."""
+        raise ValueError(f"{type(self).__name__} has no pooled start: the run file is damaged.")
 
     def _batch_key(self, plan: PlanT) -> Hashable:
         """Equal for settings whose kernel and data agree, so that they can be vmapped together."""
@@ -186,17 +211,24 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         job: Run,
         num_chains: int,
         left_open: Collection[str] = (),
+        fixed: Run | None = None,
         curated: bool = False,
     ) -> Run | None:
         """The run that a checkpoint already holds of this job, if any.
 
         Its plan may differ in the parts ``left_open``, as another machine or release chose them.
+        A job that would choose its own length also takes up ``fixed``, the default of old.
         Unless the job is ``curated``, it must not replace a run that is.
         """
         if path is None or not Path(path).exists():
             return None
         record = storage.read(path)
         stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
+        if stored and "first_burn_in" in job.plan:
+            if "first_burn_in" in stored.plan:
+                job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
+            elif fixed and "pool_size" in left_open:
+                job = fixed
         if (
             stored is None
             or stored.sweeps_done > job.schedule.num_sweeps
@@ -226,7 +258,8 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         plan = {
             k: value for k, value in self._plan_of(run).to_record().items() if k not in left_open
         }
-        return run.seed, run.schedule.burn_in, run.schedule.thin, plan
+        burn_in = None if "first_burn_in" in plan else run.schedule.burn_in
+        return run.seed, burn_in, run.schedule.thin, plan
 
 
 def _identifying(corpus: Corpus) -> Record:
@@ -243,7 +276,7 @@ def fingerprint(*records: object) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SampledFit(Fit[ModelT]):
-    """The result of running chains. Its tables describe one chain: the best by log joint."""
+    """The result of running chains. Its tables describe one chain, ``best_chain``."""
 
     _run: Run
     _chosen_chain: int | None = None
@@ -270,8 +303,8 @@ class SampledFit(Fit[ModelT]):
 
     @property
     def best_chain(self) -> int:
-        """The number of the chain with the highest mean log joint."""
-        return int(self._run.scores.argmax())
+        """The chain with the highest mean log joint; after a pooled start, 0, which pooled most."""
+        return 0 if "pool_size" in self._run.plan else int(self._run.scores.argmax())
 
     @property
     def _chain(self) -> int:
@@ -346,7 +379,7 @@ class SampledFit(Fit[ModelT]):
         if extra_sweeps is not None:
             check_count("extra_sweeps", extra_sweeps, minimum=0)
             total = run.sweeps_done + extra_sweeps
-            run = replace(run, schedule=replace(run.schedule, num_sweeps=total))
+            run = replace(run, schedule=Schedule(total, run.schedule.burn_in, run.schedule.thin))
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
         self.model._checkpointed(checkpoint, self.corpus, run, run.num_chains, curated=curated)
@@ -376,16 +409,15 @@ class SampledFit(Fit[ModelT]):
         return f"The chains differ {measure}, as is usual on real text. {self._what_recurs()}"
 
     def _drift_verdict(self) -> str:
-        """A warning if the log joint still moves, over the draws or the run's later half."""
+        """A warning if the log joint still moved at the end of the run."""
         if self.num_draws < MIN_DRAWS:
             return ""
         trace = self._run.traces["log_joint"]
-        window = trace[:, -max(self.num_draws, trace.shape[1] // 2) :]
-        if not (change := drift(window, self.corpus.num_tokens)):
+        if not (change := recent_drift(trace, self._run.schedule.thin, self.corpus.num_tokens)):
             return ""
         return (
             f"Not converged: run longer. The log joint still {'rose' if change > 0 else 'fell'} "
-            f"by {abs(change):.2g} a token while the draws were taken. Try num_sweeps "
+            f"by {abs(change):.2g} a token in the last sweeps. Try num_sweeps "
             f"of {2 * self.num_sweeps:,} or more, half of them burn-in."
         )
 
@@ -393,15 +425,23 @@ class SampledFit(Fit[ModelT]):
         verdict = self._drift_verdict()
         return (f"<p><b>{verdict}</b></p>" if verdict else "") + super()._repr_html_()
 
+    def _start_caveat(self) -> str:
+        """A sentence, without its full stop, for any figure that compares the chains."""
+        if "pool_size" not in self._run.plan or self.num_chains == 1:
+            return ""
+        return "Other chains share some of their start with chain 0, so are not independent of it"
+
     def _what_recurs(self) -> str:
         return "Compare fit.chain(i) across chains to see which results recur."
 
     def _warn_after_sampling(self) -> None:
         if not self.finished:
-            message = (
-                f"Stopped after {self.num_sweeps} of {self._run.schedule.num_sweeps} sweeps: "
-                "fit.resume() does the rest."
+            schedule = self._run.schedule
+            where = f"after {self.num_sweeps} of {'at least ' * bool(schedule.max_draws)}"
+            where = (
+                "while pooling" if self._run.is_pooling else f"{where}{schedule.num_sweeps} sweeps"
             )
+            message = f"Stopped {where}: fit.resume() does the rest."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif self.num_chains > 1 and self.num_draws < MIN_DRAWS:
             warnings.warn(self._verdict(pd.DataFrame()), ConvergenceWarning, stacklevel=4)

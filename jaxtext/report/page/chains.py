@@ -29,6 +29,7 @@ def chain_section(fit: HasChains) -> Json:
         "count": fit.num_chains,
         "best": fit.best_chain,
         "finished": fit.finished,
+        "caveat": fit._start_caveat(),
         "drift": fit._drift_verdict(),
         "verdicts": [str(w.message) for w in caught if issubclass(w.category, UserWarning)],
         "diagnostics": [

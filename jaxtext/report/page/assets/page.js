@@ -53,7 +53,7 @@ function trendSection(topics) {
   return section("trends", "Trends", about, group("Rising", rising, 1), group("Falling", falling, 2));
 }
 
-function stabilitySection(topics, numChains) {
+function stabilitySection(topics, { count: numChains, caveat }) {
   const measure = (entry, name) => entry.measures[topics.section.measures.indexOf(name)];
   const stability = (entry) => measure(entry, "stability");
   const entries = [...topics.entries.values()].sort((a, b) => stability(b) - stability(a));
@@ -84,13 +84,13 @@ function stabilitySection(topics, numChains) {
     card("Most stable", rows(entries.slice(0, count))),
     entries.length > 1 && card("Least stable", rows(entries.slice(count).reverse().slice(0, count))),
   ];
-  return section("stability", "Stability", about, h("div", { class: "cards" }, cards));
+  return section("stability", "Stability", caveat ? `${about} ${caveat}.` : about, h("div", { class: "cards" }, cards));
 }
 
 function chainSection({ charts, burnIn, count, best, verdicts, diagnostics }) {
   const shown = charts[0]?.lines ?? [];
   const key = shown.map((_, chain) =>
-    h("span", { class: `chip colour-${chain + 1}` }, `chain ${chain}`, chain === best && " (best)"),
+    h("span", { class: `chip colour-${chain + 1}` }, `chain ${chain}`, chain === best && " (shown)"),
   );
   const header = ["quantity", "mean", "sd", "R-hat", "bulk ESS", "tail ESS"];
   const table = h(
@@ -125,7 +125,7 @@ function layOut() {
   ];
   const last = [
     topics?.section.times && trendSection(topics),
-    topics?.section.measures.includes("stability") && stabilitySection(topics, data.chains.count),
+    topics?.section.measures.includes("stability") && stabilitySection(topics, data.chains),
     data.chains && chainSection(data.chains),
   ];
   document.querySelector("main").prepend(...first.filter(Boolean));
