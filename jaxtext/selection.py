@@ -83,6 +83,11 @@ def choose_num_topics(
     template = LDA(1) if model is None else model
     if not isinstance(template, LDA | AuthorTopic):
         raise TypeError(f"model must be an LDA or an AuthorTopic, not {type(model).__name__}.")
+    if template._topic_names():
+        raise ValueError(
+            "The search starts from one topic, so it has no room for keywords: choose the number "
+            "without them, and then fit with them."
+        )
     template._check_corpus(corpus)
     check_count("max_topics", max_topics, minimum=2)
     check_count("seed", seed, minimum=0, maximum=2**32 - 1)

@@ -16,7 +16,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxtext._extras import require
+from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.design import columns_of
 from jaxtext.corpus.metadata import is_list
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.models.authors import author_topic
@@ -24,6 +26,7 @@ from jaxtext.models.classical import naive_bayes
 from jaxtext.models.core.capabilities import Fitted, HasTopics
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.topics import lda
+from jaxtext.models.topics.keywords import Keywords
 from jaxtext.storage import Record
 
 require("sklearn", "export")
@@ -101,7 +104,7 @@ class _TextEstimator(base.BaseEstimator):
                 kind = "texts" if is_matrix else "a matrix of counts"
                 raise ValueError(f"This estimator was fitted to {kind}: give it {kind} again.")
         options = (self.corpus_options or {}) if training else {}
-        authors = None
+        metadata = {}
         if is_matrix:
             counts = validation.validate_data(
                 self, X, accept_sparse="csr", ensure_non_negative=True, reset=training
@@ -110,7 +113,8 @@ class _TextEstimator(base.BaseEstimator):
         elif isinstance(X, pd.DataFrame):
             if "text" not in X and X.shape[1] != 1:
                 raise ValueError(f"X needs a column named 'text', but has {list(X)!r:.200}.")
-            X, authors = X["text"] if "text" in X else X.iloc[:, 0], X.get("authors")
+            metadata = {"authors": X.get("authors"), "covariates": self._covariates(X)}
+            X = X["text"] if "text" in X else X.iloc[:, 0]
         else:
             X = _documents(X, tokens_expected=not training and self.fit_.corpus.tokenizer is None)
         if not training:
@@ -123,7 +127,11 @@ class _TextEstimator(base.BaseEstimator):
             documents: list[Any] = list(X)
             make = Corpus.from_tokens if any(map(is_list, documents)) else Corpus.from_texts
             corpus = make(documents, **options)
-        return corpus if authors is None else corpus.replace(authors=authors)
+        given = {name: column for name, column in metadata.items() if column is not None}
+        return corpus.replace(**given) if given else corpus
+
+    def _covariates(self, X: pd.DataFrame) -> pd.DataFrame | None:
+        return None
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
@@ -135,6 +143,12 @@ class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixi
 
     def _model(self) -> SampledModel[Any, Any]:
         raise NotImplementedError
+
+    def _covariates(self, X: pd.DataFrame) -> pd.DataFrame | None:
+        formula = getattr(self._model(), "prevalence", None)
+        wanted = set(map(canonical, columns_of(formula))) if formula else set()
+        names = [name for name in X if canonical(name) in wanted]
+        return X[names] if names else None
 
     def fit(self, X: Input, y: object = None) -> Self:
         """Sample the topics. ``y`` is ignored."""
@@ -173,24 +187,28 @@ class _FlatTopicEstimator(_TopicEstimator):
     _model_class: ClassVar[type[lda.LDA | author_topic.AuthorTopic]]
 
     def _model(self) -> lda.LDA | author_topic.AuthorTopic:
-        return self._model_class(
-            self.num_topics, alpha=self.alpha, beta=self.beta, learn_priors=self.learn_priors
-        )
+        settings = dataclasses.fields(self._model_class)
+        return self._model_class(**{field.name: getattr(self, field.name) for field in settings})
 
 
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class LDA(_FlatTopicEstimator):
     """``jaxtext.LDA`` as a transformer, with its settings and those of ``fit`` as parameters.
 
-    It runs one chain unless told otherwise, and ``random_state`` is the seed.
+    It runs one chain unless told otherwise, and ``random_state`` is the seed. With ``prevalence``,
+    ``X`` is a DataFrame with "text" and the formula's columns.
     """
 
+    keywords: Keywords | None = None
+    keyword_strength: float = 1.0
+    prevalence: str | None = None
     _model_class = lda.LDA
 
 
 class AuthorTopic(_FlatTopicEstimator):
     """``jaxtext.AuthorTopic`` as a transformer of DataFrames with "text" and "authors" columns.
 
-    Its parameters are those of ``LDA``.
+    Its parameters are those of ``LDA``, without keywords and prevalence.
     """
 
     _model_class = author_topic.AuthorTopic

@@ -10,6 +10,9 @@ from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
 
 MODELS = {
     "LDA": jt.LDA(2, alpha=0.8, beta=0.7, learn_priors=True),
+    "LDA with keywords and covariates": jt.LDA(
+        2, alpha=2, beta=0.7, learn_priors=True, keywords={"x": ["a"]}, prevalence="year"
+    ),
     "AuthorTopic": jt.AuthorTopic(2, alpha=0.8, beta=0.7),
     "AuthorModel": jt.AuthorModel(beta=0.7),
     **articles.TOY_MODELS,
@@ -24,7 +27,7 @@ def toy_corpus(model: object) -> jt.Corpus:
     if hasattr(model, "cue_words"):
         return articles.toy()
     documents, authors = [list("aaab"), list("aab"), list("ccbc")], ["A", "A; B", "B; C; A"]
-    return jt.Corpus.from_tokens(documents, labels=["p", None, None], authors=authors)
+    return jt.Corpus.from_tokens(documents, None, authors, ["p", None, None], time=[1, 2, 3])
 
 
 def _first_use() -> tuple[bool, str]:

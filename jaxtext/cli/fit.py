@@ -45,6 +45,13 @@ def fit(
     alpha: Annotated[float | None, _model("Prior count per topic.")] = None,
     beta: Annotated[float | None, _model("Prior count per word.")] = None,
     learn_priors: Annotated[bool, _model("Sample alpha and beta too.", "--learn-priors")] = False,
+    keywords: Annotated[
+        Path | None, _model("Named topics, in lines of 'name: word, word'.")
+    ] = None,
+    prevalence: Annotated[
+        str | None,
+        _model("Columns that shift the topics, as in 'party + year'.", metavar="FORMULA"),
+    ] = None,
     depth: Annotated[int | None, _model("Layers of a graph, the root included.")] = None,
     width: Annotated[int | None, _model("The most nodes in a layer of a graph.")] = None,
     graph: Annotated[Path | None, _model("A known graph: a table of parent and child.")] = None,
@@ -89,7 +96,9 @@ def fit(
     checkpoint = Checkpoint.at(out)
     if out and not overwrite:
         _refuse_unfinished(out)
-    options.check_outputs([out, report, plot], [file, graph, cue_words, vocabulary], overwrite)
+    options.check_outputs(
+        [out, report, plot], [file, graph, cue_words, keywords, vocabulary], overwrite
+    )
     is_auto = topics is not None and topics.lower() == "auto"
     results.check_auto(is_auto, model, plot)
     size = None if topics is None else 1 if is_auto else _whole_number(topics)
@@ -97,6 +106,7 @@ def fit(
         model,
         options.given(topics=size, alpha=alpha, beta=beta, depth=depth, width=width)
         | options.given(learn_priors=learn_priors or None, graph=graph, cue_words=cue_words)
+        | options.given(keywords=keywords, prevalence=prevalence)
         | options.settings(settings),
     )
     sampling = options.given(
@@ -115,6 +125,7 @@ def fit(
     reading |= options.words(
         min_count, stop_words, tokenized, phrases=phrases, lemmas=lemmas, **drops
     )
+    options.add_covariates(reading, getattr(estimator, "prevalence", None))
     if model in SENTENCE_MODELS:
         corpus = options.read_sentences(file, reading)
     else:
@@ -181,4 +192,8 @@ def _build(name: str, settings: options.Arguments) -> Any:
         from jaxtext.corpus.edges import read_edges
 
         settings["graph"] = read_edges(settings["graph"])
+    if isinstance(settings.get("keywords"), Path):
+        from jaxtext.corpus.sentences.cue_files import read_cue_words
+
+        settings["keywords"] = read_cue_words(settings["keywords"])
     return options.call(cls, **settings)

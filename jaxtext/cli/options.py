@@ -57,6 +57,17 @@ def names(lists: list[str] | None) -> list[str] | None:
     ] or None
 
 
+def add_covariates(reading: Arguments, formula: str | None) -> None:
+    """Have a reader keep the formula's columns too, but for those that it reads in another role."""
+    if formula is None:
+        return
+    from jaxtext.corpus.design import columns_of
+
+    kept = list(reading.get("covariates", ()))
+    roles = [role for role in ("time", "labels") if role in reading]
+    reading |= given(covariates=kept + columns_of(formula, kept + roles) or None)
+
+
 def settings(pairs: list[str] | None) -> Arguments:
     """``NAME=VALUE`` options. A value is JSON if it can be, and text otherwise."""
     values = {}

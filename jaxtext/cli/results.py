@@ -55,6 +55,9 @@ def choose_topics(
 def summarise(fit: Fitted, checkpoint: Checkpoint | None) -> None:
     """Print a new fit, and stop with a status of failure if it was cut short or not saved."""
     show(fit._overview())
+    for table in fit._prior_tables().values() if offers(fit, can.HasPriorTables) else ():
+        print()
+        show(table)
     notice(fit._headline())
     if offers(fit, can.ComparesChains) and fit.num_chains > 1:
         notice(fit._what_recurs().partition(";")[0] + ".")

@@ -86,6 +86,7 @@ def apply(
     reading = options.given(text=text, ids=ids, authors=authors, format=format)
     reading |= options.given(vocabulary=vocabulary, covariates=options.names(covariates))
     reading |= options.settings(read)
+    options.add_covariates(reading, getattr(result.model, "prevalence", None))
     if by_sentence:
         documents = options.read_sentences(file, reading)
     else:

@@ -1,6 +1,6 @@
 """From a formula and a corpus to a design matrix, for those documents and for new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from math import prod
 
@@ -124,6 +124,13 @@ class Design:
                 f"The term {self.names[place]!r} is collinear with {listing(others)}, so their "
                 "effects cannot be told apart: leave one out, and write an interaction as a * b."
             )
+
+
+def columns_of(formula: str, held: Iterable[str] = ()) -> list[str]:
+    """The columns that a formula reads, but for those that a corpus with ``held`` would have."""
+    known = set(map(canonical, held))
+    wanted = {canonical(f.column): f.column for term in parse(formula) for f in term}
+    return [name for key, name in wanted.items() if not known & {key, _SYNONYMS.get(key)}]
 
 
 def _resolve(corpus: CorpusFields, wanted: str) -> str:

@@ -53,6 +53,8 @@ def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
         tables["trends"] = fit.trends
         tables["topics_over_time"] = lambda: _by_topic(fit, fit.topics_over_time())
         tables["topic_intervals"] = lambda: fit.topics_over_time(intervals=True)
+    if offers(fit, can.HasPriorTables):
+        tables |= {name: table.copy for name, table in fit._prior_tables().items()}
     if offers(fit, can.HasGraph):
         tables |= {"edges": fit.edges, "paths": fit.paths}
     if offers(fit, can.HasChains):

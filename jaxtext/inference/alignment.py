@@ -29,9 +29,15 @@ class Pairs(NamedTuple):
     overlap: np.ndarray
 
 
-def match(topics: np.ndarray, others: np.ndarray) -> Pairs:
-    """Pair two sets of topics for the largest total Bhattacharyya coefficient, which is quick."""
-    return _pairs(topics, others, np.sqrt(topics, dtype=np.float64) @ np.sqrt(others).T)
+def match(topics: np.ndarray, others: np.ndarray, num_named: int = 0) -> Pairs:
+    """Pair two sets of topics for the largest total Bhattacharyya coefficient, which is quick.
+
+    The first ``num_named`` topics of each are paired as they stand.
+    """
+    gains = np.sqrt(topics, dtype=np.float64) @ np.sqrt(others).T
+    gains[:num_named] = gains[:, :num_named] = -np.inf
+    gains[range(num_named), range(num_named)] = 0
+    return _pairs(topics, others, gains)
 
 
 def match_by_overlap(topics: np.ndarray, others: np.ndarray) -> Pairs:
@@ -50,11 +56,11 @@ def _pairs(topics: np.ndarray, others: np.ndarray, gains: np.ndarray) -> Pairs:
     return Pairs(rows, columns, overlap.clip(max=1))
 
 
-def align(topic_word: np.ndarray, reference: int) -> Alignment:
+def align(topic_word: np.ndarray, reference: int, num_named: int = 0) -> Alignment:
     """Match every chain of chains x topics x words to the reference chain."""
     order = np.tile(np.arange(topic_word.shape[1]), (len(topic_word), 1))
     similarity = np.ones(order.shape)
     for chain, topics in enumerate(topic_word):
         if chain != reference:
-            _, order[chain], similarity[chain] = match(topic_word[reference], topics)
+            _, order[chain], similarity[chain] = match(topic_word[reference], topics, num_named)
     return Alignment(order, similarity)

@@ -17,7 +17,7 @@ from jaxtext.ops.cuda import checks, compiler
 from tests.contract.case import all_cases
 from tests.samplers.shapes import check_every_call, checked
 
-SAVED = Path(__file__).parents[1] / "contract" / "saved" / "format-1"
+SAVED = Path(__file__).parents[1] / "contract" / "saved"
 SAMPLED = [name for name, case in all_cases().items() if isinstance(case.model(), SampledModel)]
 JOBS = [
     *(
@@ -39,7 +39,7 @@ def checked_and_never_run(monkeypatch):
 
 def prepared(name, kernel_name="auto"):
     """The kernel, its data and one chain's draw. A saved run gives a draw without compiling."""
-    fit = jt.load(SAVED / f"{name}.jaxtext")
+    fit = jt.load(min(SAVED.glob(f"*/{name}.jaxtext")))
     plan = fit.model._plan(fit.corpus, Options(2, kernel=kernel_name))
     kernel, data = fit.model._prepare(fit.corpus, plan)
     draws = kernel.sharding.to_devices(fit._run.state, data) if kernel.sharding else fit._run.state

@@ -17,8 +17,9 @@ from jaxtext.corpus.sentences.default_cues import ROLES
 _SEPARATOR = re.compile(r"[,;\t]")
 _MAX_TITLE_LINES = 10
 _TITLES = (
-    {"label", "labels", "role", "roles"},
-    {"cue", "cues", "cueword", "cuewords", "word", "words", "phrase", "phrases"},
+    {"label", "labels", "role", "roles", "topic", "topics", "name"},
+    {"cue", "cues", "cueword", "cuewords", "word", "words", "phrase", "phrases"}
+    | {"keyword", "keywords"},
 )
 
 
@@ -35,7 +36,7 @@ def _table_rows(source: Source) -> Iterator[tuple[str, list[str]]]:
             table = read_delimited(source, TableOptions(names, header=True))
             for label, cell in table.select([find_column(table.columns, n, n) for n in names]):
                 if not (name := str(label or "").strip()):
-                    raise ValueError(f"The cue {cell!r} in {source.path} has no label: give one.")
+                    raise ValueError(f"The word {cell!r} in {source.path} has no label: give one.")
                 yield name, _items(str(cell or ""))
             return
 
@@ -44,7 +45,7 @@ def _listed_rows(source: Source) -> Iterator[tuple[str, list[str]]]:
     lines = (row for row in source.filled_lines() if not row[1].startswith(("#", "```")))
     for position, (number, line) in enumerate(row for row in lines if _items(row[1])):
         if not re.search(r"[:,;\t]", line):
-            raise source.refusal(number, "names no label: write 'label: cue, cue'")
+            raise source.refusal(number, "names no label: write 'label: word, word'")
         label, *listed = _items(re.sub(r"^([^,;\t:]*):", r"\1,", line)) or [""]
         if position or canonical(label) not in _TITLES[0]:
             yield label, listed

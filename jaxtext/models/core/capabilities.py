@@ -109,6 +109,13 @@ class ComparesChains(HasTopics, HasChains, Protocol):
         """A row a topic, with ``stability`` and ``chains`` if the chains' topics are matched."""
 
 
+class HasPriorTables(Fitted, Protocol):
+    def _prior_tables(self) -> dict[str, pd.DataFrame]:
+        """By name, the tables of any keywords and covariates in the model's priors."""
+
+    def _keyword_verdicts(self) -> list[str]: ...
+
+
 class HasGraph(HasTopics, Protocol):
     graph: "DiGraph"
 

@@ -93,10 +93,14 @@ class CuratedTopics(TopicQueries):
             return self.corpus.lengths
         return self._tokens_left(self.corpus, self._whole.doc_topic)
 
+    def _priors_of(self, corpus: Corpus) -> np.ndarray:
+        """The prior count of each topic: for all these documents, or with a row for each."""
+        return self.alpha
+
     def _tokens_left(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
         """Each document's expected tokens in the shown topics, from its mixture of them all."""
-        alpha = self._whole.alpha
-        counts = sampled * (corpus.lengths + alpha.sum())[:, None] - alpha
+        alpha = self._whole._priors_of(corpus)
+        counts = sampled * (corpus.lengths + alpha.sum(-1))[:, None] - alpha
         left = counts[:, self._shown.parts].sum(1).clip(0, corpus.lengths)
         return np.where(left < _FEWEST_TOKENS, 0, left)
 

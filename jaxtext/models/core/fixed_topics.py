@@ -64,6 +64,13 @@ def one_owner(num_docs: int) -> Bylines:
     return Bylines(np.zeros(num_docs, np.int32), np.arange(num_docs + 1), 1)
 
 
+def owners_of(alpha: np.ndarray, num_docs: int) -> tuple[np.ndarray, Bylines]:
+    """LDA's priors and bylines, from one alpha for all documents or a row for each."""
+    if alpha.ndim == 1 or not num_docs:
+        return np.resize(alpha, (1, alpha.shape[-1])), one_owner(num_docs)
+    return alpha, Bylines(np.arange(num_docs, dtype=np.int32), np.arange(num_docs + 1), num_docs)
+
+
 def _padded(values: np.ndarray) -> np.ndarray:
     size = values.shape[-1]
     padded = np.zeros((*values.shape[:-1], size + -size % WIDTH), np.float32)
@@ -195,8 +202,8 @@ class FixedTopics:
         return self._fold_in(priors, bylines, _Batch(self, corpus, corpus.lengths))[0]
 
     def mixtures(self, alpha: np.ndarray, corpus: Corpus) -> np.ndarray:
-        """Documents x topics: LDA's posterior means."""
-        return _shares(alpha + self.counts(alpha[None], one_owner(len(corpus)), corpus))
+        """Documents x topics: LDA's posterior means. ``alpha`` may have a row for each."""
+        return _shares(alpha + self.counts(*owners_of(alpha, len(corpus)), corpus))
 
     def completions(
         self, priors: np.ndarray, bylines: Bylines, corpus: Corpus, seen: np.ndarray
@@ -220,7 +227,7 @@ class FixedTopics:
     ) -> np.ndarray:
         """The LDA score of each document, by "completion" or "left-to-right"."""
         if method == "completion":
-            return self.completions(alpha[None], one_owner(len(corpus)), corpus, seen)
+            return self.completions(*owners_of(alpha, len(corpus)), corpus, seen)
         batch = _Batch(self, corpus, 0 * seen)
         peaks = np.bincount(corpus.docs, batch.log_peaks, len(corpus))
         if not backend.on_accelerator():

@@ -137,37 +137,60 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         check_stored(run.means["topic_share"], (chains, topics))
 
     def _program_parameters(
-        self, site: str, plate: str, size: int, num_words: int
+        self,
+        site: str,
+        plate: str,
+        size: int,
+        num_words: int,
+        pseudo_counts: np.ndarray | float = 0.0,
+        factors: "Array | None" = None,
     ) -> tuple["Array", "Array"]:
-        """Inside a program: sample the priors if they are learned, then mixtures and topics."""
+        """Inside a program: sample the priors if they are learned, then mixtures and topics.
+
+        ``pseudo_counts`` are added to beta. ``factors`` multiply alpha, which is then learned.
+        """
         import jax.numpy as jnp
         import numpyro
         import numpyro.distributions as dist
 
         alpha, beta = jnp.full(self.num_topics, float(self.alpha)), float(self.beta)
-        if self.learn_priors:
+        if self.learn_priors or factors is not None:
             hyperprior = dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / alpha)
             alpha = numpyro.sample("alpha", hyperprior.to_event(1))
-            beta = numpyro.sample("beta", dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / beta))
             numpyro.deterministic("alpha_sum", alpha.sum())
+        if self.learn_priors:
+            beta = numpyro.sample("beta", dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / beta))
         with numpyro.plate("topics", self.num_topics):
-            topic_word = numpyro.sample("topic_word", dist.Dirichlet(jnp.full(num_words, beta)))
+            word_prior = jnp.full(num_words, beta) + pseudo_counts
+            topic_word = numpyro.sample("topic_word", dist.Dirichlet(word_prior))
         with numpyro.plate(plate, size):
-            return numpyro.sample(site, dist.Dirichlet(alpha)), topic_word
+            prior = alpha if factors is None else alpha * factors
+            return numpyro.sample(site, dist.Dirichlet(prior)), topic_word
 
     def _prior_statistics(self, draw: Arrays) -> Arrays:
         return {"alpha_sum": draw["alpha"].sum(), "beta": draw["beta"]} if self.learn_priors else {}
 
+    def _document_counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
+        """Documents x topics: a draw's counts, with its prior's."""
+        counts = count_pairs(corpus.docs, draw["assignments"], (len(corpus), self.num_topics))
+        return counts + self._document_priors(corpus, draw)
+
+    def _document_priors(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
+        """A draw's prior count of each topic: for all the documents, or with a row for each."""
+        return draw["alpha"]
+
+    def _word_counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
+        """Topics x words: a draw's counts, with its prior's."""
+        shape = self.num_topics, corpus.num_words
+        return count_pairs(draw["assignments"], corpus.words, shape) + float(draw["beta"])
+
     def _topic_word_given(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
         """The topics' posterior mean given one draw."""
-        shape = self.num_topics, corpus.num_words
-        return normalised(count_pairs(draw["assignments"], corpus.words, shape) + draw["beta"])
+        return normalised(self._word_counts(corpus, draw))
 
     def _simulate_words(
         self, corpus: Corpus, draw: Arrays, topics: np.ndarray, rng: np.random.Generator
     ) -> Corpus:
         """Draw the topics given a draw, and from them a word for each of these tokens' topics."""
-        shape = self.num_topics, corpus.num_words
-        counts = count_pairs(draw["assignments"], corpus.words, shape)
-        topic_word = dirichlet_rows(rng, counts + draw["beta"])
+        topic_word = dirichlet_rows(rng, self._word_counts(corpus, draw))
         return with_words(corpus, draw_from_rows(rng, topic_word, topics))

@@ -18,7 +18,7 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import ModelT, frozen, normalised
 from jaxtext.models.core.curated_topics import CuratedTopics
 from jaxtext.models.core.curation import Curation
-from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
+from jaxtext.models.core.flat_topics import FlatTopicModel
 from jaxtext.models.core.generation import generator
 from jaxtext.models.core.posterior import Posterior, check_size, further_draws
 from jaxtext.models.core.sampled import SampledFit
@@ -79,7 +79,8 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
     def _alignment(self) -> Alignment:
         known = _ALIGNMENTS.setdefault(self._run, {})
         if self.best_chain not in known:
-            known[self.best_chain] = align(self._run.means["topic_word"], self.best_chain)
+            topics = self._run.means["topic_word"]
+            known[self.best_chain] = align(topics, self.best_chain, self._named_topics)
         return known[self.best_chain]
 
     @cached_property
@@ -90,6 +91,11 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
         best = self._view(self.best_chain).topic_word
         views = map(self._view, range(self.num_chains))
         return np.array([np.minimum(best, view.topic_word).sum(1) for view in views]).clip(max=1)
+
+    @property
+    def _named_topics(self) -> int:
+        """How many leading topics the model names. They keep their numbers in every chain."""
+        return len(cast("FlatTopicModel[Self]", self.model)._topic_names())
 
     def _mean(self, name: str, topic_axis: int | None = -1) -> np.ndarray:
         """A running mean of the described chain, with its topics in the common order."""
@@ -217,9 +223,9 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
         draws = further_draws(model, corpus, self._run, chains, num_draws, thin, rng, progress)
         shown, sampled = self._shown, self._whole.topic_word
         for row, (chain, draw) in enumerate(draws):
-            counts = count_pairs(draw["assignments"], corpus.words, sampled.shape)
-            sizes, counts = counts.sum(1), counts + float(draw["beta"])
-            order = match(sampled, normalised(counts)).other
+            counts = model._word_counts(corpus, draw)
+            sizes = np.bincount(draw["assignments"], minlength=len(counts))
+            order = match(sampled, normalised(counts), self._named_topics).other
             means = shown.topics(normalised(counts[order]), sizes[order])
             numbers[row], overlap[row] = chain, np.minimum(self.topic_word, means).sum(1).clip(0, 1)
             topic_word = dirichlet_rows(rng, counts[order])
@@ -239,8 +245,7 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
 
     def _document_counts(self, draw: Arrays) -> np.ndarray:
         """Documents x topics: a draw's counts, with its prior's."""
-        shape = len(self.corpus), len(draw["alpha"])
-        return count_pairs(self.corpus.docs, draw["assignments"], shape) + draw["alpha"]
+        return cast("FlatTopicModel[Self]", self.model)._document_counts(self.corpus, draw)
 
     def _overview(self) -> pd.DataFrame:
         table = self.topics()

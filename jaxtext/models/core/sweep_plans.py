@@ -10,7 +10,12 @@ from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.vectors import WIDTH
 from jaxtext.samplers.sweep.cpu import layout
-from jaxtext.samplers.sweep.settings import JAX_METHODS, NUMBA_METHODS, assignment_dtype
+from jaxtext.samplers.sweep.settings import (
+    JAX_METHODS,
+    NUMBA_METHODS,
+    PseudoCounts,
+    assignment_dtype,
+)
 
 if TYPE_CHECKING:
     from jaxtext.samplers.sweep.lanes import SweepOrder
@@ -25,12 +30,15 @@ _SWEEPS_PER_PRIOR_UPDATE = 5
 
 
 def choose_sweep(
-    options: Options, num_tokens: int, num_topics: int, learn_priors: bool
+    options: Options, num_tokens: int, num_topics: int, learn_priors: bool, word_prior: bool = False
 ) -> SweepPlan:
-    """The engine, method and partition. They never depend on the number of threads."""
+    """The engine, method and partition. They never depend on the number of threads.
+
+    ``word_prior`` says that the words' prior is a table, which takes another fused kernel.
+    """
     engine, kernel = options.engine, options.kernel
     if engine != "numba" and (kernel == "fused" or (kernel == "auto" and backend.on_accelerator())):
-        kernel = _best_kernel(num_topics, wants_fused=kernel == "fused")
+        kernel = _best_kernel(num_topics, word_prior, wants_fused=kernel == "fused")
     collapsed = kernel in ("auto", "lanes")
     if engine == "auto":
         engine = "numba" if collapsed and backend.alone_on_cpu() else "jax"
@@ -55,13 +63,13 @@ def choose_sweep(
     )
 
 
-def _best_kernel(num_topics: int, wants_fused: bool) -> str:
+def _best_kernel(num_topics: int, word_prior: bool, wants_fused: bool) -> str:
     """The fused kernel where it works; else, on an accelerator, the one with the fewest steps."""
     from jaxtext.inference.devices import agree
     from jaxtext.ops.cuda import checks
     from jaxtext.samplers.sweep.cuda import audit, fused
 
-    (unusable,) = agree(not audit.usable(num_topics))
+    (unusable,) = agree(not audit.usable(num_topics, word_prior))
     if not unusable:
         return "fused"
     # A kernel that fails its check has already said why.
@@ -83,11 +91,18 @@ def _numba_method(num_topics: int, num_chains: int) -> str:
     return "sparse" if num_topics >= _TOPICS_FOR_SPARSE else "tiles"
 
 
-def numba_layout(corpus: Corpus, num_topics: int, plan: SweepPlan) -> layout.Layout:
+def numba_layout(
+    corpus: Corpus, num_topics: int, plan: SweepPlan, pseudo: PseudoCounts | None = None
+) -> layout.Layout:
     """The corpus's tokens in the order of the plan's sweep."""
     sizes = {"num_words": corpus.num_words, "num_topics": int(num_topics)}
     return layout.lay_out(
-        corpus.words, corpus.offsets, **sizes, method=plan.method, num_blocks=plan.num_lanes
+        corpus.words,
+        corpus.offsets,
+        **sizes,
+        method=plan.method,
+        num_blocks=plan.num_lanes,
+        pseudo=pseudo,
     )
 
 

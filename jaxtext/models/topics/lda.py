@@ -1,26 +1,38 @@
-"""Latent Dirichlet allocation."""
+"""Latent Dirichlet allocation, with keyword topics and covariates if wanted."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Hashable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
+from jaxtext._checks import check_choice, check_count, check_positive
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.inference.alignment import GOOD_OVERLAP
+from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import normalised
+from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
 from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
+from jaxtext.models.core.jobs import Job, Keys
 from jaxtext.models.core.matched_topics import MatchedTopics
-from jaxtext.models.core.plans import SweepPlan
-from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
+from jaxtext.models.core.plans import Options, SweepPlan
+from jaxtext.models.core.sweep_plans import choose_sweep, jax_layout, numba_layout
+from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.samplers.sweep.cpu.prevalence import Covariates
+from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE
 from jaxtext.samplers.topics import cpu_lda
+from jaxtext.storage import Record
 
 if TYPE_CHECKING:
+    from jaxtext.models.core.checkpoints import Checkpoint
+    from jaxtext.models.topics.prevalence import Prevalence
     from jaxtext.samplers.kernel import Kernel
 
 
@@ -29,21 +41,116 @@ class LDA(FlatTopicModel["LDAFit"]):
     """Latent Dirichlet allocation (Blei, Ng and Jordan, 2003), by exact Gibbs sampling.
 
     Attributes:
-        num_topics: Number of topics.
+        num_topics: Number of topics, the named ones included.
         alpha: Prior count per topic in a document; smaller gives fewer topics in each.
         beta: Prior count per word in a topic; smaller gives sharper topics.
         learn_priors: Whether to sample an alpha for each topic, and beta. The given values are
             then the means of their Gamma hyperpriors, of shape 2.
+        keywords: Each named topic's words. These topics come first, in the order given.
+        keyword_strength: Multiplies the keywords' prior counts, which follow the corpus's size.
+            Larger holds a topic closer to its keywords.
+        prevalence: A formula of the corpus's covariates, such as "party + bs(year, df=4)", which
+            shift each document's prior (Mimno and McCallum, 2008). Their coefficients are sampled,
+            and so is an alpha for each topic.
     """
 
+    _: KW_ONLY
+    keywords: Keywords | None = None
+    keyword_strength: float = 1.0
+    prevalence: str | None = None
     _name: ClassVar[str] = "lda"
     _kernels: ClassVar[tuple[str, ...]] = (*FlatTopicModel._kernels, "sharded")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_positive(keyword_strength=self.keyword_strength)
+        if self.keyword_strength > MAX_STRENGTH:
+            raise ValueError(f"keyword_strength must be at most {MAX_STRENGTH}.")
+        if self.keywords is not None:
+            object.__setattr__(self, "keywords", as_keywords(self.keywords))
+            if (named := len(self.keywords)) > self.num_topics:
+                raise ValueError(
+                    f"keywords names {named} topics, but num_topics is {self.num_topics}: it "
+                    "counts the named topics, and free ones for the rest of the corpus."
+                )
+        if self.prevalence is not None:
+            from jaxtext.corpus.formulas import parse
+
+            parse(self.prevalence)
+
+    def __hash__(self) -> int:
+        return hash((self.num_topics, self.alpha, self.beta, self._topic_names(), self.prevalence))
+
+    def _settings(self) -> Record:
+        # What is not used is left out, so that earlier releases' checkpoints hold the same job.
+        settings = {name: value for name, value in self.get_params().items() if value is not None}
+        if self.keywords is None:
+            del settings["keyword_strength"]
+            return settings
+        # As pairs, because their order is part of the job.
+        return settings | {"keywords": [[name, list(own)] for name, own in self.keywords.items()]}
+
+    @classmethod
+    def _from_settings(cls, settings: Record) -> Self:
+        named = {"keywords": dict(settings["keywords"])} if "keywords" in settings else {}
+        return cls(**settings | named)
+
+    def _topic_names(self) -> tuple[str, ...]:
+        return tuple(self.keywords or ())
+
+    def _found_keywords(self, corpus: Corpus) -> FoundKeywords | None:
+        if self.keywords is None:
+            return None
+        return FoundKeywords(self.keywords, self.keyword_strength, corpus, self.num_topics)
+
+    def _prevalence(self, corpus: Corpus) -> "Prevalence | None":
+        if self.prevalence is None:
+            return None
+        from jaxtext.models.topics.prevalence import Prevalence
+
+        return Prevalence(self.prevalence, corpus)
+
+    def _job(
+        self, corpus: Corpus, options: Options, checkpoint: "Checkpoint | None", overwrite: bool
+    ) -> Job["LDAFit"]:
+        self._check_corpus(corpus)
+        model = self
+        if found := self._found_keywords(corpus):
+            if missing := found.missing():
+                warnings.warn(missing, stacklevel=3)
+            # A run file cannot hold the user's own tokeniser, so it holds what that made of them.
+            if corpus.tokenizer and corpus.tokenizer.function_name:
+                model = replace(self, keywords=found.spelled())
+        return super(LDA, model)._job(corpus, options, checkpoint, overwrite)
+
+    def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
+        if self.keywords is None and self.prevalence is None:
+            return super()._plan(corpus, options)
+        if options.kernel == "sharded":
+            raise ValueError(
+                "The sharded kernel has one prior for all words and one for all documents: leave "
+                "out keywords and prevalence, or choose another kernel."
+            )
+        check_choice("kernel", options.kernel, self._kernels)
+        learns = self.learn_priors or self.prevalence is not None
+        size, num_topics = corpus.num_tokens, int(self.num_topics)
+        return choose_sweep(options, size, num_topics, learns, word_prior=bool(self.keywords))
+
+    def _batch_key(self, plan: SweepPlan) -> Hashable:
+        return id(self) if self.keywords or self.prevalence else super()._batch_key(plan)
+
     def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
-        hyperpriors = self._hyperpriors(plan)
+        every = plan.update_priors_every
+        hyperpriors = self._hyperpriors(plan)._replace(update_every=every * int(self.learn_priors))
+        found, prevalence = self._found_keywords(corpus), self._prevalence(corpus)
+        pseudo = found.pseudo if found else None
+        covariates = (
+            Covariates(prevalence.features, hyperpriors.alpha, every) if prevalence else None
+        )
         if plan.engine == "numba":
-            layout = numba_layout(corpus, self.num_topics, plan)
-            return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors)
+            layout = numba_layout(corpus, self.num_topics, plan, pseudo)
+            return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors, covariates)
+        from jaxtext.samplers.sweep.prevalence import Covariates as DeviceCovariates
         from jaxtext.samplers.sweep.topic_priors import Hyperpriors
         from jaxtext.samplers.topics import lda, ring
 
@@ -58,17 +165,63 @@ class LDA(FlatTopicModel["LDAFit"]):
                 num_shards=plan.num_shards,
             )
         order = jax_layout(corpus, self.num_topics, plan)
-        return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors))
+        on_device = DeviceCovariates.of(*covariates) if covariates else None
+        return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors), pseudo, on_device)
+
+    def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
+        first = super()._start(keys, corpus, data)
+        if prevalence := self._prevalence(corpus):
+            shape = len(keys), self.num_topics, len(prevalence.terms)
+            first["coefficients"] = np.zeros(shape, np.float32)
+        return first
 
     def _result(self, corpus: Corpus, run: Run) -> "LDAFit":
         return LDAFit(self, corpus, run)
 
+    def _check_run(self, corpus: Corpus, run: Run) -> None:
+        super()._check_run(corpus, run)
+        plan = self._plan_of(run)
+        if plan.method == "sharded" and (self.keywords or self.prevalence):
+            raise ValueError("the sharded kernel has no keywords or prevalence")
+        if prevalence := self._prevalence(corpus):
+            check_count("update_priors_every", plan.update_priors_every)
+            shape = run.num_chains, self.num_topics, len(prevalence.terms)
+            for arrays in (run.state, *run.saved_draws, run.means):
+                check_stored(arrays["coefficients"], shape)
+            check_stored(run.means["coefficient_squares"], shape)
+
+    def _word_counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
+        counts = super()._word_counts(corpus, draw)
+        if found := self._found_keywords(corpus):
+            counts[found.pseudo.topics, found.pseudo.words] += found.pseudo.counts
+        return counts
+
+    def _document_priors(
+        self, corpus: Corpus, draw: Arrays, new: Corpus | None = None
+    ) -> np.ndarray:
+        prevalence = self._prevalence(corpus)
+        return prevalence.priors(draw, new) if prevalence else draw["alpha"]
+
     def _program(self, corpus: Corpus) -> Program:
+        import jax.numpy as jnp
         import numpyro
+        import numpyro.distributions as dist
+
+        prevalence, added = self._prevalence(corpus), np.zeros((self.num_topics, corpus.num_words))
+        if found := self._found_keywords(corpus):
+            added[found.pseudo.topics, found.pseudo.words] = found.pseudo.counts
 
         def program(observed: bool = True) -> None:
+            factors = None
+            if prevalence:
+                shape = self.num_topics, len(prevalence.terms)
+                prior = dist.Normal(0, COEFFICIENT_SCALE).expand(shape).to_event(2)
+                coefficients = numpyro.sample("coefficients", prior)
+                numpyro.deterministic("coefficient_sums", coefficients.sum(0))
+                numpyro.deterministic("coefficient_norm", jnp.linalg.norm(coefficients))
+                factors = jnp.exp(prevalence.features @ coefficients.T)
             doc_topic, topic_word = self._program_parameters(
-                "doc_topic", "documents", len(corpus), corpus.num_words
+                "doc_topic", "documents", len(corpus), corpus.num_words, added, factors
             )
             # Relabelling the topics leaves this site unchanged, so samplers can be compared on it.
             doc_word = numpyro.deterministic("doc_word", doc_topic @ topic_word)
@@ -77,16 +230,23 @@ class LDA(FlatTopicModel["LDAFit"]):
         return program
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
-        counts = count_pairs(corpus.docs, draw["assignments"], (len(corpus), self.num_topics))
-        doc_word = normalised(counts + draw["alpha"]) @ self._topic_word_given(corpus, draw)
-        return {"doc_word": doc_word} | self._prior_statistics(draw)
+        doc_topic = normalised(self._document_counts(corpus, draw))
+        sites = {"doc_word": doc_topic @ self._topic_word_given(corpus, draw)}
+        if self.prevalence:
+            coefficients = draw["coefficients"]
+            sites |= {"alpha_sum": draw["alpha"].sum(), "coefficient_sums": coefficients.sum(0)}
+            sites["coefficient_norm"] = np.sqrt(np.square(coefficients).sum())
+        return sites | self._prior_statistics(draw)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LDAFit(MatchedTopics[LDA]):
     """Topics and document mixtures from ``LDA.fit``."""
 
-    _perplexity_methods: ClassVar = ("completion", "left-to-right")
+    @property
+    def _perplexity_methods(self) -> tuple[str, ...]:
+        # The particle filters take one prior for all documents.
+        return ("completion",) if self.model.prevalence else ("completion", "left-to-right")
 
     def transform(self, documents: Documents) -> np.ndarray:
         """The posterior mean topic mixture of new documents, with the topics held fixed.
@@ -96,11 +256,90 @@ class LDAFit(MatchedTopics[LDA]):
 
         Args:
             documents: A corpus, texts, token lists or one text. Words are matched by spelling.
+                With ``prevalence``, a corpus that has the formula's covariates.
         """
         if self._shown.regroups:
             return self._shown.mixtures(self._whole.transform(documents)).copy()
         corpus, _ = self.corpus._encode(documents)
-        return FixedTopics(self.topic_word).mixtures(self.alpha, corpus)
+        return FixedTopics(self.topic_word).mixtures(self._priors_of(corpus), corpus)
+
+    def keywords(self) -> pd.DataFrame:
+        """How each keyword fared, by the tokens alone, without its prior count.
+
+        ``word`` is its spelling in the vocabulary, and ``tokens`` its count, 0 if the corpus lacks
+        it. ``in_topic`` is the share of those that its topic holds, ``rank`` its place among that
+        topic's words, and ``main_topic`` the topic that holds the most.
+        """
+        if (found := self.model._found_keywords(self.corpus)) is None:
+            raise ValueError("This model has no keywords: give some, as in LDA(k, keywords=...).")
+        table = found.table(self._shown.sums(self._token_counts(), axis=0), self._shown.numbers)
+        return self._naming.beside(table)
+
+    def coefficients(self, level: float = 0.9) -> pd.DataFrame:
+        """Each term of ``prevalence`` in each topic: its ``estimate``, ``low`` and ``high``.
+
+        One unit of a term multiplies the topic's prior count by ``exp(estimate)``. Intervals are
+        normal, from the draws' spread, and are widened by the other chains that have the topic.
+        A merged topic has rows for each ``part``.
+
+        Args:
+            level: The probability of each interval.
+        """
+        if (prevalence := self.model._prevalence(self.corpus)) is None:
+            raise ValueError(
+                "This model has no covariates: name some, as in LDA(k, prevalence=...)."
+            )
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
+        if self.num_draws < MIN_DRAWS:
+            raise ValueError(f"Intervals need at least {MIN_DRAWS} draws: run more sweeps.")
+        found = self._alignment.similarity[..., None] >= GOOD_OVERLAP
+        others = [
+            np.where(found[chain], self._view(chain)._mean("coefficients", 0), np.nan)
+            for chain in self._pooled_chains
+            if chain != self._chain
+        ]
+        moments = self._mean("coefficients", 0), self._mean("coefficient_squares", 0)
+        table = prevalence.table(moments[0], moments[1], others, level)
+        if self._shown.regroups:
+            table.insert(1, "part", table["topic"])
+            table["topic"] = self._shown.numbers[table["part"]]
+            table = table[table["topic"] >= 0].sort_values(
+                "topic", kind="stable", ignore_index=True
+            )
+        return self._naming.beside(table)
+
+    def _prior_tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"keywords": self.keywords()} if self.model.keywords else {}
+        if self.model.prevalence and self.num_draws >= MIN_DRAWS:
+            tables["coefficients"] = self.coefficients().set_index("topic")
+        return tables
+
+    def _token_counts(self) -> np.ndarray:
+        """Sampled topics x words: the tokens, averaged over the described chain's saved draws."""
+        shape, draws = (self.model.num_topics, self.corpus.num_words), self._run.draws
+        counts = np.zeros(shape)
+        for draw in draws:
+            counts += count_pairs(draw["assignments"][self._chain], self.corpus.words, shape)
+        return counts[self._alignment.order[self._chain]] / len(draws)
+
+    def _keyword_verdicts(self) -> list[str]:
+        if (found := self.model._found_keywords(self.corpus)) is None:
+            return []
+        drift = found.drift(self._token_counts(), self._whole.doc_topic)
+        labels, numbers = self._naming.labels, self._shown.numbers
+        return [f"The topic {labels[numbers[k]]!r} {drift[k]}" for k in drift if numbers[k] >= 0]
+
+    def _warn_after_sampling(self) -> None:
+        super()._warn_after_sampling()
+        for verdict in self._keyword_verdicts() if self.finished else ():
+            warnings.warn(verdict, ConvergenceWarning, stacklevel=4)
+
+    def _priors_of(self, corpus: Corpus) -> np.ndarray:
+        if (prevalence := self.model._prevalence(self.corpus)) is None:
+            return self.alpha
+        means = {"alpha": self._mean("alpha"), "coefficients": self._mean("coefficients", 0)}
+        return self._shown.sums(prevalence.priors(means, corpus))
 
     def _draw_mixtures(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
         return {"doc_topic": dirichlet_rows(rng, self._document_counts(draw))}
@@ -115,12 +354,15 @@ class LDAFit(MatchedTopics[LDA]):
         if by_draw:
             for draw in self._pooled_draws():
                 topics = FixedTopics(normalised(self.model._topic_word_given(self.corpus, draw)))
-                yield topics.log_likelihoods(draw["alpha"], corpus, method, seen)
+                alpha = self.model._document_priors(self.corpus, draw, corpus)
+                yield topics.log_likelihoods(alpha, corpus, method, seen)
             return
         means = self._run.means
         for chain in self._pooled_chains:
             topics = FixedTopics(means["topic_word"][chain], self._topic_totals[chain])
-            yield topics.log_likelihoods(means["alpha"][chain], corpus, method, seen)
+            own = {name: mean[chain] for name, mean in means.items()}
+            alpha = self.model._document_priors(self.corpus, own, corpus)
+            yield topics.log_likelihoods(alpha, corpus, method, seen)
 
     @cached_property
     def _topic_totals(self) -> np.ndarray:

@@ -5,6 +5,7 @@ import hashlib
 import json
 
 import jinja2
+import pandas as pd
 
 from jaxtext import __version__, storage
 from jaxtext.models.core import capabilities as can
@@ -20,6 +21,13 @@ from jaxtext.storage import PathLike
 
 _SCRIPTS = "dom.js", "charts.js", "explorer.js", "page.js"
 _MAX_OVERVIEW_ROWS = 200
+_MAX_PRIOR_ROWS = 1000
+_ABOUT = {
+    "keywords": "For each keyword, the share of its tokens that its topic holds, its rank among "
+    "that topic's words, and the topic that holds the most. One with no tokens had no effect.",
+    "coefficients": "One unit of a term multiplies the topic's prior count by exp(estimate). Low "
+    "and high bound a 90% interval.",
+}
 
 
 def write_report(fit: Fitted, path: PathLike, *, overwrite: bool = False) -> None:
@@ -49,6 +57,32 @@ def _sections(fit: Fitted) -> list[Json]:
     ]
 
 
+def _prior_sections(fit: Fitted) -> list[Json]:
+    """Plain tables, which need no script."""
+    if not offers(fit, can.HasPriorTables):
+        return []
+    return [
+        {
+            "key": name,
+            "about": _ABOUT[name],
+            "notices": fit._keyword_verdicts() if name == "keywords" else [],
+            "columns": list(table.reset_index()),
+            "rows": [map(_cell, row) for row in table.head(_MAX_PRIOR_ROWS).itertuples()],
+            "left_out": max(len(table) - _MAX_PRIOR_ROWS, 0),
+        }
+        for name, table in fit._prior_tables().items()
+    ]
+
+
+def _cell(value: object) -> tuple[str, bool]:
+    """Its text, and whether it is a word."""
+    if isinstance(value, str):
+        return clipped(value), True
+    return "" if pd.isna(value) else format(
+        value, ".3g" if isinstance(value, float) else ","
+    ), False
+
+
 def _facts(fit: Fitted) -> list[tuple[str, int]]:
     corpus = fit.corpus
     facts = [("document", len(corpus)), ("token", corpus.num_tokens), ("word", corpus.num_words)]
@@ -73,6 +107,7 @@ def _render(fit: Fitted) -> str:
         model=type(fit.model).__name__,
         facts=_facts(fit),
         settings={name: clipped(value, 200) for name, value in fit.model.get_params().items()},
+        tables=_prior_sections(fit),
         overview=None if sections else fit._overview().head(_MAX_OVERVIEW_ROWS).to_html(border=0),
         version=__version__,
         style=asset("page.css"),

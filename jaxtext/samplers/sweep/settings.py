@@ -1,11 +1,26 @@
 """What the token sweeps of both engines agree on."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 JAX_METHODS = "lanes", "blocked", "shortlist", "fused"
 NUMBA_METHODS = "tiles", "sparse", "across"
 MAX_TOPICS = 2**16
 HYPERPRIOR_SHAPE = 2.0
+COEFFICIENT_SCALE = 2.0
+"""The prior standard deviation of a covariate's coefficient."""
+
+
+class PseudoCounts(NamedTuple):
+    """Whole numbers that are added to beta, in a few distinct cells of words x topics."""
+
+    words: np.ndarray
+    topics: np.ndarray
+    counts: np.ndarray
+
+    def totals(self, num_topics: int) -> np.ndarray:
+        return np.bincount(self.topics, self.counts, num_topics)
 
 
 def assignment_dtype(num_topics: int) -> np.dtype:

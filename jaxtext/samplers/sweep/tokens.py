@@ -18,8 +18,9 @@ from jaxtext.ops.random import log_dirichlet, log_gamma, peaked
 from jaxtext.samplers.sweep import scans
 from jaxtext.samplers.sweep.cuda import fused
 from jaxtext.samplers.sweep.lanes import SweepOrder
+from jaxtext.samplers.sweep.priors import pseudo_table
 from jaxtext.samplers.sweep.scans import Counts, pad
-from jaxtext.samplers.sweep.settings import assignment_dtype
+from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
 
 
 def tally(assignments: Integer[Array, " tokens"], layout: SweepOrder) -> Counts:
@@ -89,6 +90,20 @@ def sweep(
     return scans.sweep_lanes(
         token_key, counts, layout, masses, mixture, beta, block_prior, collapse
     )
+
+
+def word_priors(
+    beta: Float[Array, ""], pseudo: PseudoCounts | None, layout: SweepOrder
+) -> tuple[Array, Array | None]:
+    """The ``beta`` and ``block_prior`` of ``sweep``, with any pseudo-counts added."""
+    if pseudo is None:
+        return beta, None
+    added = pseudo_table(pseudo, (layout.num_words, layout.num_topics))
+    if layout.method == "blocked":
+        return beta + added, None
+    sizes = jnp.bincount(layout.word_blocks, length=layout.num_blocks)[:, None]
+    by_block = jax.ops.segment_sum(added, layout.word_blocks, layout.num_blocks)
+    return beta + added, beta * sizes + by_block
 
 
 def draw_masses(

@@ -12,7 +12,8 @@ from jaxtext.ops.arrays import HostOrDevice, Scalar
 from jaxtext.ops.rows import in_pieces
 from jaxtext.ops.special import effective_number, log_dirichlet_multinomial, log_rising
 from jaxtext.samplers.kernel import Observation
-from jaxtext.samplers.sweep.priors import log_hyperprior, redraw_alpha, redraw_beta
+from jaxtext.samplers.sweep.priors import log_hyperprior, pseudo_table, redraw_alpha, redraw_beta
+from jaxtext.samplers.sweep.settings import PseudoCounts
 
 
 class Priors(NamedTuple):
@@ -40,14 +41,16 @@ def update_priors(
     key: PRNGKeyArray,
     priors: Priors,
     hyperpriors: Hyperpriors,
-    mixture_counts: Int[Array, "mixtures _width"],
+    mixture_counts: Int[Array, "mixtures _width"] | None,
     word_counts: Int[Array, "words width"],
     num_tokens: int,
     sweep: Array,
+    pseudo: PseudoCounts | None = None,
 ) -> Priors:
     """Redraw the priors on the sweeps when they are due. Exact.
 
     Call it before drawing anything that the update integrates out: mixtures, topics or masses.
+    Without ``mixture_counts``, alpha is left to another update.
     """
     if not hyperpriors.update_every:
         return priors
@@ -55,11 +58,12 @@ def update_priors(
 
     def redraw() -> Priors:
         alpha_key, beta_key = jax.random.split(key)
-        rows, words = mixture_counts[:, :size], word_counts[:, :size]
-        return Priors(
-            redraw_alpha(alpha_key, rows, priors.alpha, hyperpriors.alpha, num_tokens),
-            redraw_beta(beta_key, words, priors.beta, hyperpriors.beta, num_tokens),
-        )
+        (alpha, beta), words = priors, word_counts[:, :size]
+        if mixture_counts is not None:
+            rows = mixture_counts[:, :size]
+            alpha = redraw_alpha(alpha_key, rows, alpha, hyperpriors.alpha, num_tokens)
+        beta = redraw_beta(beta_key, words, beta, hyperpriors.beta, num_tokens, pseudo)
+        return Priors(alpha, beta)
 
     return jax.lax.cond((sweep + 1) % hyperpriors.update_every == 0, redraw, lambda: priors)
 
@@ -72,6 +76,8 @@ def posterior_mean(counts: HostOrDevice, prior: HostOrDevice) -> Array:
 
 def mean_mixtures(counts: Array, alpha: Array) -> Array:
     """``posterior_mean`` for a table that may be tall, and padded beyond the topics."""
+    if alpha.ndim > 1:
+        return posterior_mean(counts[:, : alpha.shape[1]], alpha)
     return in_pieces(lambda rows: posterior_mean(rows[:, : len(alpha)], alpha), counts)
 
 
@@ -81,33 +87,45 @@ def observe_topics(
     mixture_counts: Int[Array, "mixtures _width"],
     word_counts: Int[Array, "words width"],
     sizes: tuple[int, int] | None = None,
+    pseudo: PseudoCounts | None = None,
+    row_priors: Float[Array, "mixtures topics"] | None = None,
 ) -> Observation:
     """The log joint, traces and means that do not depend on who owns the mixtures.
 
     ``sizes`` gives the numbers of mixtures and words of sharded tables, which have spare rows.
+    ``row_priors`` take the place of alpha, which is then learned.
     """
     size = len(priors.alpha)
     words = word_counts[:, :size]
     num_mixtures, num_words = sizes or (len(mixture_counts), len(words))
     totals, word_prior = words.sum(0), num_words * priors.beta
+    alpha, beta = priors.alpha if row_priors is None else row_priors, priors.beta
+    padded_beta = beta
+    if pseudo is not None:
+        added = pseudo_table(pseudo, word_counts.shape)
+        padded_beta, word_prior = beta + added, word_prior + added.sum(0)[:size]
+        beta = padded_beta[:, :size]
 
     def summarise(rows: Array) -> tuple[Array, Array]:
         rows = rows[:, :size]
-        return log_dirichlet_multinomial(rows, priors.alpha), (rows > 0).sum(1)
+        return log_dirichlet_multinomial(rows, alpha), (rows > 0).sum(1)
 
     # Slicing a sharded table would gather it.
-    log_rows, used = summarise(mixture_counts) if sizes else in_pieces(summarise, mixture_counts)
+    whole = sizes or row_priors is not None
+    log_rows, used = summarise(mixture_counts) if whole else in_pieces(summarise, mixture_counts)
     # Padding adds 0. Without it, XLA keeps six more tables of this size on a GPU.
-    log_words = log_rising(priors.beta, word_counts).sum(1)
+    log_words = log_rising(padded_beta, word_counts).sum(1)
     terms = [log_rows, log_words, -log_rising(word_prior, totals)]
     shares = posterior_mean(totals, jnp.float32(0))
     traces = {
         "effective_topics": effective_number(shares),
         "topics_per_mixture": used.sum() / num_mixtures,
     }
-    if hyperpriors.update_every:
-        traces |= {"alpha_sum": priors.alpha.sum(), "beta": priors.beta}
+    if hyperpriors.update_every or row_priors is not None:
+        traces["alpha_sum"] = priors.alpha.sum()
         terms.append(log_hyperprior(priors.alpha, hyperpriors.alpha)[None])
+    if hyperpriors.update_every:
+        traces["beta"] = priors.beta
         terms.append(log_hyperprior(priors.beta, hyperpriors.beta)[None])
-    means = {"topic_word": ((words + priors.beta) / (totals + word_prior)).T, "topic_share": shares}
+    means = {"topic_word": ((words + beta) / (totals + word_prior)).T, "topic_share": shares}
     return Observation(jnp.concatenate(terms), traces, means | priors._asdict())

@@ -19,6 +19,17 @@ def corpus():
     )
 
 
+def informed():
+    keywords = {"tools": ["Hammer", "nail"], "<script>": ["apple"]}
+    return jt.LDA(3, keywords=keywords, prevalence="shop + year", learn_priors=True)
+
+
+def with_covariates():
+    return corpus().replace(
+        covariates={"shop": ["fruit", "iron", "iron", "fruit", "fruit", "iron"]}
+    )
+
+
 CASES = [
     Case(
         "lda-numba",
@@ -27,6 +38,8 @@ CASES = [
         {"engine": "numba", "num_lanes": 4},
     ),
     Case("lda-jax", lambda: jt.LDA(3), corpus, {"engine": "jax", "num_lanes": 4}),
+    Case("lda-informed-numba", informed, with_covariates, {"engine": "numba", "num_lanes": 4}),
+    Case("lda-informed-jax", informed, with_covariates, {"engine": "jax", "num_lanes": 4}),
     Case("lda-blocked", lambda: jt.LDA(3), corpus, {"kernel": "blocked"}),
     Case(
         "author-topic-numba", lambda: jt.AuthorTopic(3), corpus, {"engine": "numba", "num_lanes": 4}

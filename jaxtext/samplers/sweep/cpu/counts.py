@@ -45,7 +45,10 @@ class Factors(NamedTuple):
 
 
 class Counts:
-    """The tables of some chains. ``row``, ``word`` and ``block`` are chains x rows x topics."""
+    """The tables of some chains. ``row``, ``word`` and ``block`` are chains x rows x topics.
+
+    The last two include the layout's pseudo-counts.
+    """
 
     def __init__(self, assignments: np.ndarray, layout: Layout) -> None:
         self.layout, self.num_chains = layout, len(assignments)
@@ -62,6 +65,10 @@ class Counts:
             topics, *(aligned((num_packs, n, layout.width, size), dtype) for n in sizes)
         )
         in_parallel(lambda *packs: _tally(tables, layout.slots, *packs), num_packs, topics.size)
+        if (pseudo := layout.pseudo) is not None:
+            blocks, added = layout.slots.word_blocks[pseudo.words], pseudo.counts[:, None]
+            for table, rows in (tables.word, pseudo.words), (tables.block, blocks):
+                np.add.at(table, (slice(None), rows, pseudo.topics), added)
         self.tables = tables
 
     def _by_chain(self, array: np.ndarray) -> np.ndarray:

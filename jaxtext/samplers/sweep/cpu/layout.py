@@ -15,7 +15,7 @@ from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.cpu.vectors import WIDTH
 from jaxtext.samplers.sweep.ordering import balance_bins, count
-from jaxtext.samplers.sweep.settings import assignment_dtype
+from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
 
 # With this many blocks and rows to choose from, nearly every step is full.
 _BLOCKS_PER_GROUP = 32
@@ -56,9 +56,11 @@ class Layout:
         method: One of ``NUMBA_METHODS``.
         words: The corpus's tokens.
         offsets: Where each row's tokens start, then the end.
-        word_sizes: The tokens of each word.
+        word_sizes: The tokens of each word, with its pseudo-counts.
         block_words: How many words each block has.
         runs: The first row of each run, then the end.
+        pseudo: The word prior beyond beta. It sits in the word and block tables, as tokens that
+            never move, so the sweeps need not know of it.
     """
 
     method: str
@@ -69,6 +71,7 @@ class Layout:
     block_words: np.ndarray
     runs: np.ndarray
     slots: Slots
+    pseudo: PseudoCounts | None
 
     @property
     def width(self) -> int:
@@ -146,15 +149,20 @@ def lay_out(
     num_topics: int,
     method: str,
     num_blocks: int,
+    pseudo: PseudoCounts | None = None,
 ) -> Layout:
     """Plan a sweep over a corpus's tokens."""
     word_sizes, offsets = count(words, num_words), offsets.astype(np.int64)
+    loads, size = word_sizes.clip(1), len(words) / num_blocks
+    if pseudo is not None:
+        np.add.at(word_sizes, pseudo.words, pseudo.counts)
+        size += pseudo.counts.sum()
     # The other sweeps count in float32, and keep a topic in a byte.
-    largest = max(np.diff(offsets).max(), word_sizes.max() + len(words) / num_blocks)
+    largest = max(np.diff(offsets).max(), word_sizes.max() + size)
     if method != "sparse" and (largest > _FLOAT32_WHOLE_NUMBERS or num_topics > _BYTE_TOPICS):
         method, num_blocks = "sparse", min(num_blocks, default_blocks("sparse", len(words)))
     num_blocks = min(num_blocks, num_words)
-    word_blocks = balance_bins(word_sizes.clip(1), num_blocks).astype(np.uint32)
+    word_blocks = balance_bins(loads, num_blocks).astype(np.uint32)
     num_groups = max(num_blocks // _BLOCKS_PER_GROUP, min(num_blocks, 2))
     num_groups = num_blocks if method == "sparse" else num_groups
     runs = np.searchsorted(offsets, np.linspace(0, len(words), num_groups + 1))
@@ -164,8 +172,8 @@ def lay_out(
     # The sweeps look ahead, to fetch rows of the tables early.
     tokens, unknown = np.zeros(len(words) + 2 * WIDTH, dtype), np.empty(0)
     slots = Slots(tokens, np.uint64(word_bits), word_blocks, unknown, unknown, unknown, num_groups)
-    block_words = np.bincount(word_blocks)
-    layout = Layout(method, num_topics, words, offsets, word_sizes, block_words, runs, slots)
+    sizes = word_sizes, np.bincount(word_blocks)
+    layout = Layout(method, num_topics, words, offsets, *sizes, runs, slots, pseudo)
     tiles: list[list[np.ndarray]] = [[]] * num_groups
 
     def fill(run: int, span: slice, order: np.ndarray, steps: np.ndarray) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.host_kernel import Arrays, Generators
+from jaxtext.samplers.sweep.cpu import prevalence
 from jaxtext.samplers.sweep.cpu import priors as dirichlet
 from jaxtext.samplers.sweep.cpu.counts import Counts
 
@@ -39,25 +40,32 @@ def update_priors(
     generators: Generators,
     priors: Priors,
     hyperpriors: Hyperpriors,
-    mixture_counts: np.ndarray,
+    mixture_counts: np.ndarray | None,
     counts: Counts,
 ) -> None:
-    """Redraw the priors in place, before anything that the update integrates out. Exact."""
-    words, totals = counts.word, topic_totals(counts)
+    """Redraw the priors in place, before anything that the update integrates out. Exact.
+
+    Without ``mixture_counts``, alpha is left to another update.
+    """
+    words, totals, pseudo = counts.word, topic_totals(counts), counts.layout.pseudo
 
     def redraw(chain: int) -> None:
-        generator, rows = generators[chain], mixture_counts[chain]
-        alpha, beta = priors.alpha[chain], priors.beta[chain, ...]
-        sizes = rows.sum(1, dtype=float)
-        alpha[:] = dirichlet.redraw(generator, rows, sizes, alpha, hyperpriors.alpha)
-        beta[...] = dirichlet.redraw(generator, words[chain], totals[chain], beta, hyperpriors.beta)
+        generator, alpha, beta = generators[chain], priors.alpha[chain], priors.beta[chain, ...]
+        if mixture_counts is not None:
+            rows = mixture_counts[chain]
+            sizes = rows.sum(1, dtype=float)
+            alpha[:] = dirichlet.redraw(generator, rows, sizes, alpha, hyperpriors.alpha)
+        beta[...] = dirichlet.redraw(
+            generator, words[chain], totals[chain], beta, hyperpriors.beta, pseudo
+        )
 
     for_each(redraw, len(generators), words[0].size)
 
 
 def topic_totals(counts: Counts) -> np.ndarray:
-    """Chains x topics."""
-    return counts.block.sum(1, dtype=float)
+    """Chains x topics: the tokens, without pseudo-counts."""
+    totals, pseudo = counts.block.sum(1, dtype=float), counts.layout.pseudo
+    return totals if pseudo is None else totals - pseudo.totals(totals.shape[1])
 
 
 def effective_number(totals: np.ndarray) -> np.ndarray:
@@ -67,20 +75,31 @@ def effective_number(totals: np.ndarray) -> np.ndarray:
 
 
 def trace_topics(
-    priors: Priors, hyperpriors: Hyperpriors, mixture_counts: np.ndarray, counts: Counts
+    priors: Priors,
+    hyperpriors: Hyperpriors,
+    mixture_counts: np.ndarray,
+    counts: Counts,
+    row_priors: np.ndarray | None = None,
 ) -> Arrays:
-    """The log joint and the traces that do not depend on who owns the mixtures."""
-    words, totals = counts.word, topic_totals(counts)
+    """The log joint and the traces that do not depend on who owns the mixtures.
+
+    ``row_priors`` take the place of alpha, which is then learned.
+    """
+    words, totals, pseudo = counts.word, topic_totals(counts), counts.layout.pseudo
+    learns_alpha = hyperpriors.update_every or row_priors is not None
     log_joint, used = np.empty((2, len(words)))
 
     def trace(chain: int) -> None:
         rows, alpha, beta = mixture_counts[chain], priors.alpha[chain], priors.beta[chain, ...]
         terms = [
-            dirichlet.log_dirichlet_multinomial(rows, rows.sum(1, dtype=float), alpha),
-            dirichlet.log_dirichlet_multinomial(words[chain], totals[chain], beta),
+            dirichlet.log_dirichlet_multinomial(rows, rows.sum(1, dtype=float), alpha)
+            if row_priors is None
+            else prevalence.log_mixtures(rows, row_priors[chain]),
+            dirichlet.log_dirichlet_multinomial(words[chain], totals[chain], beta, pseudo),
         ]
-        if hyperpriors.update_every:
+        if learns_alpha:
             terms.append(dirichlet.log_hyperprior(alpha, hyperpriors.alpha))
+        if hyperpriors.update_every:
             terms.append(dirichlet.log_hyperprior(beta, hyperpriors.beta))
         log_joint[chain], used[chain] = sum(terms), np.count_nonzero(rows) / len(rows)
 
@@ -90,23 +109,26 @@ def trace_topics(
         "log_joint": log_joint,
         "topics_per_mixture": used,
     }
+    if learns_alpha:
+        traces["alpha_sum"] = priors.alpha.sum(1)
     if hyperpriors.update_every:
-        traces |= {"alpha_sum": priors.alpha.sum(1), "beta": priors.beta.copy()}
+        traces["beta"] = priors.beta.copy()
     return traces
 
 
 def posterior_mean(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """The mean of each row's Dirichlet, in float32, for a prior that has no axis of rows."""
-    smoothed = np.add(counts, prior[:, None], dtype=np.float32, order="C")
+    """The mean of each row's Dirichlet, in float32. The prior may lack the axis of rows."""
+    prior = prior if prior.ndim == counts.ndim else prior[:, None]
+    smoothed = np.add(counts, prior, dtype=np.float32, order="C")
     smoothed /= smoothed.sum(-1, keepdims=True)
     return smoothed
 
 
-def topic_means(priors: Priors, counts: Counts) -> Arrays:
+def topic_means(priors: Priors, counts: Counts, row_priors: np.ndarray | None = None) -> Arrays:
     """The means that do not depend on who owns the mixtures."""
     totals = topic_totals(counts)
     return priors.copies() | {
-        "doc_topic": posterior_mean(counts.row, priors.alpha),
+        "doc_topic": posterior_mean(counts.row, priors.alpha if row_priors is None else row_priors),
         "topic_word": posterior_mean(counts.word.swapaxes(1, 2), priors.beta[:, None]),
         "topic_share": (totals / totals.sum(1, keepdims=True)).astype(np.float32),
     }

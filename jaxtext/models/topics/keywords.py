@@ -1,0 +1,159 @@
+"""Keywords as a word prior: checking them, finding them in a corpus, and saying how they fared."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.encode import as_corpus
+from jaxtext.corpus.metadata import is_list
+from jaxtext.models.core.topic_names import TopicNames, checked_name
+from jaxtext.samplers.sweep.ordering import count
+from jaxtext.samplers.sweep.settings import PseudoCounts
+
+Keywords = Mapping[str, Iterable[str]]
+
+MAX_STRENGTH = 100
+# Chosen on Reuters' training split: see docs/keywords.md.
+_SHARE_OF_A_TOPIC, _MAX_MULTIPLE = 0.1, 10
+_TOP_WORDS, _LEAST_REACH = 10, 1 / 3
+
+
+def as_keywords(keywords: object) -> dict[str, tuple[str, ...]]:
+    """The user's keywords, checked and copied."""
+    if not isinstance(keywords, Mapping) or not keywords:
+        raise ValueError(
+            "keywords must map each topic's name to its words, as in "
+            f"{{'shipping': ['ship', 'port']}}, not {keywords!r:.60}."
+        )
+    checked: dict[str, tuple[str, ...]] = {}
+    names = [checked_name(name, topic) or f"topic_{topic}" for topic, name in enumerate(keywords)]
+    TopicNames(tuple(names)).check_distinct()
+    for name, words in zip(names, keywords.values(), strict=True):
+        listed = list(words) if is_list(words) else []
+        if not listed or not all(isinstance(word, str | Integral) for word in listed):
+            raise ValueError(f"keywords[{name!r}] must be a list of words, not {words!r:.60}.")
+        spelled = [str(word).strip() for word in listed]
+        # A set's order differs from process to process.
+        spelled = sorted(spelled) if isinstance(words, set | frozenset) else spelled
+        checked[name] = tuple(dict.fromkeys(spelled))
+    return checked
+
+
+class FoundKeywords:
+    """Keywords in one corpus, as pseudo-counts that grow with it.
+
+    At a strength of 1, a keyword's prior count in its topic is its count in the corpus. That would
+    not hold a topic whose keywords are rare, so theirs are raised, up to tenfold, until they come
+    to a tenth of an average topic's tokens.
+
+    Attributes:
+        rows: A topic, a keyword as given and a word id, which is -1 if the corpus lacks it.
+        pseudo: The word prior beyond beta.
+    """
+
+    def __init__(
+        self, keywords: Keywords, strength: float, corpus: Corpus, num_topics: int
+    ) -> None:
+        self.names, self.corpus = tuple(keywords), corpus
+        self.sizes = count(corpus.words, corpus.num_words)
+        ids = {word: number for number, word in enumerate(corpus.vocabulary)}
+        self.rows = [
+            (topic, keyword, word)
+            for topic, listed in enumerate(keywords.values())
+            for keyword in listed
+            for word in self._words(keyword, ids) or [-1]
+        ]
+        cells = dict.fromkeys((word, topic) for topic, _, word in self.rows if word >= 0)
+        words, topics = np.array(list(cells), np.int32).reshape(-1, 2).T
+        # Topics that share a keyword share its weight.
+        weights = self.sizes[words] / np.bincount(words)[words]
+        wanted = _SHARE_OF_A_TOPIC * corpus.num_tokens / num_topics
+        multiples = (wanted / np.bincount(topics, weights)[topics]).clip(1, _MAX_MULTIPLE)
+        counts = np.ceil(strength * multiples * weights)
+        self.pseudo = PseudoCounts(words, topics, counts.clip(max=2**30).astype(np.int32))
+
+    def _words(self, keyword: str, ids: dict[str, int]) -> list[int]:
+        """The word that is spelled so, or else those that the tokeniser makes of it."""
+        tokenizer, spellings = self.corpus.tokenizer, [keyword]
+        unloaded = tokenizer and tokenizer.function_name and tokenizer.function is None
+        if keyword not in ids and not unloaded:
+            spellings = list(as_corpus(self.corpus, [keyword]).vocabulary)
+        return [ids[word] for word in spellings if word in ids and self.sizes[ids[word]]]
+
+    def spelled(self) -> dict[str, list[str]]:
+        """The keywords, with each that was found as the vocabulary spells it."""
+        spellings: dict[str, list[str]] = {name: [] for name in self.names}
+        vocabulary = self.corpus.vocabulary
+        for topic, keyword, word in self.rows:
+            spellings[self.names[topic]].append(vocabulary[word] if word >= 0 else keyword)
+        return spellings
+
+    def missing(self) -> str:
+        """A warning of the keywords that the corpus lacks. A topic left with none is refused."""
+        lost: dict[int, list[str]] = {}
+        for topic, keyword, word in self.rows:
+            if word < 0:
+                lost.setdefault(topic, []).append(keyword)
+        advice = "check the spelling, and whether min_count or the stop words removed them"
+        for topic, words in lost.items():
+            if topic not in self.pseudo.topics:
+                raise ValueError(
+                    f"The corpus has none of the keywords of {self.names[topic]!r} "
+                    f"({', '.join(words):.200}): {advice}."
+                )
+        lists = "; ".join(f"{self.names[k]}: {', '.join(words):.200}" for k, words in lost.items())
+        return lists and f"The corpus lacks these keywords, so they do nothing ({lists}): {advice}."
+
+    def table(self, counts: np.ndarray, numbers: np.ndarray) -> pd.DataFrame:
+        """How each keyword fared.
+
+        Args:
+            counts: Topics x words counts of tokens, in the topics that are shown.
+            numbers: For each sampled topic, the one that shows it, or -1.
+        """
+        vocabulary, rows = self.corpus.vocabulary, []
+        for sampled, keyword, word in self.rows:
+            if (topic := int(numbers[sampled])) < 0:
+                continue
+            rows.append({"topic": topic, "keyword": keyword, "word": "", "tokens": 0})
+            if word >= 0:
+                own, size = counts[:, word], self.sizes[word]
+                rows[-1] |= {"word": vocabulary[word], "tokens": size, "main_topic": own.argmax()}
+                rank = 1 + (counts[topic] > own[topic]).sum()
+                rows[-1] |= {"in_topic": own[topic] / size, "rank": rank}
+        columns = ["topic", "keyword", "word", "tokens", "in_topic", "rank", "main_topic"]
+        types = {"topic": int, "in_topic": float, "rank": "Int64", "main_topic": "Int64"}
+        return pd.DataFrame(rows, columns=columns).astype(types).set_index("topic")
+
+    def drift(self, counts: np.ndarray, doc_topic: np.ndarray) -> dict[int, str]:
+        """What is wrong with each sampled topic that no longer answers to its keywords."""
+        corpus, (words, topics, _), verdicts = self.corpus, self.pseudo, {}
+        places = np.flatnonzero(np.isin(corpus.words, words))
+        docs, shares = np.searchsorted(corpus.offsets, places, "right") - 1, np.bincount(words)
+        for topic in np.unique(topics).tolist():
+            own, tokens = words[topics == topic], doc_topic[:, topic] * corpus.lengths
+            held, size = counts[topic, own].sum(), counts[topic].sum()
+            kept = held / (self.sizes[own] / shares[own]).sum()
+            rank = 1 + (counts[topic] > counts[topic, own].max()).sum()
+            keyed = np.unique(docs[np.isin(corpus.words[places], own)])
+            reach = tokens[keyed].sum() / tokens.sum()
+            if rank > _TOP_WORDS and reach < _LEAST_REACH:
+                verdicts[topic] = (
+                    f"has drifted from its keywords. It takes {size / corpus.num_tokens:.0%} of "
+                    f"the tokens, {1 - reach:.0%} of them in documents with no keyword, and its first "
+                    f"keyword ranks {rank:,}: raise num_topics, so that free topics take the rest "
+                    "of the corpus, or raise keyword_strength."
+                )
+            elif kept < 0.5:
+                verdicts[topic] = (
+                    f"holds only {kept:.0%} of its keywords' tokens: choose keywords that belong "
+                    "to one subject. fit.keywords() shows where each went."
+                )
+            elif held > 0.9 * size:
+                verdicts[topic] = (
+                    "holds little but its keywords: lower keyword_strength, or add keywords."
+                )
+        return verdicts
