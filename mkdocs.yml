@@ -31,6 +31,7 @@ nav:
   - Guides:
       - corpora.md
       - topics.md
+      - keywords.md
       - curation.md
       - authors.md
       - sentence-roles.md

@@ -120,12 +120,12 @@ def test_topics_keep_their_numbers_and_finite_scores_in_every_exit(name):
     best = fit.vocabulary[fit.topic_word.argmax(1)]
     labels = fit.topic_names if "informed" in name else range(len(best))
     assert fit.top_words(1)[1].to_dict() == dict(zip(labels, best, strict=True))
-    shares = fit.document_topics().filter(regex=r"^topic_\d")
+    shares = fit.document_topics().iloc[:, -len(best) :]
     np.testing.assert_array_equal(shares, fit.doc_topic)
     np.testing.assert_allclose(jt.to_pyldavis(fit)["topic_term_dists"], fit.topic_word)
     with pytest.warns(UserWarning, match="reference lacks"):
         scores = jt.coherence(fit, ["apple pear", "pear plum"])
-    assert scores.index.tolist() == list(range(len(best)))
+    assert scores.index.tolist() == list(labels)
     assert np.isfinite(scores).all()
 
 

@@ -143,9 +143,9 @@ class FoundKeywords:
             if rank > _TOP_WORDS and reach < _LEAST_REACH:
                 verdicts[topic] = (
                     f"has drifted from its keywords. It takes {size / corpus.num_tokens:.0%} of "
-                    f"the tokens, {1 - reach:.0%} of them in documents with no keyword, and its first "
-                    f"keyword ranks {rank:,}: raise num_topics, so that free topics take the rest "
-                    "of the corpus, or raise keyword_strength."
+                    f"the tokens, {1 - reach:.0%} of them in documents with no keyword, and its "
+                    f"first keyword ranks {rank:,}: raise num_topics, so that free topics take the "
+                    "rest of the corpus, or raise keyword_strength."
                 )
             elif kept < 0.5:
                 verdicts[topic] = (

@@ -28,10 +28,9 @@ from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.sweep.cpu.prevalence import Covariates
 from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE
 from jaxtext.samplers.topics import cpu_lda
-from jaxtext.storage import Record
+from jaxtext.storage import PathLike, Record
 
 if TYPE_CHECKING:
-    from jaxtext.models.core.checkpoints import Checkpoint
     from jaxtext.models.topics.prevalence import Prevalence
     from jaxtext.samplers.kernel import Kernel
 
@@ -92,7 +91,7 @@ class LDA(FlatTopicModel["LDAFit"]):
 
     @classmethod
     def _from_settings(cls, settings: Record) -> Self:
-        named = {"keywords": dict(settings["keywords"])} if "keywords" in settings else {}
+        named: Record = {"keywords": dict(settings["keywords"])} if "keywords" in settings else {}
         return cls(**settings | named)
 
     def _topic_names(self) -> tuple[str, ...]:
@@ -111,7 +110,7 @@ class LDA(FlatTopicModel["LDAFit"]):
         return Prevalence(self.prevalence, corpus)
 
     def _job(
-        self, corpus: Corpus, options: Options, checkpoint: "Checkpoint | None", overwrite: bool
+        self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job["LDAFit"]:
         self._check_corpus(corpus)
         model = self

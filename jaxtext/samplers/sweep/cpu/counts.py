@@ -66,9 +66,9 @@ class Counts:
         )
         in_parallel(lambda *packs: _tally(tables, layout.slots, *packs), num_packs, topics.size)
         if (pseudo := layout.pseudo) is not None:
-            blocks, added = layout.slots.word_blocks[pseudo.words], pseudo.counts[:, None]
-            for table, rows in (tables.word, pseudo.words), (tables.block, blocks):
-                np.add.at(table, (slice(None), rows, pseudo.topics), added)
+            for word, topic, count in zip(*pseudo, strict=True):
+                tables.word[:, word, topic] += count
+                tables.block[:, layout.slots.word_blocks[word], topic] += count
         self.tables = tables
 
     def _by_chain(self, array: np.ndarray) -> np.ndarray:
