@@ -38,17 +38,23 @@ def for_gpu(size: str, scale: float = 1) -> tuple[jt.Corpus, jt.Corpus]:
     num_tokens, repeats, num_words, length = GPU_SIZES[size]
     num_docs = max(int(scale * num_tokens / length), 4)
     corpus = generated((num_docs + 100) * length, max(int(scale * num_words), 200), length=length)
-    train, offsets = corpus[:num_docs], np.arange(repeats * num_docs + 1) * length
-    words, authors = np.tile(train.words, repeats), list(train.authors) * repeats
-    return jt.Corpus(words, offsets, train.vocabulary, authors=authors), corpus[num_docs:]
+    return _repeated(corpus[:num_docs], repeats), corpus[num_docs:]
+
+
+def _repeated(corpus: jt.Corpus, times: int) -> jt.Corpus:
+    offsets = np.append(0, np.tile(corpus.lengths, times).cumsum())
+    authors = list(corpus.authors) * times
+    return jt.Corpus(np.tile(corpus.words, times), offsets, corpus.vocabulary, authors=authors)
 
 
 def read(name: str, data: Path) -> jt.Corpus:
-    """ "kos", "ap", "nips", "20newsgroups", or millions of generated tokens, such as "25M"."""
+    """ "kos", "ap", "nips", "10xnips", "20newsgroups", or generated tokens, such as "25M"."""
     if name == "nips":
         from experiments.authors.author_topic import read_nips
 
         return read_nips(data)
+    if name == "10xnips":
+        return _repeated(read("nips", data), 10)
     if name == "kos":
         return jt.read_corpus(data / "kos" / "docword.kos.txt.gz")
     if name == "ap":

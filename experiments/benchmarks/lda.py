@@ -3,6 +3,7 @@
 Each figure comes from a process of its own. Peers that are not installed are left out.
 """
 
+import itertools
 import os
 import time
 from dataclasses import replace
@@ -40,7 +41,10 @@ class Bench:
 
     def case(self, library, corpus, num_topics, sweeps=None, **more):
         path = corpora.prepare(corpus, self.options.data, self.folder)
-        return Case(library, str(path), num_topics, sweeps or tuple(self.options.sweeps), **more)
+        # Quick sweeps need to be many, for their time to stand out from the start's.
+        slow = num_topics > 100 or num_topics * more.get("num_chains", 1) > 400
+        sweeps = sweeps or self.options.sweeps or (10, 40 if slow else 110)
+        return Case(library, str(path), num_topics, tuple(sweeps), **more)
 
     def table(self, cases, repeats=None):
         """Medians over rounds; a round runs every case once, so that drift touches all alike."""
@@ -70,16 +74,13 @@ class Bench:
         }
 
     def rates(self):
-        """One chain beside the peers."""
-        libraries = [name for name in ("jaxtext", *PEERS) if name in self.options.libraries]
-        sizes = [(name, k) for name in self.options.corpora for k in self.options.topics]
-        return self.table([self.case(library, *size) for size in sizes for library in libraries])
-
-    def chains(self):
-        """Several chains, in total."""
-        sizes = [(name, k) for name in self.options.corpora for k in self.options.topics]
-        counts = self.options.chains
-        return self.table([self.case("jaxtext", *s, num_chains=n) for s in sizes for n in counts])
+        """Our chains, in total, beside the peers' one."""
+        options, cases = self.options, []
+        libraries = [name for name in ("jaxtext", *PEERS) if name in options.libraries]
+        for corpus, k, library in itertools.product(options.corpora, options.topics, libraries):
+            counts = options.chains if library == "jaxtext" else [1]
+            cases += [self.case(library, corpus, k, num_chains=n) for n in counts]
+        return self.table(cases)
 
     def engine(self):
         """The JAX engine on this device. Dense sweeps cost the same early and late."""
@@ -110,21 +111,24 @@ class Bench:
         table = self.table(
             [self.case("jaxtext", *s, authors=a) for s in sizes for a in (False, True)]
         )
-        if "topica sparse" not in PEERS:
+        if "topica sparse" not in set(PEERS) & set(self.options.libraries):
             return table
         peer = self.case("topica sparse", sizes[0][0], 100, (1, 2), authors=True)
         return pd.concat([table, self.table([peer], 1).assign(library="topica")])
 
     def scaling(self):
-        """A corpus and one ten times its size: the same sweeps, enough to fill the saved draws."""
-        small, large = (self.case("jaxtext", name, 100, (2, 12)) for name in ("2.5M", "25M"))
-        table = self.table([small, large])
-        draws = {"sweeps": (10,), "options": {"burn_in": 2, "thin": 1}}
-        peaks = [measure(replace(case, **draws))["peak"] for case in (small, large)]
-        rates, tokens = table["M tokens/s"], 1e6 * table["M tokens"]
-        print(f"Ten times the tokens take {10 * rates[0] / rates[1]:.1f} times as long, and")
-        print(f"{(peaks[1] - peaks[0]) / (tokens[1] - tokens[0]):.1f} more bytes an added token.\n")
-        return table
+        """Corpora and ones ten times their size, with sweeps enough to fill the saved draws."""
+        rows = []
+        for names in ("nips", "10xnips"), ("2.5M", "25M"):
+            small, large = (self.case("jaxtext", name, 100, (2, 22)) for name in names)
+            table = self.table([small, large])
+            draws = {"sweeps": (10,), "options": {"burn_in": 2, "thin": 1}}
+            peaks = np.array([measure(replace(case, **draws))["peak"] for case in (small, large)])
+            rates, tokens = table["M tokens/s"], 1e6 * table["M tokens"]
+            per_token = (peaks[1] - peaks[0]) / (tokens[1] - tokens[0])
+            rows.append((*names, *rates, 10 * rates[0] / rates[1], *peaks / 1e6, per_token))
+        columns = "small", "large", "M tokens/s", "large", "times as long", "peak MB", "large"
+        return pd.DataFrame(rows, columns=[*columns, "bytes an added token"])
 
     def race(self):
         """From a cold process to the perplexity of tomotopy's last draw after 500 sweeps."""
@@ -171,17 +175,17 @@ class Bench:
         )
 
 
-PARTS = "rates", "chains", "engine", "authors", "scaling", "race"
+PARTS = "rates", "engine", "authors", "scaling", "race"
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    arguments.add_argument("--corpora", nargs="+", default=["nips", "kos", "25M"])
+    arguments.add_argument("--corpora", nargs="+", default=["nips"])
     arguments.add_argument("--topics", nargs="+", type=int, default=[20, 100, 1000])
-    arguments.add_argument("--chains", nargs="+", type=int, default=[4, 16])
+    arguments.add_argument("--chains", nargs="+", type=int, default=[1])
     arguments.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=list(LIBRARIES))
-    arguments.add_argument("--sweeps", nargs=2, type=int, default=[10, 50])
+    arguments.add_argument("--sweeps", nargs=2, type=int, help="of the short and the long fit")
     arguments.add_argument("--race-sweeps", nargs="+", type=int, default=[200, 300, 400, 500, 600])
     arguments.add_argument("--repeats", type=int, default=3)
     options = arguments.parse_args()

@@ -37,6 +37,7 @@ RUNS = {
         "--models Sent-LDA-W --sweeps 6 --articles 18 --data",
         "| Sent-LDA-W |",
     ),
+    "benchmarks.start_up": ("--sweeps 2 --repeats 1 --data", ": 0 compilations"),
     "classical.classification": ("--components 2 --topics 2 --sweeps 2 --data", "## Reuters"),
     "cuda.kos": ("--tokens 1000 --topics 2 --sweeps 4 --data", "| blocked |"),
     "demo": ("--sweeps 8", "Held-out perplexity"),
@@ -62,7 +63,10 @@ def test_every_script_imports_and_has_a_run():
     for name in modules:
         importlib.import_module(name)
     scripts = {name for name, path in modules.items() if "__main__" in (ROOT / path).read_text()}
-    assert scripts == {f"experiments.{name}" for name in (*RUNS, *RUN_ELSEWHERE)}
+    # The package of benchmarks only starts its scripts.
+    assert scripts - {"experiments.benchmarks.__main__"} == {
+        f"experiments.{name}" for name in (*RUNS, *RUN_ELSEWHERE)
+    }
 
 
 @pytest.mark.slow

@@ -170,6 +170,9 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
         chain. ``chains`` counts those, the best included, where it shares half or more. For
         ``fit.chain(i)``, ``overlap`` is what its own topic shares with the best chain's. Once
         topics are merged or dropped, ``parts`` gives the numbers that each had before.
+
+        After a pooled start, three chains each share a third of the best chain's pool. These then
+        estimate what another seed would give, but do not measure wholly independent runs.
         """
         similarity = self._similarity
         others = np.delete(similarity, self.best_chain, axis=0)

@@ -78,13 +78,13 @@ function stabilitySection(topics, { count: numChains, caveat }) {
   const about =
     "Stability is how much of its word probability a topic has in common with its matches in the " +
     `other chains. Found in all ${numChains} chains: ${entries.filter(recurs).length} of ` +
-    `${entries.length} topics. Trust the stable ones most.`;
+    `${entries.length} topics. Trust the stable ones most.${caveat && ` ${caveat}.`}`;
   const cards = [
     card("Every topic", drawing, note("Blue topics recur in every chain, and orange ones do not.")),
     card("Most stable", rows(entries.slice(0, count))),
     entries.length > 1 && card("Least stable", rows(entries.slice(count).reverse().slice(0, count))),
   ];
-  return section("stability", "Stability", caveat ? `${about} ${caveat}.` : about, h("div", { class: "cards" }, cards));
+  return section("stability", "Stability", about, h("div", { class: "cards" }, cards));
 }
 
 function chainSection({ charts, burnIn, count, best, verdicts, diagnostics }) {
