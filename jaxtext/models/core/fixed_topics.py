@@ -127,7 +127,7 @@ class _Batch:
         def share(docs: np.ndarray) -> None:
             (doc,) = docs
             authors = bylines.of(doc)
-            links = [0, self.seen[doc]], np.arange(len(authors)), [0, len(authors)]
+            links = [0, int(self.seen[doc])], np.arange(len(authors)), [0, len(authors)]
             by_author, means = self.fold_in_owners(priors[authors], self.early(doc), *links)
             counts[doc], mixtures[doc] = by_author.sum(0), _shares(means).mean(0)
 
@@ -144,11 +144,10 @@ class _Batch:
         self, priors: np.ndarray, tokens: slice, *links: ArrayLike
     ) -> list[np.ndarray]:
         """``cpu_topics.fold_in`` on some of the tokens."""
-        words, indices = self.words[tokens], (np.array(array, np.int64) for array in links)
-        settings = sweeps_for(words), seed_from(words)
-        means = cpu_topics.fold_in(
-            self.padded, _padded(priors), self.rows[tokens], *indices, *settings
-        )
+        offsets, owners, owner_offsets = (np.array(array, np.int64) for array in links)
+        given = self.padded, _padded(priors), self.rows[tokens], offsets, owners, owner_offsets
+        words = self.words[tokens]
+        means = cpu_topics.fold_in(*given, sweeps_for(words), seed_from(words))
         return [mean[:, : priors.shape[1]] for mean in means]
 
     def whole_documents(self, alpha: np.ndarray, lengths: np.ndarray) -> np.ndarray:
