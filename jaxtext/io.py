@@ -29,6 +29,7 @@ _SCORER = "pairs", "term_weights", "cue_weights", "place_weights", "bias", "log_
 _RESULT = {
     "run": Run,
     "added": list[dict],
+    "earlier": dict.fromkeys(("topic_word", "topic_share"), np.ndarray),
     "scorer": dict.fromkeys(_SCORER, np.ndarray),
     "singular_values": np.ndarray,
     "components": np.ndarray,

@@ -36,7 +36,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_RUN_COMMANDS = runs.resume, runs.topics, runs.apply, runs.report, runs.tables
+_RUN_COMMANDS = (
+    runs.resume,
+    runs.update,
+    runs.topics,
+    runs.curate,
+    runs.apply,
+    runs.report,
+    runs.tables,
+)
 for command in fit.fit, *_RUN_COMMANDS, errors.errors:
     app.command(cls=_Command)(command)
 

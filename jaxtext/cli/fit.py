@@ -95,7 +95,7 @@ def fit(
     check_choice("--model", model := model.lower().replace("_", "-"), MODELS)
     checkpoint = Checkpoint.at(out)
     if out and not overwrite:
-        _refuse_unfinished(out)
+        refuse_unfinished(out)
     options.check_outputs(
         [out, report, plot], [file, graph, cue_words, keywords, vocabulary], overwrite
     )
@@ -162,7 +162,7 @@ def _whole_number(topics: str) -> int:
         raise ValueError(f"--topics must be a whole number or auto, not {topics!r}.") from None
 
 
-def _refuse_unfinished(out: Path) -> None:
+def refuse_unfinished(out: Path) -> None:
     """After a kill, the usual advice to overwrite would destroy the work so far."""
     from jaxtext import storage
 

@@ -18,7 +18,7 @@ _FLAGS = [
     (r"drop_(copyright|duplicates)=True", r"--drop-\1"),
     (r"(text|ids|authors|labels|time|format|vocabulary|graph)=(?=[\s,.:]|$)", r"--\1"),
     (r"num_(topics|chains|sweeps)\b", r"--\1"),
-    (r"(min|stop|burn|cue)_(count|words|in)(?=[\s,.:]|$)", r"--\1-\2"),
+    (r"(min|stop|burn|cue|add)_(count|words|in|topics)(?=[\s,.:]|$)", r"--\1-\2"),
     (r"fit\.resume\(\)", "jaxtext resume"),
 ]
 

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,6 +15,9 @@ from jaxtext.corpus.metadata import Label
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, offers
 from jaxtext.models.core.checkpoints import Checkpoint
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _INTERRUPTED = 130
 _IMAGE_SUFFIXES = ".png", ".svg", ".pdf"
@@ -52,12 +56,12 @@ def choose_topics(
     return choice.best
 
 
-def summarise(fit: Fitted, checkpoint: Checkpoint | None) -> None:
+def summarise(fit: Fitted, checkpoint: Checkpoint | None, table: "DataFrame | None" = None) -> None:
     """Print a new fit, and stop with a status of failure if it was cut short or not saved."""
-    show(fit._overview())
-    for table in fit._prior_tables().values() if offers(fit, can.HasPriorTables) else ():
+    show(fit._overview() if table is None else table)
+    for prior in fit._prior_tables().values() if offers(fit, can.HasPriorTables) else ():
         print()
-        show(table)
+        show(prior)
     notice(fit._headline())
     if offers(fit, can.ComparesChains) and fit.num_chains > 1:
         notice(fit._what_recurs().partition(";")[0] + ".")

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ import jaxtext
 from jaxtext._checks import check_count
 from jaxtext.cli import options
 from jaxtext.cli.output import in_flags, notice, show
+
+if TYPE_CHECKING:
+    from jaxtext.io import LoadedFit
 
 
 def resume(
@@ -30,6 +33,83 @@ def resume(
         check_count("--sweeps", sweeps, minimum=0)
     checkpoint = Checkpoint(run)
     summarise(result.resume(sweeps, checkpoint=checkpoint), checkpoint)
+
+
+def update(
+    run: options.RunFile,
+    file: options.File,
+    out: Annotated[Path, typer.Option(help="Save the new run here, also as it goes.")],
+    overwrite: options.Overwrite = False,
+    add_topics: Annotated[int, typer.Option(help="Topics to add after the old ones.")] = 0,
+    min_count: Annotated[
+        int | None, typer.Option(help="Take in new words that occur this often.")
+    ] = None,
+    sweeps: Annotated[int | None, typer.Option(help="Sweeps, burn-in included; 200.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
+    text: options.Text = None,
+    ids: options.Ids = None,
+    authors: options.Authors = None,
+    labels: options.Labels = None,
+    time: options.Time = None,
+    covariates: options.Covariates = None,
+    format: options.Format = None,
+    vocabulary: options.Vocabulary = None,
+    read: options.ReadOptions = None,
+) -> None:
+    """Add new documents to a saved run, keeping its topics, and print what moved."""
+    from jaxtext.cli.fit import refuse_unfinished
+    from jaxtext.cli.results import summarise
+    from jaxtext.corpus.read import read_new_documents
+    from jaxtext.models.core.checkpoints import Checkpoint
+
+    if not overwrite:
+        refuse_unfinished(out)
+    options.check_outputs([out], [run, file, vocabulary], overwrite)
+    old = _with_flat_topics(run, "update")
+    reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
+    reading |= options.given(format=format, vocabulary=vocabulary)
+    reading |= options.given(covariates=options.names(covariates)) | options.settings(read)
+    documents = options.call(read_new_documents, file, **reading)
+    checkpoint = Checkpoint(out)
+    result = old.update(
+        documents,
+        add_topics=add_topics,
+        min_count=min_count,
+        num_sweeps=sweeps,
+        seed=seed,
+        checkpoint=checkpoint,
+        overwrite=overwrite,
+    )
+    num_words = result.corpus.num_words - old.corpus.num_words
+    notice(f"Added {len(documents):,} documents and {num_words:,} words.")
+    summarise(result, checkpoint, result.changes())
+
+
+def curate(
+    run: options.RunFile,
+    file: Annotated[
+        Path, typer.Argument(help="A table with the columns topic, and name, merge or drop.")
+    ],
+    out: Annotated[Path, typer.Option(help="Save the curated run here.")],
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Name, merge and drop the topics of a saved run, as a table says."""
+    from jaxtext.cli.curation_file import curated
+
+    options.check_outputs([out], [run, file], overwrite)
+    result = curated(_with_flat_topics(run, "curate"), file)
+    result.save(out, overwrite=overwrite)
+    show(result._overview())
+    notice(f"Saved {out}")
+
+
+def _with_flat_topics(run: Path, command: str) -> "LoadedFit":
+    from jaxtext.models.core.capabilities import CuratesTopics, offers
+
+    result = jaxtext.load(run)
+    if not offers(result, CuratesTopics):
+        raise ValueError(f"{command} is for lda and author-topic, but {run} holds another model.")
+    return result
 
 
 def topics(

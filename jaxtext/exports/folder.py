@@ -55,6 +55,8 @@ def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
         tables["topic_intervals"] = lambda: fit.topics_over_time(intervals=True)
     if offers(fit, can.HasPriorTables):
         tables |= {name: table.copy for name, table in fit._prior_tables().items()}
+    if offers(fit, can.CuratesTopics) and fit._earlier is not None:
+        tables["changes"] = fit.changes
     if offers(fit, can.HasGraph):
         tables |= {"edges": fit.edges, "paths": fit.paths}
     if offers(fit, can.HasChains):

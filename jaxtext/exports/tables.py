@@ -62,6 +62,11 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
+def as_typed(cell: str) -> str:
+    """A cell of a table written here, without the apostrophe that kept it text."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
 def _write_delimited(frame: pd.DataFrame, stream: IO[str], separator: str) -> None:
     header = [_as_text(name) for name in frame.columns]
     frame, texts = frame.copy(deep=False), [header]

@@ -51,6 +51,7 @@ RUNS = {
         "--corpora 0.005M --topics 3 --sweeps 8 --methods default random",
         "| random |",
     ),
+    "topics.update": ("--corpora kos --sweeps 4 --data", "| from scratch |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
 # Other benchmarks start the first two, and make test-cuda runs the parts of the last.

@@ -1,8 +1,8 @@
 """The Author-Topic model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -85,6 +85,19 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
         return draw | {"author_counts": author_counts}
 
+    def _carried_over(
+        self, old: Corpus, state: Arrays, corpus: Corpus, draw: Arrays, rng: np.random.Generator
+    ) -> Arrays:
+        known, bylines = len(bylines_of(old)[0]), bylines_of(corpus)[1]
+        docs, shape = corpus.docs, (len(corpus), self.num_topics)
+        counts = np.stack([count_pairs(docs, topics, shape) for topics in draw["assignments"]])
+        theta = draw["alpha"][:, None].repeat(bylines.num_authors, axis=1)
+        theta[:, :known, : state["alpha"].shape[1]] += state["author_counts"][:, :known]
+        theta /= theta.sum(2, keepdims=True)
+        generators = rng.spawn(len(counts))
+        author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
+        return draw | {"author_counts": author_counts}
+
     def _result(self, corpus: Corpus, run: Run) -> "AuthorTopicFit":
         return AuthorTopicFit(self, corpus, run)
 
@@ -120,6 +133,12 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
 @dataclass(frozen=True, eq=False, repr=False)
 class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
     """Topics and their authors, from ``AuthorTopic.fit``."""
+
+    def _moved_to(self, corpus: Corpus) -> Self:
+        """Authors that were folded in stay so, unless the grown corpus has them all."""
+        names = bylines_of(corpus)[0]
+        added = [docs for docs in self._added if bylines_of(docs, names)[0] != names]
+        return replace(self, corpus=corpus, _added=tuple(corpus._encode(d)[0] for d in added))
 
     def _chain_profiles(self, chain: int) -> TopicProfiles:
         view = self._whole._view(chain)

@@ -11,6 +11,7 @@ from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places
 from jaxtext.models.core.base import Fit, Model
+from jaxtext.models.core.curation import Curation
 from jaxtext.models.core.generation import Program
 from jaxtext.models.core.topic_names import TopicNames
 from jaxtext.storage import PathLike
@@ -102,6 +103,14 @@ class HasTopics(HasTopWords, HasTopicWord, Protocol):
 class NamesTopics(HasTopics, Protocol):
     _naming: TopicNames
     _kept_tokens: np.ndarray
+
+
+class CuratesTopics(NamesTopics, HasChains, Protocol):
+    _shown: Curation
+    _earlier: object
+
+    def changes(self) -> pd.DataFrame: ...
+    def _curated(self, curation: Curation) -> "CuratesTopics": ...
 
 
 class ComparesChains(HasTopics, HasChains, Protocol):

@@ -118,6 +118,12 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             "beta": np.full(len(keys), self.beta, np.float32),
         }
 
+    def _carried_over(
+        self, old: Corpus, state: Arrays, corpus: Corpus, draw: Arrays, rng: np.random.Generator
+    ) -> Arrays:
+        """An update's first draw, with any entries that must agree with its assignments."""
+        return draw
+
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_sweep(self._plan_of(run), "sharded" in self._kernels)
         chains, topics = run.num_chains, self.num_topics

@@ -12,14 +12,19 @@ import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_count
+from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.alignment import GOOD_OVERLAP, Alignment, align, match
 from jaxtext.inference.diagnostics import ConvergenceWarning
 from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.core import updates
 from jaxtext.models.core.base import ModelT, frozen, normalised
+from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.curated_topics import CuratedTopics
 from jaxtext.models.core.curation import Curation
 from jaxtext.models.core.flat_topics import FlatTopicModel
 from jaxtext.models.core.generation import generator
+from jaxtext.models.core.growth import grown
+from jaxtext.models.core.plans import Options
 from jaxtext.models.core.posterior import Posterior, check_size, further_draws
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_queries import topic_index
@@ -54,6 +59,7 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
     """
 
     _curation: Curation | None = field(default=None, kw_only=True)
+    _earlier: updates.Earlier | None = field(default=None, kw_only=True)
 
     @cached_property
     def _shown(self) -> Curation:
@@ -286,6 +292,67 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
             longer._warn_of_changes(np.minimum(self.topic_word, longer.topic_word).sum(1))
         return longer
 
+    def update(
+        self,
+        documents: Documents,
+        *,
+        add_topics: int = 0,
+        min_count: int | None = None,
+        num_chains: int | None = None,
+        num_sweeps: int | None = None,
+        burn_in: int | None = None,
+        thin: int | None = None,
+        seed: int = 0,
+        checkpoint: PathLike | None = None,
+        overwrite: bool = False,
+        progress: bool | None = None,
+    ) -> Self:
+        """A new fit of the old documents and these, whose topics keep their numbers and names.
+
+        The exact sampler runs on all the documents, from where each chain stopped. ``changes()``
+        says what moved, and a warning names any topic that has turned into another.
+
+        Args:
+            documents: Only the new ones: a corpus, texts or token lists.
+            add_topics: How many topics to add, after the old ones.
+            min_count: A word of the new documents joins the vocabulary once it occurs this often,
+                counting the old texts if they were kept; by default, as the rarest old word does.
+            num_chains: By default all. With fewer, the described chain is kept, as chain 0.
+            num_sweeps: Sweeps of each chain, burn-in included; 200 by default.
+            burn_in: Sweeps before the first draw; by default half of them.
+            thin: Sweeps between draws.
+            seed: The same call with the same seed gives the same draws.
+            checkpoint: A run file, written about once a minute and at the end. If it already
+                holds this same update, that goes on from there.
+            overwrite: Start afresh instead, replacing whatever the checkpoint holds.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        check_count("add_topics", add_topics, minimum=0)
+        check_count("min_count", 1 if min_count is None else min_count)
+        num_chains = self.num_chains if num_chains is None else num_chains
+        check_count("num_chains", num_chains, maximum=self.num_chains)
+        num_sweeps = updates.DEFAULT_SWEEPS if num_sweeps is None else num_sweeps
+        options = Options(num_chains, num_sweeps, burn_in, thin, seed)
+        checkpoint, corpus = Checkpoint.at(checkpoint), grown(self.corpus, documents, min_count)
+        fit = updates.updated(self, corpus, add_topics, options, checkpoint, overwrite, progress)
+        fit._warn_of_changes(fit.changes(1)["overlap"].to_numpy())
+        return fit
+
+    def changes(self, n: int = 6) -> pd.DataFrame:
+        """What the latest ``update`` moved: a row a topic.
+
+        ``overlap`` is the probability that a topic shares with its old self, and NaN if it was
+        added. ``change`` is how much its ``share`` of all the tokens rose. ``gained`` lists the n
+        words whose probability rose most, and ``words`` its top ones now.
+        """
+        if self._earlier is None:
+            raise ValueError("This fit is not an update: call changes() on what update() returns.")
+        return updates.changes(self, self._earlier, n)
+
+    def _moved_to(self, corpus: Corpus) -> Self:
+        """This fit with a grown corpus, for an update to fill in."""
+        return replace(self, corpus=corpus)
+
     def _warn_of_changes(self, overlap: np.ndarray) -> None:
         if len(changed := np.flatnonzero(overlap < GOOD_OVERLAP)):
             warnings.warn(
@@ -297,11 +364,15 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
 
     def _result_record(self) -> Record:
         curation = {} if self._curation is None else {"curation": self._curation.to_record()}
-        return super()._result_record() | curation
+        earlier = {} if self._earlier is None else {"earlier": self._earlier._asdict()}
+        return super()._result_record() | curation | earlier
 
     def _restored(self, result: Record) -> Self:
         fit = self
         if "curation" in result:
             sizes = self.num_chains, self._shown.num_sampled
             fit = replace(self, _curation=Curation.from_record(result["curation"], *sizes))
+        if "earlier" in result:
+            shape = self._shown.num_sampled, self.corpus.num_words
+            fit = replace(fit, _earlier=updates.Earlier.from_record(result["earlier"], shape))
         return super(MatchedTopics, fit)._restored(result)

@@ -1,0 +1,119 @@
+"""Names, merges and drops, from a table with a row for each topic to change."""
+
+import re
+from pathlib import Path
+
+from jaxtext.corpus.columns import canonical, listing
+from jaxtext.corpus.metadata import is_missing
+from jaxtext.corpus.readers.files import Source
+from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
+from jaxtext.corpus.readers.tables import TableOptions
+from jaxtext.exports.tables import as_typed
+from jaxtext.models.core.capabilities import CuratesTopics
+from jaxtext.models.core.topic_names import TopicNames
+
+_HEADINGS = {
+    "topic": ("topic", "topicnumber", "topicid", "number"),
+    "name": ("name", "topicname", "newname", "label"),
+    "merge": ("merge", "mergewith", "mergeinto"),
+    "drop": ("drop", "dropped"),
+    "words": ("words",),
+}
+_ANSWERS = dict.fromkeys(["yes", "y", "x", "true", "1", "drop"], True)
+_ANSWERS |= dict.fromkeys(["", "no", "n", "false", "0", "keep"], False)
+_NUMBER = re.compile(r"(?:topic[ _]?)?(\d{1,9})(?:[.,]0+)?", re.IGNORECASE)
+
+
+def curated(fit: CuratesTopics, path: Path) -> CuratesTopics:
+    """The fit with a file's edits, all of which are in the fit's present numbers and names."""
+    rows, known = _rows(path), fit._naming
+    names: dict[int, str] = {}
+    links: dict[int, str] = {}
+    drops, seen = [], set()
+    try:
+        for row in rows:
+            if not row["topic"]:
+                raise ValueError(f"The row {listing([*filter(None, row.values())])} has no topic.")
+            if (topic := _number(row["topic"], known)) in seen:
+                raise ValueError(f"Topic {topic} is given twice: keep one row for it.")
+            seen.add(topic)
+            if canonical(row["drop"]) not in _ANSWERS:
+                raise ValueError(f"drop must be yes, no or empty, not {row['drop']!r}.")
+            drops += [topic] * _ANSWERS[canonical(row["drop"])]
+            names |= {topic: row["name"]} if row["name"] not in ("", f"topic_{topic}") else {}
+            links |= {topic: row["merge"]} if row["merge"] else {}
+        _check_words(fit, rows)
+        # A merge may point to a name that this same file gives.
+        renamed = TopicNames(tuple(names.get(k, name) for k, name in enumerate(known.given)))
+        merges = _groups({k: _number(other, renamed) for k, other in links.items()})
+        for group in merges:
+            if lost := set(group).intersection(drops):
+                raise ValueError(f"Topic {min(lost)} is both merged and dropped: choose one.")
+            given = {k: names.pop(k) for k in group if k in names}
+            if len(new := {name for k, name in given.items() if name != known.given[k]}) > 1:
+                raise ValueError(f"A merged topic is named {listing(sorted(new))}: keep one name.")
+            if chosen := new or set(given.values()):
+                names |= {group[0]: chosen.pop()} if len(chosen) == 1 else {}
+        return fit._curated(fit._shown.edited(names, merges, drops))
+    except ValueError as error:
+        raise ValueError(f"In {path}: {error}") from None
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}: check the path.")
+    source = Source(path)
+    kind = resolve_format(source, None, has_columns=True)
+    table = TABLE_READERS.get(kind, TABLE_READERS["csv"])(source, TableOptions([], header=False))
+    grid = [list(map(_text, r)) for r in (table.columns, *table.select(range(len(table.columns))))]
+    for start, header in enumerate(grid):
+        cells = list(map(canonical, header))
+        columns = {
+            role: cells.index(found[0])
+            for role, spellings in _HEADINGS.items()
+            if (found := [spelling for spelling in spellings if spelling in cells])
+        }
+        if "topic" in columns and columns.keys() & {"name", "merge", "drop"}:
+            if twice := [header[c] for c in columns.values() if cells.count(cells[c]) > 1]:
+                raise ValueError(f"{path} has two columns named {twice[0]!r}: keep one.")
+            rows = [
+                {role: row[columns[role]] if role in columns else "" for role in _HEADINGS}
+                for row in grid[start + 1 :]
+                if row != header
+            ]
+            if rows := [row for row in rows if any(row.values())]:
+                return rows
+    raise ValueError(
+        f"{path} needs a column named topic and one named name, merge or drop, above a row for "
+        "each topic to change."
+    )
+
+
+def _text(cell: object) -> str:
+    return "" if is_missing(cell) else as_typed(str(cell).strip())
+
+
+def _number(cell: str, names: TopicNames) -> int:
+    number = _NUMBER.fullmatch(cell)
+    return names.number(int(number[1]) if number else cell)
+
+
+def _groups(links: dict[int, int]) -> list[list[int]]:
+    """The sets of two or more topics that these links join."""
+    groups: dict[int, set[int]] = {}
+    for topic, other in links.items():
+        joined = groups.get(topic, {topic}) | groups.get(other, {other})
+        groups |= dict.fromkeys(joined, joined)
+    return [sorted(group) for topic, group in groups.items() if topic == min(group) < max(group)]
+
+
+def _check_words(fit: CuratesTopics, rows: list[dict[str, str]]) -> None:
+    """Where the file lists top words, refuse it if they show that it is for other topics."""
+    tops = [set(" ".join(words).split()) for words in fit.top_words(20).to_numpy()]
+    for row in rows:
+        topic, words = _number(row["topic"], fit._naming), row["words"].replace(",", " ").split()
+        if words and 2 * len(tops[topic].intersection(words[:10])) < len(words[:10]):
+            raise ValueError(
+                f"Topic {topic} does not have the words {' '.join(words[:4])!r}, so the file may "
+                "be for another run, or already applied: if not, delete its words column."
+            )

@@ -1,0 +1,119 @@
+"""The corpus of an update, and its chains' first assignments."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaxtext.corpus import encode
+from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.duplicates import first_copies
+from jaxtext.corpus.tokens import Tokens
+from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.generation import draw_from_rows
+
+_EM_ROUNDS = 20
+_CELLS_AT_ONCE = 2**22
+
+
+def grown(old: Corpus, documents: Documents, min_count: int | None) -> Corpus:
+    """The old documents and then the new. Old words keep their ids, and old tokens their order."""
+    new = documents if isinstance(documents, Corpus) else encode.as_corpus(old, documents)
+    if min_count is not None or new.vocabulary != old.vocabulary:
+        added, earlier = encode.retokenize(old, new), _unpruned(old)
+        if min_count is None:
+            counts = np.bincount(old.words)
+            min_count = int(counts[counts > 0].min())
+        vocabulary = [*old.vocabulary, *_newly_frequent(old, earlier, added, min_count)]
+        new = encode.with_tokens(new, added.translate(vocabulary), old)
+        old = encode.with_tokens(old, earlier.translate(vocabulary), old)
+    if not new.num_tokens:
+        raise ValueError(
+            f"An update needs at least one token, but its {len(new)} documents have none."
+        )
+    for name in "authors", "time":
+        if getattr(old, name) is not None and getattr(new, name) is None:
+            warnings.warn(
+                f"The old documents have {name} and the new ones none, so tables by {name} will "
+                f"leave them out: give {name}= when you make or read them.",
+                stacklevel=3,
+            )
+    corpus = old._concatenate(new)
+    is_repeat = first_copies(corpus.words, corpus.offsets)[len(old) :] < len(old)
+    if repeats := np.count_nonzero(is_repeat & (new.lengths > 0)):
+        warnings.warn(
+            f"{repeats:,} of the {len(new):,} new documents have the same words as an old one, and "
+            "now count twice: give an update only those that the fit lacks.",
+            stacklevel=3,
+        )
+    return corpus
+
+
+def _unpruned(corpus: Corpus) -> Tokens:
+    """Its rows with the words that were pruned, if its texts still give the rest as they are."""
+    rows = corpus if corpus.sentences is None else corpus.sentences
+    tokens, tokenizer = Tokens(corpus.words, rows.offsets, corpus.vocabulary), corpus.tokenizer
+    if rows.texts is None or tokenizer is None:
+        return tokens
+    if tokenizer.function_name is not None and tokenizer.function is None:
+        return tokens
+    whole = encode.retokenize(corpus, corpus)
+    kept = whole.translate(corpus.vocabulary)
+    return whole if all(map(np.array_equal, kept[:2], tokens[:2])) else tokens
+
+
+def _newly_frequent(old: Corpus, earlier: Tokens, added: Tokens, min_count: int) -> list[str]:
+    """The words that reach the count only now. One that had it was left out for another reason."""
+    counts = np.bincount(old.words)
+    too_many = max(min_count, counts[counts > 0].min())
+    before = dict(zip(earlier.vocabulary, earlier.word_counts().tolist(), strict=True))
+    now = zip(added.vocabulary, added.word_counts().tolist(), strict=True)
+    words = {w for w, n in now if n and min_count - n <= before.get(w, 0) < too_many}
+    return sorted(words.difference(old.vocabulary))
+
+
+def carried_assignments(
+    old: Corpus,
+    assignments: np.ndarray,
+    corpus: Corpus,
+    priors: tuple[np.ndarray, float],
+    num_added: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """One chain's topics for the grown corpus. Old tokens keep theirs.
+
+    The rest are drawn from mixtures that EM fits to them, beside the old tokens' fixed counts. An
+    added topic starts from the words that the new documents use more than the old. This is only
+    the sampler's start.
+    """
+    from scipy import sparse
+
+    (alpha, beta), docs, words = priors, corpus.docs, corpus.words
+    is_new = (docs >= len(old)) | (words >= old.num_words)
+    shapes = (len(corpus), len(alpha)), (corpus.num_words, len(alpha))
+    doc_counts = count_pairs(docs[~is_new], assignments, shapes[0]) + alpha
+    word_counts = count_pairs(words[~is_new], assignments, shapes[1]) + beta
+    docs, words = docs[is_new], words[is_new]
+    counts = sparse.csr_array((np.ones(len(docs)), (docs, words)), (len(corpus), corpus.num_words))
+    cells = counts.tocoo(copy=True)
+    theta, phi = doc_counts, word_counts.copy()
+    if num_added:
+        expected = len(words) * np.bincount(old.words, minlength=len(phi)) / old.num_tokens
+        excess = (np.bincount(words, minlength=len(phi)) - expected).clip(0)
+        phi[:, -num_added:] += excess[:, None] * rng.exponential(size=(len(phi), num_added))
+
+    def weights(docs: np.ndarray, words: np.ndarray) -> Iterator[np.ndarray]:
+        step = max(_CELLS_AT_ONCE // len(alpha), 1)
+        for first in range(0, len(docs), step):
+            yield theta[docs[first : first + step]] * phi[words[first : first + step]]
+
+    phi /= phi.sum(0)
+    for _ in range(_EM_ROUNDS):
+        totals = np.concatenate([part.sum(1) for part in weights(cells.row, cells.col)])
+        counts.data = cells.data / totals
+        theta, phi = doc_counts + theta * (counts @ phi), word_counts + phi * (counts.T @ theta)
+        phi /= phi.sum(0)
+    drawn = [draw_from_rows(rng, part, np.arange(len(part))) for part in weights(docs, words)]
+    topics = np.empty(corpus.num_tokens, assignments.dtype)
+    topics[~is_new], topics[is_new] = assignments, np.concatenate(drawn)
+    return topics

@@ -1,0 +1,103 @@
+"""An update grows the corpus, and keeps topics' numbers and names."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxtext as jt
+from jaxtext.models.core import updates
+from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.growth import grown
+from tests.models.topics.test_curation import both, fit
+from tests.report import planted
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),
+    pytest.mark.xdist_group("planted"),
+]
+
+
+def later(*themes):
+    rng = np.random.default_rng(1)
+    texts = [" ".join(rng.choice(theme, 30)) for theme in themes for _ in range(4)]
+    size = len(texts)
+    return jt.Corpus.from_texts(texts, authors=[["new", "all"]] * size, time=[2010] * size)
+
+
+FRUIT, STARS = [*planted.THEMES["fruit"], "mango"], ["vega", "rigel", "sirius", "deneb"]
+
+
+def words_of(corpus):
+    return " ".join(corpus.vocabulary[word] for word in corpus.words)
+
+
+def test_rare_words_come_in_where_the_texts_were_kept():
+    texts = ["said fig kiwi fig", "said plum plum lime", "said"]
+    old = jt.Corpus.from_texts(texts, min_count=2, max_doc_fraction=0.9, stop_words=["and"])
+    new = ["Kiwi and date, said date and yam"]
+    corpus = grown(old, new, None)
+    assert corpus.vocabulary == ("fig", "plum", "date", "kiwi")
+    assert words_of(corpus) == "fig kiwi fig plum plum kiwi date date"
+    assert grown(old, new, 1).vocabulary[2:] == ("date", "kiwi", "yam")
+    bare = jt.Corpus.from_texts(texts, min_count=2, max_doc_fraction=0.9, keep_texts=False)
+    assert grown(bare, new, None).vocabulary[2:] == ("date",)
+    with pytest.raises(ValueError, match="at least one token"):
+        grown(old, ["yam"], None)
+    with pytest.warns(UserWarning, match="1 of the 2 new documents .* count twice"):
+        grown(old, ["fig fig", "plum"], None)
+    with pytest.warns(UserWarning, match="old documents have time and the new ones none"):
+        grown(old.replace(time=[1, 2, 3]), new, None)
+
+
+@both
+def test_chains_start_from_their_old_states(model):
+    old = fit(model)
+    corpus = grown(old.corpus, later(FRUIT), None)
+    draw = updates._start(model(4), old.corpus, old._run.state, corpus, seed=0)
+    before, after = np.split(draw["assignments"], [old.corpus.num_tokens], axis=1)
+    assert (before == old._run.state["assignments"]).all()
+    for chain in range(2):
+        is_fruit = np.isin(old.vocabulary[old.corpus.words], FRUIT)
+        assert np.isin(after[chain], before[chain, is_fruit]).mean() > 0.95
+        if model is jt.AuthorTopic:
+            sizes = count_pairs(0 * corpus.words, draw["assignments"][chain], (1, 4))[0]
+            assert (draw["author_counts"][chain].sum(0) == sizes).all()
+
+
+@pytest.mark.parametrize("chain", [0, 1])
+def test_numbers_and_names_hold_and_an_added_topic_takes_the_new_theme(chain):
+    found = jt.LDA(3).fit(fit().corpus, num_chains=2, num_sweeps=60, num_lanes=4).chain(chain)
+    fruit = found.topic_word[:, found.corpus.vocabulary.index("apple")].argmax()
+    old = found.rename({fruit: "Fruit"})
+    new = old.update(later(FRUIT, STARS), add_topics=1, num_sweeps=40)
+    assert (len(new.corpus), new.topic_names) == (68, (*old.topic_names, "topic_3"))
+    table = new.changes(4)
+    assert table["overlap"][:3].min() > 0.8
+    assert np.isnan(table.loc[3, "overlap"])
+    assert set(table.loc[3, "gained"].split()) == set(STARS)
+    assert "mango" in table.loc[fruit, "gained"]
+    np.testing.assert_allclose(table["change"], new.topic_share - [*old.topic_share, 0])
+    with pytest.raises(ValueError, match="not an update"):
+        old.changes()
+
+
+@both
+def test_an_update_keeps_merges_and_takes_a_checkpoint(model, tmp_path):
+    old, path = fit(model).merge([1, 3], name="A").drop(0), tmp_path / "run.jaxtext"
+    options = {"num_chains": 1, "burn_in": 4, "checkpoint": path}
+    old.update(later(FRUIT), num_sweeps=6, **options)
+    continued = old.update(later(FRUIT), num_sweeps=12, **options)
+    unbroken = old.update(later(FRUIT), num_sweeps=12, **options | {"checkpoint": None})
+    assert continued.topic_names == ("A", "topic_1")
+    pd.testing.assert_frame_equal(jt.load(path).changes(), unbroken.changes())
+    with pytest.raises(FileExistsError, match="another run"):
+        old.rename({0: "B"}).update(later(FRUIT), num_sweeps=12, **options)
+    with pytest.raises(FileExistsError, match="another run"):
+        model(4).fit(continued.corpus, num_sweeps=12, **options)
+
+
+def test_authors_that_were_folded_in_are_kept():
+    guests = later(FRUIT).replace(authors=["guest"] * 4)
+    new = fit(jt.AuthorTopic).add_authors(guests).update(later(STARS), num_sweeps=4)
+    assert list(new.authors[-2:]) == ["new", "guest"]
+    assert new.author_topic.shape == (6, 4)
