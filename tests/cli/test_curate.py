@@ -34,7 +34,7 @@ def curate(command):
     "content",
     [
         "topic,name,merge,drop\n0,=Café,,\n1,,,yes\n3,,0,\n",
-        "\ufeffMy topics;;;\r\n;;;\r\nTopic; Name;Merge with;DROP\r\n0;'=Café;;no\r\n1;;;X\r\n3;;0;\r\n",
+        "\ufeffMine\r\n;;;\r\nTopic; Name;Merge with;DROP\r\n0;'=Café;;no\r\n1;;;X\r\n3;;0;\r\n",
         "topic\tname\tmerge\tdrop\n0.0\t\t=café\tFALSE\n1.0\tjunk\t\tTRUE\nTopic 3\t=Café\n".encode(
             "utf-16"
         ),
