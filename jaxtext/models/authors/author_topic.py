@@ -138,7 +138,9 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
         """Authors that were folded in stay so, unless the grown corpus has them all."""
         names = bylines_of(corpus)[0]
         added = [docs for docs in self._added if bylines_of(docs, names)[0] != names]
-        return replace(self, corpus=corpus, _added=tuple(corpus._encode(d)[0] for d in added))
+        return replace(
+            self, corpus=corpus, _added=tuple(corpus._encode(d, quiet=True)[0] for d in added)
+        )
 
     def _chain_profiles(self, chain: int) -> TopicProfiles:
         view = self._whole._view(chain)

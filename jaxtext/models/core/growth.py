@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxtext.corpus import encode
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.dropped import FEW_DOCUMENTS, TOO_COMMON, TOO_RARE, Dropped, without
 from jaxtext.corpus.duplicates import first_copies
 from jaxtext.corpus.tokens import Tokens
 from jaxtext.models.core.flat_topics import count_pairs
@@ -16,6 +17,7 @@ from jaxtext.models.core.generation import draw_from_rows
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+_USUAL_MIN_COUNT = 5
 _EM_ROUNDS = 20
 _CELLS_AT_ONCE = 2**22
 
@@ -24,13 +26,7 @@ def grown(old: Corpus, documents: Documents, min_count: int | None) -> Corpus:
     """The old documents and then the new. Old words keep their ids, and old tokens their order."""
     new = documents if isinstance(documents, Corpus) else encode.as_corpus(old, documents)
     if min_count is not None or new.vocabulary != old.vocabulary:
-        added, earlier = encode.retokenize(old, new), _unpruned(old)
-        if min_count is None:
-            counts = np.bincount(old.words)
-            min_count = int(counts[counts > 0].min())
-        vocabulary = [*old.vocabulary, *_newly_frequent(old, earlier, added, min_count)]
-        new = encode.with_tokens(new, added.translate(vocabulary), old)
-        old = encode.with_tokens(old, earlier.translate(vocabulary), old)
+        old, new = _widened(old, new, min_count)
     if not new.num_tokens:
         raise ValueError(
             f"An update needs at least one token, but its {len(new)} documents have none."
@@ -43,6 +39,9 @@ def grown(old: Corpus, documents: Documents, min_count: int | None) -> Corpus:
                 stacklevel=3,
             )
     corpus = old._concatenate(new)
+    if old.texts is not None and corpus.texts is None:
+        message = "The new documents hold no raw texts, so the updated fit holds none."
+        warnings.warn(message, stacklevel=3)
     is_repeat = first_copies(corpus.words, corpus.offsets)[len(old) :] < len(old)
     if repeats := np.count_nonzero(is_repeat & (new.lengths > 0)):
         warnings.warn(
@@ -66,14 +65,43 @@ def _unpruned(corpus: Corpus) -> Tokens:
     return whole if all(map(np.array_equal, kept[:2], tokens[:2])) else tokens
 
 
-def _newly_frequent(old: Corpus, earlier: Tokens, added: Tokens, min_count: int) -> list[str]:
-    """The words that reach the count only now. One that had it was left out for another reason."""
-    counts = np.bincount(old.words)
-    too_many = max(min_count, counts[counts > 0].min())
-    before = dict(zip(earlier.vocabulary, earlier.word_counts().tolist(), strict=True))
-    now = zip(added.vocabulary, added.word_counts().tolist(), strict=True)
-    words = {w for w, n in now if n and min_count - n <= before.get(w, 0) < too_many}
-    return sorted(words.difference(old.vocabulary))
+def _fewest_uses(corpus: Corpus) -> int:
+    """The count that its words had to reach. In a slice, some are rarer than that."""
+    counts = np.bincount(corpus.words)
+    rare = [count for count, reason in (corpus._dropped or {}).values() if reason == TOO_RARE]
+    return max(int(counts[counts > 0].min()), min(max(rare, default=0) + 1, _USUAL_MIN_COUNT))
+
+
+def _counts(tokens: Tokens) -> dict[str, int]:
+    return dict(zip(tokens.vocabulary, tokens.word_counts().tolist(), strict=True))
+
+
+def _widened(old: Corpus, new: Corpus, min_count: int | None) -> tuple[Corpus, Corpus]:
+    """Both in the old words, and then those of the new documents that are frequent enough."""
+    added, earlier = encode.retokenize(old, new), _unpruned(old)
+    before, known, dropped = _counts(earlier), set(old.vocabulary), dict(old._dropped or {})
+    fewest = _fewest_uses(old)
+
+    def objection(word: str, count: int) -> str:
+        if word in known:
+            return ""
+        if word in dropped and dropped[word][1] not in (TOO_RARE, FEW_DOCUMENTS):
+            return dropped[word][1]
+        # A run of format 1 gives no reasons, but so frequent a word did not go for its rarity.
+        if word not in dropped and before.get(word, 0) >= fewest:
+            return TOO_COMMON
+        return "" if count and count + before.get(word, 0) >= (min_count or fewest) else TOO_RARE
+
+    reasons = [objection(word, count) for word, count in _counts(added).items()]
+    left_out: Dropped = {}
+    added = without(added, reasons, left_out)
+    vocabulary = [*old.vocabulary, *sorted(set(added.vocabulary) - known)]
+    for word in before.keys() & vocabulary[old.num_words :]:
+        dropped.pop(word, None)
+    return (
+        encode.with_tokens(old, earlier.translate(vocabulary), old, dropped),
+        encode.with_tokens(new, added.translate(vocabulary), old, left_out),
+    )
 
 
 def _new_themes(

@@ -316,7 +316,7 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
             documents: Only the new ones: a corpus, texts or token lists.
             add_topics: How many topics to add, after the old ones.
             min_count: A word of the new documents joins the vocabulary once it occurs this often,
-                counting the old texts if they were kept; by default, as the rarest old word does.
+                counting the old texts if they were kept; by default, as the old words had to.
             num_chains: By default all. With fewer, the described chain is kept, as chain 0.
             num_sweeps: Sweeps of each chain, burn-in included; 200 by default.
             burn_in: Sweeps before the first draw; by default half of them.

@@ -127,9 +127,10 @@ def changes(fit: "MatchedTopics[Any]", earlier: Earlier, n: int) -> pd.DataFrame
         "overlap": np.where(is_old, np.minimum(before, fit.topic_word).sum(1), np.nan),
         "share": fit.topic_share,
         "change": fit.topic_share - share,
+        # A gain of under one token is only the prior's.
         "gained": [
-            " ".join(fit.corpus.vocabulary[word] for word in largest(row, n) if row[word] > 0)
-            for row in gains
+            " ".join(fit.corpus.vocabulary[word] for word in largest(row, n) if row[word] >= 1)
+            for row in gains * fit.topic_share[:, None] * fit.corpus.num_tokens
         ],
         "words": fit._topic_labels(n),
     }

@@ -1,5 +1,7 @@
 """An update grows the corpus, and keeps topics' numbers and names."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,6 +40,10 @@ def test_rare_words_come_in_where_the_texts_were_kept():
     corpus = grown(old, new, None)
     assert corpus.vocabulary == ("fig", "plum", "date", "kiwi")
     assert words_of(corpus) == "fig kiwi fig plum plum kiwi date date"
+    reasons = corpus.word_table()["reason"]
+    assert (reasons["kiwi"], reasons["yam"]) == ("", reasons["lime"])
+    assert corpus.word_table().loc["said", "count"] == 4
+    assert grown(replace(old, _dropped=None), new, None).vocabulary == corpus.vocabulary
     assert grown(old, new, 1).vocabulary[2:] == ("date", "kiwi", "yam")
     bare = jt.Corpus.from_texts(texts, min_count=2, max_doc_fraction=0.9, keep_texts=False)
     assert grown(bare, new, None).vocabulary[2:] == ("date",)
@@ -71,11 +77,12 @@ def test_numbers_and_names_hold_and_an_added_topic_takes_the_new_theme(chain):
     old = found.rename({fruit: "Fruit"})
     new = old.update(later(FRUIT, STARS), add_topics=1, num_sweeps=40)
     assert (len(new.corpus), new.topic_names) == (68, (*old.topic_names, "topic_3"))
-    table = new.changes(4)
+    table = new.changes()
     assert table["overlap"][:3].min() > 0.8
     assert np.isnan(table.loc[3, "overlap"])
     assert set(table.loc[3, "gained"].split()) == set(STARS)
-    assert "mango" in table.loc[fruit, "gained"]
+    # The new fruit stays with its documents' topics.
+    assert table.loc[3, "share"] == pytest.approx(120 / new.corpus.num_tokens, abs=0.003)
     np.testing.assert_allclose(table["change"], new.topic_share - [*old.topic_share, 0])
     with pytest.raises(ValueError, match="not an update"):
         old.changes()
