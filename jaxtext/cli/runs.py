@@ -12,7 +12,7 @@ from jaxtext.cli import options
 from jaxtext.cli.output import in_flags, notice, show
 
 if TYPE_CHECKING:
-    from jaxtext.io import LoadedFit
+    from jaxtext.models.core.capabilities import CuratesTopics
 
 
 def resume(
@@ -103,7 +103,7 @@ def curate(
     notice(f"Saved {out}")
 
 
-def _with_flat_topics(run: Path, command: str) -> "LoadedFit":
+def _with_flat_topics(run: Path, command: str) -> "CuratesTopics":
     from jaxtext.models.core.capabilities import CuratesTopics, offers
 
     result = jaxtext.load(run)

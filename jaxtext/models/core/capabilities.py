@@ -109,6 +109,17 @@ class CuratesTopics(NamesTopics, HasChains, Protocol):
     _shown: Curation
     _earlier: object
 
+    def update(
+        self,
+        documents: Documents,
+        *,
+        add_topics: int,
+        min_count: int | None,
+        num_sweeps: int | None,
+        seed: int,
+        checkpoint: PathLike,
+        overwrite: bool,
+    ) -> "CuratesTopics": ...
     def changes(self) -> pd.DataFrame: ...
     def _curated(self, curation: Curation) -> "CuratesTopics": ...
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxtext.corpus import encode
 from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.corpus.dropped import FEW_DOCUMENTS, TOO_COMMON, TOO_RARE, Dropped, without
+from jaxtext.corpus.dropped import DELIBERATE, TOO_COMMON, TOO_RARE, Dropped, without
 from jaxtext.corpus.duplicates import first_copies
 from jaxtext.corpus.tokens import Tokens
 from jaxtext.models.core.flat_topics import count_pairs
@@ -85,7 +85,7 @@ def _widened(old: Corpus, new: Corpus, min_count: int | None) -> tuple[Corpus, C
     def objection(word: str, count: int) -> str:
         if word in known:
             return ""
-        if word in dropped and dropped[word][1] not in (TOO_RARE, FEW_DOCUMENTS):
+        if word in dropped and dropped[word][1] in DELIBERATE:
             return dropped[word][1]
         # A run of format 1 gives no reasons, but so frequent a word did not go for its rarity.
         if word not in dropped and before.get(word, 0) >= fewest:
