@@ -76,11 +76,14 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         draw = super()._start_from(assignments, run, corpus)
         return self._with_authors(draw, corpus, start_seeds(run.seed, run.num_chains))
 
-    def _with_authors(self, draw: Arrays, corpus: Corpus, seeds: np.ndarray) -> Arrays:
-        """The draw, with each token given to a random one of its authors."""
+    def _with_authors(
+        self, draw: Arrays, corpus: Corpus, seeds: np.ndarray, theta: np.ndarray | None = None
+    ) -> Arrays:
+        """The draw, with each token given to one of its authors: by their mixtures, or evenly."""
         docs, shape, (_, bylines) = corpus.docs, (len(corpus), self.num_topics), bylines_of(corpus)
         counts = np.stack([count_pairs(docs, topics, shape) for topics in draw["assignments"]])
-        theta = np.ones((len(seeds), bylines.num_authors, self.num_topics), np.float32)
+        if theta is None:
+            theta = np.ones((len(seeds), bylines.num_authors, self.num_topics), np.float32)
         generators = [np.random.default_rng([*own, 1]) for own in seeds]
         author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
         return draw | {"author_counts": author_counts}
@@ -89,14 +92,10 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         self, old: Corpus, state: Arrays, corpus: Corpus, draw: Arrays, rng: np.random.Generator
     ) -> Arrays:
         known, bylines = len(bylines_of(old)[0]), bylines_of(corpus)[1]
-        docs, shape = corpus.docs, (len(corpus), self.num_topics)
-        counts = np.stack([count_pairs(docs, topics, shape) for topics in draw["assignments"]])
         theta = draw["alpha"][:, None].repeat(bylines.num_authors, axis=1)
         theta[:, :known, : state["alpha"].shape[1]] += state["author_counts"][:, :known]
         theta /= theta.sum(2, keepdims=True)
-        generators = rng.spawn(len(counts))
-        author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
-        return draw | {"author_counts": author_counts}
+        return self._with_authors(draw, corpus, rng.integers(2**32, size=(len(theta), 2)), theta)
 
     def _result(self, corpus: Corpus, run: Run) -> "AuthorTopicFit":
         return AuthorTopicFit(self, corpus, run)

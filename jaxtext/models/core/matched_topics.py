@@ -78,7 +78,10 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
 
     @property
     def best_chain(self) -> int:
-        """The chain with the highest mean log joint, or that had it when the fit was curated."""
+        """The chain with the highest mean log joint; after a pooled start, 0, which pooled most.
+
+        Curating or updating a fit settles it, so that topics keep their numbers.
+        """
         return super().best_chain if self._curation is None else self._curation.chain
 
     @property

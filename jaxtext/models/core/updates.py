@@ -60,6 +60,9 @@ def updated(
     if fit._run.plan["method"] == "sharded":
         options = options._replace(kernel="sharded")
     job = model._job(corpus, options, None, False)
+    # Chains that shared a pooled start are no more independent for being updated.
+    pooled = {key: value for key, value in fit._run.plan.items() if key == "pool_size"}
+    job = replace(job, run=replace(job.run, plan=job.run.plan | pooled))
 
     order, shown, whole = fit._alignment.order[fit._chain], fit._shown, fit._whole
     groups = [tuple(sorted(order[list(group)].tolist())) for group in shown.groups]
