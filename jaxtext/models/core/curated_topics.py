@@ -97,10 +97,6 @@ class CuratedTopics(TopicQueries):
         """The prior count of each topic: for all these documents, or with a row for each."""
         return self.alpha
 
-    def _priors_of(self, corpus: Corpus) -> np.ndarray:
-        """The topics' prior counts: one row for all these documents, or one for each."""
-        return self.alpha
-
     def _tokens_left(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
         """Each document's expected tokens in the shown topics, from its mixture of them all."""
         alpha = self._whole._priors_of(corpus)
