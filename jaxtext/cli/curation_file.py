@@ -1,6 +1,7 @@
 """Names, merges and drops, from a table with a row for each topic to change."""
 
 import re
+import warnings
 from pathlib import Path
 
 from jaxtext.corpus.columns import canonical, listing
@@ -14,11 +15,13 @@ from jaxtext.models.core.topic_names import TopicNames
 
 _HEADINGS = {
     "topic": ("topic", "topicnumber", "topicid", "number"),
-    "name": ("name", "topicname", "newname", "label"),
+    "name": ("newname", "name", "topicname", "label"),
     "merge": ("merge", "mergewith", "mergeinto"),
     "drop": ("drop", "dropped"),
     "words": ("words",),
 }
+# The other columns of a fit's overview.
+_FIGURES = "", "name", "share", "stability", "chains", "overlap", "parts", "authors"
 _ANSWERS = dict.fromkeys(["yes", "y", "x", "true", "1", "drop"], True)
 _ANSWERS |= dict.fromkeys(["", "no", "n", "false", "0", "keep"], False)
 _NUMBER = re.compile(r"(?:topic[ _]?)?(\d{1,9})(?:[.,]0+)?", re.IGNORECASE)
@@ -82,6 +85,10 @@ def _rows(path: Path) -> list[dict[str, str]]:
                 if row != header
             ]
             if rows := [row for row in rows if any(row.values())]:
+                unread = (c for c in range(len(header)) if c not in columns.values())
+                if others := [header[c] for c in unread if cells[c] not in _FIGURES]:
+                    message = f"{path} is read by topic, name, merge and drop: {listing(others)}"
+                    warnings.warn(f"{message} had no effect.", stacklevel=2)
                 return rows
     raise ValueError(
         f"{path} needs a column named topic and one named name, merge or drop, above a row for "

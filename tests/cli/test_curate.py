@@ -75,6 +75,10 @@ def test_the_overview_with_a_column_added_is_such_a_file(command, curate):
     assert jt.load("new.jaxtext").topic_names == ("A", "topic_1", "2008", "topic_3")
 
 
+def test_a_misspelt_column_is_pointed_out(curate):
+    assert "'nmae' had no effect" in curate("topic,nmae,drop\n0,A,\n1,,yes\n").err
+
+
 def test_update_prints_what_moved(command):
     line = "update run.jaxtext docs.csv --authors who --time year --sweeps 8 --out new.jaxtext"
     result = command(f"{line} --add-topics 1")

@@ -110,5 +110,5 @@ class CuratedTopics(TopicQueries):
         corpus, sampled = self._whole._mixtures_of(documents)
         left = self._tokens_left(corpus, sampled)
         table = self._mixture_table(corpus, self._shown.mixtures(sampled)).assign(empty=left == 0)
-        table.insert(2, "dropped", (corpus.lengths - left) / corpus.lengths.clip(1))
+        table.insert(2, "dropped", ((corpus.lengths - left) / corpus.lengths.clip(1)).round(6))
         return table
