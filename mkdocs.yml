@@ -33,6 +33,7 @@ nav:
       - topics.md
       - keywords.md
       - curation.md
+      - findings.md
       - authors.md
       - sentence-roles.md
       - concept-graphs.md

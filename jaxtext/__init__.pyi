@@ -60,6 +60,7 @@ from .ops.dirichlet import fit_dcm as fit_dcm
 from .ops.dirichlet import fit_dirichlet as fit_dirichlet
 from .report.page.article import write_article as write_article
 from .report.page.write import write_report as write_report
+from .report.plots.effects import plot_effects as plot_effects
 from .report.plots.errors import plot_error_by_length as plot_error_by_length
 from .report.plots.errors import plot_learning_curve as plot_learning_curve
 from .report.plots.errors import plot_predictive_check as plot_predictive_check

@@ -24,6 +24,10 @@ File = Annotated[
 RunFile = Annotated[Path, typer.Argument(help="A saved run.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output files that exist.")]
 
+Effects = Annotated[
+    str | None, typer.Option(metavar="FORMULA", help="Compare topics by this, not all covariates.")
+]
+
 Text = Annotated[str | None, _column(help="The column that holds the text.")]
 Ids = Annotated[str | None, _column("--ids", "--id", help="The column of document ids.")]
 Authors = Annotated[str | None, _column(help="The column of authors.")]

@@ -182,20 +182,25 @@ def apply(
 def report(
     run: options.RunFile,
     out: Annotated[Path | None, typer.Option(help="The page; by default RUN with .html.")] = None,
+    effects: options.Effects = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a saved run as one HTML page that works offline."""
     out = out or run.with_suffix(".html")
     options.check_outputs([out], [run], overwrite)
-    jaxtext.write_report(jaxtext.load(run), out, overwrite=overwrite)
+    options.call(jaxtext.write_report, jaxtext.load(run), out, effects=effects, overwrite=overwrite)
     notice(f"Wrote {out}")
 
 
 def tables(
     run: options.RunFile,
     folder: Annotated[Path, typer.Argument(help="Where to write; it is made if need be.")],
+    effects: options.Effects = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write every table of a saved run as a CSV file."""
-    for path in jaxtext.write_tables(jaxtext.load(run), folder, overwrite=overwrite):
+    fit = jaxtext.load(run)
+    for path in options.call(
+        jaxtext.write_tables, fit, folder, effects=effects, overwrite=overwrite
+    ):
         notice(f"Wrote {path}")

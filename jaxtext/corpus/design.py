@@ -1,6 +1,6 @@
 """From a formula and a corpus to a design matrix, for those documents and for new ones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from math import prod
 
@@ -58,7 +58,9 @@ class Design:
         terms = [
             [f._replace(column=_resolve(corpus, f.column)) for f in term] for term in parse(formula)
         ]
-        self.covariates: Covariates = {f.column: _read(corpus, f.column) for t in terms for f in t}
+        self.covariates: Covariates = {
+            f.column: read_column(corpus, f.column) for t in terms for f in t
+        }
         codings = {f: code(f, self.covariates[f.column]) for term in terms for f in term}
         self.codings = [[codings[factor] for factor in term] for term in terms]
         # As in R, categories lose their first level if the term without them is there too.
@@ -84,7 +86,7 @@ class Design:
         """Documents x names in the columns' own units, for the training corpus or another."""
         if corpus is None:
             return self.rows(self.covariates)
-        columns = {name: _read(corpus, _resolve(corpus, name)) for name in self.covariates}
+        columns = {name: read_column(corpus, name) for name in self.covariates}
         for name, column in columns.items():
             if {column.kind, self.covariates[name].kind} == {"dates", "numbers"}:
                 raise ValueError(
@@ -133,22 +135,28 @@ def columns_of(formula: str, held: Iterable[str] = ()) -> list[str]:
     return [name for key, name in wanted.items() if not known & {key, _SYNONYMS.get(key)}]
 
 
+def held_name(names: Collection[str], wanted: str) -> str | None:
+    """The one of these names that a user means, if any."""
+    keys = canonical(wanted), _SYNONYMS.get(canonical(wanted))
+    return next((name for key in keys for name in names if canonical(name) == key), None)
+
+
 def _resolve(corpus: CorpusFields, wanted: str) -> str:
     """The name under which the corpus holds a column."""
     names = [*(corpus._covariates or ())]
     names += [name for name in ("time", "labels") if getattr(corpus, name) is not None]
-    for key in canonical(wanted), _SYNONYMS.get(canonical(wanted)):
-        for name in names:
-            if canonical(name) == key:
-                return name
-    raise ValueError(
-        f"The documents have no covariate {wanted!r}{f', only {listing(names)}' if names else ''}: "
-        f"give it to the corpus, as in read_corpus(path, covariates=[{wanted!r}])."
-    )
+    if (name := held_name(names, wanted)) is None:
+        others = f", only {listing(names)}" if names else ""
+        raise ValueError(
+            f"The documents have no covariate {wanted!r}{others}: give it to the corpus, as in "
+            f"read_corpus(path, covariates=[{wanted!r}])."
+        )
+    return name
 
 
-def _read(corpus: CorpusFields, name: str) -> Covariate:
-    """A column that has no gaps."""
+def read_column(corpus: CorpusFields, wanted: str) -> Covariate:
+    """The covariate, time or labels that a name in a formula stands for. It must have no gaps."""
+    name = _resolve(corpus, wanted)
     column = (corpus._covariates or {}).get(name)
     if column is None:
         values = getattr(corpus, name)
@@ -159,11 +167,10 @@ def _read(corpus: CorpusFields, name: str) -> Covariate:
             )
         column = Covariate(values) if name == "time" else categories(values)
     if (gaps := column.gaps).any():
-        row = int(gaps.argmax())
         raise ValueError(
             f"The covariate {name!r} has gaps in {gaps.sum():,} of {len(gaps):,} documents, first "
-            f"in row {row} (id {corpus.ids[row]!r}): fill them with corpus.replace, or leave those "
-            "documents out with corpus[mask]."
+            f"at id {corpus.ids[gaps.argmax()]!r}: fill them, or leave those documents out, with "
+            "corpus[mask] before fitting or with subset=mask in effects."
         )
     return column
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxtext import storage
 from jaxtext._checks import check_count
+from jaxtext.exports.findings import findings
 from jaxtext.exports.tables import write_table
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, needs, offers
@@ -15,7 +16,12 @@ from jaxtext.storage import PathLike
 
 
 def write_tables(
-    fit: Fitted, folder: PathLike, *, n: int = 20, overwrite: bool = False
+    fit: Fitted,
+    folder: PathLike,
+    *,
+    n: int = 20,
+    effects: str | None = None,
+    overwrite: bool = False,
 ) -> list[Path]:
     """Write whichever tables the model has as CSV files, and return their paths.
 
@@ -25,12 +31,14 @@ def write_tables(
         fit: Any model's fit.
         folder: Where to write; it is made if need be.
         n: How many top words to list for each topic, role, class, component or author.
+        effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
     """
     needs(fit, Fitted, "write_tables")
     check_count("n", n)
+    makers = _tables(fit, n) | {name: t.copy for name, t in findings(fit, effects, n).items()}
     Path(folder).mkdir(parents=True, exist_ok=True)
-    tables = {Path(folder, f"{name}.csv"): make for name, make in _tables(fit, n).items()}
+    tables = {Path(folder, f"{name}.csv"): make for name, make in makers.items()}
     for path in tables:
         storage.check_writable(path, overwrite)
     for path, make in tables.items():

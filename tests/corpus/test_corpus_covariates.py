@@ -148,7 +148,7 @@ def test_new_documents_get_the_training_levels_knots_and_scale():
     ("formula", "message"),
     [
         ("parti", "no covariate 'parti', only 'party'"),
-        ("holes", "'holes' has gaps in 1 of 12 documents, first in row 3"),
+        ("holes", "'holes' has gaps in 1 of 12 documents, first at id 3"),
         ("party + year + age", "'age' is collinear with 'year'"),
         ("party + score + party", "'party' twice"),
         ("party + one", "'one' is the same in every document"),

@@ -100,7 +100,7 @@ def test_concat_warns_of_corpora_that_were_prepared_differently():
 
 
 def test_lemmas_are_words_and_reach_new_documents_after_loading():
-    text = "Mice in the 1990s: on Mondays we trained neural networks, a neural network, United States"
+    text = "Mice, 1990s: on Mondays we trained neural networks, a neural network, United States"
     phrases = ["neural network", "neural networks", "united states"]
     corpus = Corpus.from_texts([text], lemmas=True, phrases=phrases, extra_stop_words=["train"])
     assert spelled(corpus) == ["mouse 1990s monday neural_network neural_network united_states"]

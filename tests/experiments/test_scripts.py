@@ -52,6 +52,7 @@ RUNS = {
         "| random |",
     ),
     "topics.update": ("--corpora kos --sweeps 4 --data", "| from scratch |"),
+    "topics.effects": ("--corpora 1 --shuffles 1 --sweeps 8 --data", "| length |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
 # Other benchmarks start the first two, and make test-cuda runs the parts of the last.

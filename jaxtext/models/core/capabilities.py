@@ -1,19 +1,20 @@
 """What a fit or a model can do, judged by its members and never by its class."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Protocol, TypeGuard, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.corpus import Corpus, Documents, Table
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places
 from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.curation import Curation
 from jaxtext.models.core.generation import Program
-from jaxtext.models.core.topic_names import TopicNames
+from jaxtext.models.core.topic_names import Topic, TopicNames
 from jaxtext.storage import PathLike
 
 if TYPE_CHECKING:
@@ -122,6 +123,21 @@ class CuratesTopics(NamesTopics, HasChains, Protocol):
     ) -> "CuratesTopics": ...
     def changes(self) -> pd.DataFrame: ...
     def _curated(self, curation: Curation) -> "CuratesTopics": ...
+
+
+class HasEffects(HasTopics, Protocol):
+    def effects(
+        self,
+        formula: str | None = None,
+        *,
+        level: float = 0.9,
+        over: str | None = None,
+        covariates: Table = None,
+        subset: ArrayLike | None = None,
+    ) -> pd.DataFrame: ...
+    def group_words(
+        self, topic: Iterable[Topic], by: str, n: int = 10, *, subset: ArrayLike | None = None
+    ) -> pd.DataFrame: ...
 
 
 class ComparesChains(HasTopics, HasChains, Protocol):

@@ -1,7 +1,7 @@
 """Naming, merging and dropping topics."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -80,6 +80,9 @@ class CuratedTopics(TopicQueries):
         unchanged. ``document_topics`` says how much of each document was ``dropped``.
         """
         return self._curated(self._shown.edited({}, drops=self._distinct(topics)))
+
+    def _as_parts(self) -> tuple[TopicQueries, Sequence[Sequence[int]]]:
+        return self._whole, self._shown.groups
 
     def _distinct(self, topics: Topic | Iterable[Topic]) -> list[int]:
         numbers = self._naming.numbers(topics)

@@ -21,7 +21,8 @@ from jaxtext.models.core.base import ModelT, frozen, normalised
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.curated_topics import CuratedTopics
 from jaxtext.models.core.curation import Curation
-from jaxtext.models.core.flat_topics import FlatTopicModel
+from jaxtext.models.core.effects import ChainShares
+from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
 from jaxtext.models.core.generation import generator
 from jaxtext.models.core.growth import grown
 from jaxtext.models.core.plans import Options
@@ -131,6 +132,34 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
             if chain != self._chain:
                 found = self._similarity[chain] >= GOOD_OVERLAP
                 yield np.where(found, self._view(chain).doc_topic, np.nan)
+
+    def _chain_shares(self) -> Iterator[ChainShares]:
+        others = (chain for chain in self._pooled_chains if chain != self._chain)
+        return map(self._token_shares, [self._chain, *others])
+
+    def _token_shares(self, chain: int) -> ChainShares:
+        """Shares of each document's own tokens.
+
+        ``doc_topic`` adds the prior counts, which would shrink every effect, and would make groups
+        whose documents are shorter seem to differ.
+        """
+        corpus, order = self.corpus, self._alignment.order[chain]
+        docs, shape, lengths = corpus.docs, (len(corpus), len(order)), corpus.lengths[:, None]
+        draws = [{name: array[chain] for name, array in draw.items()} for draw in self._run.draws]
+        found = (self._similarity[chain] >= GOOD_OVERLAP) | (chain == self._chain)
+        smoothed = normalised(self._run.means["doc_topic"][chain])
+
+        def own(draw: Arrays) -> np.ndarray:
+            return count_pairs(docs, draw["assignments"], shape) / lengths.clip(1)
+
+        def shown(shares: np.ndarray) -> np.ndarray:
+            if self._shown.drops:  # A draw may leave a document no token in the other topics.
+                shares = shares.clip(0) + 1e-6 * smoothed
+            return np.where(found, self._shown.mixtures(shares[:, order]), np.nan)
+
+        # The running mean is over every draw. The few that are kept say what the prior added.
+        added = sum(normalised(self._document_counts(draw)) - own(draw) for draw in draws)
+        return ChainShares(shown(smoothed - added / len(draws)), map(shown, map(own, draws)))
 
     @cached_property
     def topic_word(self) -> np.ndarray:

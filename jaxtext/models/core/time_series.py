@@ -11,12 +11,11 @@ import pandas as pd
 
 from jaxtext._checks import check_positive
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.models.core.chain_spans import span
 
 _MAX_PERIODS = 60
 _DAYS_PER_YEAR = 365.2425
 _STANDARD_ERRORS = 2
-# An interval leaves out one chain in this many at each end, or it would grow with their number.
-_CHAINS_PER_OUTLIER = 20
 
 
 def _dated(corpus: Corpus, doc_topic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +61,7 @@ def intervals_by_period(
         variance = groups.var(ddof=0).to_numpy() + shares.var(0) / counts
         means.append(groups.mean().to_numpy().ravel())
         errors.append(np.sqrt(variance / counts).ravel())
-    table = _span(np.array(means), np.array(errors))
+    table = span(np.array(means), _STANDARD_ERRORS * np.array(errors))
     table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
     table.insert(0, "share", means[0])
     table.insert(3, "documents", np.repeat(counts, shares.shape[1]))
@@ -72,15 +71,10 @@ def intervals_by_period(
 
 def slopes(corpus: Corpus, chains: Iterable[np.ndarray]) -> pd.DataFrame:
     slope, stderr = np.stack([_slope(corpus, doc_topic) for doc_topic in chains], axis=1)
-    span = _span(slope, stderr)
-    trend = np.select([span["low"] > 0, span["high"] < 0], ["rising", "falling"], "flat")
-    disputed = (trend == "flat") & (np.abs(slope) > _STANDARD_ERRORS * stderr).any(0)
-    span["doubt"] = [
-        "; ".join(filter(None, ["chains disagree" if differ else "", doubt]))
-        for differ, doubt in zip(disputed, span["doubt"], strict=True)
-    ]
+    ends = span(slope, _STANDARD_ERRORS * stderr, signed=True)
+    trend = np.select([ends["low"] > 0, ends["high"] < 0], ["rising", "falling"], "flat")
     table = pd.DataFrame({"slope": slope[0], "stderr": stderr[0], "trend": trend})
-    return table.join(span).rename_axis("topic")
+    return table.join(ends).rename_axis("topic")
 
 
 def _slope(corpus: Corpus, doc_topic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,17 +89,3 @@ def _slope(corpus: Corpus, doc_topic: np.ndarray) -> tuple[np.ndarray, np.ndarra
     residuals = changes - np.outer(centred, slope)
     # Shares vary most where they are largest, so the errors allow for unequal variances.
     return slope, np.sqrt(centred**2 @ residuals**2 * len(times) / (len(times) - 2)) / spread
-
-
-def _span(values: np.ndarray, errors: np.ndarray) -> pd.DataFrame:
-    """For each column of chains x estimates, the interval that holds the chains' own intervals."""
-    found, total = np.isfinite(values).sum(0), len(values)
-    rank = ((found - 1) // _CHAINS_PER_OUTLIER)[None]
-
-    def lowest(centres: np.ndarray) -> np.ndarray:
-        ends = centres - _STANDARD_ERRORS * errors
-        return np.minimum(np.take_along_axis(np.sort(ends, axis=0), rank, axis=0)[0], ends[0])
-
-    doubts = [f"in {count} of {total} chains" if count < total else "" for count in found]
-    columns = {"low": lowest(values), "high": -lowest(-values), "chains": found}
-    return pd.DataFrame(columns).assign(doubt=doubts if total > 1 else "one chain")

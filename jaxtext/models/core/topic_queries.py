@@ -1,18 +1,22 @@
 """The questions that any fit with topics can answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_count
-from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.corpus import Corpus, Documents, Table
 from jaxtext.inference.alignment import match_by_overlap
 from jaxtext.models.core import time_series
-from jaxtext.models.core.base import document_index
+from jaxtext.models.core.base import Fit, Model, document_index
+from jaxtext.models.core.effects import ChainShares, effects, study_rows, usual_formula
+from jaxtext.models.core.group_words import group_words
 from jaxtext.models.core.topic_names import Topic, TopicNames
 
 _SNIPPET_CHARACTERS = 120
@@ -219,6 +223,74 @@ class TopicQueries(ABC):
         table = time_series.slopes(self._dated, self._all_doc_topics())
         table.insert(3, "words", self._topic_labels(6))
         return self._naming.beside(table).sort_values("slope", ascending=False, kind="stable")
+
+    def effects(
+        self,
+        formula: str | None = None,
+        *,
+        level: float = 0.9,
+        over: str | None = None,
+        covariates: Table = None,
+        subset: ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """How each topic's share of a document differs with covariates, the others held equal.
+
+        A row gives a ``topic``, a ``term`` and its ``estimate``: the difference in share from the
+        reference level, or for one unit more of a number. ``low`` and ``high`` allow for the
+        sampling of documents and for the draws, and span the chains. ``chains`` and ``doubt`` are
+        as in ``trends``. Documents with no words are left out, with a warning.
+
+        Args:
+            formula: Such as "party + bs(year, df=4)". By default the model's ``prevalence``, or
+                else the sum of the corpus's covariates.
+            level: The probability of the intervals.
+            over: A covariate in the formula. Rows then give the mean share that all documents
+                would have at each of its values: a curve, or a share for each group.
+            covariates: Further columns, with a row for each training document.
+            subset: True for each training document to use.
+        """
+        corpus, rows = study_rows(self.corpus, self._kept_tokens, covariates, subset)
+        if formula is None:
+            formula = usual_formula(cast("Fit[Model]", self).model, corpus)
+        return self._naming.beside(
+            effects(corpus, rows, self._chain_shares(), formula, over, level)
+        )
+
+    def group_words(
+        self,
+        topic: Topic | Iterable[Topic],
+        by: str,
+        n: int = 10,
+        *,
+        covariates: Table = None,
+        subset: ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """The n words that each group of documents prefers when it writes about a topic.
+
+        A row gives a ``topic``, a ``group``, a ``rank``, a ``word``, and its ``probability`` within
+        the topic there and ``elsewhere``. ``score`` is their difference in standard errors across
+        documents, so one document cannot make it large. Scores up to 3 arise by chance. A group
+        that has no token in the topic has no rows.
+
+        Args:
+            topic: Its number or name, or a list of them.
+            by: The covariate whose values are the groups, or "labels" or "time".
+            n: The most words for each group.
+            covariates: As in ``effects``, like ``subset``.
+        """
+        whole, parts = self._as_parts()
+        topics = {number: list(parts[number]) for number in self._naming.numbers(topic)}
+        corpus, rows = study_rows(self.corpus, self._kept_tokens, covariates, subset)
+        table = group_words(corpus, whole.doc_topic[rows], whole.topic_word, topics, by, n)
+        return self._naming.beside(table)
+
+    def _as_parts(self) -> tuple["TopicQueries", Sequence[Sequence[int]]]:
+        """The fit with nothing merged or dropped, and its topics that make up each of ours."""
+        return self, [[topic] for topic in range(len(self.topic_word))]
+
+    def _chain_shares(self) -> Iterator[ChainShares]:
+        """The shares of each pooled chain, starting with the described one."""
+        return map(ChainShares, self._all_doc_topics())
 
     @abstractmethod
     def _other_doc_topics(self) -> Iterator[np.ndarray]:

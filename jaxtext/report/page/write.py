@@ -5,7 +5,6 @@ import hashlib
 import json
 
 import jinja2
-import pandas as pd
 
 from jaxtext import __version__, storage
 from jaxtext.models.core import capabilities as can
@@ -13,8 +12,10 @@ from jaxtext.models.core.capabilities import Fitted, needs, offers
 from jaxtext.report.page.authors import author_section
 from jaxtext.report.page.chains import chain_section
 from jaxtext.report.page.classes import class_section, component_section
+from jaxtext.report.page.effects import effect_sections
 from jaxtext.report.page.graph import graph_section
 from jaxtext.report.page.roles import role_sections
+from jaxtext.report.page.tables import table_section
 from jaxtext.report.page.topics import topic_section
 from jaxtext.report.page.values import Json, asset, clipped
 from jaxtext.storage import PathLike
@@ -30,7 +31,9 @@ _ABOUT = {
 }
 
 
-def write_report(fit: Fitted, path: PathLike, *, overwrite: bool = False) -> None:
+def write_report(
+    fit: Fitted, path: PathLike, *, effects: str | None = None, overwrite: bool = False
+) -> None:
     """Write one HTML page that shows a fit, and that opens offline in any browser.
 
     The page quotes passages of the training documents, so share it only where they may go.
@@ -38,11 +41,12 @@ def write_report(fit: Fitted, path: PathLike, *, overwrite: bool = False) -> Non
     Args:
         fit: Fitted model's fit.
         path: Where to write. The file appears whole or not at all.
+        effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether an existing file may be replaced.
     """
     needs(fit, Fitted, "write_report")
     storage.check_writable(path, overwrite)
-    page = _render(fit)
+    page = _render(fit, effects)
     with storage.replacing(path, overwrite) as file:
         file.write(page.encode(errors="replace"))
 
@@ -58,29 +62,13 @@ def _sections(fit: Fitted) -> list[Json]:
 
 
 def _prior_sections(fit: Fitted) -> list[Json]:
-    """Plain tables, which need no script."""
     if not offers(fit, can.HasPriorTables):
         return []
-    return [
-        {
-            "key": name,
-            "about": _ABOUT[name],
-            "notices": fit._keyword_verdicts() if name == "keywords" else [],
-            "columns": list(table.reset_index()),
-            "rows": [map(_cell, row) for row in table.head(_MAX_PRIOR_ROWS).itertuples()],
-            "left_out": max(len(table) - _MAX_PRIOR_ROWS, 0),
-        }
-        for name, table in fit._prior_tables().items()
-    ]
-
-
-def _cell(value: object) -> tuple[str, bool]:
-    """Its text, and whether it is a word."""
-    if isinstance(value, str):
-        return clipped(value), True
-    return "" if pd.isna(value) else format(
-        value, ".3g" if isinstance(value, float) else ","
-    ), False
+    sections = []
+    for name, table in fit._prior_tables().items():
+        notices = fit._keyword_verdicts() if name == "keywords" else []
+        sections.append(table_section(name, _ABOUT[name], table, _MAX_PRIOR_ROWS, notices))
+    return sections
 
 
 def _facts(fit: Fitted) -> list[tuple[str, int]]:
@@ -93,7 +81,7 @@ def _facts(fit: Fitted) -> list[tuple[str, int]]:
     return facts
 
 
-def _render(fit: Fitted) -> str:
+def _render(fit: Fitted, effects: str | None) -> str:
     script = "\n".join(map(asset, _SCRIPTS))
     sections = _sections(fit)
     data = {
@@ -107,7 +95,7 @@ def _render(fit: Fitted) -> str:
         model=type(fit.model).__name__,
         facts=_facts(fit),
         settings={name: clipped(value, 200) for name, value in fit.model.get_params().items()},
-        tables=_prior_sections(fit),
+        tables=effect_sections(fit, effects) + _prior_sections(fit),
         overview=None if sections else fit._overview().head(_MAX_OVERVIEW_ROWS).to_html(border=0),
         version=__version__,
         style=asset("page.css"),
