@@ -40,7 +40,7 @@ _POOL = 2**32 - 2
 
 def pool_size(num_topics: int) -> int:
     """The short chains of one pool. Their topics are all held at once."""
-    return _BATCH * (3 if num_topics <= 150 else 2 if num_topics <= 400 else 1)
+    return _BATCH * (2 if num_topics <= 400 else 1)
 
 
 def empty_pool(num_topics: int, num_words: int) -> Arrays:

@@ -105,18 +105,18 @@ def test_the_later_chains_have_pools_of_their_own(monkeypatch):
     jt.LDA(SIZE).fit(planted(), num_chains=6, num_sweeps=1, start="pooled")
     first = max(pools, key=len)
     own = [pool for pool in pools if pool is not first]
-    assert list(map(len, own)) == [24] * 5
-    assert len(set().union(*own)) == 5 * 24
-    assert sorted(len(pool & first) for pool in own) == [0, 0, 24, 24, 24]
+    assert list(map(len, own)) == [16] * 5
+    assert len(set().union(*own)) == 5 * 16
+    assert sorted(len(pool & first) for pool in own) == [0, 0, 16, 16, 16]
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (150, "while pooling"),
-        (9 * 70 + 33, "of at least"),
+        (6 * 70 + 33, "of at least"),
         pytest.param(0, "while pooling", marks=pytest.mark.slow),
-        pytest.param(9 * 70 - 1, "after 0 of", marks=pytest.mark.slow),
+        pytest.param(6 * 70 - 1, "after 0 of", marks=pytest.mark.slow),
     ],
 )
 def test_ctrl_c_keeps_the_work_and_the_same_call_finishes_it(call, message, monkeypatch, tmp_path):
@@ -140,7 +140,7 @@ def test_every_checkpoint_of_a_default_fit_resumes_to_the_same_result(monkeypatc
         patch.setattr(driver, "time", type("Clock", (), {"monotonic": lambda: 0.0}))
         patch.setattr(jt.LDAFit, "save", lambda fit, *_, **__: saved.append(fit))
         jt.LDA(SIZE).fit(planted(), checkpoint=tmp_path / "run")
-    assert sum(fit._run.is_pooling for fit in saved) == 8
+    assert sum(fit._run.is_pooling for fit in saved) == 5
     for fit in saved[::6]:
         assert_same(fit.resume(), default_fit())
 
