@@ -53,6 +53,7 @@ RUNS = {
     ),
     "topics.update": ("--corpora kos --sweeps 4 --data", "| from scratch |"),
     "topics.effects": ("--corpora 1 --shuffles 1 --sweeps 8 --data", "| length |"),
+    "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
 # Other benchmarks start the first two, and make test-cuda runs the parts of the last.

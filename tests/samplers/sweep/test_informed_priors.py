@@ -66,7 +66,9 @@ def summaries(draws):
     """Chains x quantities whose means a wrong update of a prior would move."""
     slopes = draws.get("coefficients", np.zeros((len(draws["beta"]), 2, 1)))[..., 0]
     logs = np.log(draws["alpha"])
-    return np.c_[logs, np.log(draws["beta"]), slopes, slopes**2, slopes * logs, slopes.prod(1)]
+    # Alpha is drawn given the slopes, so these products show a draw that is given stale ones.
+    products = [(logs - np.log(ALPHA)) * moment for moment in (slopes, slopes**2 - 4)]
+    return np.column_stack([logs, np.log(draws["beta"]), slopes, slopes**2, *products])
 
 
 def chains_from_the_posterior(name, kernel, num_chains):
@@ -98,7 +100,7 @@ def test_the_enumerated_posterior_is_preserved(name, kernel):
         draws = engine.draws()
     assert (draws["assignments"] != start["assignments"]).any(1).mean() > 0.5
     assert chi_square_p_value(draws["assignments"], states, weights.sum(1)) > LEVEL
-    found = np.c_[draws["assignments"], summaries(draws)]
+    found = np.c_[draws["assignments"], summaries(draws)].astype(float)
     exact = np.r_[weights.sum(1) @ states, weights.sum(0) @ summaries(points)]
     assert (np.abs(found.mean(0) - exact) < 4.5 * stats.sem(found) + 1e-5).all()
     if "coefficients" in start:
