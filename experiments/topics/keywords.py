@@ -66,11 +66,13 @@ def with_tomotopy(
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sweeps", type=int, default=1000)
+    arguments.add_argument("--start", choices=["pooled", "random"], help="by default, fit's own")
     options = arguments.parse_args()
     corpus, is_training = read(options.data, "Reuters", keep_texts=False)
     train, test, sweeps = corpus[is_training], corpus[~is_training], options.sweeps
     model = jt.LDA(NUM_TOPICS, keywords=KEYWORDS)
-    fit = model.fit(train, num_sweeps=sweeps)
+    start = {"start": options.start} if options.start else {}
+    fit = model.fit(train, num_sweeps=sweeps, **start)
     print(fit.topics().to_string(), fit.keywords().to_string(), sep="\n\n", flush=True)
 
     results = {"jaxtext": (fit.transform(test), fit.topic_share)}
