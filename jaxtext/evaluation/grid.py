@@ -20,7 +20,8 @@ from jaxtext.models.core.base import Model
 from jaxtext.models.core.capabilities import Fitted, offers
 from jaxtext.models.core.jobs import FitT, Job, sample
 from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import SampledModel, fingerprint
+from jaxtext.models.core.same_job import fingerprint
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.storage import PathLike
 
 _SCORES = "perplexity", "stderr", "coherence", "stability"

@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import SampledModel, fingerprint
+from jaxtext.models.core.same_job import fingerprint
+from jaxtext.models.core.sampled import SampledModel
 from tests.contract.case import all_cases
 
 

@@ -100,6 +100,7 @@ def prepare(
 def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
     """Run jobs that share their kernel, data, schedule and progress, as one batch of chains."""
     first = jobs[0]
+    saves = first.checkpoint is not None
 
     def results(run: Run) -> list[FitT]:
         # A run keeps its own plan, for when it is back on a device that suits it.
@@ -125,20 +126,23 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
                 save(run)
             return run
 
-        # The driver must hold the only reference to the first state, to free it.
+        # A list lets go of the first state, so that the driver can free it.
         if first.run.is_pooling:
             # A Ctrl-C just after the pool must stop the sweeps.
             stack.enter_context(deferred_interrupt())
-            saving: Callable[[Run], object] | None = first.checkpoint and save_unstarted
-            runs = [first.model._pool(first, plan, data, saving, progress)]
+            runs = [
+                first.model._pool(first, plan, data, save_unstarted if saves else None, progress)
+            ]
         else:
             runs = [Run.join([job.started(data) for job in jobs])]
         if runs[0].is_pooling:
             run = save_unstarted(runs.pop())
         else:
-            saving = first.checkpoint and save
             run = driver.advance(
-                start, replace(runs.pop(), plan=here.plan), save=saving, progress=progress
+                start,
+                replace(runs.pop(), plan=here.plan),
+                save=save if saves else None,
+                progress=progress,
             )
     fits = results(run)
     for job, fit in zip(jobs, fits, strict=True):

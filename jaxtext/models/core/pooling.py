@@ -22,6 +22,7 @@ from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.jobs import Job, prepare
 from jaxtext.models.core.plans import Options, SweepPlan
 from jaxtext.samplers.sweep.cpu.start import assign
+from jaxtext.samplers.sweep.ordering import count
 
 if TYPE_CHECKING:
     from jaxtext.models.core.flat_topics import FlatTopicModel
@@ -72,7 +73,7 @@ class Pools:
         self._shared = _POOLS_OF_FIRST_CHAIN * self._size
         self._members, self._later = (list(job.run.pending[name]) for name in ("members", "later"))
         corpus = job.corpus
-        sizes = np.bincount(corpus.words, minlength=corpus.num_words)
+        sizes = count(corpus.words, corpus.num_words)
         self._words = np.argsort(-sizes, kind="stable")[:_MAX_WORDS]
 
     @property

@@ -1,19 +1,15 @@
 """Models fitted by Markov chains: how they reach the driver, and what their fits share."""
 
-import json
 import warnings
-import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
 import numpy as np
 import pandas as pd
 
-from jaxtext import storage
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
@@ -24,6 +20,7 @@ from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.generation import Program, generator
 from jaxtext.models.core.jobs import FitT, Job, sample
 from jaxtext.models.core.plans import Options, Plan, PlanT
+from jaxtext.models.core.same_job import checkpointed
 from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.storage import PathLike, Record
 
@@ -119,7 +116,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         checkpoint = Checkpoint.at(checkpoint)
         if not overwrite:
             left_open = options.left_open()
-            run = self._checkpointed(checkpoint, corpus, run, num_chains, left_open, fixed) or run
+            run = checkpointed(self, checkpoint, corpus, run, num_chains, left_open, fixed) or run
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
 
     def _with_start(self, corpus: Corpus, run: Run, options: Options) -> Run:
@@ -203,75 +200,6 @@ class SampledModel(Model, Generic[FitT, PlanT]):
     ) -> FitT:
         result = wrap or partial(self._result, corpus)
         return sample([Job(self, corpus, run, num_chains, checkpoint, result)], progress)[0]
-
-    def _checkpointed(
-        self,
-        path: Checkpoint | None,
-        corpus: Corpus,
-        job: Run,
-        num_chains: int,
-        left_open: Collection[str] = (),
-        fixed: Run | None = None,
-        curated: bool = False,
-    ) -> Run | None:
-        """The run that a checkpoint already holds of this job, if any.
-
-        Its plan may differ in the parts ``left_open``, as another machine or release chose them.
-        A job that would choose its own length also takes up ``fixed``, the default of old.
-        Unless the job is ``curated``, it must not replace a run that is.
-        """
-        if path is None or not Path(path).exists():
-            return None
-        record = storage.read(path)
-        stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
-        if stored and "first_burn_in" in job.plan:
-            if "first_burn_in" in stored.plan:
-                job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
-            elif fixed and "pool_size" in left_open:
-                job = fixed
-        if (
-            stored is None
-            or stored.sweeps_done > job.schedule.num_sweeps
-            or fingerprint(
-                record["model"],
-                record["settings"],
-                _identifying(Corpus._from_record(record["corpus"])),
-            )
-            != fingerprint(self._name, self._settings(), _identifying(corpus))
-            or stored.num_chains != num_chains
-            or ("curation" in record["result"] and not curated)
-            or self._identity(stored, left_open) != self._identity(job, left_open)
-        ):
-            if stored and stored.sweeps_done < stored.schedule.num_sweeps:
-                raise FileExistsError(
-                    f"{path} holds another run, which is unfinished: load it and call resume(), "
-                    "or choose another name for the checkpoint."
-                )
-            raise FileExistsError(
-                f"{path} holds another run: choose another name for the checkpoint, or replace it "
-                "by passing overwrite=True to fit."
-            )
-        self._check_run(corpus, stored)
-        return replace(stored, schedule=job.schedule)
-
-    def _identity(self, run: Run, left_open: Collection[str]) -> tuple[object, ...]:
-        plan = {
-            k: value for k, value in self._plan_of(run).to_record().items() if k not in left_open
-        }
-        burn_in = None if "first_burn_in" in plan else run.schedule.burn_in
-        return run.seed, burn_in, run.schedule.thin, plan
-
-
-def _identifying(corpus: Corpus) -> Record:
-    """A corpus as today's record, less the dropped words, which older checkpoints do not list."""
-    return corpus._to_record() | {"dropped": None}
-
-
-def fingerprint(*records: object) -> str:
-    def checksum(value: np.ndarray | np.generic) -> object:
-        return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
-
-    return json.dumps(records, default=checksum, sort_keys=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -382,7 +310,7 @@ class SampledFit(Fit[ModelT]):
             run = replace(run, schedule=Schedule(total, run.schedule.burn_in, run.schedule.thin))
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
-        self.model._checkpointed(checkpoint, self.corpus, run, run.num_chains, curated=curated)
+        checkpointed(self.model, checkpoint, self.corpus, run, run.num_chains, curated=curated)
         return self.model._sample(
             self.corpus,
             run,
@@ -415,10 +343,11 @@ class SampledFit(Fit[ModelT]):
         trace = self._run.traces["log_joint"]
         if not (change := recent_drift(trace, self._run.schedule.thin, self.corpus.num_tokens)):
             return ""
+        start = ', and start="pooled"' * ("pool_size" in self._run.plan)
         return (
             f"Not converged: run longer. The log joint still {'rose' if change > 0 else 'fell'} "
             f"by {abs(change):.2g} a token in the last sweeps. Try num_sweeps "
-            f"of {2 * self.num_sweeps:,} or more, half of them burn-in."
+            f"of {2 * self.num_sweeps:,} or more, half of them burn-in{start}."
         )
 
     def _repr_html_(self) -> str:
@@ -437,9 +366,9 @@ class SampledFit(Fit[ModelT]):
     def _warn_after_sampling(self) -> None:
         if not self.finished:
             schedule = self._run.schedule
-            where = f"after {self.num_sweeps} of {'at least ' * bool(schedule.max_draws)}"
+            total = f"{'at least ' if schedule.max_draws else ''}{schedule.num_sweeps} sweeps"
             where = (
-                "while pooling" if self._run.is_pooling else f"{where}{schedule.num_sweeps} sweeps"
+                "while pooling" if self._run.is_pooling else f"after {self.num_sweeps} of {total}"
             )
             message = f"Stopped {where}: fit.resume() does the rest."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -18,7 +18,7 @@ from jaxtext.models.core.generation import generator
 from jaxtext.models.core.growth import carried_assignments
 from jaxtext.models.core.jobs import sample
 from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import fingerprint
+from jaxtext.models.core.same_job import checkpointed, fingerprint
 from jaxtext.models.core.topic_queries import largest, topic_index
 from jaxtext.storage import Record
 
@@ -78,7 +78,7 @@ def updated(
     blank = replace(blank, _curation=curation, _earlier=earlier)
 
     stored, left_open = None if overwrite else checkpoint, options.left_open()
-    run = job.model._checkpointed(stored, corpus, job.run, len(chains), left_open, curated=True)
+    run = checkpointed(job.model, stored, corpus, job.run, len(chains), left_open, curated=True)
     if run is None:
         state = {name: array[chains] for name, array in fit._run.state.items()}
         run = replace(job.run, state=_start(job.model, fit.corpus, state, corpus, options.seed))

@@ -21,6 +21,7 @@ from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.plans import Options, Plan
+from jaxtext.models.core.same_job import checkpointed
 from jaxtext.models.graphs import known, layers, queries
 from jaxtext.models.graphs.growth import with_new_words
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
@@ -290,7 +291,7 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
         )
         fresh = replace(job.run, plan=plan.to_record())
         checkpoint = Checkpoint.at(checkpoint)
-        if (run := model._checkpointed(checkpoint, corpus, fresh, num_chains)) is None:
+        if (run := checkpointed(model, checkpoint, corpus, fresh, num_chains)) is None:
             earlier = Earlier(
                 moved[outline.slots],
                 {name: numbers[slot] for slot, name in outline.names.items() if numbers[slot] >= 0},

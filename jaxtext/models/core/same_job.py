@@ -1,0 +1,90 @@
+"""Whether a checkpoint holds the job that is being asked for."""
+
+import json
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxtext import storage
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.run import Run
+from jaxtext.models.core.checkpoints import Checkpoint
+from jaxtext.storage import Record
+
+if TYPE_CHECKING:
+    from jaxtext.models.core.sampled import SampledModel
+
+
+def checkpointed(
+    model: "SampledModel[Any, Any]",
+    path: Checkpoint | None,
+    corpus: Corpus,
+    job: Run,
+    num_chains: int,
+    left_open: Collection[str] = (),
+    fixed: Run | None = None,
+    curated: bool = False,
+) -> Run | None:
+    """The run that a checkpoint already holds of this job, if any.
+
+    Its plan may differ in the parts ``left_open``, as another machine or release chose them.
+    A job that would choose its own length also takes up ``fixed``, the default of old.
+    Unless the job is ``curated``, it must not replace a run that is.
+    """
+    if path is None or not Path(path).exists():
+        return None
+    record = storage.read(path)
+    stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
+    if stored and "first_burn_in" in job.plan:
+        if "first_burn_in" in stored.plan:
+            job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
+        elif fixed and "pool_size" in left_open:
+            job = fixed
+    if (
+        stored is None
+        or stored.sweeps_done > job.schedule.num_sweeps
+        or fingerprint(
+            record["model"],
+            record["settings"],
+            _identifying(Corpus._from_record(record["corpus"])),
+        )
+        != fingerprint(model._name, model._settings(), _identifying(corpus))
+        or stored.num_chains != num_chains
+        or ("curation" in record["result"] and not curated)
+        or _identity(model, stored, left_open) != _identity(model, job, left_open)
+    ):
+        if stored and stored.sweeps_done < stored.schedule.num_sweeps:
+            raise FileExistsError(
+                f"{path} holds another run, which is unfinished: load it and call resume(), "
+                "or choose another name for the checkpoint."
+            )
+        raise FileExistsError(
+            f"{path} holds another run: choose another name for the checkpoint, or replace it "
+            "by passing overwrite=True to fit."
+        )
+    model._check_run(corpus, stored)
+    return replace(stored, schedule=job.schedule)
+
+
+def _identity(
+    model: "SampledModel[Any, Any]", run: Run, left_open: Collection[str]
+) -> tuple[object, ...]:
+    plan = {k: value for k, value in model._plan_of(run).to_record().items() if k not in left_open}
+    burn_in = None if "first_burn_in" in plan else run.schedule.burn_in
+    return run.seed, burn_in, run.schedule.thin, plan
+
+
+def _identifying(corpus: Corpus) -> Record:
+    """A corpus as today's record, less the dropped words, which older checkpoints do not list."""
+    return corpus._to_record() | {"dropped": None}
+
+
+def fingerprint(*records: object) -> str:
+    def checksum(value: np.ndarray | np.generic) -> object:
+        return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
+
+    return json.dumps(records, default=checksum, sort_keys=True)
