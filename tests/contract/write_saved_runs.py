@@ -20,6 +20,8 @@ def facts(fit):
     """What a user can read off a fit, by public names alone."""
     names = "vocabulary", "ids", "authors", "labels", "texts"
     numbers = {name: getattr(fit, name) for name in ARRAYS if hasattr(fit, name)}
+    if getattr(fit, "_earlier", None):
+        numbers["change"] = fit.changes()["change"].to_numpy()
     if hasattr(fit, "traces"):
         numbers["log_joint"] = fit.traces()["log_joint"].to_numpy()
     return {
@@ -36,11 +38,17 @@ def curated():
     return run("author-topic-numba").merge([0, 2], name="Fruit").drop([1])
 
 
+def updated():
+    old = run("lda-numba").rename({1: "Tools"})
+    return old.update(["fig fig saw"], add_topics=1, num_sweeps=8, burn_in=4, thin=2)
+
+
 if __name__ == "__main__":
     folder = SAVED / f"format-{storage.FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
-    for name in *CASES, "curated":
+    edited = {"curated": curated, "updated": updated}
+    for name in *CASES, *edited:
         if not (path := folder / f"{name}.jaxtext").exists():
-            fit = curated() if name == "curated" else run(name)
+            fit = edited[name]() if name in edited else run(name)
             fit.save(path)
             path.with_suffix(".json").write_text(json.dumps(facts(fit)) + "\n")
