@@ -74,7 +74,7 @@ def compare(old: jt.Corpus, new: jt.Corpus, sweeps: int | None, seed: int) -> li
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--corpora", nargs="+", choices=CORPORA, default=["kos", "nips"])
+    arguments.add_argument("--corpora", nargs="+", choices=CORPORA, default=["kos"])
     arguments.add_argument("--sweeps", type=int, help="for every fit, instead of its default")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
