@@ -37,3 +37,12 @@ def test_a_stored_run_opens_whole_applies_and_resumes(path):
         assert (longer.num_sweeps, longer.num_draws) == (fit.num_sweeps + 4, fit.num_draws + 2)
         assert longer.traces().loc[fit.traces().index].equals(fit.traces())
         assert np.isfinite(longer.traces()["log_joint"]).all()
+
+
+@pytest.mark.xdist_group("pooling")
+def test_a_run_stored_while_pooling_resumes():
+    stopped = jt.load(SAVED / "pooling-in-format-2.jaxtext")
+    assert (stopped.finished, len(stopped._run.pending["members"])) == (False, 16)
+    fit = stopped.resume()
+    assert (fit.finished, fit.best_chain, fit.num_chains) == (True, 0, 2)
+    assert fit.num_sweeps >= 400

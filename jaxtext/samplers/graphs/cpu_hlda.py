@@ -132,7 +132,7 @@ def _pick(logits: np.ndarray, point: float) -> int:
 
 
 @compiled()
-def _redraw_path(state: State, data: Data, doc: int, point: float, room: np.ndarray) -> None:
+def _redraw_path(state: State, data: Data, doc: int, point: np.float32, room: np.ndarray) -> None:
     """Draw a path to a leaf, or to a node and on by a new branch, and move the document there."""
     _seat(state, doc, -1)
     path, sizes, width, gamma = state.paths[doc], state.sizes, data.width, data.gamma
