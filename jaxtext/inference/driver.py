@@ -75,9 +75,9 @@ class _Chains:
             self.saved[num_draws - 1] = self.engine.draws()
         if schedule.max_draws and num_draws == schedule.num_draws(schedule.num_sweeps):
             mean = {"topic_word": self.engine.mean("topic_word")}
-            moved = stopping.movement(mean["topic_word"], self.origin.pending.get("topic_word"))
+            moved = stopping.movement(mean, self.origin.pending)
             schedule = stopping.after_last_draw(schedule, *self._log_joint(), moved)
-            pending = mean if schedule.max_draws else {}
+            pending = mean if schedule.max_draws else None
             self.origin = replace(self.origin, schedule=schedule, pending=pending)
 
     def _log_joint(self) -> tuple[np.ndarray, int]:

@@ -84,7 +84,7 @@ class Run:
     traces: Arrays = field(default_factory=dict)
     saved_draws: tuple[Arrays, ...] = ()
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
-    pending: Arrays = field(default_factory=dict)
+    pending: Arrays | None = None
 
     def __post_init__(self) -> None:
         for array in self._arrays():
@@ -106,7 +106,7 @@ class Run:
     @property
     def is_pooling(self) -> bool:
         """Whether the state is not yet the one that the chains will start from."""
-        return "members" in self.pending
+        return "members" in (self.pending or ())
 
     @property
     def num_draws(self) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxtext._checks import check_count
 from jaxtext.inference.diagnostics import MIN_DRAWS, drift
-from jaxtext.inference.run import Schedule
+from jaxtext.inference.run import Arrays, Schedule
 
 # Each part of a run is lengthened by this many records at a time.
 RECORDS_PER_STEP = 10
@@ -57,9 +57,9 @@ def after_last_draw(
     return replace(schedule, num_sweeps=schedule.num_sweeps + RECORDS_PER_STEP * schedule.thin)
 
 
-def movement(topic_word: np.ndarray, earlier: np.ndarray | None) -> float:
-    """The mean total variation between chains x topics x words and their earlier selves."""
+def movement(means: Arrays, earlier: Arrays | None) -> float:
+    """The mean total variation between each chain's topics and their earlier selves."""
     if earlier is None:
         return np.inf
-    pairs = zip(topic_word, earlier, strict=True)
+    pairs = zip(means["topic_word"], earlier["topic_word"], strict=True)
     return float(np.mean([np.abs(now - then).sum(1).mean() / 2 for now, then in pairs]))

@@ -91,6 +91,6 @@ def test_a_wrong_shape_or_type_is_found():
     ]:
         with pytest.raises(TypeError, match=rf"data\.{field} is"):
             trace(kernel, dataclasses.replace(data, **{field: wrong}), draw)
-    kernel, data, draw = prepared("lda-jax")
+    kernel, data, draw = prepared("lda-jax", "blocked")
     with pytest.raises(TypeError, match=r"priors\.alpha is"):
         trace(kernel, data, draw | {"alpha": draw["alpha"][:1]})

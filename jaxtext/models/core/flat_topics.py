@@ -135,7 +135,7 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             if not (arrays["alpha"].min() > 0 and arrays["beta"].min() > 0):
                 raise ValueError("a prior is not positive")
         check_stored(run.means["topic_word"], (chains, topics, corpus.num_words))
-        if run.is_pooling:
+        if run.pending and run.is_pooling:
             pooling.check_pool(run.pending, topics, corpus.num_words)
         elif run.pending:
             check_stored(run.pending["topic_word"], run.means["topic_word"].shape)

@@ -71,6 +71,7 @@ class Pools:
         self._model, self._job, self._plan = model, job, plan
         self._size = model._plan_of(job.run).pool_size or _BATCH
         self._shared = _POOLS_OF_FIRST_CHAIN * self._size
+        assert job.run.pending
         self._members, self._later = (list(job.run.pending[name]) for name in ("members", "later"))
         corpus = job.corpus
         sizes = count(corpus.words, corpus.num_words)
@@ -163,8 +164,8 @@ class Pools:
                 assign(corpus.words, corpus.offsets, word_rows, weights, alpha, seed, own)
         state = self._model._start_from(assignments, run, corpus)
         if self._done == self._wanted:
-            return replace(run, state=state, pending={})
-        shape = -1, *job.run.pending["members"].shape[1:]
+            return replace(run, state=state, pending=None)
+        shape = -1, int(self._model.num_topics), len(self._words)
         kept = {"members": self._members, "later": self._later}
         pending = {name: np.array(x, np.float16).reshape(shape) for name, x in kept.items()}
         return replace(run, state=state, pending=pending)

@@ -307,7 +307,8 @@ class SampledFit(Fit[ModelT]):
         if extra_sweeps is not None:
             check_count("extra_sweeps", extra_sweeps, minimum=0)
             total = run.sweeps_done + extra_sweeps
-            run = replace(run, schedule=Schedule(total, run.schedule.burn_in, run.schedule.thin))
+            schedule = Schedule(total, run.schedule.burn_in, run.schedule.thin)
+            run = replace(run, schedule=schedule, pending=run.pending if run.is_pooling else None)
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
         checkpointed(self.model, checkpoint, self.corpus, run, run.num_chains, curated=curated)

@@ -84,7 +84,7 @@ def test_every_chain_of_a_pooled_start_begins_at_the_planted_topics(model, optio
 
 def test_the_default_pools_and_stops_by_itself_and_a_given_length_does_neither():
     fit = default_fit()
-    assert (fit.finished, fit.best_chain, fit._run.pending) == (True, 0, {})
+    assert (fit.finished, fit.best_chain, fit._run.pending) == (True, 0, None)
     assert 400 <= fit.num_sweeps < 1000
     assert "share some of their start" in fit._what_recurs()
     plain = jt.LDA(SIZE).fit(planted(), num_sweeps=10)
@@ -127,7 +127,7 @@ def test_ctrl_c_keeps_the_work_and_the_same_call_finishes_it(call, message, monk
             stopped = jt.LDA(SIZE).fit(planted(), checkpoint=path)
     assert not stopped.finished
     assert len(stopped.topics()) == SIZE
-    assert len(jt.load(path)._run.pending.get("members", ())) == (16 if call == 150 else 0)
+    assert len((jt.load(path)._run.pending or {}).get("members", ())) == (16 if call == 150 else 0)
     assert_same(jt.LDA(SIZE).fit(planted(), checkpoint=path), default_fit())
     assert_same(jt.LDA(SIZE).fit(planted(), checkpoint=path), default_fit())
 
