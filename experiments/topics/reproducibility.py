@@ -21,7 +21,8 @@ from experiments.benchmarks.libraries import ALPHA, BETA, as_corpus, in_our_orde
 from experiments.common import markdown, parser
 from jaxtext.inference.alignment import match_by_overlap
 
-SEEDS = 0, 1
+# The pooled start was designed on other seeds.
+SEEDS = 2, 3
 
 
 def overlap(fits: list[np.ndarray]) -> float:
@@ -123,7 +124,7 @@ def measure(name: str, num_topics: int, method: str, options) -> dict:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--corpora", nargs="+", default=["kos", "ap", "nips", "20newsgroups"])
+    arguments.add_argument("--corpora", nargs="+", default=["kos", "ap", "nips700", "20newsgroups"])
     arguments.add_argument("--topics", nargs="+", type=int, default=[20, 50])
     arguments.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     arguments.add_argument("--sweeps", type=int, default=1000, help="of the random start")

@@ -10,7 +10,7 @@ from jaxtext.inference.run import Arrays, Schedule
 
 # Each part of a run is lengthened by this many records at a time.
 RECORDS_PER_STEP = 10
-_THIN, _MIN_BURN_IN, _MAX_BURN_IN = 10, 200, 1000
+_THIN, _MIN_BURN_IN, _MAX_BURN_IN = 10, 400, 1000
 _MAX_DRAWS = 100
 _RECENT_SWEEPS = 200
 # The probability that a topic's mean may move in one step, on average.

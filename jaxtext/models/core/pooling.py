@@ -40,8 +40,8 @@ _POOL = 2**32 - 2
 
 
 def pool_size(num_topics: int) -> int:
-    """The short chains of one pool. Their topics are all held at once."""
-    return _BATCH * (2 if num_topics <= 400 else 1)
+    """The short chains of one pool. With few topics they are cheap; with many, large to hold."""
+    return _BATCH * (3 if num_topics <= 32 else 2 if num_topics <= 400 else 1)
 
 
 def empty_pool(num_topics: int, num_words: int) -> Arrays:

@@ -85,7 +85,7 @@ def test_every_chain_of_a_pooled_start_begins_at_the_planted_topics(model, optio
 def test_the_default_pools_and_stops_by_itself_and_a_given_length_does_neither():
     fit = default_fit()
     assert (fit.finished, fit.best_chain, fit._run.pending) == (True, 0, None)
-    assert 400 <= fit.num_sweeps < 1000
+    assert 600 <= fit.num_sweeps < 1200
     assert "share some of their start" in fit._what_recurs()
     plain = jt.LDA(SIZE).fit(planted(), num_sweeps=10)
     assert_same(plain, jt.LDA(SIZE).fit(planted(), num_sweeps=10, start="random"))
@@ -105,18 +105,18 @@ def test_the_later_chains_have_pools_of_their_own(monkeypatch):
     jt.LDA(SIZE).fit(planted(), num_chains=6, num_sweeps=1, start="pooled")
     first = max(pools, key=len)
     own = [pool for pool in pools if pool is not first]
-    assert list(map(len, own)) == [16] * 5
-    assert len(set().union(*own)) == 5 * 16
-    assert sorted(len(pool & first) for pool in own) == [0, 0, 16, 16, 16]
+    assert list(map(len, own)) == [24] * 5
+    assert len(set().union(*own)) == 5 * 24
+    assert sorted(len(pool & first) for pool in own) == [0, 0, 24, 24, 24]
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (150, "while pooling"),
-        (6 * 70 + 33, "of at least"),
+        (9 * 70 + 33, "of at least"),
         pytest.param(0, "while pooling", marks=pytest.mark.slow),
-        pytest.param(6 * 70 - 1, "after 0 of", marks=pytest.mark.slow),
+        pytest.param(9 * 70 - 1, "after 0 of", marks=pytest.mark.slow),
     ],
 )
 def test_ctrl_c_keeps_the_work_and_the_same_call_finishes_it(call, message, monkeypatch, tmp_path):
@@ -140,7 +140,7 @@ def test_every_checkpoint_of_a_default_fit_resumes_to_the_same_result(monkeypatc
         patch.setattr(driver, "time", type("Clock", (), {"monotonic": lambda: 0.0}))
         patch.setattr(jt.LDAFit, "save", lambda fit, *_, **__: saved.append(fit))
         jt.LDA(SIZE).fit(planted(), checkpoint=tmp_path / "run")
-    assert sum(fit._run.is_pooling for fit in saved) == 5
+    assert sum(fit._run.is_pooling for fit in saved) == 8
     for fit in saved[::6]:
         assert_same(fit.resume(), default_fit())
 
@@ -165,12 +165,12 @@ def test_a_large_corpus_is_pooled_on_a_sample_and_its_frequent_words(monkeypatch
 def test_burn_in_lasts_while_the_log_joint_climbs_and_draws_while_the_means_move():
     first, sweeps = stopping.open_schedule(None, None), np.arange(1.0, 202, 10)[None]
     climbing, level = 1e6 * sweeps / 1000, 0 * sweeps
-    assert stopping.after_burn_in(first, climbing, 10**6) == Schedule(400, 300, 10, 1000, 100)
+    assert stopping.after_burn_in(first, climbing, 10**6) == Schedule(600, 500, 10, 1000, 100)
     burnt_in = stopping.after_burn_in(first, level, 10**6)
-    assert burnt_in == Schedule(300, 200, 10, None, 100)
+    assert burnt_in == Schedule(500, 400, 10, None, 100)
     for trace, movement in (level, 0.1), (climbing, 0):
-        assert stopping.after_last_draw(burnt_in, trace, 10**6, movement).num_sweeps == 400
-    assert stopping.after_last_draw(burnt_in, level, 10**6, 0.01) == Schedule(300, 200, 10)
+        assert stopping.after_last_draw(burnt_in, trace, 10**6, movement).num_sweeps == 600
+    assert stopping.after_last_draw(burnt_in, level, 10**6, 0.01) == Schedule(500, 400, 10)
 
 
 @pytest.mark.slow
