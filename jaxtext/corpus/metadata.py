@@ -39,7 +39,7 @@ def one_each(name: str, values: object, size: int, unit: str = "document") -> li
     if not is_list(values) or isinstance(values, set | frozenset):
         raise ValueError(f"{name} must be a list with an entry per {unit}, not {values!r:.60}.")
     # A pandas Series or Index would lose its time zone or its whole numbers as an array.
-    if hasattr(values, "__array__") and not hasattr(values, "is_unique"):
+    if hasattr(values, "__array__") and not hasattr(type(values), "is_unique"):
         values = np.asarray(values)
     entries = list(values)
     if len(entries) != size:

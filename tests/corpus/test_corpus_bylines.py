@@ -1,5 +1,6 @@
 import warnings
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -101,3 +102,9 @@ def test_any_column_in_one_style_reads_back(style, mark, bylines):
 @given(st.lists(st.sampled_from(["Lee", "A.", "Jr.", ",", ";", " ", " and ", "[", "]", "."])))
 def test_no_byline_fails_or_loses_a_name(pieces):
     assert ("Lee" in pieces) == any("Lee" in name for name in split("".join(pieces))[0])
+
+
+def test_a_column_of_lists_gives_bylines():
+    authors = pd.Series([["Lee", "Ray"], ["Ray"]], index=[7, 3])
+    corpus = Corpus.from_texts(["pear", "plum"], authors=authors)
+    assert corpus.authors == split(["Lee", "Ray"], ["Ray"])
