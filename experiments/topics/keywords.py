@@ -6,7 +6,6 @@ its share of a category's topic. The baseline takes the share of its tokens that
 
 import numpy as np
 import pandas as pd
-import tomotopy
 from sklearn.metrics import roc_auc_score
 
 import jaxtext as jt
@@ -49,6 +48,8 @@ def with_tomotopy(
     train: jt.Corpus, test: jt.Corpus, priors: np.ndarray, num_sweeps: int, fixed_alpha: bool
 ) -> Result:
     """``priors`` is words x topics, and is added to beta."""
+    import tomotopy
+
     model = tomotopy.LDAModel(k=NUM_TOPICS, alpha=0.1, eta=0.01, seed=0)
     if fixed_alpha:
         model.optim_interval = 0

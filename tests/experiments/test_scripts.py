@@ -56,6 +56,7 @@ RUNS = {
     "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
+NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
 # Other benchmarks start the first two, and make test-cuda runs the parts of the last.
 RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "cuda.launches"
 
@@ -76,6 +77,8 @@ def test_every_script_imports_and_has_a_run():
 @pytest.mark.parametrize("name", RUNS)
 def test_a_script_runs(name, request, tmp_path):
     words, expected = RUNS[name]
+    if name in NEED_TOMOTOPY:
+        pytest.importorskip("tomotopy", reason="needs the benchmarks extra")
     arguments = words.split()
     if DATA in arguments:
         arguments.append(request.getfixturevalue("shared_data"))
