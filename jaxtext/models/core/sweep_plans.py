@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # The crossovers of experiments/benchmarks/kernels.py.
 _TOPICS_FOR_SPARSE = 257
-_TOPICS_FOR_ACROSS = 64
+_TOPICS_FOR_ACROSS = 56
 _FILL_FOR_ACROSS = 0.8
 # On a large corpus an update of the priors costs about two sweeps, and they move slowly anyway.
 _LARGE_CORPUS_TOKENS = 100_000

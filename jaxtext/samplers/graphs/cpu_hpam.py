@@ -128,7 +128,7 @@ def means(state: State, data: Data) -> Arrays:
     supers, root = state.steps[:, :, 1:], posterior_mean(state.steps.sum(3), state.root_alpha)
     routes = root[:, :, 1:, None] * posterior_mean(supers, state.super_alpha)
     values = {
-        "counts": state.counts.word.swapaxes(1, 2),
+        "counts": state.counts.topic_word(),
         "beta": np.full(len(root), data.hyperpriors.beta),
         "doc_topic": _topic_mixtures(root, routes),
         "route_tokens": supers.sum(1),

@@ -145,8 +145,9 @@ def test_new_documents_get_the_prior_of_their_own_covariates():
 
 
 def test_posterior_draws_and_simulations_use_both_priors():
-    fit = fitted()
-    draws, north = fit.posterior(8), (table()["region"] == "north").to_numpy()
+    # Later draws are held against the means, so these must be past the burn-in.
+    fit = fitted().model.fit(corpus(), num_chains=1, num_sweeps=600)
+    draws, north = fit.posterior(40), (table()["region"] == "north").to_numpy()
     np.testing.assert_allclose(draws.topic_word.mean(0), fit.topic_word, atol=0.01)
     for rows in north, ~north:
         means = draws.doc_topic[:, rows].mean((0, 1)), fit.doc_topic[rows].mean(0)

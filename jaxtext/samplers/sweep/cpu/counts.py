@@ -47,7 +47,7 @@ class Factors(NamedTuple):
 class Counts:
     """The tables of some chains. ``row``, ``word`` and ``block`` are chains x rows x topics.
 
-    The last two include the layout's pseudo-counts.
+    The last two include the layout's pseudo-counts, and ``word`` is in the order of its places.
     """
 
     def __init__(self, assignments: np.ndarray, layout: Layout) -> None:
@@ -66,7 +66,8 @@ class Counts:
         )
         in_parallel(lambda *packs: _tally(tables, layout.slots, *packs), num_packs, topics.size)
         if (pseudo := layout.pseudo) is not None:
-            for word, topic, count in zip(*pseudo, strict=True):
+            places = layout.word_places[pseudo.words]
+            for word, topic, count in zip(places, pseudo.topics, pseudo.counts, strict=True):
                 tables.word[:, word, topic] += count
                 tables.block[:, layout.slots.word_blocks[word], topic] += count
         self.tables = tables
@@ -85,6 +86,10 @@ class Counts:
     @property
     def block(self) -> np.ndarray:
         return self._by_chain(self.tables.block[:, :, : self.layout.num_topics])
+
+    def topic_word(self) -> np.ndarray:
+        """Chains x topics x words, in the order of the vocabulary."""
+        return self.word[:, self.layout.word_places].swapaxes(1, 2)
 
     def in_packs(self, by_chain: np.ndarray) -> np.ndarray:
         """Values of the chains, with the chains of each pack on the last axis."""

@@ -3,6 +3,9 @@
 Words are dealt to blocks, and blocks to groups. Rows are cut into as many runs. A run and a group
 meet in a tile, and tiles that share neither can go to different threads. Within a tile, tokens come
 in steps of up to eight that share no row and no block, so that they can be drawn together.
+
+A group's blocks lie together in the tables, and so do a block's words: two threads that write to
+the same cache lines are slower than one.
 """
 
 from collections.abc import Callable
@@ -30,9 +33,9 @@ class Slots(NamedTuple):
     """The tokens in the order of a sweep: by run, then group, then step.
 
     Attributes:
-        tokens: Each slot's row, shifted left by ``word_bits``, and its word. Then some zeros.
+        tokens: Each slot's row, shifted left by ``word_bits``, and its word's place. Then zeros.
         word_bits: The bits that a word takes.
-        word_blocks: The block of each word.
+        word_blocks: The block of the word at each place.
         steps: The slots in each step.
         tile_slots: The first slot of each run and group, then the end.
         tile_steps: The same for the steps.
@@ -56,7 +59,8 @@ class Layout:
         method: One of ``NUMBA_METHODS``.
         words: The corpus's tokens.
         offsets: Where each row's tokens start, then the end.
-        word_sizes: The tokens of each word, with its pseudo-counts.
+        word_places: Where each word of the vocabulary is in the tables.
+        word_sizes: The tokens of the word at each place, with its pseudo-counts.
         block_words: How many words each block has.
         runs: The first row of each run, then the end.
         pseudo: The word prior beyond beta. It sits in the word and block tables, as tokens that
@@ -67,6 +71,7 @@ class Layout:
     num_topics: int
     words: np.ndarray
     offsets: np.ndarray
+    word_places: np.ndarray
     word_sizes: np.ndarray
     block_words: np.ndarray
     runs: np.ndarray
@@ -89,10 +94,12 @@ class Layout:
         as long as a sweep, because keeping it would take half as much memory again.
         """
         slots, blocks = self.slots, np.arange(len(self.block_words))
-        word_groups = slots.word_blocks % np.uint32(slots.num_groups)
+        groups = (blocks * slots.num_groups // len(blocks)).astype(np.uint32)
+        word_blocks = slots.word_blocks[self.word_places]
+        word_groups = groups[word_blocks]
         # A lone word's factor is 1 whatever its counts, so any number of its tokens may meet.
-        ranks = (blocks // slots.num_groups % 64).astype(np.uint64)
-        word_masks = ((self.block_words > 1).astype(np.uint64) << ranks)[slots.word_blocks]
+        ranks = (blocks % 64).astype(np.uint64)
+        word_masks = ((self.block_words > 1).astype(np.uint64) << ranks)[word_blocks]
         open_rows = 1 if self.method == "sparse" else _OPEN_ROWS
 
         def order_run(run: int) -> None:
@@ -162,9 +169,13 @@ def lay_out(
     if method != "sparse" and (largest > _FLOAT32_WHOLE_NUMBERS or num_topics > _BYTE_TOPICS):
         method, num_blocks = "sparse", min(num_blocks, default_blocks("sparse", len(words)))
     num_blocks = min(num_blocks, num_words)
-    word_blocks = balance_bins(loads, num_blocks).astype(np.uint32)
     num_groups = max(num_blocks // _BLOCKS_PER_GROUP, min(num_blocks, 2))
     num_groups = num_blocks if method == "sparse" else num_groups
+    # Bins go to the groups in turn, as the first hold the most frequent words.
+    blocks = np.argsort(np.argsort(np.arange(num_blocks) % num_groups, kind="stable"))
+    word_blocks = blocks.astype(np.uint32)[balance_bins(loads, num_blocks)]
+    by_place = np.lexsort((-loads, word_blocks))
+    word_blocks, places = word_blocks[by_place], np.argsort(by_place).astype(np.uint32)
     runs = np.searchsorted(offsets, np.linspace(0, len(words), num_groups + 1))
     runs[-1] = len(offsets) - 1
     word_bits = (num_words - 1).bit_length()
@@ -172,14 +183,14 @@ def lay_out(
     # The sweeps look ahead, to fetch rows of the tables early.
     tokens, unknown = np.zeros(len(words) + 2 * WIDTH, dtype), np.empty(0)
     slots = Slots(tokens, np.uint64(word_bits), word_blocks, unknown, unknown, unknown, num_groups)
-    sizes = word_sizes, np.bincount(word_blocks)
-    layout = Layout(method, num_topics, words, offsets, *sizes, runs, slots, pseudo)
+    sizes = word_sizes[by_place], np.bincount(word_blocks)
+    layout = Layout(method, num_topics, words, offsets, places, *sizes, runs, slots, pseudo)
     tiles: list[list[np.ndarray]] = [[]] * num_groups
 
     def fill(run: int, span: slice, order: np.ndarray, steps: np.ndarray) -> None:
         rows = np.arange(runs[run], runs[run + 1], dtype=dtype) << word_bits
         own = np.repeat(rows, np.diff(offsets[runs[run] : runs[run + 1] + 1]))
-        own |= words[span].view(np.uint32)
+        own |= places[words[span]]
         tokens[span] = own[order]
         ends = np.flatnonzero(steps[: np.count_nonzero(steps) + num_groups] == 0)
         tiles[run] = [tile[tile > 0] for tile in np.split(steps[: ends[-1]], ends[:-1])]

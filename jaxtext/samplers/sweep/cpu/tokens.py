@@ -9,6 +9,13 @@ from jaxtext.samplers.sweep.cpu import across, dense, sparse
 from jaxtext.samplers.sweep.cpu.counts import Counts, Factors
 
 _SWEEPS = {"tiles": dense.sweep, "sparse": sparse.sweep, "across": across.sweep}
+# Such a weight cannot change a float32 sum, but its products may be subnormal, and those cost
+# Intel's processors over a hundred cycles each.
+_NEGLIGIBLE = 1e-20
+
+
+def _flushed(weights: np.ndarray) -> np.ndarray:
+    return np.where(weights < _NEGLIGIBLE, 0, weights)
 
 
 def sweep(
@@ -36,9 +43,9 @@ def sweep(
     seeds = np.array([generator.bit_generator.random_raw() for generator in generators], np.uint64)
     given = Factors(
         counts.in_packs(seeds),
-        counts.as_table(mixtures),
+        counts.as_table(mixtures if collapse else _flushed(mixtures)),
         collapse,
-        counts.as_table(peaked(log_masses)),
+        counts.as_table(_flushed(peaked(log_masses))),
         counts.in_packs(beta),
         counts.in_packs(block_priors),
     )

@@ -129,6 +129,6 @@ def topic_means(priors: Priors, counts: Counts, row_priors: np.ndarray | None = 
     totals = topic_totals(counts)
     return priors.copies() | {
         "doc_topic": posterior_mean(counts.row, priors.alpha if row_priors is None else row_priors),
-        "topic_word": posterior_mean(counts.word.swapaxes(1, 2), priors.beta[:, None]),
+        "topic_word": posterior_mean(counts.topic_word(), priors.beta[:, None]),
         "topic_share": (totals / totals.sum(1, keepdims=True)).astype(np.float32),
     }
