@@ -310,7 +310,7 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
         plan = self.model._plan_of(self._run)
         if not plan.num_fixed:
             raise ValueError("This fit is not an update: call added() on what update() returns.")
-        table = self.edges()
+        table = self.edges(unsupported=True)
         earlier = {tuple(self._numbers[edge]) for edge in plan.earlier_edges}
         edges = zip(table["parent"], table["child"], strict=True)
         table = table[np.array([edge not in earlier for edge in edges], bool)]

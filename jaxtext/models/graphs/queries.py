@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 import networkx as nx
@@ -28,6 +29,8 @@ from jaxtext.storage import PathLike
 
 Edge = tuple[int, int]
 LIKELY = 0.5
+# Support for an edge into a node that has a busier one: documents, and a share of the node's.
+_SUPPORT, _SUPPORT_SHARE = 3, 0.1
 
 
 class Outline(NamedTuple):
@@ -156,7 +159,8 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         A node has its ``depth``, top ``words``, the ids of the ``documents`` that end at it, its
         ``size`` (the documents that reach it) and, if it has one, its ``name``. An edge has the
         posterior ``probability`` that it exists, the number of ``documents`` that take it, and
-        the probability of that ``transition`` from its parent.
+        the probability of that ``transition`` from its parent. It is ``supported`` if it was given,
+        is its child's busiest, or brings a tenth of the child's documents and three or more.
         """
         outline, numbers, graph = self._outline, self._numbers, nx.DiGraph()
         paths = numbers[outline.paths]
@@ -173,11 +177,18 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         for edge in sorted(outline.edges, key=lambda edge: numbers[list(edge)].tolist()):
             parent, child = numbers[list(edge)].tolist()
             graph.add_edge(parent, child, documents=counts.get(edge, 0), **outline.edges[edge])
+        for child, size in graph.nodes(data="size"):
+            edges = sorted(graph.pred[child].values(), key=itemgetter("documents", "transition"))
+            for edge in edges:
+                enough = edge["documents"] >= max(_SUPPORT, _SUPPORT_SHARE * size)
+                edge["supported"] = enough or edge is edges[-1] or edge.get("given", False)
         return nx.freeze(graph)
 
     def topics(self, n: int = 10) -> pd.DataFrame:
-        """Each node's depth, parents, documents that reach it, share of tokens and n top words."""
-        graph = self.graph
+        """Each node's depth, supported parents, documents, share of tokens and n top words."""
+        graph = nx.subgraph_view(
+            self.graph, filter_edge=lambda *e: self.graph.edges[e]["supported"]
+        )
         names = {"name": _names(graph, graph)} if self._outline.names else {}
         columns = {
             "depth": [depth for _, depth in graph.nodes(data="depth")],
@@ -191,10 +202,15 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         }
         return pd.DataFrame(names | columns, topic_index(len(graph)))
 
-    def edges(self) -> pd.DataFrame:
-        """A row for each edge of ``graph``, with its attributes."""
+    def edges(self, *, unsupported: bool = False) -> pd.DataFrame:
+        """A row for each supported edge of ``graph``, with its attributes. They reach every node.
+
+        Args:
+            unsupported: Whether to list the other edges too, which few documents take.
+        """
         rows = [{"parent": p, "child": c, **facts} for p, c, facts in self.graph.edges(data=True)]
-        columns = ["parent", "child", "documents", "probability", "transition"]
+        rows = [row for row in rows if unsupported or row["supported"]]
+        columns = ["parent", "child", "documents", "probability", "transition", "supported"]
         return pd.DataFrame(rows, columns=None if rows else columns)
 
     def paths(self, documents: Documents | None = None) -> pd.DataFrame:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 _COLUMN_INCHES, _ROW_INCHES = 4.4, 0.27
 _BOX_WIDTH = 0.7
 _CHARACTERS = 50
-# A node's other edges are drawn if they bring this share of its documents, and two or more.
-_EDGE_SHARE = 0.15
 _COLOURS = ["#4477aa", "#ee6677", "#228833", "#b8a520", "#3399bb", "#aa3377", "#ee7733"]
 _GREY = "#666666"
 
@@ -75,9 +73,8 @@ def _caption(graph: nx.DiGraph, node: int) -> str:
 def plot_graph(fit: Fitted, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
     """Draw a fit's graph, each node with its number, name, top words and documents.
 
-    Edges are wider for more documents, and a branch keeps its colour. Each node's main edge and
-    all given edges are drawn; others only if they bring a fair share of the node's documents.
-    A note says what was left out.
+    Edges are wider for more documents, and a branch keeps its colour. Only supported edges are
+    drawn, and a note says what was left out.
 
     Args:
         fit: A fit of GraphLDA, HLDA or HPAM.
@@ -109,14 +106,12 @@ def plot_graph(fit: Fitted, ax: "Axes | None" = None, *, max_nodes: int = 60) ->
         colours |= dict.fromkeys([branch, *nx.descendants(tree, branch)], colour)
     most, num_edges = max([1, *(n for *_, n in graph.edges(data="documents"))]), 0
     for parent, child, edge in graph.subgraph(depths).edges(data=True):
-        count = edge["documents"]
-        heavy = count >= max(_EDGE_SHARE * graph.nodes[child]["size"], 2)
-        if heavy or edge.get("given") or tree.has_edge(parent, child):
+        if edge["supported"] or tree.has_edge(parent, child):
             left, right = depths[parent] + _BOX_WIDTH, depths[child]
             xs = left, (left + right) / 2, (left + right) / 2, right
             ys = rows[parent], rows[parent], rows[child], rows[child]
             curve = path.Path(np.c_[xs, ys], [path.Path.MOVETO, *[path.Path.CURVE4] * 3])
-            width, colour = 0.4 + 4 * np.sqrt(count / most), colours[parent or child]
+            width, colour = 0.4 + 4 * np.sqrt(edge["documents"] / most), colours[parent or child]
             ax.add_patch(patches.PathPatch(curve, fill=False, lw=width, color=colour, alpha=0.55))
             num_edges += 1
     for node, depth in depths.items():
