@@ -1,9 +1,7 @@
 """The questions that any fit with authors can answer."""
 
-import difflib
-import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -12,10 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.bylines import Bylines, number_authors
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.run import Arrays
+from jaxtext.models.authors.conflicts import Conflicts, all_conflicts, conflicts_of
+from jaxtext.models.authors.papers import Papers
 from jaxtext.models.authors.profiles import Profiles
+from jaxtext.models.authors.ranking import Ranking
+from jaxtext.models.authors.reviewers import Pool, Request, check_submissions
+from jaxtext.models.authors.spellings import unknown_author, warn_of_misspellings
 from jaxtext.models.core.base import ModelT, document_index, frozen
 from jaxtext.models.core.fixed_topics import document_words
 from jaxtext.models.core.sampled import SampledFit
@@ -23,7 +27,7 @@ from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.storage import Record
 
 _CELLS_AT_ONCE = 2**22
-_MISSPELLING_SIMILARITY = 0.85
+_METHODS = "papers", "model"
 
 
 def bylines_of(corpus: Corpus, known: Sequence[str] = ()) -> tuple[tuple[str, ...], Bylines]:
@@ -98,44 +102,124 @@ class AuthorFit(SampledFit[ModelT]):
             raise ValueError("No word of these documents is in the fit's vocabulary.")
         return replace(self, _added=(*self._added, corpus))
 
-    def predict_authors(self, documents: Documents) -> np.ndarray:
-        """Documents x authors: the probability that each alone wrote each text, pooling chains.
+    @cached_property
+    def _papers(self) -> Papers:
+        return Papers((self.corpus, *self._added), self._names)
 
-        All authors are equally likely beforehand, and the documents' own bylines are ignored.
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking.learn(self._papers)
+
+    def predict_authors(self, documents: Documents, *, method: str = "papers") -> np.ndarray:
+        """Documents x authors: the probability that each wrote a text, if one of them alone did.
+
+        Rows sum to 1, and the documents' own bylines are ignored. ``method`` is as in
+        ``likely_authors``.
         """
-        return special.softmax(self._author_scores(self.corpus._encode(documents)[0]), axis=1)
-
-    def likely_authors(self, documents: Documents, n: int = 5) -> pd.DataFrame:
-        """The n most probable authors of each unsigned text."""
+        check_choice("method", method, _METHODS)
         corpus, _ = self.corpus._encode(documents)
-        scores = self._author_scores(corpus)
-        best = largest(scores, n)
-        probabilities = np.take_along_axis(special.softmax(scores, axis=1), best, axis=1)
+        if method == "model":
+            return special.softmax(self._author_scores(corpus), axis=1)
+        shares = map(np.exp, self._ranking.log_shares(corpus))
+        return np.fromiter(shares, (float, (len(self._names),)), len(corpus))
+
+    def likely_authors(
+        self, documents: Documents, n: int = 5, *, method: str = "papers"
+    ) -> pd.DataFrame:
+        """The n most probable authors of each unsigned text.
+
+        Args:
+            documents: The texts. Their own bylines are ignored.
+            n: How many to list.
+            method: With "papers", texts are compared with each author's papers, and
+                ``probability`` is that of being among the text's authors, calibrated on the
+                fit's own corpus. With "model", it is the model's posterior that the author wrote
+                the text alone, which is far too sure on a long text.
+        """
+        check_choice("method", method, _METHODS)
+        check_count("n", n)
+        corpus, _ = self.corpus._encode(documents)
+        shape = len(corpus), min(n, len(self._names))
+        best, probabilities = np.empty(shape, int), np.empty(shape)
+        by_model = method == "model"
+        rows = self._author_scores(corpus) if by_model else self._ranking.log_odds(corpus)
+        for doc, scores in enumerate(rows):
+            best[doc] = largest(scores, n)
+            probabilities[doc] = (special.softmax if by_model else special.expit)(scores)[best[doc]]
         index = pd.MultiIndex.from_product([document_index(corpus), ranks(best.shape[1])])
         columns = {"author": self.authors[best].ravel(), "probability": probabilities.ravel()}
         return pd.DataFrame(columns, index)
 
     def suggest_reviewers(
-        self, document: str | Corpus, authors: Sequence[str] | str = (), n: int = 10
+        self,
+        document: str | Corpus,
+        authors: Sequence[str] | str = (),
+        n: int = 10,
+        *,
+        method: str = "papers",
     ) -> pd.DataFrame:
-        """The authors under whom a text is least surprising, but for conflicts of interest.
+        """The authors who match a text best, but for conflicts of interest.
 
         Args:
             document: A text, or a corpus of one document.
             authors: Who wrote it, beyond any that the corpus names. They are left out, with
                 everyone who has shared a paper with one of them.
             n: How many to list.
+            method: "papers" ranks by the ``score`` of ``assign_reviewers``, and gives its
+                reasons. "model" ranks by the text's ``perplexity`` under each author.
         """
+        check_choice("method", method, _METHODS)
         corpus = self._one_document(document, authors)
-        writers = set(corpus.authors[0] if corpus.authors else ())
-        conflicts = writers.union(
-            *(byline for byline in self._bylines() if writers.intersection(byline))
-        )
-        free = np.flatnonzero([name not in conflicts for name in self._names])
+        barred = conflicts_of(self._papers, corpus.authors or (), coauthors=True)
+        free = np.flatnonzero(~barred.toarray()[0])
         perplexities = np.exp(-self._author_scores(corpus)[0] / corpus.num_tokens)
-        best = free[largest(-perplexities[free], n)]
+        scores = -perplexities if method == "model" else next(self._ranking.log_odds(corpus))
+        best = free[largest(scores[free], n)]
         columns = {"author": self.authors[best], "perplexity": perplexities[best]}
-        return pd.DataFrame(columns, ranks(len(best)))
+        table = pd.DataFrame(columns, ranks(len(best)))
+        if method == "model":
+            return table
+        return table.assign(score=scores[best], **self._papers.reasons(corpus, best[None]))
+
+    def assign_reviewers(
+        self,
+        submissions: Documents,
+        per_paper: int = 3,
+        max_load: int = 6,
+        *,
+        pool: Iterable[str] | Mapping[str, int | None] | None = None,
+        conflicts: Conflicts = None,
+        allow_coauthors: bool = False,
+    ) -> pd.DataFrame:
+        """The assignment of reviewers to submissions that has the highest total score.
+
+        Nobody reviews their own submission. If no assignment meets the limits, a ValueError says
+        which to relax.
+
+        Args:
+            submissions: The texts, best as a corpus with their ids and authors.
+            per_paper: Reviewers for each submission.
+            max_load: The most submissions for one reviewer.
+            pool: Who may review; by default all the fit's authors. A dict gives each their own
+                limit, or None for ``max_load``.
+            conflicts: Who else must not review what: a dict from submission ids to names, pairs
+                of an id and a name, or a table with the columns ``document`` and ``reviewer``.
+            allow_coauthors: Allow those who share a paper or a submission with an author.
+
+        Returns:
+            A row for each match, by submission and then from the best: ``document``,
+            ``reviewer``, ``score`` (the log odds that they could have been among its authors),
+            the reviewer's nearest ``paper``, and the ``reason``.
+        """
+        check_count("per_paper", per_paper)
+        check_count("max_load", max_load)
+        corpus, _ = self.corpus._encode(submissions)
+        members = Pool.of(pool, self._names)
+        check_submissions(corpus, members)
+        barred = all_conflicts(self._papers, corpus, conflicts, coauthors=not allow_coauthors)
+        request = Request(corpus, members, ~barred[:, members.authors].toarray())
+        start = request.first_assignment(per_paper, max_load)
+        return request.best_table(self._ranking, per_paper, max_load, start)
 
     def similar_authors(self, author: str, n: int = 10) -> pd.DataFrame:
         """The nearest authors by symmetric KL divergence, and how many papers each shares."""
@@ -191,11 +275,7 @@ class AuthorFit(SampledFit[ModelT]):
 
     def _number(self, author: str) -> int:
         if author not in self._names:
-            close = difflib.get_close_matches(str(author), self._names, 3)
-            advice = (
-                f"did you mean {' or '.join(map(repr, close))}?" if close else "see fit.authors."
-            )
-            raise ValueError(f"The fit has no author {author!r}: {advice}")
+            raise unknown_author(author, self._names)
         return self._names.index(author)
 
     def _bylines(self) -> Iterator[tuple[str, ...]]:
@@ -209,18 +289,8 @@ class AuthorFit(SampledFit[ModelT]):
             raise ValueError("No word of the document is in the fit's vocabulary.")
         given = corpus.replace(authors=[authors]).authors or ((),)
         byline = [*(corpus.authors or ((),))[0], *given[0]]
-        self._warn_of_misspellings(byline)
+        warn_of_misspellings(byline, self._names)
         return corpus.replace(authors=[byline])
-
-    def _warn_of_misspellings(self, byline: Sequence[str]) -> None:
-        """A newcomer is allowed, but a misspelt name would hide a known author's conflicts."""
-        known = {name.casefold(): name for name in self._names}
-        for name in sorted(set(byline).difference(self._names)):
-            for close in difflib.get_close_matches(
-                name.casefold(), known, 1, _MISSPELLING_SIMILARITY
-            ):
-                message = f"{name!r} counts as an unknown author: did you mean {known[close]!r}?"
-                warnings.warn(message, stacklevel=4)
 
     def _chunks(self, cells_per_author: int) -> list[np.ndarray]:
         """The authors, a few at a time, so that no authors x words table is ever whole."""

@@ -1,0 +1,64 @@
+"""Matching the names that users type with those that a fit knows."""
+
+import difflib
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import regex
+
+_MISSPELLING_SIMILARITY = 0.85
+_MAX_LISTED = 5
+_MAX_COMPARED = 100
+
+
+def _parts(name: str) -> list[str]:
+    bare = regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
+    return regex.findall(r"[\p{L}\p{M}\p{N}]+", bare) or [name]
+
+
+def plain_name(name: str) -> str:
+    """A name without its case, accents, punctuation or word order."""
+    return " ".join(sorted(_parts(name)))
+
+
+def by_plain_name(names: Sequence[str]) -> dict[str, list[str]]:
+    """The names that share each plain form."""
+    groups = defaultdict(list)
+    for name in names:
+        groups[plain_name(name)].append(name)
+    return dict(groups)
+
+
+def unknown_author(name: object, known: Sequence[str], remedy: str = "") -> ValueError:
+    close = difflib.get_close_matches(str(name), known, 3)
+    advice = f"did you mean {' or '.join(map(repr, close))}?" if close else "see fit.authors."
+    return ValueError(f"The fit has no author {name!r}: {advice}{remedy}")
+
+
+def _variants(name: str) -> set[str]:
+    """The letters less any one. Two names a typing error apart share a variant."""
+    letters = "".join(_parts(name))[:_MAX_COMPARED]
+    return {plain_name(name), *(letters[:i] + letters[i + 1 :] for i in range(len(letters) + 1))}
+
+
+def warn_of_misspellings(names: Iterable[str], known: Sequence[str]) -> None:
+    """A newcomer is allowed, but a misspelt name would hide a known author's conflicts."""
+    unknown = defaultdict(list)
+    for name in sorted(set(names).difference(known)):
+        for variant in _variants(name):
+            unknown[variant].append(name)
+    meant: dict[str, str] = {}
+    for author in known if unknown else ():
+        for name in {name for variant in _variants(author) for name in unknown.get(variant, ())}:
+            ratio = difflib.SequenceMatcher(None, name.casefold(), author.casefold()).ratio()
+            if ratio >= _MISSPELLING_SIMILARITY or plain_name(name) == plain_name(author):
+                meant.setdefault(name, author)
+    if meant:
+        (name, author), *others = sorted(meant.items())
+        message = f"{name!r} counts as an unknown author: did you mean {author!r}?"
+        if others:
+            listed = ", ".join(f"{a!r} ({b!r}?)" for a, b in others[:_MAX_LISTED])
+            message += f" So do {len(others):,} more, such as {listed}."
+        warnings.warn(message, stacklevel=4)
