@@ -153,6 +153,7 @@ def true_author_ranks(fits, train, test):
         "Chance": np.zeros((len(sole), len(names))),
         "Most papers": np.tile([papers[name] for name in names], (len(sole), 1)),
     } | {name: fit._author_scores(sole) for name, fit in fits.items() if name != "LDA"}
+    scores["By papers"] = fits["Author-Topic"].predict_authors(sole)
     rows = []
     for name, table in scores.items():
         ranks = stats.rankdata(-table, axis=1)[np.arange(len(sole)), truth]

@@ -34,10 +34,7 @@ def anonymous(paper):
 
 def split(papers, last_year):
     """The later papers keep no word that the earlier ones lack."""
-    parts = (
-        papers[papers.year <= last_year],
-        papers[papers.year.between(last_year + 1, last_year + 2)],
-    )
+    parts = papers[papers.year <= last_year], papers[papers.year > last_year]
     train, test = (
         jt.Corpus.from_dataframe(part, "text", "title", "authors", time="year") for part in parts
     )

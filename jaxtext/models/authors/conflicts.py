@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import TypeAlias
 
 import pandas as pd
@@ -72,23 +73,24 @@ def all_conflicts(
     spellings = by_plain_name(papers.names)
 
     def respelt(names: Sequence[str]) -> list[str]:
-        return [*{same: 0 for name in names for same in spellings.get(plain_name(name), [name])}]
+        found = (same for name in names for same in spellings.get(plain_name(name), [name]))
+        return list(dict.fromkeys(found))
 
+    known = set(papers.names)
     bylines = list(map(respelt, corpus.authors or [()] * len(corpus)))
-    declared = list(map(respelt, _declared(corpus, conflicts, set(papers.names))))
-    warn_of_misspellings((name for names in bylines + declared for name in names), papers.names)
-    barred = conflicts_of(papers, bylines, coauthors=coauthors)
-    given = conflicts_of(papers, declared, coauthors=False)
-    if any(declared) and not given.nnz:
+    declared = list(map(respelt, _declared(corpus, conflicts, known)))
+    warn_of_misspellings(chain.from_iterable(bylines), papers.names)
+    if strangers := sorted(set(chain.from_iterable(declared)) - known):
         warnings.warn(
-            "The fit knows none of the people in the conflicts: spell them as its authors are, "
-            f"such as {papers.names[0]!r}.",
+            f"The conflicts of {listing(strangers)} have no effect, as the fit has no such "
+            f"authors: check that they are spelt as its own are, such as {papers.names[0]!r}.",
             stacklevel=3,
         )
+    barred = conflicts_of(papers, bylines, coauthors=coauthors)
     if not barred.nnz and (any(bylines) or conflicts is None):
         cause = "The fit knows none of the submissions' authors"
         advice = f"check that they are spelt as its own are, such as {papers.names[0]!r}"
         if not any(bylines):
-            cause, advice = "The submissions name no authors", "give authors= when you read them"
+            cause, advice = "The submissions name no authors", "give authors= to read them"
         warnings.warn(f"{cause}, so people may get their own papers: {advice}.", stacklevel=3)
-    return barred + given
+    return barred + conflicts_of(papers, declared, coauthors=False)

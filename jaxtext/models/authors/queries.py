@@ -92,7 +92,7 @@ class AuthorFit(SampledFit[ModelT]):
     def add_authors(self, documents: Corpus) -> Self:
         """A fit that also knows the new authors of these documents.
 
-        They are folded in: the topics and the known authors stay as they are.
+        They are folded in: the topics and the known authors' profiles stay as they are.
         """
         corpus, _ = self.corpus._encode(documents)
         check_authors(corpus, "add_authors")

@@ -173,17 +173,31 @@ def test_the_words_of_a_joint_paper_go_to_the_right_author(fit):
     assert new["author"].tolist() == ["Cy", "Ann"]
 
 
-def test_the_likely_authors_of_an_unsigned_text(fit):
+@pytest.mark.parametrize("method", ["papers", "model"])
+def test_the_likely_authors_of_an_unsigned_text(fit, method):
     texts = ["saw nail drill saw", "heron wren", "zebra"]
-    table, probabilities = fit.likely_authors(texts, 2), fit.predict_authors(texts)
-    assert table.xs(1, level="rank")["author"].tolist()[:2] == ["Bo", "Cy"]
+    firsts = fit.likely_authors(texts, 2, method=method).xs(1, level="rank")["author"]
+    probabilities = fit.predict_authors(texts, method=method)
+    assert firsts.tolist()[:2] == ["Bo", "Cy"]
+    assert firsts.tolist() == fit.authors[probabilities.argmax(1)].tolist()
+    np.testing.assert_allclose(probabilities.sum(1), 1)
+    assert fit.predict_authors([], method=method).shape == (0, 5)
+    assert fit.likely_authors([], method=method).empty
+
+
+def test_the_models_own_posterior_over_authors(fit):
+    texts = ["saw nail drill saw", "heron wren", "zebra"]
+    table = fit.likely_authors(texts, 2, method="model")
+    probabilities = fit.predict_authors(texts, method="model")
     np.testing.assert_allclose(table.xs(1, level="rank")["probability"], probabilities.max(1))
     counts = CORPUS._encode(texts)[0].counts()
     chains = [np.exp(counts @ np.log(author_word(fit.chain(i))).T) for i in range(3)]
     pooled = np.sum(chains, axis=0)
     np.testing.assert_allclose(probabilities, pooled / pooled.sum(1, keepdims=True))
-    np.testing.assert_allclose(fit.predict_authors("zebra"), [[0.2] * 5])
-    assert fit.predict_authors([]).shape == (0, 5)
+    np.testing.assert_allclose(probabilities[2], 0.2)
+    reviewers = fit.suggest_reviewers(texts[0], method="model")
+    assert reviewers.columns.tolist() == ["author", "perplexity"]
+    np.testing.assert_allclose(reviewers["perplexity"], np.sort((pooled[0] / 3) ** (-1 / 4)))
 
 
 def test_an_authors_most_surprising_paper(fit):
@@ -318,6 +332,7 @@ def test_mistakes_are_named(fit, topics):
         (lambda: fit.who_wrote(CORPUS), "one document"),
         (lambda: fit.suggest_reviewers("zebra"), "No word"),
         (lambda: fit.likely_authors("plum", 0), "n must be"),
+        (lambda: fit.likely_authors("plum", method="topics"), "method must be"),
         (lambda: fit.add_authors(paper(["zebra"], "Zed")), "No word"),
         (lambda: jt.perplexity(fit, ["plum pear"], method="authors"), "needs authors"),
         (lambda: topics.topic_authors(3), "topic must be at most 2"),
