@@ -43,6 +43,15 @@ def _variants(name: str) -> set[str]:
     return {plain_name(name), *(letters[:i] + letters[i + 1 :] for i in range(len(letters) + 1))}
 
 
+def _is_close(name: str, other: str) -> bool:
+    """Another initial is another person, as in "Brown, A." and "Brown, N."."""
+    own, others = set(_parts(name)), set(_parts(other))
+    if own - others and others - own and max(map(len, own ^ others)) == 1:
+        return False
+    ratio = difflib.SequenceMatcher(None, name.casefold(), other.casefold()).ratio()
+    return own == others or ratio >= _MISSPELLING_SIMILARITY
+
+
 def warn_of_misspellings(names: Iterable[str], known: Sequence[str]) -> None:
     """A newcomer is allowed, but a misspelt name would hide a known author's conflicts."""
     unknown = defaultdict(list)
@@ -52,8 +61,7 @@ def warn_of_misspellings(names: Iterable[str], known: Sequence[str]) -> None:
     meant: dict[str, str] = {}
     for author in known if unknown else ():
         for name in {name for variant in _variants(author) for name in unknown.get(variant, ())}:
-            ratio = difflib.SequenceMatcher(None, name.casefold(), author.casefold()).ratio()
-            if ratio >= _MISSPELLING_SIMILARITY or plain_name(name) == plain_name(author):
+            if _is_close(name, author):
                 meant.setdefault(name, author)
     if meant:
         (name, author), *others = sorted(meant.items())

@@ -144,9 +144,10 @@ def test_what_could_hide_a_conflict_or_a_poor_match_gets_a_warning(fit):
         ("Adéla Quil", True),
         ("Adlea Quill", True),
         ("Ben Quill", False),
+        ("Brook, C.", False),
     ],
 )
 def test_misspellings(name, is_close):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        warn_of_misspellings([name], ["Adela Quill", "Ben Brook"])
+        warn_of_misspellings([name], ["Adela Quill", "Brook, B."])
     assert ["mean 'Adela Quill'" in str(each.message) for each in caught] == [True] * is_close
