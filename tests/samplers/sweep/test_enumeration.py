@@ -115,7 +115,9 @@ def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
 @each_kernel([], ["two lanes", "fused", "four tiles"])
 def test_learned_priors_match_enumeration_with_quadrature(name):
     corpus, model = CORPUS[:2], jt.LDA(2, alpha=0.7, beta=0.5, learn_priors=True)
-    draws = last_draws(model, corpus, KERNELS[name], 60)
+    # The numba engine redraws its priors in Python, a chain at a time.
+    num_chains = NUM_CHAINS // (6 if "tiles" in name else 1)
+    draws = last_draws(model, corpus, KERNELS[name], 60, num_chains=num_chains)
     nodes = np.exp(np.linspace(-7, 2.5, 48))
     alpha_weights, beta_weights = (
         stats.gamma(2, scale=mean / 2).pdf(nodes) * nodes for mean in (0.7, 0.5)
