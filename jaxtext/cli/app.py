@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from jaxtext import __version__
-from jaxtext.cli import effects, errors, fit, runs
+from jaxtext.cli import effects, errors, fit, reviewers, runs
 from jaxtext.cli.output import in_flags, notice
 
 
@@ -45,7 +45,7 @@ _RUN_COMMANDS = (
     runs.report,
     runs.tables,
 )
-for command in fit.fit, *_RUN_COMMANDS, effects.effects, errors.errors:
+for command in fit.fit, *_RUN_COMMANDS, effects.effects, reviewers.reviewers, errors.errors:
     app.command(cls=_Command)(command)
 
 

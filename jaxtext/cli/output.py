@@ -20,6 +20,8 @@ _FLAGS = [
     (r"read_corpus\(path, covariates=\[(.*)\]\)", r"jaxtext fit --covariates \1"),
     (r"num_(topics|chains|sweeps)\b", r"--\1"),
     (r"(min|stop|burn|cue|add)_(count|words|in|topics)(?=[\s,.:]|$)", r"--\1-\2"),
+    (r"(per|max)_(paper|load)(?= to | must )", r"--\1-\2"),
+    (r"allow_coauthors=True", "--allow-coauthors"),
     (r"start=[\"'](\w+)[\"']", r"--start \1"),
     (r"fit\.resume\(\)", "jaxtext resume"),
 ]

@@ -16,6 +16,10 @@ RUNS = {
         "--documents 150 --data",
         "gensim",
     ),
+    "authors.reviewers": (
+        "--last-year 1987 --topics 5 --sweeps 2 --author-sweeps 2 --pool 150 --posts 60 --data",
+        "Newsgroups as authors",
+    ),
     "benchmarks.concept_graphs": (
         "--documents 6 --sweeps 1 --widths 2 --target 2 --seeds 1 --data",
         "| 2 |",

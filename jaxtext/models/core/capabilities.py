@@ -168,6 +168,19 @@ class HasAuthors(Fitted, Protocol):
     _profiles: _Profiles
 
 
+class AssignsReviewers(Fitted, Protocol):
+    def assign_reviewers(
+        self,
+        submissions: Documents,
+        per_paper: int,
+        max_load: int,
+        *,
+        pool: dict[str, int | None] | None,
+        conflicts: list[list[str]] | None,
+        allow_coauthors: bool,
+    ) -> pd.DataFrame: ...
+
+
 class HasAuthorTopics(HasAuthors, HasTopics, Protocol):
     author_topic: np.ndarray
 
