@@ -1,6 +1,7 @@
 """Scores for predicted sentence labels, as in section 3.7 of Chambers (2013)."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,11 @@ class Rankings:
     Methods take how often each sentence counts, which is how a bootstrap resamples them.
     """
 
-    def __init__(self, scores: np.ndarray, truth: np.ndarray) -> None:
-        self.truth, self.correct = truth, scores.argmax(1) == truth
+    def __init__(
+        self, scores: np.ndarray, truth: np.ndarray, chosen: np.ndarray | None = None
+    ) -> None:
+        self.truth, self.chosen = truth, scores.argmax(1) if chosen is None else chosen
+        self.correct = self.chosen == truth
         self.orders = np.argsort(-scores.T, axis=1, kind="stable")
         ranked = np.take_along_axis(scores.T, self.orders, 1)
         self.tie_ends = [np.append(row[1:] != row[:-1], True) for row in ranked]
@@ -40,6 +44,14 @@ class Rankings:
         f1 = 2 * right / np.where(sizes > 0, sizes, np.nan)
         accuracy = weights @ self.correct / weights.sum()
         return np.array([accuracy, np.nanmean(f1), 2 * right.sum() / sizes.sum(), *f1])
+
+    def predicted_scores(self, weights: np.ndarray) -> np.ndarray:
+        """Macro-F1, then each label's F1, of the one label chosen for each sentence."""
+        size = len(self.orders)
+        sizes = np.bincount(self.truth, weights, size) + np.bincount(self.chosen, weights, size)
+        right = np.bincount(self.truth, weights * self.correct, size)
+        f1 = 2 * right / np.where(sizes > 0, sizes, np.nan)
+        return np.array([np.nanmean(f1), *f1])
 
     def precisions(self, weights: np.ndarray) -> np.ndarray:
         """Labels x recalls: the best precision at that recall or a higher one."""
@@ -86,7 +98,11 @@ def _rank(
     # A label that is never predicted still counts, against the predictions.
     scores = np.pad(scores, ((0, 0), (0, len(unknown))), constant_values=-np.inf)
     labels = [*table.columns, *unknown]
-    return Rankings(scores[known], codes(truth, labels)[known]), labels, places.docs[known]
+    chosen = scores.argmax(1)
+    if "label" in predictions and (named := codes(predictions["label"], labels)).min() >= 0:
+        chosen = named
+    rankings = Rankings(scores[known], codes(truth, labels)[known], chosen[known])
+    return rankings, labels, places.docs[known]
 
 
 def label_scores(
@@ -97,13 +113,17 @@ def label_scores(
     num_resamples: int = 1000,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Accuracy, and F1 by proportional thresholding, on a corpus's labelled sentences.
+    """Accuracy and two kinds of F1, on a corpus's labelled sentences.
 
-    For each label, the sentences that score highest for it are marked, as many as its share.
+    ``accuracy`` and the rows named ``predicted_`` score the labels that ``predict`` gives.
+    ``macro_f1``, ``micro_f1`` and ``f1 LABEL`` score only the ranking, by the thesis's proportional
+    thresholding: for each label, the sentences that score highest for it are marked, as many as
+    its share. They can be far higher than the labels deserve.
 
     Args:
         predictions: A fit that labels sentences, or a table with a row for each sentence and a
-            column of probabilities or other scores for each label.
+            column of probabilities or other scores for each label. Its column ``label`` has the
+            predicted labels; without one, they are those that score highest.
         corpus: The sentences, with their true labels. Those with none are left out.
         shares: Each label's share or count. By default it is taken from the fit's labelled
             training sentences, or failing that from the corpus.
@@ -111,9 +131,9 @@ def label_scores(
         seed: Fixes the resamples.
 
     Returns:
-        The rows ``accuracy``, ``macro_f1``, ``micro_f1`` and ``f1 LABEL``. Each has its ``value``,
-        a 95% interval from ``low`` to ``high``, and the ``baseline`` of giving every sentence the
-        same scores, the shares.
+        The rows ``accuracy``, ``macro_f1``, ``micro_f1``, ``f1 LABEL``, ``predicted_macro_f1`` and
+        ``predicted_f1 LABEL``. Each has its ``value``, a 95% interval from ``low`` to ``high``,
+        and the ``baseline`` of giving every sentence the same scores, the shares.
     """
     rankings, labels, articles = _rank(predictions, corpus)
     if shares is None and offers(predictions, LabelsSentences):
@@ -128,12 +148,15 @@ def label_scores(
             raise ValueError(f"shares must map the labels {labels} to their shares or counts.")
     marked = counts / counts.sum()
     names = ["accuracy", "macro_f1", "micro_f1", *(f"f1 {label}" for label in labels)]
+    names += ["predicted_macro_f1", *(f"predicted_f1 {label}" for label in labels)]
+
+    def both(rankings: Rankings, weights: np.ndarray) -> np.ndarray:
+        return np.r_[rankings.scores(weights, marked), rankings.predicted_scores(weights)]
+
     index = pd.Index(names, name="score")
-    table = over_articles(
-        lambda w: rankings.scores(w, marked), articles, index, num_resamples, seed
-    )
+    table = over_articles(partial(both, rankings), articles, index, num_resamples, seed)
     constant = Rankings(np.tile(marked, (len(articles), 1)), rankings.truth)
-    return table.assign(baseline=constant.scores(np.ones(len(articles)), marked))
+    return table.assign(baseline=both(constant, np.ones(len(articles))))
 
 
 def interpolated_precision(

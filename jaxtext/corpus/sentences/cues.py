@@ -4,18 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.metadata import Label, as_label, is_list
-from jaxtext.corpus.sentences.default_cues import (
-    DEFAULT_CUES,
-    FURTHER_CUES,
-    ROLE_SHARES,
-    ROLES,
-    SYNONYMS,
-)
+from jaxtext.corpus.sentences.default_cues import ROLE_CUES, ROLE_SHARES, ROLES, SYNONYMS
 
 Cues = dict[Label, tuple[str, ...]]
 
 _ROLE_NAMES = {name: role for role, names in SYNONYMS.items() for name in names.split()}
-_ROLE_NAMES |= {canonical(role): role for role in SYNONYMS}
+_ROLE_NAMES |= {canonical(role): role for role in ROLE_CUES}
 
 
 def meaning(label: Label) -> str:
@@ -23,7 +17,7 @@ def meaning(label: Label) -> str:
     return _ROLE_NAMES.get(canonical(label), canonical(label))
 
 
-def as_cues(cue_words: object) -> Cues:
+def as_cues(cue_words: object, name: str = "cue_words") -> Cues:
     """A mapping from labels to words and phrases, checked and copied."""
     if not isinstance(cue_words, Mapping):
         raise ValueError(
@@ -35,7 +29,7 @@ def as_cues(cue_words: object) -> Cues:
         label = as_label(key)
         listed = list(values) if is_list(values) else [None]
         if not isinstance(label, str | int) or not all(isinstance(cue, str) for cue in listed):
-            raise ValueError(f"cue_words[{key!r}] must be a list of strings, not {values!r:.60}.")
+            raise ValueError(f"{name}[{key!r}] must be a list of strings, not {values!r:.60}.")
         listed = sorted(listed, key=str) if isinstance(values, set | frozenset) else listed
         cues[label] = tuple(dict.fromkeys((*cues.get(label, ()), *map(str, listed))))
     return cues
@@ -49,8 +43,7 @@ def cues_by_label(given: Cues | None, seen: Iterable[Label | None]) -> Cues:
     """
     labels = sorted({label for label in seen if label is not None}, key=label_order)
     if given is None:
-        known = DEFAULT_CUES | FURTHER_CUES
-        return {label: known.get(meaning(label), ()) for label in labels or ROLES}
+        return {label: ROLE_CUES.get(meaning(label), ()) for label in labels or ROLES}
     cues: Cues = dict.fromkeys(labels, ())
     for key, listed in given.items():
         alike = [label for label in labels if meaning(label) == meaning(key)]

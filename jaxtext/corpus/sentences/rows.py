@@ -6,13 +6,14 @@ from jaxtext.corpus.columns import canonical, find_column, listing
 from jaxtext.corpus.metadata import GAP_MARKS, Label, is_missing, plain
 from jaxtext.corpus.readers.tables import Table
 from jaxtext.corpus.sentences.article import Article
-from jaxtext.corpus.sentences.prose import add_prose
+from jaxtext.corpus.sentences.prose import add_prose, split_sentences
 
+_ABSTRACT_NAMES = "abstract", "abstracts", "abstractnote", "abstracttext", "ab"
 # For each field, the column names that give it, the best first.
 COLUMN_NAMES = {
     "sentences": ["sentences"],
     "sentence": ["sentence"],
-    "text": ["text", "body", "content", "abstract"],
+    "text": ["text", "body", "content", *_ABSTRACT_NAMES],
     "article": [
         f"{name}{suffix}"
         for name in ("article", "document", "doc", "paper", "abstract")
@@ -97,6 +98,8 @@ def read_rows(table: Table, columns: Mapping[str, object], language: str) -> lis
         )
     # Beside a text, a column named "sentence" only numbers the sentences.
     is_one_sentence = "sentence" in fields or "label" in fields
+    column = next(fields[field] for field in ("sentences", "text", "sentence") if field in fields)
+    is_abstract = canonical(table.columns[column]) in _ABSTRACT_NAMES
     articles: dict[tuple[str, Label], Article] = {}
     for number, cells in enumerate(table.select(list(fields.values()))):
         row = dict(zip(fields, cells, strict=True))
@@ -108,6 +111,8 @@ def read_rows(table: Table, columns: Mapping[str, object], language: str) -> lis
         article = articles.setdefault(key, Article(key[1]))
         if article.domain is None:
             article.domain = _name(row.get("domain"))
+        if is_abstract and _name(row.get("section")) is None:
+            row["section"] = "abstract"
         section, label = _name(row.get("section")), _name(row.get("label"))
         text = _text(row.get("text", row.get("sentence")), article)
         if is_listed:
@@ -119,6 +124,10 @@ def read_rows(table: Table, columns: Mapping[str, object], language: str) -> lis
             )
         elif is_one_sentence and ("sentences" not in fields or label is not None):
             article.add(text, section, label)
+        elif is_abstract:
+            # Its own headings, such as "Methods:", stay in the text.
+            for sentence in split_sentences(text, language):
+                article.add(sentence, section)
         else:
             add_prose(article, text, language, section)
     return list(articles.values())

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from jaxtyping import Array
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.cue_files import read_cue_words
 from jaxtext.corpus.sentences.cues import Cues, as_cues, cues_by_label
 from jaxtext.corpus.sentences.places import Places, sentences_of
@@ -79,15 +80,18 @@ class RoleModel(Model):
     def _cues(self, corpus: Corpus) -> Cues:
         """The labels that a fit to this corpus will have, in order, each with its cues."""
         cues = cues_by_label(self._given_cues(), sentences_of(corpus).labels)
-        if not 2 <= len(cues) <= MAX_LABELS:
+        self._check_labels(list(cues))
+        return cues
+
+    def _check_labels(self, labels: list[Label]) -> None:
+        if not 2 <= len(labels) <= MAX_LABELS:
             raise ValueError(
                 f"There must be from 2 to {MAX_LABELS} labels, but the labelled sentences and "
-                f"cue_words give {len(cues):,} ({str(list(cues))[1:-1]:.60}): check the labels, "
+                f"cue_words give {len(labels):,} ({str(labels)[1:-1]:.60}): check the labels, "
                 "or name another in cue_words, with an empty list if it has no cues."
             )
-        if "label" in cues:
+        if "label" in labels:
             raise ValueError("A label named 'label' would clash with that column: rename it.")
-        return cues
 
     def _check_informed(self, corpus: Corpus, found_cues: Iterable[Sized]) -> None:
         if not any(found_cues) and all(label is None for label in sentences_of(corpus).labels):

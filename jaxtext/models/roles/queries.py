@@ -1,5 +1,6 @@
 """The questions that any fit of sentence roles answers."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import cast
 
@@ -10,10 +11,13 @@ from scipy.special import rel_entr
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
+from jaxtext.models.core.base import normalised
 from jaxtext.models.core.topic_queries import largest, ranks
 from jaxtext.models.roles.plans import CuePlan, TaggerPlan
 
 NUM_REASONS = 4
+_RARITY_POWER = 0.5
+_NEARLY_ALL, _ENOUGH_TO_TELL = 0.9, 15
 
 
 def strongest(names: list[str], weights: np.ndarray) -> list[str]:
@@ -61,6 +65,26 @@ class RoleQueries(ABC):
         counts = self._label_counts()
         return counts / counts.sum() if counts.any() else None
 
+    def _expected_shares(self) -> np.ndarray:
+        """How common each label is taken to be; never zero."""
+        return normalised(self._label_counts() + 1.0)
+
+    def _rarities(self) -> np.ndarray:
+        return self._expected_shares() ** -_RARITY_POWER
+
+    def _warn_of_one_label(self, chosen: np.ndarray) -> None:
+        """Unless the labelled sentences are much the same, it shows that the evidence failed."""
+        counts, shares = np.bincount(chosen, minlength=len(self.labels)), self._label_shares()
+        top = int(counts.argmax())
+        is_usual = shares is not None and shares[top] >= _NEARLY_ALL**2
+        if counts[top] >= max(_NEARLY_ALL * len(chosen), _ENOUGH_TO_TELL) and not is_usual:
+            warnings.warn(
+                f"{counts[top]:,} of {len(chosen):,} sentences get the label {self.labels[top]!r}, "
+                "so the roles may not suit this text: choose others, such as "
+                'RoleTagger(roles="abstract"), give cue words, or label a few articles.',
+                stacklevel=3,
+            )
+
     def top_words(self, n: int = 10) -> pd.DataFrame:
         """The n words that most set each label apart: a row a label, a column a rank.
 
@@ -70,7 +94,7 @@ class RoleQueries(ABC):
         words = np.array(self.corpus.vocabulary, dtype=object)[best]
         return pd.DataFrame(words, pd.Index(self.labels, name="label"), ranks(best.shape[1]))
 
-    def predict(self, articles: Articles) -> pd.DataFrame:
+    def predict(self, articles: Articles, *, favour_rare: bool = False) -> pd.DataFrame:
         """The most probable ``label`` of each sentence, then the probability of each label.
 
         Rows are indexed by the article's id and the sentence's number in it, from 0. They are
@@ -79,6 +103,8 @@ class RoleQueries(ABC):
         Args:
             articles: A corpus of sentences, a text of prose, or a list with a text or a list of
                 sentences for each article.
+            favour_rare: Choose the label whose probability over the root of its share is highest.
+                That finds more of the rare roles, and more wrongly. The probabilities stay.
         """
         places = self._places(articles)
         probabilities = self._probabilities(places)
@@ -86,12 +112,14 @@ class RoleQueries(ABC):
         numbers = np.arange(len(places)) - places.sentences.doc_offsets[places.docs]
         index = pd.MultiIndex.from_arrays([ids, numbers], names=["id", "sentence"])
         table = pd.DataFrame(probabilities, index, list(self.labels))
-        table.insert(0, "label", pd.Index(self.labels)[probabilities.argmax(1)])
+        chosen = (probabilities * (self._rarities() if favour_rare else 1)).argmax(1)
+        self._warn_of_one_label(chosen)
+        table.insert(0, "label", pd.Index(self.labels)[chosen])
         return table
 
-    def _apply(self, documents: Documents) -> pd.DataFrame:
+    def _apply(self, documents: Documents, favour_rare: bool = False) -> pd.DataFrame:
         corpus = as_sentences(cast(Articles, documents))
-        table, sentences = self.predict(corpus), sentences_of(corpus)
+        table, sentences = self.predict(corpus, favour_rare=favour_rare), sentences_of(corpus)
         sections = ["" if section is None else str(section) for section in sentences.sections]
         for name, values in ("section", sections), ("text", sentences.texts):
             if values is not None:

@@ -1,31 +1,45 @@
 """The recommended model of sentence roles."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from jaxtyping import Array
 
-from jaxtext._checks import check_prior
+from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.cues import expected_shares
-from jaxtext.corpus.sentences.default_cues import GENERAL_LISTS
-from jaxtext.corpus.sentences.places import Places, sentences_of
+from jaxtext.corpus.metadata import Label
+from jaxtext.corpus.sentences.cues import cues_by_label
+from jaxtext.corpus.sentences.moves import MOVES
+from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
+from jaxtext.corpus.sentences.schemes import Roles, as_roles, spelled_as
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows, with_words
+from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.plans import Options
 from jaxtext.models.core.sampled import SampledFit, SampledModel
-from jaxtext.models.roles.base import RoleModel, commonest_sections, remembered, sample_rows
-from jaxtext.models.roles.plans import TaggerPlan
-from jaxtext.models.roles.priors import cue_tokens
+from jaxtext.models.roles.base import MAX_LABELS, RoleModel, remembered, sample_rows
+from jaxtext.models.roles.plans import TaggerPlan, widened
 from jaxtext.models.roles.queries import RoleQueries, strongest
+from jaxtext.models.roles.tagger.encoder import (
+    Encoder,
+    UnsavedEncoder,
+    as_encoder,
+    check_same,
+    open_encoder,
+    probe,
+)
+from jaxtext.models.roles.tagger.fitting import fit_scorer
 from jaxtext.models.roles.tagger.markov import Training, first_marginals
+from jaxtext.models.roles.tagger.planning import plan_from_cues, plan_from_roles
 from jaxtext.models.roles.tagger.scorer import Scorer
 from jaxtext.models.roles.tagger.terms import Terms
 from jaxtext.ops import backend
@@ -34,28 +48,38 @@ from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.random import categorical
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.roles import label_chain
-from jaxtext.storage import Record
+from jaxtext.storage import PathLike, Record
 
-MAX_SECTIONS = 16
+# Opening an article costs about as much as reading this many sentences.
+_ARTICLE_COST = 2
 
 
 @dataclass(frozen=True)
 class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
-    """Labels sentences from cue words, any labelled sentences, and unlabelled text.
+    """Labels sentences from cues, built-in examples, any labelled sentences and unlabelled text.
 
     A hidden Markov model of the labels, over words and phrases that are not topical, is sampled
-    exactly, with labelled sentences as observed data. Its scores are then the prior mean of a
-    conditional random field, whose most probable weights are fitted to the labelled sentences.
+    exactly, with labelled sentences as observed data. Its scores and those of the examples are
+    then the prior mean of a conditional random field, whose most probable weights are fitted to
+    the labelled sentences.
 
     Attributes:
+        roles: "abstract" (background, objective, method, result, conclusion), "thesis" (AIM, OWN,
+            CONT, BASE, MISC), "piboso" (for clinical abstracts), a list of names, or a mapping
+            from each name to a list of cue words or a description. By default the corpus's
+            labels or, if it has none, "thesis".
+        encoder: Sentence embeddings as further evidence: a model of sentence-transformers, by its
+            name on the hub or its folder, or any object with a method ``encode(sentences)``.
         cue_words: For each label, words and phrases that point to it, or the path of a file of
-            them; by default an English list.
+            them. Without ``roles``, they replace the built-in English cues and examples.
         unlabelled_weight: All unlabelled sentences together count at most this many times as
             much as the labelled ones.
         word_scale: The prior standard deviation of a word's weight in the field.
     """
 
     _: KW_ONLY
+    roles: str | Iterable[Label] | Mapping[Any, Iterable[str] | None] | None = None
+    encoder: Encoder | PathLike | None = None
     unlabelled_weight: float = 4.0
     word_scale: float = 0.25
 
@@ -66,23 +90,75 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_prior(unlabelled_weight=self.unlabelled_weight, word_scale=self.word_scale)
+        if self.roles is not None:
+            roles = as_roles(self.roles)
+            if not 2 <= len(roles) <= MAX_LABELS:
+                raise ValueError(f"Give from 2 to {MAX_LABELS} roles, not {len(roles):,}.")
+            object.__setattr__(self, "roles", self.roles if isinstance(self.roles, str) else roles)
+        if self.encoder is not None:
+            object.__setattr__(self, "encoder", as_encoder(self.encoder))
+
+    def _settings(self) -> Record:
+        settings, encoder = super()._settings(), self.encoder
+        if isinstance(self.roles, Mapping):
+            settings["roles"] = [list(pair) for pair in self.roles.items()]
+        if not isinstance(encoder, str | None):
+            kind = encoder.kind if isinstance(encoder, UnsavedEncoder) else type(encoder).__name__
+            settings["encoder"] = {"kind": kind}
+        # A checkpoint that was written before these two existed is still the same job.
+        return {k: x for k, x in settings.items() if x is not None or k not in ("roles", "encoder")}
+
+    @classmethod
+    def _from_settings(cls, settings: Record) -> RoleModel:
+        if isinstance(settings.get("roles"), list):
+            settings = settings | {"roles": dict(settings["roles"])}
+        if isinstance(settings.get("encoder"), dict):
+            settings = settings | {"encoder": UnsavedEncoder(**settings["encoder"])}
+        return super()._from_settings(settings)
+
+    def _job(
+        self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
+    ) -> Job["RoleTaggerFit"]:
+        job = super()._job(corpus, options, checkpoint, overwrite)
+        if self.encoder is not None:
+            probe(open_encoder(self.encoder, download=True))
+        return job
+
+    def _roles(self, corpus: Corpus) -> Roles:
+        """The labels in order, each with the user's cues or description."""
+        if self.roles is None:
+            return dict.fromkeys(self._cues(corpus), ())
+        roles = spelled_as(as_roles(self.roles), sentences_of(corpus).labels)
+        for label, cues in cues_by_label(self._given_cues() or {}, roles).items():
+            if label not in roles:
+                raise ValueError(f"cue_words names {label!r}, which is no role: add it to roles.")
+            if not isinstance(given := roles[label], str):
+                roles[label] = given + cues
+            elif cues:
+                raise ValueError(f"{label!r} has a description and cue_words: give one of them.")
+        self._check_labels(list(roles))
+        return roles
 
     def _plan(self, corpus: Corpus, options: Options) -> TaggerPlan:
         self._refuse_kernels(options)
-        cues = self._cues(corpus)
-        lists = [
-            list(map(list, sorted(set(cue_tokens(corpus, listed)) - {()})))
-            for listed in (*cues.values(), *GENERAL_LISTS)
-        ]
-        own = lists[: len(cues)]
-        self._check_informed(corpus, own)
-        return TaggerPlan(
-            labels=list(cues),
-            shares=expected_shares(cues),
-            cues=own,
-            general=[listed for listed in lists[len(cues) :] if listed and listed not in own],
-            sections=commonest_sections(Places(corpus))[:MAX_SECTIONS],
-        )
+        if self.roles is None and self.cue_words is not None:
+            plan = plan_from_cues(corpus, self._cues(corpus))
+        else:
+            plan = plan_from_roles(corpus, self._roles(corpus))
+        seen = set(sentences_of(corpus).labels)
+        blank = [x for x, cues in zip(plan.labels, plan.cues, strict=True) if not cues]
+        if self.encoder is not None and plan.descriptions:
+            blank = [x for x in blank if not plan.descriptions[plan.labels.index(x)]]
+        if self.roles is not None and len(blank := [x for x in blank if x not in seen]) > 1:
+            raise ValueError(
+                f"Nothing tells the roles {str(blank)[1:-1]:.200} apart: give each its cue words "
+                "or a description, as in roles={'funding': ['grant', 'funded by'], ...}, or "
+                "label some sentences."
+            )
+        if self.encoder is None or not (plan.moves or any(plan.descriptions or ())):
+            found = [[cue for cue in x if max(cue) < corpus.num_words] for x in plan.cues]
+            self._check_informed(corpus, found)
+        return plan
 
     def _check_size(self, corpus: Corpus, plan: TaggerPlan, num_chains: int) -> None:
         cells = len(sentences_of(corpus)) * len(plan.labels)
@@ -103,8 +179,14 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         plan, chains = self._plan_of(run), run.num_chains
-        size, words = len(plan.labels), np.array([w for x in plan.lists for c in x for w in c], int)
-        check_stored(words, (len(words),), below=corpus.num_words, name="a cue")
+        size, phrases = len(plan.labels), (*plan.lists, plan.examples or [])
+        words = np.array([word for listed in phrases for cue in listed for word in cue], int)
+        check_stored(
+            words, (len(words),), below=widened(corpus, plan.words).num_words, name="a cue"
+        )
+        taught = np.array([*(plan.example_labels or ()), *(plan.moves or {}).values()], int)
+        count = len(plan.examples or ()) + len(MOVES.keys() & (plan.moves or {}))
+        check_stored(taught, (count,), below=size, name="the examples' labels")
         terms, shape = run.means["label_term"], (4 * len(plan.sections) + 4, size + 1, size)
         check_stored(terms, (chains, size, terms.shape[-1]), name="label_term")
         check_stored(run.means["transitions"], (chains, *shape), name="transitions")
@@ -194,7 +276,56 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
         terms = means["label_term"][chains].mean(0, dtype=float)
         transitions = means["transitions"][chains].mean(0, dtype=float)
         training = Training(self.corpus, self._plan, self.model.unlabelled_weight)
-        return Scorer.fit(training, terms, transitions, self.model.word_scale)
+        return fit_scorer(training, terms, transitions, self.model.word_scale, self._encoder())
+
+    @cached_property
+    def _wide(self) -> Corpus:
+        return widened(self.corpus, self._plan.words)
+
+    def _encoder(self) -> Encoder | None:
+        return None if self.model.encoder is None else open_encoder(self.model.encoder)
+
+    def with_encoder(self, encoder: Encoder | PathLike) -> Self:
+        """The same fit, with its encoder fetched by name, found in another folder, or given.
+
+        A loaded run downloads nothing and holds no code, so it needs this if its encoder is not on
+        this machine, or was an object. An encoder that gives other embeddings is refused.
+        """
+        if self._scorer.probe is None:
+            raise ValueError("This tagger has no encoder: fit one with RoleTagger(encoder=...).")
+        check_same(open_encoder(encoder, download=True), self._scorer.probe)
+        fit = replace(self, model=replace(self.model, encoder=encoder))
+        vars(fit)["_scorer"] = self._scorer
+        return fit
+
+    def label_next(self, n: int = 10) -> pd.DataFrame:
+        """The n training articles to label next, best first: each ``document``'s id and ``score``.
+
+        The score is the doubt about its unlabelled sentences, for each that must be read. Doubt
+        about a rare role counts more. Fully labelled articles are left out.
+        """
+        check_count("n", n)
+        places = Places(self._wide)
+        known = codes(places.sentences.labels, self.labels)
+        chances = self._scorer.probabilities(places, self._plan, self._encoder(), known)
+        doubts = np.bincount(places.docs, (chances * (1 - chances)) @ self._rarities())
+        sizes = np.bincount(places.docs, known < 0)
+        scores, waiting = doubts / (sizes + _ARTICLE_COST), np.flatnonzero(sizes)
+        best = waiting[np.argsort(-scores[waiting], kind="stable")[:n]]
+        return pd.DataFrame({"document": pd.Index(self.corpus.ids)[best], "score": scores[best]})
+
+    def _expected_shares(self) -> np.ndarray:
+        return self._plan.shares_given(self._label_counts())
+
+    def _places(self, articles: Articles) -> Places:
+        return Places(self._wide._encode(as_sentences(articles))[0])
+
+    def _overview(self) -> pd.DataFrame:
+        table, moves = super()._overview(), self._plan.moves
+        if moves:
+            names = [[x for x in moves if moves[x] == row] for row in range(len(table))]
+            table["examples"] = list(map(", ".join, names))
+        return table
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         """Only the words that the Markov model emits are drawn. Known labels stay."""
@@ -212,10 +343,10 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
         return with_words(self.corpus, words)
 
     def _probabilities(self, places: Places) -> np.ndarray:
-        return self._scorer.probabilities(places, self._plan)
+        return self._scorer.probabilities(places, self._plan, self._encoder())
 
     def _reasons(self, places: Places, labels: np.ndarray) -> list[list[str]]:
-        corpus = self.corpus
+        corpus = self._wide
         terms = Terms(corpus.num_words, self._scorer.pairs, self._plan.lists)
         evidence, matrix = self._scorer.term_evidence(terms), terms.find(places)
         rows = np.split(matrix.indices, matrix.indptr[1:-1])
@@ -225,10 +356,13 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
         ]
 
     def _result_record(self) -> Record:
-        return super()._result_record() | {"scorer": dict(vars(self._scorer))}
+        scorer = {name: value for name, value in vars(self._scorer).items() if value is not None}
+        return super()._result_record() | {"scorer": scorer}
 
     def _restored(self, result: Record) -> Self:
-        scorer = Scorer.from_record(result["scorer"], self._plan, self.corpus.num_words)
+        scorer = Scorer.from_record(result["scorer"], self._plan, self._wide.num_words)
+        if (scorer.probe is None) != (self.model.encoder is None):
+            raise ValueError("the weights do not suit the encoder")
         fit = super()._restored(result)
         vars(fit)["_scorer"] = scorer
         return fit

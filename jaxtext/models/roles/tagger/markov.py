@@ -6,7 +6,7 @@ from scipy import sparse
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, owners
 from jaxtext.models.core.base import normalised
-from jaxtext.models.roles.plans import TaggerPlan
+from jaxtext.models.roles.plans import TaggerPlan, widened
 from jaxtext.models.roles.tagger.crf import clamped
 from jaxtext.models.roles.tagger.terms import Terms, dispersion, domain_bias
 from jaxtext.ops.sums import plan_sums
@@ -19,7 +19,6 @@ _MIN_DISPERSION = 0.85
 _MAX_DOMAIN_BIAS = 0.15
 _SMOOTHING = 1.5
 _WORD_LIFT, _PHRASE_LIFT = 3.0, 9.0
-_GUESS_WEIGHT = 20
 _STICKINESS = 0.3
 _TRANSITION_SMOOTHING = 0.2
 _FIRST_STEPS = 10
@@ -29,20 +28,21 @@ class Training:
     """A training corpus as the tagger sees it.
 
     Attributes:
+        examples: The built-in examples of the labels, if any.
         observed: Sentences x labels: 1 at each known label.
         emphasis: How many times a labelled sentence counts, so that the others do not swamp it.
         shares: How common each label is, by the labelled sentences and the first guess.
     """
 
     def __init__(self, corpus: Corpus, plan: TaggerPlan, unlabelled_weight: float) -> None:
-        self.places, self.plan = Places(corpus), plan
+        self.places, self.plan = Places(widened(corpus, plan.words)), plan
+        self.examples = plan.example_places(self.places.corpus.vocabulary)
         self.known = codes(self.places.sentences.labels, plan.labels)
         self.observed = 1.0 * (self.known[:, None] == np.arange(len(plan.labels)))
         labelled = max(int((self.known >= 0).sum()), _FEWEST_LABELLED)
         self.emphasis = max(1.0, int((self.known < 0).sum()) / (unlabelled_weight * labelled))
-        guess = normalised(np.array(plan.shares))
-        self.shares = normalised(self.observed.sum(0) + _GUESS_WEIGHT * guess)
-        self.terms = Terms.of(self.places, plan.lists)
+        self.shares = plan.shares_given(self.observed.sum(0))
+        self.terms = Terms.of([self.places, *filter(None, [self.examples])], plan.lists)
         self.matrix = self.terms.find(self.places)
         self.dispersion = dispersion(self.places, self.matrix)
         self.modelled = self._modelled()

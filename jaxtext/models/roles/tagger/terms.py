@@ -31,10 +31,10 @@ class Terms:
     cues: list[list[Phrase]]
 
     @classmethod
-    def of(cls, places: Places, cues: list[list[Phrase]]) -> "Terms":
-        """A corpus's words, its pairs that occur twice, and the cues of each list."""
-        size = places.corpus.num_words
-        keys, counts = np.unique(_pair_keys(places), return_counts=True)
+    def of(cls, corpora: Sequence[Places], cues: list[list[Phrase]]) -> "Terms":
+        """The words that these corpora share, their pairs that occur twice, and the cues."""
+        size = corpora[0].corpus.num_words
+        keys, counts = np.unique(np.concatenate([*map(_pair_keys, corpora)]), return_counts=True)
         cue_pairs = [cue[0] * size + cue[1] for listed in cues for cue in listed if len(cue) == 2]
         return cls(size, np.union1d(keys[counts > 1], np.array(cue_pairs, np.int64)), cues)
 
