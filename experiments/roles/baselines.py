@@ -75,7 +75,9 @@ def svm(study: Study, transductive: bool) -> pd.DataFrame:
     return pd.DataFrame(scores)
 
 
-def regression(training: jt.Corpus, corpus: jt.Corpus, words: bool, c: float) -> pd.DataFrame:
+def regression(
+    training: jt.Corpus, corpus: jt.Corpus, words: bool, c: float, balanced: bool = False
+) -> pd.DataFrame:
     """Logistic regression on section and position, with or without tf-idf words and bigrams."""
     vectoriser = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     vectoriser.fit(training.sentences.texts)
@@ -86,6 +88,6 @@ def regression(training: jt.Corpus, corpus: jt.Corpus, words: bool, c: float) ->
         blocks = [sparse.csr_array(np.c_[np.eye(8)[groups], places.positions])]
         return sparse.hstack(blocks + [vectoriser.transform(places.sentences.texts)] * words, "csr")
 
-    model = LogisticRegression(C=c, max_iter=1000)
+    model = LogisticRegression(C=c, max_iter=1000, class_weight="balanced" if balanced else None)
     model.fit(features(training), training.sentences.labels)
     return pd.DataFrame(model.predict_proba(features(corpus)), columns=model.classes_)

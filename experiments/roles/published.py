@@ -37,3 +37,28 @@ BEST = {
     "NB-unif": (0.21, 0.46, 0.49),
     "NB-inform": (0.22, 0.47, 0.53),
 }
+
+# Tables 3.11 to 3.13: the ten likeliest words of each label.
+TOP_WORDS = {
+    "Sent-LDA-S": {
+        "AIM": "NUMBER than when CITATION they more participants was were one",
+        "OWN": "CITATION this we not more decision NUMBER their people they",
+        "CONT": "SYMBOL we CITATION this algorithm learning data problem our section",
+        "BASE": "SYMBOL percent we if this any set probability class stochastic",
+        "MISC": "CITATION we this model protein been data between at our",
+    },
+    "Sent-LDA-W": {
+        "AIM": "we NUMBER this use different between algorithm two not at",
+        "OWN": "we our section results show also this finally experiment method",
+        "CONT": "CITATION SYMBOL this been will not example one if each",
+        "BASE": "many been proteins learning systems problem applications decision disease often",
+        "MISC": "data when models their information its methods but time function",
+    },
+    "MC-LDA": {
+        "AIM": "this two also models data use but how time model",
+        "OWN": "we our results model this show between provide used different",
+        "CONT": "not other may however only each all than while under",
+        "BASE": "both first using more similar based here general result predictions",
+        "MISC": "CITATION one been this at their between many some they",
+    },
+}

@@ -5,7 +5,6 @@ Every fit is cached under --out, so the experiment can be stopped and resumed.
 
 import itertools
 import warnings
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -14,13 +13,12 @@ from sklearn import metrics
 
 import jaxtext as jt
 from experiments.common import markdown, parser
-from experiments.roles import baselines, cells, other_labels, published, tagger
+from experiments.roles import baselines, cells, other_labels, published, shortfall, tagger
 from experiments.roles.cells import Cell, best, grid, run
-from experiments.roles.study import LABELS, Study
+from experiments.roles.study import LABELS, Study, Tables
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.roles.priors import GROUPINGS
 
-Tables = Iterator[tuple[str, pd.DataFrame]]
 SCORES = {"macro_f1": "macro-F1", "micro_f1": "micro-F1", "accuracy": "accuracy"}
 THESIS_MODELS = cells.MODELS[:3]
 
@@ -85,17 +83,8 @@ def untuned(study: Study) -> dict[str, tuple[str, pd.DataFrame]]:
     }
 
 
-def recommended(study: Study) -> dict[str, tuple[str, pd.DataFrame]]:
-    """RoleTagger on the test set, after the baselines that it has to beat."""
-    found = {"Always MISC": ("", baselines.always_misc(study.test))}
-    for name, words in ("Position regression", False), ("Tf-idf and position regression", True):
-        c = tagger.regression_folds(study, words)[0]
-        found[name] = f"C = {c}", baselines.regression(study.validity, study.test, words, c)
-    return found | {"RoleTagger": ("defaults", tagger.tagger_test(study))}
-
-
 def comparison(study: Study) -> Tables:
-    by_test, others = chosen(study, "test"), untuned(study) | recommended(study)
+    by_test, others = chosen(study, "test"), untuned(study)
     for split, found in ("test", by_test), ("validity", chosen(study, "validity") | others):
         rows = [
             {"classifier": name, "setting": choice, **row(study, table)}
@@ -171,32 +160,6 @@ def annotators(study: Study) -> Tables:
     yield "Two annotators", pd.DataFrame(rows)
 
 
-def folds(study: Study) -> Tables:
-    c, theirs = tagger.regression_folds(study, words=True)
-    ours = tagger.tagger_folds(study)
-    tables = {"Always MISC": baselines.always_misc(study.validity)}
-    tables |= {f"Tf-idf and position regression, C = {c}": theirs, "RoleTagger": ours}
-    rows = [{"classifier": key, **row(study, table, "validity")} for key, table in tables.items()]
-    yield "Cross-validation over the validity articles", pd.DataFrame(rows)
-    gain = tagger.gain(study, ours, theirs, study.validity)
-    yield "RoleTagger's gain over the regression, cross-validated", gain.reset_index()
-
-
-def final_test(study: Study) -> Tables:
-    tables = recommended(study)
-    rows = [{"classifier": name, **row(study, table)} for name, (_, table) in tables.items()]
-    yield "The test set", pd.DataFrame(rows)
-    ours, theirs = (tables[name][1] for name in ("RoleTagger", "Tf-idf and position regression"))
-    gain = tagger.gain(study, ours, theirs, study.test)
-    yield "RoleTagger's gain over the regression on the test set", gain.reset_index()
-
-
-def ablations(study: Study) -> Tables:
-    tables = tagger.ablations(study)
-    rows = [{"given": key, **row(study, table, "validity")} for key, table in tables.items()]
-    yield "RoleTagger with less to learn from, on the validity articles", pd.DataFrame(rows)
-
-
 def other_corpus(study: Study) -> Tables:
     def compare(shuffled: bool, num_labelled: int) -> dict[str, object]:
         papers = other_labels.papers(study.folder.parents[1], 250, shuffled)
@@ -218,9 +181,17 @@ def other_corpus(study: Study) -> Tables:
     yield "Headings of NIPS sentences: macro-F1 / micro-F1 / accuracy", pd.DataFrame(rows)
 
 
-_TAGGER_PARTS = folds, final_test, ablations, other_corpus
-_THESIS_PARTS = thesis_settings, by_grouping, comparison, words, annotators
-PARTS = {part.__name__: part for part in _TAGGER_PARTS + _THESIS_PARTS}
+_TAGGER_PARTS = tagger.thesis_test, tagger.nicta_test, tagger.ablations, tagger.label_next
+_THESIS_PARTS = (
+    thesis_settings,
+    shortfall.priors,
+    shortfall.starts,
+    by_grouping,
+    comparison,
+    words,
+    annotators,
+)
+PARTS = {part.__name__: part for part in (*_TAGGER_PARTS, other_corpus, *_THESIS_PARTS)}
 
 
 def main() -> None:
@@ -232,10 +203,11 @@ def main() -> None:
     arguments.add_argument("--betas", nargs="+", type=int, default=Study.betas)
     arguments.add_argument("--short", type=int, default=Study.short, help="sweeps in the grid")
     arguments.add_argument("--long", type=int, default=Study.long, help="sweeps of those chosen")
+    arguments.add_argument("--encoder", help="also score the tagger with this sentence encoder")
     options = arguments.parse_args()
     folder = options.data / "sentence_corpus" / "SentenceCorpus"
     sizes = options.alphas, options.betas, options.short, options.long
-    study = Study(folder, options.out / "sentence_roles", *sizes)
+    study = Study(folder, options.out / "sentence_roles", *sizes, options.encoder)
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
     for name in options.parts:
         for title, table in PARTS[name](study):

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from jaxtext.corpus.sentences.cue_files import read_cue_words
 from jaxtext.corpus.sentences.cues import Cues
 
 LABELS = ["AIM", "OWN", "CONT", "BASE", "MISC"]
+Tables = Iterator[tuple[str, pd.DataFrame]]
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,18 @@ class Study:
     betas: Sequence[int] = (50, 100, 500)
     short: int = 150
     long: int = 6000
+    encoder: str | None = None
 
     def read(self, subset: str, **options: Any) -> jt.Corpus:
         return jt.read_sentences(self.folder, subset=subset, **options)
+
+    def nicta(self, split: str) -> jt.Corpus:
+        """The abstracts of NICTA-PIBOSO's "train", "dev" or "test" file."""
+        text = (self.folder.parents[1] / "nicta_piboso" / f"{split}_clean.txt").read_text("utf-8")
+        blocks = (block.splitlines()[1:] for block in text.strip().split("\n\n"))
+        rows = [zip(*(line.split("\t") for line in block), strict=True) for block in blocks]
+        labels, texts = zip(*rows, strict=True)
+        return jt.Corpus.from_sentences(texts, [["abstract"] * len(row) for row in texts], labels)
 
     @cached_property
     def training(self) -> jt.Corpus:

@@ -1,28 +1,133 @@
-"""RoleTagger in cross-validation over the validity articles, then once on the test set."""
+"""RoleTagger on two corpora: with few labels or none, with parts left out, and choosing labels."""
 
 import codecs
-from collections import Counter
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import jaxtext as jt
 from experiments.roles import baselines
-from experiments.roles.study import LABELS, Study
-from jaxtext.corpus.sentences.places import Places, codes
+from experiments.roles.study import LABELS, Study, Tables
+from jaxtext.corpus.sentences.places import Places
 from jaxtext.evaluation.bootstrap import over_articles
-from jaxtext.evaluation.labels import Rankings
+from jaxtext.evaluation.labels import _rank
+from jaxtext.models.roles.tagger import fitting
+from jaxtext.models.roles.tagger.encoder import open_encoder
 
 NUM_FOLDS = 5
-STRENGTHS = 1, 10, 100
+NUM_LABELLED = 15
 # The variants differ by far more than a longer run would change.
-QUICK = {"num_chains": 1, "num_sweeps": 60}
+QUICK = {"num_chains": 1, "num_sweeps": 40}
+REGRESSIONS = {"Position regression": False, "Tf-idf and position regression": True}
+# Strengths, and whether labels weigh alike.
+SETTINGS = list(itertools.product([1, 10, 100], [False, True]))
+# For each label of NICTA-PIBOSO and role of an abstract, what the two schemes have in common.
+COARSE = dict.fromkeys(["background", "objective"], "background")
+COARSE |= dict.fromkeys(["outcome", "result", "conclusion"], "outcome")
+# What a user might write, under names that the tagger does not know.
+DESCRIPTIONS = {
+    "AIM": "what the paper sets out to do, its main aim",
+    "OWN": "the authors' own methods, results and conclusions",
+    "CONT": "a weakness of earlier work, or a comparison with it",
+    "BASE": "earlier work that this paper builds on or uses",
+    "MISC": "general background and anything else",
+}
+CUES = {
+    "AIM": ["aim", "goal", "this paper", "we propose", "we investigate", "this study"],
+    "OWN": ["we", "our", "section", "results"],
+    "CONT": ["however", "limited", "fail", "unlike", "lack"],
+    "BASE": ["extend", "based on", "following", "build on"],
+    "MISC": [],
+}
 
 
-def cross_validate(study: Study, predict: Callable[[np.ndarray], pd.DataFrame]) -> pd.DataFrame:
+def _changed(corpus: jt.Corpus, **fields: object) -> jt.Corpus:
+    return replace(corpus, sentences=replace(corpus.sentences, **fields))
+
+
+def labelled_only(corpus: jt.Corpus, articles: Iterable[int]) -> jt.Corpus:
+    """The corpus with the labels of all other articles hidden."""
+    kept = np.isin(Places(corpus).docs, list(articles))
+    return _changed(corpus, labels=np.where(kept, np.array(corpus.sentences.labels), None).tolist())
+
+
+def _foreign(corpus: jt.Corpus) -> jt.Corpus:
+    """The same articles in a cipher, so that no cue or example matches."""
+    vocabulary = tuple(f"x{codecs.encode(word, 'rot13')}" for word in corpus.vocabulary)
+    return replace(_changed(corpus, texts=None), vocabulary=vocabulary, tokenizer=None)
+
+
+@cache
+class Remembering:
+    """An encoder that embeds each sentence once."""
+
+    def __init__(self, name: str) -> None:
+        self.encoder, self.known = open_encoder(name, download=True), {}
+
+    def encode(self, sentences: list[str]) -> np.ndarray:
+        if new := [text for text in dict.fromkeys(sentences) if text not in self.known]:
+            self.known |= dict(zip(new, self.encoder.encode(new), strict=True))
+        return np.array([self.known[text] for text in sentences])
+
+
+def _macro_f1(table: pd.DataFrame, corpus: jt.Corpus) -> float:
+    return jt.label_scores(table, corpus, num_resamples=0).value["predicted_macro_f1"]
+
+
+def calibration_error(table: pd.DataFrame, corpus: jt.Corpus) -> float:
+    """The mean gap between the top probability and its accuracy, over five bins of equal size."""
+    chances = table.select_dtypes("number")
+    right = chances.idxmax(axis=1).to_numpy() == np.array(corpus.sentences.labels)
+    top = chances.max(axis=1).to_numpy()
+    return np.mean([abs((top - right)[rows].mean()) for rows in np.array_split(top.argsort(), 5)])
+
+
+def _rows(tables: dict[str, pd.DataFrame], corpus: jt.Corpus, shares: Any) -> pd.DataFrame:
+    def row(table: pd.DataFrame) -> dict[str, str]:
+        scores = jt.label_scores(table, corpus, shares=shares)
+        return {x: f"{scores.value[f'predicted_f1 {x}']:.2f}" for x in sorted(shares.index)} | {
+            "macro-F1": "{value:.3f} ({low:.2f}-{high:.2f})".format(
+                **scores.loc["predicted_macro_f1"]
+            ),
+            "thresholded": f"{scores.value['macro_f1']:.2f}",
+            "accuracy": f"{scores.value['accuracy']:.2f}",
+            "calibration error": f"{calibration_error(table, corpus):.3f}",
+        }
+
+    return pd.DataFrame([{"classifier": name, **row(table)} for name, table in tables.items()])
+
+
+def _shares(corpus: jt.Corpus) -> pd.Series:
+    return pd.Series(corpus.sentences.labels).value_counts()
+
+
+def _gain(ours: pd.DataFrame, theirs: pd.DataFrame, corpus: jt.Corpus) -> pd.DataFrame:
+    """The difference in the labels' macro-F1, with an interval from a paired bootstrap."""
+    first, second = (_rank(table, corpus)[0].predicted_scores for table in (ours, theirs))
+    index, docs = pd.Index(["macro-F1"], name="gain"), Places(corpus).docs
+    return over_articles(lambda w: (first(w) - second(w))[:1], docs, index, 2000, 0).reset_index()
+
+
+def _taggers(
+    study: Study, name: str, model: jt.RoleTagger, training: jt.Corpus, test: jt.Corpus
+) -> dict[str, pd.DataFrame]:
+    """Predictions of one fit with the defaults, and of the same chains with the encoder."""
+    fit = study.cached(f"tagger {name}", lambda: model.fit(training))
+    found = {name: fit.predict(test), f"{name}, favour_rare": fit.predict(test, favour_rare=True)}
+    if study.encoder:
+        encoded = replace(fit, model=replace(model, encoder=Remembering(study.encoder)))
+        found[f"{name}, encoder"] = encoded.predict(test)
+    return found
+
+
+def _folds(study: Study, predict: Callable[[np.ndarray], pd.DataFrame]) -> pd.DataFrame:
     """Predictions for all validity sentences, from a function of the articles held out.
 
     Each fold holds out one article of each domain.
@@ -35,76 +140,128 @@ def cross_validate(study: Study, predict: Callable[[np.ndarray], pd.DataFrame]) 
     return pd.DataFrame(scores, columns=LABELS)
 
 
-def regression_folds(study: Study, words: bool) -> tuple[float, pd.DataFrame]:
-    """The regression's best strength by macro-F1, and its predictions in cross-validation."""
-
-    def predict(c: float, held_out: np.ndarray) -> pd.DataFrame:
-        return baselines.regression(study.validity[~held_out], study.validity[held_out], words, c)
-
-    def choose() -> tuple[float, pd.DataFrame]:
-        tables = {c: cross_validate(study, partial(predict, c)) for c in STRENGTHS}
-        merits = {c: study.scores(tables[c], study.validity).value["macro_f1"] for c in tables}
-        return max(tables.items(), key=lambda item: merits[item[0]])
-
-    return study.cached(f"regression folds {'with' if words else 'without'} words", choose)
+def _regression_folds(study: Study, words: bool, setting: tuple[float, bool]) -> pd.DataFrame:
+    known = study.validity
+    return _folds(study, lambda out: baselines.regression(known[~out], known[out], words, *setting))
 
 
-def _changed(corpus: jt.Corpus, **fields: object) -> jt.Corpus:
-    return replace(corpus, sentences=replace(corpus.sentences, **fields))
+def thesis_test(study: Study) -> Tables:
+    tables = {"Always MISC": baselines.always_misc(study.test)}
+    for name, words in REGRESSIONS.items():
+        merits = {
+            x: _macro_f1(_regression_folds(study, words, x), study.validity) for x in SETTINGS
+        }
+        best = max(merits, key=merits.get)
+        tables[name] = baselines.regression(study.validity, study.test, words, *best)
+    for name, subset in ("no labels", "unlabelled"), ("15 articles", "training"):
+        tables |= _taggers(study, name, jt.RoleTagger(), study.read(subset), study.test)
+    yield "The thesis's test set", _rows(tables, study.test, _shares(study.validity))
+    for ours, theirs in zip(["no labels", "15 articles"], REGRESSIONS, strict=True):
+        yield f"{ours} over {theirs}", _gain(tables[ours], tables[theirs], study.test)
 
 
-def _foreign(corpus: jt.Corpus) -> jt.Corpus:
-    """The same articles in a cipher, so that no cue word matches."""
-    vocabulary = tuple(f"x{codecs.encode(word, 'rot13')}" for word in corpus.vocabulary)
-    return replace(_changed(corpus, texts=None), vocabulary=vocabulary, tokenizer=None)
+def _coarse(table: pd.DataFrame) -> pd.DataFrame:
+    return table.select_dtypes("number").T.groupby(lambda x: COARSE.get(x, "method")).sum().T
 
 
-def _folds(study: Study, corpus: jt.Corpus, few: bool = False, **options: int) -> pd.DataFrame:
-    """Cross-validate on a corpus that ends in the validity articles; held-out text is unseen."""
-    first = len(corpus) - len(study.validity)
+def nicta_test(study: Study) -> Tables:
+    training, validation, test = map(study.nicta, ["train", "dev", "test"])
 
-    def predict(held_out: np.ndarray) -> pd.DataFrame:
-        used = np.roll(held_out, 1) if few else ~held_out
-        fit = jt.RoleTagger().fit(corpus[np.r_[np.ones(first, bool), used]], **options)
-        return fit.predict(corpus[first:][held_out])
+    def regression(known: jt.Corpus, words: bool, change: Callable = lambda x: x) -> pd.DataFrame:
+        predict = partial(baselines.regression, change(known))
+        merits = {
+            x: _macro_f1(predict(validation, words, *x), change(validation)) for x in SETTINGS
+        }
+        return predict(test, words, *max(merits, key=merits.get))
 
-    return cross_validate(study, predict)
-
-
-def tagger_folds(study: Study) -> pd.DataFrame:
-    return study.cached("tagger folds", lambda: _folds(study, study.read("training")))
-
-
-def ablations(study: Study) -> dict[str, pd.DataFrame]:
-    """Predictions for the validity articles from short chains, with less to learn from."""
-    whole = study.read("training")
-    unlabelled = whole[: -len(study.validity)]
-    variants = {
-        "no labelled article": lambda: (
-            jt.RoleTagger().fit(unlabelled, **QUICK).predict(study.validity)
-        ),
-        "three labelled articles": lambda: _folds(study, whole, few=True, **QUICK),
-        "no cue matches": lambda: _folds(study, _foreign(whole), **QUICK),
-        "no unlabelled text": lambda: _folds(study, study.validity, **QUICK),
+    tables = {
+        "Position regression, all labels": regression(training, False),
+        "Tf-idf and position regression, 15 abstracts": regression(training[:NUM_LABELLED], True),
     }
-    return {name: study.cached(f"folds {name}", run) for name, run in variants.items()}
+    for count in 0, NUM_LABELLED:
+        corpus = labelled_only(training, range(count))
+        tables |= _taggers(study, f"{count} abstracts", jt.RoleTagger(roles="piboso"), corpus, test)
+    yield "NICTA-PIBOSO's test set", _rows(tables, test, _shares(training))
+    position = tables["Position regression, all labels"]
+    yield "No labels over position", _gain(tables["0 abstracts"], position, test)
+
+    def merged(corpus: jt.Corpus) -> jt.Corpus:
+        return _changed(corpus, labels=[COARSE.get(x, "method") for x in corpus.sentences.labels])
+
+    model, corpus = jt.RoleTagger(roles="abstract"), labelled_only(training, [])
+    tables = {
+        "Position regression, all labels": regression(training, False, merged),
+        'roles="abstract"': _coarse(
+            study.cached("tagger abstract", lambda: model.fit(corpus)).predict(test)
+        ),
+    }
+    yield "In three classes", _rows(tables, merged(test), _shares(merged(training)))
 
 
-def tagger_test(study: Study) -> pd.DataFrame:
-    return study.cached(
-        "tagger test", lambda: jt.RoleTagger().fit(study.read("training")).predict(study.test)
-    )
+def ablations(study: Study) -> Tables:
+    """On the validity articles, with short chains. A held-out article's text is unlabelled data."""
+    unlabelled = study.read("unlabelled")[::3]
+    whole = jt.Corpus.concat([unlabelled, study.validity])
+
+    def fit(name: str, corpus: jt.Corpus, used: np.ndarray, **settings: Any) -> Any:
+        corpus = labelled_only(corpus, len(corpus) - len(used) + np.flatnonzero(used))
+        model = jt.RoleTagger(**{"roles": "thesis"} | settings)
+        key = f"ablation {name} {np.flatnonzero(used)}"
+        return replace(study.cached(key, lambda: model.fit(corpus, **QUICK)))
+
+    def folds(name: str, corpus: jt.Corpus, few: bool = False, **patches: Any) -> pd.DataFrame:
+        def predict(held_out: np.ndarray) -> pd.DataFrame:
+            fitted = fit(name, corpus, np.roll(held_out, 1) if few else ~held_out)
+            return fitted.predict(corpus[-len(held_out) :][held_out])
+
+        with mock.patch.multiple(fitting, **patches) if patches else nullcontext():
+            return _folds(study, predict)
+
+    def without(source: int) -> dict[str, np.ndarray]:
+        kept = np.arange(2) != source
+        return {name: getattr(fitting, name) * kept for name in ("_TRUSTS", "_TRUST_SCALES")}
+
+    def own(name: str, roles: dict[str, Any]) -> pd.DataFrame:
+        fitted = fit(name, whole, np.zeros(15, bool), roles=dict(enumerate(roles.values())))
+        return fitted.predict(study.validity).drop(columns="label").set_axis(LABELS, axis=1)
+
+    tables = {
+        "everything": folds("all", whole),
+        "no examples": folds("all", whole, _LIST_SCALE_AFTER_EXAMPLES=0.3, **without(1)),
+        "no scores from the Markov model": folds("all", whole, **without(0)),
+        "no usual layout": folds("all", whole, _LAYOUT_TRUST=0),
+        "no calibration": folds("all", whole, fit_sharpness=lambda *_: 1.0),
+        "no unlabelled articles": folds("alone", study.validity),
+        "no cue or example matches": folds("foreign", _foreign(whole)),
+        "3 labelled articles": folds("few", whole, few=True),
+        "no labels": fit("none", whole, np.zeros(15, bool)).predict(study.validity),
+        "no labels, own descriptions": own("descriptions", DESCRIPTIONS),
+        "no labels, own cues": own("cues", CUES),
+    }
+    yield "Ablations", _rows(tables, study.validity, _shares(study.validity))
 
 
-def gain(study: Study, ours: pd.DataFrame, theirs: pd.DataFrame, corpus: jt.Corpus) -> pd.DataFrame:
-    """The differences in accuracy and F1, with intervals from a paired bootstrap."""
-    counts, truth = Counter(study.validity.sentences.labels), codes(corpus.sentences.labels, LABELS)
-    shares = np.array([counts[label] for label in LABELS]) / counts.total()
-    first, second = (Rankings(table[LABELS].to_numpy(), truth) for table in (ours, theirs))
-    return over_articles(
-        lambda weights: (first.scores(weights, shares) - second.scores(weights, shares))[:3],
-        Places(corpus).docs,
-        pd.Index(["accuracy", "macro_f1", "micro_f1"], name="gain"),
-        2000,
-        0,
-    )
+def label_next(study: Study) -> Tables:
+    """From 5 random abstracts of 300, label 15 more at a time."""
+    pool, test = study.nicta("train")[:300], study.nicta("test")
+    sizes = np.diff(pool.sentences.doc_offsets)
+
+    def rounds(seed: int, at_random: bool) -> list[dict[str, object]]:
+        order, rows = np.random.default_rng(seed).permutation(len(pool)).tolist(), []
+        chosen = order[:5]
+        for _ in range(4):
+            fit = jt.RoleTagger(roles="piboso").fit(labelled_only(pool, chosen), **QUICK)
+            scores = jt.label_scores(fit, test, num_resamples=0).value
+            rows.append(
+                {"at random": at_random, "abstracts": len(chosen), "sentences": sizes[chosen].sum()}
+                | scores[["predicted_macro_f1", "accuracy"]].to_dict()
+            )
+            asked = list(map(pool.ids.index, fit.label_next(15)["document"]))
+            chosen = order[: len(chosen) + 15] if at_random else chosen + asked
+        return rows
+
+    runs = itertools.product(range(5), [True, False])
+    rows = [row for x in runs for row in study.cached(f"label next {x}", partial(rounds, *x))]
+    table = pd.DataFrame(rows).groupby(["abstracts", "at random"]).agg(["mean", "sem"])
+    table.columns = map(" ".join, table.columns)
+    yield "Choosing abstracts to label, over 5 draws", table.round(3).astype(str).reset_index()

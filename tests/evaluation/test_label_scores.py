@@ -28,11 +28,22 @@ def test_f1_and_accuracy_agree_with_scikit_learn(example):
         metrics.accuracy_score(truth, table.idxmax(axis=1)),
         *(metrics.f1_score(true, marked, average=kind) for kind in ("macro", "micro")),
         *metrics.f1_score(true, marked, average=None),
+        metrics.f1_score(truth, table.idxmax(axis=1), average="macro"),
+        *metrics.f1_score(truth, table.idxmax(axis=1), average=None),
     ]
     np.testing.assert_allclose(scores["value"], expected)
     assert (scores["low"] < scores["value"]).all()
     assert (scores["value"] < scores["high"]).all()
     assert scores.loc["accuracy", "baseline"] == (truth == 0).mean()
+
+
+def test_the_labels_that_a_table_names_are_the_ones_scored(example):
+    table, truth, corpus = example
+    plain = jt.label_scores(table, corpus, num_resamples=0)["value"]
+    named = jt.label_scores(table.assign(label=truth % 2), corpus, num_resamples=0)["value"]
+    assert named["accuracy"] == (truth < 2).mean()
+    assert named[["predicted_f1 1", "predicted_f1 2"]].tolist() == [1, 0]
+    assert named["macro_f1"] == plain["macro_f1"]
 
 
 def test_interpolated_precision_agrees_with_scikit_learn(example):

@@ -44,6 +44,44 @@ def papers():
     return jt.Corpus.from_sentences(texts, sections, labels, domains, ids)
 
 
+# Model-written and model-labelled.
+ABSTRACTS = [
+    [
+        ("background", "Sepsis kills millions of people each year."),
+        ("background", "Early warning scores exist, but they perform poorly in children."),
+        ("objective", "We aimed to develop a model that predicts sepsis on arrival."),
+        ("method", "We analysed 48,000 visits at two hospitals with gradient boosting."),
+        ("result", "The model had an AUC of 0.91."),
+        ("result", "It flagged cases four hours earlier than clinicians did."),
+        ("conclusion", "Routine data could support earlier treatment."),
+    ],
+    [
+        ("background", "Coral reefs are declining worldwide."),
+        ("objective", "Here we ask whether herbivorous fish speed up recovery after bleaching."),
+        ("method", "We surveyed 60 reefs over ten years."),
+        ("result", "Reefs with more parrotfish regained cover twice as fast."),
+        ("result", "No such effect was seen on deep reefs."),
+        ("conclusion", "Protecting herbivores may therefore improve resilience."),
+    ],
+    [
+        ("background", "Remote work has spread quickly."),
+        ("background", "Its effect on careers is debated."),
+        ("objective", "This paper estimates that effect."),
+        ("method", "Payroll records of 12 firms were linked to a survey."),
+        ("result", "Remote staff were promoted 18% less often."),
+        ("conclusion", "Firms should review how they judge performance."),
+    ],
+]
+
+
+def abstracts():
+    return jt.Corpus.from_sentences([[text for _, text in article] for article in ABSTRACTS])
+
+
+def fit_briefly(model, corpus):
+    return model.fit(corpus, num_chains=1, num_sweeps=10)
+
+
 MODELS = {
     "sent-lda-w": jt.SentLDA,
     "sent-lda-s": functools.partial(jt.SentLDA, "sentence", grouping="sentence"),

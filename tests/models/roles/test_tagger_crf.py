@@ -15,9 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 def test_the_weights_maximise_the_enumerated_posterior():
     rng, known = np.random.default_rng(0), np.array([0, -1, 2, 2, 1])
     groups, starts = np.array([0, 1, 1, 0, 1], np.int32), np.array([1, 0, 0, 1, 0], bool)
-    scores, markov_scores, base = (
+    scores, trusted, base = (
         rng.normal(size=(5, 3)),
-        rng.normal(size=(5, 3)),
+        rng.normal(size=(5, 3, 2)),
         rng.normal(size=(2, 4, 3)),
     )
     features = rng.normal(size=(5, 3)) * [1, 0, 1]
@@ -25,17 +25,17 @@ def test_the_weights_maximise_the_enumerated_posterior():
     before, allowed = np.where(starts, 3, np.roll(paths, 1, 1)), (paths == known) | (known < 0)
 
     def parts(flat):
-        return flat[:9].reshape(3, 3), crf._TRANSITION_SCALE * flat[9:-1].reshape(4, 3), flat[-1]
+        return flat[:9].reshape(3, 3), crf._TRANSITION_SCALE * flat[9:-2].reshape(4, 3), flat[-2:]
 
     def loss(flat):
         weights, transitions, trust = parts(flat)
-        own = (scores + features @ weights + trust * markov_scores)[range(5), paths]
+        own = (scores + features @ weights + trusted @ trust)[range(5), paths]
         logs = special.log_softmax((own + (base + transitions)[groups, before, paths]).sum(1))
         return flat @ flat / 2 - special.logsumexp(logs[allowed.all(1)])
 
-    best = parts(optimize.minimize(loss, np.zeros(22)).x)
+    best = parts(optimize.minimize(loss, np.zeros(23)).x)
     chains = crf.Chains(scores, base, groups, starts)
-    found = crf.fit_field(chains, sparse.csr_array(features), markov_scores, known)
+    found = crf.fit_field(chains, sparse.csr_array(features), trusted, known)
     for ours, exact in zip(found, best, strict=True):
         assert np.abs(exact).max() > 0.05
         np.testing.assert_allclose(ours, exact, atol=2e-3)
