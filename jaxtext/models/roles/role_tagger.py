@@ -179,7 +179,7 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         plan, chains = self._plan_of(run), run.num_chains
-        size, phrases = len(plan.labels), (*plan.lists, plan.examples or [])
+        size, phrases = len(plan.labels), [*plan.lists, list(map(tuple, plan.examples or []))]
         words = np.array([word for listed in phrases for cue in listed for word in cue], int)
         check_stored(
             words, (len(words),), below=widened(corpus, plan.words).num_words, name="a cue"
