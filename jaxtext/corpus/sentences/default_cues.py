@@ -149,7 +149,7 @@ ROLE_WORDS = {
     "RESULT": "result results finding findings found outcome outcomes observed observations",
     "CONCLUSION": "conclusion conclusions conclude implication implications interpretation",
     "OWN": "own",
-    "CONT": "gap gaps contrast critique criticism criticises criticizes shortcomings niche",
+    "CONT": "gap gaps contrast critique criticism criticises criticizes weakness weaknesses niche",
     "BASE": "basis builds extends",
     "POPULATION": "population participants patients subjects",
     "INTERVENTION": "intervention interventions treatment treatments",
