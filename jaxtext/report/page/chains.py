@@ -4,17 +4,48 @@ import warnings
 
 import numpy as np
 
+from jaxtext.inference.diagnostics import MIN_DRAWS
 from jaxtext.models.core.capabilities import HasChains
+from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import Json, rounded
 
 MAX_CHAINS = 8
 _MAX_POINTS = 300
 _MAX_QUANTITIES = 12
+_HEADINGS = {"r_hat": "R-hat", "ess_bulk": "bulk ESS", "ess_tail": "tail ESS"}
 
 
-def chain_section(fit: HasChains) -> Json:
+def warnings_of(fit: HasChains) -> list[str]:
+    """What a reader must know before any result. Each has its gist before a colon."""
+    burn_in = fit.traces()["burn_in"]
+    found = {
+        "Stopped early: resume this run to finish its sweeps.": not fit.finished,
+        "Too short to judge: run longer. The chains have too few draws after burn-in to show "
+        "whether they have settled.": (~burn_in).sum() < MIN_DRAWS * fit.num_chains,
+    }
+    return [*filter(found.get, found), *filter(None, [fit._drift_verdict()])]
+
+
+def chain_section(fit: HasChains) -> Section:
     with warnings.catch_warnings(record=True, action="always") as caught:
         diagnostics = fit.diagnostics()
+    verdicts = [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
+    about = (
+        "Each line follows one chain, sweep by sweep, and should be level after the shaded "
+        "burn-in. The first sweeps may lie off the scale."
+    )
+    shown = diagnostics.rename(columns=_HEADINGS).reset_index()
+    return Section(
+        "traces",
+        about,
+        # A reader of the page has the Trust section, and no fit to call.
+        notices=[verdict.replace("fit.topics() gives", "Trust gives") for verdict in verdicts],
+        table=table_of("diagnostics", shown, {"R-hat": "{:.2f}".format}),
+        terms=["R-hat", "ESS", "sd", "burn-in"],
+    )
+
+
+def chain_charts(fit: HasChains) -> Json:
     traces = fit.traces()
     burn_in = traces.index.get_level_values("sweep")[traces.pop("burn_in")].to_numpy()
     charts = []
@@ -28,11 +59,5 @@ def chain_section(fit: HasChains) -> Json:
         "burnIn": int(burn_in.max(initial=0)),
         "count": fit.num_chains,
         "best": fit.best_chain,
-        "finished": fit.finished,
-        "caveat": fit._start_caveat(),
         "drift": fit._drift_verdict(),
-        "verdicts": [str(w.message) for w in caught if issubclass(w.category, UserWarning)],
-        "diagnostics": [
-            [name, *rounded(row, 6)] for name, row in diagnostics[:_MAX_QUANTITIES].iterrows()
-        ],
     }

@@ -6,7 +6,8 @@ import numpy as np
 
 from jaxtext.models.core.capabilities import HasClasses, HasComponents
 from jaxtext.report.page.passages import Passages
-from jaxtext.report.page.values import Json, best, clipped, rounded
+from jaxtext.report.page.sections import Section
+from jaxtext.report.page.values import best, clipped, rounded
 from jaxtext.report.page.words import (
     NUM_WORDS,
     ranked_words,
@@ -21,7 +22,7 @@ _CANDIDATES = 2000
 _COLOURED_WORDS = 100
 
 
-def class_section(fit: HasClasses) -> Json:
+def class_section(fit: HasClasses) -> Section:
     corpus, class_word, prior = fit.corpus, fit.class_word, fit.class_prior
     ids, overall = np.sort(best(prior, MAX_ENTRIES)), word_frequencies(corpus)
     passages, counts, lengths = Passages(corpus, len(ids)), corpus.counts(), corpus.lengths
@@ -39,23 +40,25 @@ def class_section(fit: HasClasses) -> Json:
         colours = (ratios > _DISTINCTIVE_RATIO).astype(int).take
         entry = ranked_words(corpus.vocabulary, class_word[row], overall)
         entry |= {"id": row, "name": clipped(fit.classes[row]), "size": rounded([prior[row]])[0]}
-        chosen = docs[best(typical, passages.per_entry)]
-        entries.append(entry | {"documents": [passages.of(doc, colours) for doc in chosen]})
-    return {
-        "key": "classes",
-        "title": "Classes",
+        chosen = passages.strongest(docs, typical)
+        entry["documents"] = [passages.of(doc, colours) | copies for doc, copies in chosen]
+        entries.append(entry)
+    explorer = {
         "total": len(prior),
         "sizeIs": "share of labels",
-        "about": "Each class has its own word probabilities. Coloured words are at least 1.5 times "
-        "as common in the class as in the whole corpus.",
         "documentsTitle": "Typical documents",
         "slider": 6,
         "entries": entries,
         "index": search_index(corpus, class_word, prior, ids),
     }
+    about = (
+        "Each class has its own word probabilities. Coloured words are at least 1.5 times as "
+        "common in the class as in the whole corpus."
+    )
+    return Section("classes", about, explorer=explorer)
 
 
-def component_section(fit: HasComponents) -> Json:
+def component_section(fit: HasComponents) -> Section:
     corpus, energy = fit.corpus, fit.singular_values**2
     ids = np.flatnonzero(energy)[:MAX_ENTRIES]
     passages, filled = Passages(corpus, len(ids)), np.flatnonzero(corpus.lengths)
@@ -68,8 +71,8 @@ def component_section(fit: HasComponents) -> Json:
         slots[high], slots[low] = 1, 2
         words = np.concatenate([high[: NUM_WORDS - 5], low[:5][::-1]])
         documents = [
-            passages.of(int(filled[place]), slots.take) | {"score": f"{scores[place]:.3g}"}
-            for place in best(scores, passages.per_entry)
+            passages.of(doc, slots.take) | copies | {"score": f"{fit.doc_vectors[doc, row]:.3g}"}
+            for doc, copies in passages.strongest(filled, scores)
         ]
         entries.append(
             {
@@ -82,16 +85,17 @@ def component_section(fit: HasComponents) -> Json:
                 "documents": documents,
             }
         )
-    return {
-        "key": "components",
-        "title": "Components",
+    explorer = {
         "noun": "Component",
         "total": int(np.count_nonzero(energy)),
         "sizeIs": "share of the kept sum of squares",
-        "about": "A component is a direction among the words. Blue words load on it most "
-        "positively, and orange words most negatively.",
         "documentsTitle": "Documents furthest along it",
         "measures": ["singular value"],
         "entries": entries,
         "index": search_index(corpus, fit.components**2, energy, ids),
     }
+    about = (
+        "A component is a direction among the words. Blue words load on it most positively, and "
+        "orange words most negatively."
+    )
+    return Section("components", about, explorer=explorer)

@@ -1,51 +1,87 @@
-"""The report's sections on effects, and on the words that groups prefer."""
+"""The report's sections on effects, the words that groups prefer, keywords and coefficients."""
 
 import pandas as pd
 
 from jaxtext.exports.findings import findings
 from jaxtext.models.core import capabilities as can
-from jaxtext.report.page.tables import table_section
-from jaxtext.report.page.values import Json, best, clipped
-from jaxtext.report.page.words import word_label
+from jaxtext.report.page.sections import Section, table_of
+from jaxtext.report.page.values import clipped, percent, points
 
-_MAX_ROWS = 60
-_NUM_TOPICS_WITH_WORDS = 5
 _NUM_WORDS = 8
+_INTERVAL = ["estimate", "low", "high"]
 
 
-def effect_sections(fit: can.Fitted, formula: str | None) -> list[Json]:
-    tables = findings(fit, formula, _NUM_WORDS)
-    if not tables or not can.offers(fit, can.HasTopics):
+def effect_sections(fit: can.Fitted, formula: str | None) -> list[Section]:
+    if not (tables := findings(fit, formula, _NUM_WORDS)):
         return []
-    names = can.topic_names(fit).given
-
-    def title(topic: int) -> str:
-        words = word_label(fit.corpus.vocabulary, best(fit.topic_word[topic], 4))
-        return clipped(f"{topic}: {names[topic] or words}", 80)
-
-    table = tables["effects"]
-    # By widths from 0, since the terms' units differ.
-    clarity = (table["estimate"] / (table["high"] - table["low"])).abs()
-    table = table.loc[clarity.sort_values(ascending=False).index]
-    clear = table[(table["low"] > 0) | (table["high"] < 0)]
-    shown = table.set_axis(pd.Index(map(title, table["topic"]), name="topic"))
+    effects = _clearest_first(tables["effects"])
+    clear = (effects["low"] > 0) | (effects["high"] < 0)
     about = (
         "How a topic's share of a document differs from the reference level, or for one unit "
-        f"more: 0.05 is five percentage points. Of {len(table):,} intervals at 90%, {len(clear):,} "
+        f"more, in percentage points (pts). Of {len(effects):,} intervals at 90%, {clear.sum():,} "
         "exclude 0, as up to one in ten would by chance. The clearest come first."
     )
-    columns = ["term", "estimate", "low", "high", "doubt"]
-    sections = [table_section("effects", about, shown[columns], _MAX_ROWS)]
     if "group_words" in tables:
-        words = tables["group_words"]
-        rows = [
-            (title(topic), f"{name}: {group}", " ".join(part["word"]))
-            for topic in table["topic"].unique()[:_NUM_TOPICS_WITH_WORDS]
-            for (name, group), part in words[words["topic"] == topic].groupby(
-                ["covariate", "group"], sort=False, observed=True
-            )
-        ]
-        groups = pd.DataFrame(rows, columns=["topic", "group", "words"]).set_index("topic")
-        about = "The words that each group prefers, within the topics that differ most clearly."
-        sections.append(table_section("wording", about, groups, _MAX_ROWS))
+        about += _references(tables["group_words"], set(effects["term"]))
+    shown, styles = (
+        effects[["topic", "term", *_INTERVAL, "doubt"]],
+        dict.fromkeys(_INTERVAL, points),
+    )
+    table = table_of("effects", shown, styles, per_topic="Effects", estimate="estimate")
+    sections = [Section("effects", about, table=table, terms=["term", "interval", "doubt"])]
+    if "group_words" in tables:
+        sections.append(_wording(tables["group_words"], effects["topic"].unique().tolist()))
+    return sections
+
+
+def _clearest_first(table: pd.DataFrame) -> pd.DataFrame:
+    """By widths from 0, since the terms' units differ."""
+    clarity = (table["estimate"] / (table["high"] - table["low"])).abs()
+    return table.loc[clarity.sort_values(ascending=False, kind="stable").index]
+
+
+def _references(words: pd.DataFrame, terms: set[str]) -> str:
+    """Name the level of each covariate that the others are compared with."""
+    named = []
+    for name, groups in words.groupby("covariate", sort=False)["group"]:
+        if len(absent := [g for g in groups.unique() if f"{name}[{g}]" not in terms]) == 1:
+            named.append(clipped(f"{name}[{absent[0]}]"))
+    return f" The reference is {' and '.join(named)}." if named else ""
+
+
+def _wording(words: pd.DataFrame, order: list[int]) -> Section:
+    groups = words.groupby(["topic", "covariate", "group"], sort=False, observed=True)["word"]
+    table = groups.agg(" ".join).rename("words").reset_index().astype({"group": str})
+    table = table.sort_values("topic", key=lambda topics: topics.map(order.index), kind="stable")
+    about = (
+        "The words that each group prefers when it writes about a topic. The topics that differ "
+        "most clearly come first. A group that seldom takes up a topic has words by chance."
+    )
+    return Section("wording", about, table=table_of("wording", table, per_topic="Wording"))
+
+
+def prior_sections(fit: can.HasPriorTables) -> list[Section]:
+    tables = fit._prior_tables()
+    tables = {
+        key: t.reset_index().drop(columns="name", errors="ignore") for key, t in tables.items()
+    }
+    sections = []
+    if "keywords" in tables:
+        about = (
+            "How each of the keywords that seeded a topic fared. One with no tokens did nothing."
+        )
+        table = table_of(
+            "keywords", tables["keywords"], {"in_topic": percent}, per_topic="Keywords"
+        )
+        terms = ["in topic", "rank", "main topic"]
+        sections.append(Section("keywords", about, fit._keyword_verdicts(), table, terms))
+    if "coefficients" in tables:
+        about = (
+            "One unit of a term multiplies the topic's prior count by exp(estimate). Low and high "
+            "bound a 90% interval. The clearest come first."
+        )
+        table = table_of(
+            "coefficients", _clearest_first(tables["coefficients"]), estimate="estimate"
+        )
+        sections.append(Section("coefficients", about, table=table, terms=["term", "interval"]))
     return sections

@@ -1,35 +1,67 @@
-"""The report's picture of a graph of topics."""
+"""The report's section on a graph of topics, and what the graph adds to each topic's details."""
 
 from collections import defaultdict
 
-import networkx as nx
+import numpy as np
 
 from jaxtext.models.core.capabilities import HasGraph
-from jaxtext.report.page.topics import shown_topics
-from jaxtext.report.page.values import Json, rounded
+from jaxtext.report.page.headings import catalogue
+from jaxtext.report.page.sections import Section, link_list, table_of
+from jaxtext.report.page.values import Json, counted, percent
 
-_MAX_EDGES = 5000
+_MAX_LINKS = 30
 
 
-def graph_section(fit: HasGraph) -> Json:
-    """Nodes as id, column and row, each near its main parent.
+class Nodes:
+    """The nodes on the page, and the documents whose paths reach each."""
 
-    An edge is its ends, its probability and the share of the child's documents that it brings.
-    """
-    graph = fit.graph.subgraph(shown_topics(fit).tolist())
-    children: dict[int | None, list[int]] = defaultdict(list)
-    for node in sorted(graph, reverse=True):
-        taken = {parent: edge.get("documents", 0) for parent, edge in graph.pred[node].items()}
-        children[max(taken, key=taken.__getitem__, default=None)].append(int(node))
-    columns = {n: c for c, layer in enumerate(nx.topological_generations(graph)) for n in layer}
-    nodes, row, waiting = [], 0, children[None]
-    while waiting:
-        node = waiting.pop()
-        nodes.append([node, columns[node], row])
-        waiting += children[node]
-        row += not children[node]
-    edges = []
-    for parent, child, edge in graph.edges(data=True):
-        share = edge.get("documents", 1) / max(graph.in_degree(child, "documents"), 1)
-        edges.append([int(parent), int(child), *rounded([edge.get("probability", 1), share], 2)])
-    return {"nodes": nodes, "edges": sorted(edges, key=lambda edge: edge[3] or 0)[-_MAX_EDGES:]}
+    def __init__(self, fit: HasGraph, ids: np.ndarray) -> None:
+        self.fit, self.graph = fit, fit.graph.subgraph(ids.tolist())
+        self.paths = fit.paths()["path"].tolist()
+        self.reaching: dict[int, list[int]] = defaultdict(list)
+        for doc, path in enumerate(self.paths):
+            for node in path:
+                self.reaching[node].append(doc)
+
+    def end(self, doc: int, node: int) -> Json:
+        last = self.paths[doc][-1]
+        return {"score": "ends here" if last == node else f"ends below, at topic {last}"}
+
+    def links(self, node: int) -> list[Json]:
+        lists = []
+        for title, edges in ("Parents", self.graph.pred), ("Children", self.graph.succ):
+            counts = {int(other): edge["documents"] for other, edge in edges[node].items()}
+            busiest = sorted(counts, key=lambda other: -counts[other])[:_MAX_LINKS]
+            rows = [[other, f"{counts[other]:,}"] for other in busiest]
+            lists.append(link_list(title, "topics", "documents on the edge", rows))
+        return lists
+
+    def _drawn_parents(self, node: int) -> list[tuple[int, int]]:
+        """Those with a supported edge, and its documents. The main parent comes first."""
+        edges = self.graph.pred[node].items()
+        drawn = [(int(parent), edge["documents"]) for parent, edge in edges if edge["supported"]]
+        return sorted(drawn, key=lambda pair: -pair[1])
+
+    def section(self, topics: Json) -> Section:
+        """Also gives the topics' explorer each node's parents and documents."""
+        entries, ending = topics["entries"], []
+        for entry in entries:
+            node, docs = entry["id"], self.reaching[entry["id"]]
+            entry |= {"parents": self._drawn_parents(node), "reach": len(docs)}
+            ending.append([doc for doc in docs if self.paths[doc][-1] == node])
+        topics["catalogue"] = catalogue(self.fit.corpus, entries, ending)
+        topics["catalogueTitle"] = "Documents that end here"
+        topics["documentsTitle"] = "Strongest documents, of those that end here or below"
+        edges = self.fit.edges().sort_values("documents", ascending=False, kind="stable")
+        edges = edges.filter(["parent", "child", "documents", "transition", "probability"])
+        about = (
+            "Each document takes a path from the root, and its words from the topics on the way. "
+            "The number on an edge counts the documents that take it. A topic hangs from the "
+            "parent that sends it the most, and is repeated, dashed, under its other parents."
+        )
+        if weak := len(self.fit.graph.edges) - len(edges):
+            about += f" Left out: {counted(weak, 'edge')} that few documents take."
+        if (edges["probability"] == 1).all():
+            edges = edges.drop(columns="probability")
+        table = table_of("edges", edges, dict.fromkeys(["transition", "probability"], percent))
+        return Section("graph", about, table=table, terms=list(edges))

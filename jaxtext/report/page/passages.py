@@ -2,25 +2,32 @@
 
 import unicodedata
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import regex
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.places import sentences_of
-from jaxtext.report.page.values import Json, clipped
+from jaxtext.report.page.copies import Copies
+from jaxtext.report.page.headings import document_id, heading
+from jaxtext.report.page.values import Json, best
 
 # From word ids to their colours: 0 for none, 1 for the entry on show, 2 or 3 for others.
 Colours = Callable[[np.ndarray], np.ndarray]
 
 _PASSAGE_CHARACTERS = 480
+_OPENING_CHARACTERS = 80
 _MAX_PASSAGES = 2500
 _MAX_PER_ENTRY = 5
+_MAX_CANDIDATES = 2000
+_MAX_COPIES = 10
+_CHARACTERS_HELD = 1_200_000
+_CHARACTERS_HELD_EACH = 1200, 8000
 _CHARACTERS_SEARCHED = 8_000_000
 _MAX_SEARCHED_EACH = 20_000
 _LONGEST_PHRASE = 4
+_BLANK_LINE = regex.compile(r"\n[^\S\n]*+\n")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _PIECES = regex.compile(rf"(?V1){_UNSPACED}\p{{M}}*+|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]++")
 
@@ -39,13 +46,22 @@ def _plain(piece: str) -> str:
     return (piece if piece.isascii() else unicodedata.normalize("NFKC", piece)).casefold()
 
 
-def sentence_text(corpus: Corpus, row: int, max_words: int | None = None) -> str:
-    """A sentence as it was written, or failing that its tokens."""
-    sentences = sentences_of(corpus)
-    if sentences.texts is not None:
-        return sentences.texts[row]
-    words = corpus.words[sentences.offsets[row] : sentences.offsets[row + 1]]
-    return " ".join(corpus.vocabulary[word] for word in words[:max_words])
+def _window(text: str, start: int, size: int) -> tuple[int, int]:
+    """About ``size`` characters from about ``start``, cut between words where there are spaces."""
+    if begin := int(max(min(start, len(text) - size), 0)):
+        begin = max(text.find(" ", begin, begin + 19) + 1, begin)
+    end = begin + size
+    return begin, len(text) if end >= len(text) else max(text.rfind(" ", end - 20, end), end - 20)
+
+
+def _coloured(located: _Located, slots: np.ndarray, begin: int, end: int) -> list[str | int]:
+    text, starts, stops, *_ = located
+    pieces: list[str | int] = []
+    for token in np.flatnonzero((starts >= begin) & (stops <= end) & (slots > 0)):
+        before, word = text[begin : starts[token]], text[starts[token] : stops[token]]
+        pieces += [before, 0, word, int(slots[token])]
+        begin = stops[token]
+    return [*pieces, text[begin:end], 0] if begin < end else pieces
 
 
 class Passages:
@@ -53,46 +69,44 @@ class Passages:
 
     def __init__(self, corpus: Corpus, num_entries: int) -> None:
         self.corpus = corpus
+        self.copies = Copies(corpus)
         self.per_entry = int(np.clip(_MAX_PASSAGES // max(num_entries, 1), 1, _MAX_PER_ENTRY))
         total = self.per_entry * max(num_entries, 1)
         self._reach = min(_CHARACTERS_SEARCHED // total, _MAX_SEARCHED_EACH)
+        self._context = int(np.clip(_CHARACTERS_HELD // total, *_CHARACTERS_HELD_EACH))
         self._spellings: dict[int, tuple[str, ...]] = {}
 
-    def of(self, doc: int, colours: Colours) -> Json:
-        """A document's heading and passage. ``pieces`` alternates text and its colour."""
-        text, starts, stops, words, is_whole = self._in_text(doc) or self._in_tokens(doc)
-        slots = colours(words)
-        hits = starts[slots == 1]
-        begin = 0
-        if len(hits) and len(text) > _PASSAGE_CHARACTERS:
-            held = np.searchsorted(hits, hits + _PASSAGE_CHARACTERS - 40) - np.arange(len(hits))
-            begin = max(min(hits[held.argmax()] - 20, len(text) - _PASSAGE_CHARACTERS), 0)
-            begin = max(text.find(" ", begin, begin + 19) + 1, begin) if begin else 0
-        end = begin + _PASSAGE_CHARACTERS
-        end = len(text) if end >= len(text) else max(text.rfind(" ", end - 20, end), end - 20)
-        heading = self.heading(doc, with_start=bool(begin))
-        pieces: list[str | int] = []
-        lead = "… " if begin else ""
-        for token in np.flatnonzero((starts >= begin) & (stops <= end) & (slots > 0)):
-            before, word = text[begin : starts[token]], text[starts[token] : stops[token]]
-            pieces += [before, 0, word, int(slots[token])]
-            begin = stops[token]
-        pieces += [text[begin:end] + ("" if is_whole and end == len(text) else " …"), 0]
-        pieces[0] = f"{lead}{pieces[0]}"
-        return heading | {"pieces": pieces}
+    def strongest(self, docs: np.ndarray, scores: np.ndarray) -> list[tuple[int, Json]]:
+        """The documents that score highest, each with the copies of it that it stands for."""
+        groups = self.copies.groups(docs[best(scores, _MAX_CANDIDATES)], self.per_entry)
+        names = [
+            [document_id(self.corpus, doc) for doc in rest[:_MAX_COPIES]] for _, *rest in groups
+        ]
+        return [
+            (doc, {"numCopies": len(rest), "copies": listed} if rest else {})
+            for (doc, *rest), listed in zip(groups, names, strict=True)
+        ]
 
-    def heading(self, doc: int, with_start: bool = True) -> Json:
-        """What identifies a document: its id, what is known of it, and how its text starts."""
-        corpus, known = self.corpus, []
-        if corpus.time is not None and not pd.isna(time := corpus.time[doc]):
-            known.append(str(time)[:10] if corpus.time.dtype.kind == "M" else f"{time:.10g}")
-        if corpus.authors is not None and corpus.authors[doc]:
-            known.append("; ".join(corpus.authors[doc][:20]))
-        if corpus.labels is not None and (labels := corpus.labels[doc]) is not None:
-            known.append("; ".join(map(str, labels)) if isinstance(labels, tuple) else str(labels))
-        start = corpus.texts[doc] if with_start and corpus.texts is not None else ""
-        about = " · ".join(clipped(fact, 60) for fact in known)
-        return {"id": clipped(corpus.ids[doc]), "about": about, "start": clipped(start, 90)}
+    def of(self, doc: int, colours: Colours) -> Json:
+        """A document's heading and passage, and the text ``before`` and ``after`` that.
+
+        Each of the three alternates text and its colour. ``cut`` says whether there is yet more,
+        at the start and at the end.
+        """
+        located = self._in_text(doc) or self._in_tokens(doc)
+        text, slots = located.text, colours(located.words)
+        hits, start = located.starts[slots == 1], 0
+        if len(hits):
+            held = np.searchsorted(hits, hits + _PASSAGE_CHARACTERS - 40) - np.arange(len(hits))
+            start = hits[held.argmax()] - 20
+        # So near the start, a passage would repeat the end of its title.
+        begin, end = _window(text, start * (start > _OPENING_CHARACTERS), _PASSAGE_CHARACTERS)
+        first, last = _window(text, begin - self._context // 3, self._context)
+        bounds = min(first, begin), begin, end, max(last, end)
+        before, pieces, after = (_coloured(located, slots, *span) for span in pairwise(bounds))
+        cut = [bounds[0] > 0, bounds[-1] < len(text) or not located.is_whole]
+        parts = {"before": before, "pieces": pieces, "after": after, "cut": cut}
+        return heading(self.corpus, doc, with_title=begin > 0) | parts
 
     def _words(self, doc: int, limit: int) -> np.ndarray:
         start, stop = self.corpus.offsets[doc : doc + 2]
@@ -111,7 +125,8 @@ class Passages:
         if self.corpus.texts is None:
             return None
         whole = self.corpus.texts[doc]
-        text = " ".join(whole[: self._reach].split())
+        paragraphs = (" ".join(part.split()) for part in _BLANK_LINE.split(whole[: self._reach]))
+        text = " \n".join(filter(None, paragraphs))
         known = {self._spelling(w): w for w in np.unique(self._words(doc, self._reach)).tolist()}
         longest = {key[0]: len(key) for key in sorted(known, key=len) if key}
         matches = list(_PIECES.finditer(text))

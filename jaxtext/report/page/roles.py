@@ -1,27 +1,28 @@
 """The report's sections on sentence roles, from the model's labels for a sample of articles."""
 
 import numpy as np
-import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.places import sentences_of
+from jaxtext.corpus.sentences.places import Places, sentences_of
 from jaxtext.models.core.capabilities import LabelsSentences
-from jaxtext.report.page.passages import Passages, sentence_text
-from jaxtext.report.page.values import Json, best, clipped, percent, rounded
+from jaxtext.report.page.copies import Copies
+from jaxtext.report.page.evidence import Evidence, role_names, sentence_text
+from jaxtext.report.page.headings import document_id
+from jaxtext.report.page.sections import Section
+from jaxtext.report.page.values import best, clipped, rounded
 from jaxtext.report.page.words import ranked_words, search_index, word_frequencies
 
 _MAX_ARTICLES = 100
 _MAX_SENTENCES = 3000
 _MAX_SHOWN_EACH = 150
+_MAX_CHARACTERS = 1000
+_NUM_EXAMPLES = 5
 _MIN_EXAMPLE_TOKENS = 5
-_DISTINCTIVE_RATIO = 1.5
 
 
-def role_sections(fit: LabelsSentences) -> list[Json]:
-    sample = _sample(fit.corpus)
-    table = fit.predict(sample)
-    chances, sentences = table[list(fit.labels)].to_numpy(float), _as_documents(sample)
-    return [_roles(fit, sentences, chances, len(sample)), _articles(sample, chances)]
+def role_sections(fit: LabelsSentences) -> list[Section]:
+    evidence = Evidence(fit, _sample(fit.corpus))
+    return [_roles(fit, evidence), _articles(evidence)]
 
 
 def _sample(corpus: Corpus) -> Corpus:
@@ -31,66 +32,61 @@ def _sample(corpus: Corpus) -> Corpus:
     return corpus[filled[np.linspace(0, len(filled) - 1, int(count)).astype(int)]]
 
 
-def _as_documents(sample: Corpus) -> Corpus:
-    """A document for each sentence, under its article's id."""
-    sentences = sentences_of(sample)
-    ids = tuple(pd.Index(sample.ids, dtype=object).repeat(np.diff(sentences.doc_offsets)))
-    return Corpus(
-        sample.words, sentences.offsets, sample.vocabulary, ids=ids, texts=sentences.texts
-    )
-
-
-def _roles(fit: LabelsSentences, sentences: Corpus, chances: np.ndarray, num_articles: int) -> Json:
-    overall, labels = word_frequencies(fit.corpus), chances.argmax(1)
-    shares = np.bincount(labels, minlength=len(fit.labels)) / len(labels)
-    passages, entries = Passages(sentences, len(fit.labels)), []
-    telling = sentences.lengths >= min(_MIN_EXAMPLE_TOKENS, np.median(sentences.lengths))
-    for row, (name, own) in enumerate(zip(fit.labels, fit.label_word, strict=True)):
-        colours = (own > _DISTINCTIVE_RATIO * overall).astype(int).take
-        scores = np.where(telling, chances[:, row], -np.inf)
+def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
+    sample, overall = evidence.corpus, word_frequencies(fit.corpus)
+    places = Places(sample)
+    copies = Copies(Corpus(sample.words, places.sentences.offsets, sample.vocabulary))
+    shares = np.bincount(evidence.labels, minlength=len(fit.labels)) / len(places)
+    telling = places.lengths >= min(_MIN_EXAMPLE_TOKENS, np.median(places.lengths))
+    entries = []
+    for role, (name, own) in enumerate(zip(role_names(fit), fit.label_word, strict=True)):
+        ranked = best(np.where(telling, evidence.chances[:, role], -np.inf), _MAX_SHOWN_EACH)
+        rows = [row for row, *_ in copies.groups(ranked, _NUM_EXAMPLES)]
         examples = [
-            passages.of(sentence, colours) | {"score": f"probability {percent(scores[sentence])}"}
-            for sentence in best(scores, passages.per_entry).tolist()
+            sentence | {"article": int(places.docs[row]), "section": ""}
+            for row, sentence in zip(rows, evidence.of(rows, _MAX_CHARACTERS), strict=True)
         ]
-        facts = {"id": row, "name": clipped(name), "size": rounded([shares[row]])[0]}
-        entries.append(ranked_words(sentences.vocabulary, own, overall) | facts)
-        entries[-1]["documents"] = examples
+        facts = {
+            "id": role,
+            "name": name,
+            "size": rounded([shares[role]])[0],
+            "sentences": examples,
+        }
+        entries.append(ranked_words(sample.vocabulary, own, overall) | facts)
     ids = np.arange(len(entries))
-    return {
-        "key": "roles",
-        "title": "Roles",
+    explorer = {
         "total": len(entries),
         "sizeIs": "share of sentences",
-        "about": "What a sentence does in its article. Shares and examples are model-labelled, "
-        f"in {num_articles:,} of the {len(fit.corpus):,} training articles.",
-        "documentsTitle": "Sentences most likely to have this role",
+        "sentencesTitle": "Sentences most likely to have this role",
         "slider": 3,
         "entries": entries,
         "index": search_index(fit.corpus, fit.label_word, np.ones(len(ids)), ids),
     }
+    about = (
+        "What a sentence does in its article. Shares and examples are model-labelled, in "
+        f"{len(sample):,} of the {len(fit.corpus):,} training articles."
+    )
+    return Section("roles", about, explorer=explorer)
 
 
-def _articles(sample: Corpus, chances: np.ndarray) -> Json:
-    def row(sentence: int) -> list[str | int]:
-        text = sentence_text(sample, sentence, max_words=200)
-        return [
-            clipped(text, 500),
-            int(chances[sentence].argmax()),
-            percent(chances[sentence].max()),
-        ]
-
-    entries, starts = [], sentences_of(sample).doc_offsets.tolist()
-    for doc, name in enumerate(sample.ids):
-        numbers = range(starts[doc], starts[doc + 1])
-        rows = [row(sentence) for sentence in numbers[:_MAX_SHOWN_EACH]]
-        facts = {"id": doc, "name": clipped(name), "size": len(numbers), "documents": []}
-        entries.append(facts | {"label": clipped(rows[0][0]), "sentences": rows})
-    return {
-        "key": "articles",
-        "title": "Articles",
-        "total": len(entries),
-        "sizeIs": "sentences",
-        "sizeIsCount": True,
-        "about": "Those articles, with each sentence's likeliest role and its probability.",
-        "entries": entries,
-    }
+def _articles(evidence: Evidence) -> Section:
+    sample, entries = evidence.corpus, []
+    starts = sentences_of(sample).doc_offsets.tolist()
+    for doc in range(len(sample)):
+        rows = range(starts[doc], starts[doc + 1])
+        entries.append(
+            {
+                "id": doc,
+                "name": document_id(sample, doc, "Article"),
+                "size": len(rows),
+                "label": clipped(sentence_text(sample, rows[0])),
+                "sentences": evidence.of(rows[:_MAX_SHOWN_EACH], _MAX_CHARACTERS),
+            }
+        )
+    explorer = {"total": len(entries), "sizeIs": "sentences", "sizeIsCount": True}
+    about = (
+        "Those articles, with each sentence's likeliest role, its probability, and the words that "
+        "speak most for it. A sentence's place and neighbours can count too. The model has seen "
+        "these articles, so it is surer of them than it would be of new ones."
+    )
+    return Section("articles", about, explorer=explorer | {"entries": entries})

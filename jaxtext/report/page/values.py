@@ -1,9 +1,9 @@
 """What goes into a page: its assets, and users' text and the model's numbers, cut to size."""
 
 import math
-from importlib import resources
 from typing import Any
 
+import jinja2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,9 +11,14 @@ from jaxtext.models.core.topic_queries import largest
 
 Json = dict[str, Any]
 
+_LOADER = jinja2.PackageLoader(__package__, "assets")
+TEMPLATES = jinja2.Environment(
+    loader=_LOADER, autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+
 
 def asset(name: str) -> str:
-    return (resources.files(__package__) / "assets" / name).read_text("utf-8")
+    return _LOADER.get_source(TEMPLATES, name)[0]
 
 
 def clipped(value: object, limit: int = 80) -> str:
@@ -29,7 +34,20 @@ def rounded(values: ArrayLike, digits: int = 3) -> list[float | None]:
 
 
 def percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
+    """Never 0% or 100% for a share that is neither."""
+    if 0 < share < 0.001 or 0.995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99%"
+    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+
+
+def points(change: float) -> str:
+    """A change of share, in percentage points."""
+    digits = np.format_float_positional(100 * change, 2, fractional=False, trim="-", sign=True)
+    return f"{digits} pts".replace("-", "\N{MINUS SIGN}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def best(values: np.ndarray, n: int) -> np.ndarray:

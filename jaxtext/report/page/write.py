@@ -4,31 +4,37 @@ import base64
 import hashlib
 import json
 
-import jinja2
+import pandas as pd
 
 from jaxtext import __version__, storage
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, needs, offers
 from jaxtext.report.page.authors import author_section
-from jaxtext.report.page.chains import chain_section
+from jaxtext.report.page.chains import chain_charts, chain_section, warnings_of
 from jaxtext.report.page.classes import class_section, component_section
-from jaxtext.report.page.effects import effect_sections
-from jaxtext.report.page.graph import graph_section
+from jaxtext.report.page.effects import effect_sections, prior_sections
+from jaxtext.report.page.glossary import MEANINGS
 from jaxtext.report.page.roles import role_sections
-from jaxtext.report.page.tables import table_section
-from jaxtext.report.page.topics import topic_section
-from jaxtext.report.page.values import Json, asset, clipped
+from jaxtext.report.page.sections import Section, table_of
+from jaxtext.report.page.topics import topic_sections
+from jaxtext.report.page.values import TEMPLATES, asset
 from jaxtext.storage import PathLike
 
-_SCRIPTS = "dom.js", "charts.js", "explorer.js", "page.js"
-_MAX_OVERVIEW_ROWS = 200
-_MAX_PRIOR_ROWS = 1000
-_ABOUT = {
-    "keywords": "For each keyword, the share of its tokens that its topic holds, its rank among "
-    "that topic's words, and the topic that holds the most. One with no tokens had no effect.",
-    "coefficients": "One unit of a term multiplies the topic's prior count by exp(estimate). Low "
-    "and high bound a 90% interval.",
-}
+_SCRIPTS = (
+    *("dom", "address", "keys", "csv", "search", "names", "links", "tables", "charts", "trends"),
+    *(
+        "passages",
+        "sentences",
+        "words",
+        "detail",
+        "controls",
+        "explorer",
+        "graph",
+        "chains",
+        "page",
+    ),
+)
+_STYLES = "page", "explorer", "drawings"
 
 
 def write_report(
@@ -51,24 +57,27 @@ def write_report(
         file.write(page.encode(errors="replace"))
 
 
-def _sections(fit: Fitted) -> list[Json]:
-    return [
-        *([topic_section(fit)] if offers(fit, can.HasTopics) else []),
+def _sections(fit: Fitted, effects: str | None) -> list[Section]:
+    results = [
+        *(topic_sections(fit) if offers(fit, can.HasTopics) else []),
         *([author_section(fit)] if offers(fit, can.HasAuthors) else []),
         *([class_section(fit)] if offers(fit, can.HasClasses) else []),
         *([component_section(fit)] if offers(fit, can.HasComponents) else []),
         *(role_sections(fit) if offers(fit, can.LabelsSentences) else []),
     ]
-
-
-def _prior_sections(fit: Fitted) -> list[Json]:
-    if not offers(fit, can.HasPriorTables):
-        return []
-    sections = []
-    for name, table in fit._prior_tables().items():
-        notices = fit._keyword_verdicts() if name == "keywords" else []
-        sections.append(table_section(name, _ABOUT[name], table, _MAX_PRIOR_ROWS, notices))
-    return sections
+    results.sort(key=lambda section: section.explorer is None and section.key != "graph")
+    if not results:
+        table = table_of("overview", fit._overview().reset_index())
+        results = [Section("overview", "What the model found.", table=table)]
+    settings = [(name, str(value)) for name, value in fit.model.get_params().items()]
+    table = table_of("settings", pd.DataFrame(settings, columns=["setting", "value"]))
+    return [
+        *results,
+        *effect_sections(fit, effects),
+        *(prior_sections(fit) if offers(fit, can.HasPriorTables) else []),
+        *([chain_section(fit)] if offers(fit, can.HasChains) else []),
+        Section("settings", "The model's own settings.", table=table),
+    ]
 
 
 def _facts(fit: Fitted) -> list[tuple[str, int]]:
@@ -81,26 +90,30 @@ def _facts(fit: Fitted) -> list[tuple[str, int]]:
     return facts
 
 
+def _digest(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode(errors="replace")).digest()).decode()
+
+
 def _render(fit: Fitted, effects: str | None) -> str:
-    script = "\n".join(map(asset, _SCRIPTS))
-    sections = _sections(fit)
+    sections = _sections(fit, effects)
     data = {
-        "sections": sections,
-        "graph": graph_section(fit) if offers(fit, can.HasGraph) else None,
-        "chains": chain_section(fit) if offers(fit, can.HasChains) else None,
+        "sections": [{"key": one.key} | one.explorer for one in sections if one.explorer],
+        "chains": chain_charts(fit) if offers(fit, can.HasChains) else None,
+        "meanings": MEANINGS,
     }
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    template = jinja2.Template(asset("page.html"), autoescape=True)
-    return template.render(
+    script = "\n".join(asset(f"scripts/{name}.js") for name in _SCRIPTS)
+    return TEMPLATES.get_template("page.html").render(
         model=type(fit.model).__name__,
         facts=_facts(fit),
-        settings={name: clipped(value, 200) for name, value in fit.model.get_params().items()},
-        tables=effect_sections(fit, effects) + _prior_sections(fit),
-        overview=None if sections else fit._overview().head(_MAX_OVERVIEW_ROWS).to_html(border=0),
+        warnings=warnings_of(fit) if offers(fit, can.HasChains) else [],
+        sections=sections,
+        meanings=MEANINGS,
         version=__version__,
-        style=asset("page.css"),
+        style="\n".join(asset(f"styles/{name}.css") for name in _STYLES),
         # Without "<", no text in the data can end its script element.
         data=text.replace("<", "\\u003c"),
+        data_hash=_digest(text),
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=_digest(script),
     )

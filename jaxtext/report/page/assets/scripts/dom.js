@@ -1,7 +1,9 @@
 "use strict";
 // Every string reaches the page as a text node or an attribute value, never as markup.
 
-function fill(node, attributes, children) {
+const data = JSON.parse(document.getElementById("data").textContent);
+
+function fill(node, attributes, children = []) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (name === "style") Object.assign(node.style, value);
@@ -32,8 +34,12 @@ function number(value, digits = 3) {
   });
 }
 
-function percent(share) {
-  return `${number(100 * share, 2)}%`;
+function percent(share, digits = 2) {
+  return `${number(100 * share, digits)}%`;
+}
+
+function counted(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function card(title, ...children) {
@@ -42,4 +48,19 @@ function card(title, ...children) {
 
 function note(...children) {
   return h("p", { class: "note" }, children);
+}
+
+function button(text, click, attributes = {}) {
+  return h("button", { type: "button", class: "action", click, ...attributes }, text);
+}
+
+// From a flat list that alternates two kinds of value.
+function pairs(flat) {
+  return Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i], flat[2 * i + 1]]);
+}
+
+function glossary(terms) {
+  const known = terms.filter((term) => Object.hasOwn(data.meanings, term));
+  const entry = (term) => h("div", {}, h("dt", {}, term), " ", h("dd", {}, data.meanings[term]));
+  return known.length > 0 && h("dl", { class: "terms" }, known.map(entry));
 }

@@ -1,0 +1,60 @@
+// The details of an explorer's chosen entry.
+
+function figures(explorer, entry) {
+  const { measures, sizeIs } = explorer.section;
+  const noun = (name, text) => (text === "1" ? name.replace(/s$/, "") : name);
+  const fact = (name, text) => h("span", {}, h("b", {}, text), ` ${noun(name, text)}`);
+  const facts = [
+    fact(sizeIs, explorer.size(entry)),
+    measures.map((name, i) => fact(name, number(entry.measures[i], 2))),
+  ];
+  const terms = glossary([sizeIs, ...measures]);
+  if (!terms) return h("p", { class: "facts" }, facts);
+  const toggle = ({ target }) => (explorer.isExplained = target.open);
+  const summary = h(
+    "summary",
+    { class: "facts" },
+    facts,
+    h("span", { class: "ask" }, "What do these mean?"),
+  );
+  return h(
+    "details",
+    { class: "explained", open: explorer.isExplained ? "" : null, toggle },
+    summary,
+    terms,
+  );
+}
+
+function cautionKinds({ cautions = [] }) {
+  return cautions.map(([kind]) => kind);
+}
+
+function cautionNotice({ cautions = [] }) {
+  const items = cautions.map(([kind, why]) => h("li", {}, h("b", {}, kind), `: ${why}.`));
+  return (
+    items.length > 0 && h("ul", { class: "notice", "aria-label": "What speaks against it" }, items)
+  );
+}
+
+function details(explorer, entry, listed) {
+  const { section } = explorer;
+  const links = (entry.links ?? []).map(linkCard);
+  return [
+    h("h3", { tabindex: -1 }, explorer.title(entry)),
+    figures(explorer, entry),
+    cautionNotice(entry),
+    section.nameable && nameForm(explorer, entry),
+    h(
+      "div",
+      { class: "cards" },
+      entry.words ? wordCard(explorer, entry) : links,
+      entry.circle && mapCard(explorer, entry, listed),
+    ),
+    entry.sentences && sentenceCard(explorer, entry),
+    entry.documents && documentCard(explorer, entry),
+    entry.listed?.length > 0 && catalogueCard(explorer, entry),
+    entry.series && trendCard(section, entry),
+    section.key === "topics" && topicTables(entry.id),
+    h("div", { class: "cards" }, entry.words && links),
+  ];
+}

@@ -1,0 +1,94 @@
+// An entry's documents: passages that expand, and the table of all of them.
+
+function plain(pieces) {
+  return pairs(pieces)
+    .map(([text]) => text)
+    .join("");
+}
+
+function coloured(pieces, search) {
+  return pairs(pieces).map(([text, colour]) =>
+    colour ? h("mark", { class: `colour-${colour}` }, search.marked(text)) : search.marked(text),
+  );
+}
+
+function documentText({ id, title, about, before, pieces, after }) {
+  return [id, title, about, plain([...before, ...pieces, ...after])].join(" ");
+}
+
+function passage({ before, pieces, after, cut }, search) {
+  const text = h("p", { class: "passage", dir: "auto" });
+  const isPartial = before.length + after.length > 0;
+  const draw = (isOpen) => {
+    const [opens, ends] = isOpen ? cut : [cut[0] || before.length > 0, cut[1] || after.length > 0];
+    const shown = isOpen ? [...before, ...pieces, ...after] : pieces;
+    const rest = isOpen && (opens || ends) && note("The page holds no more of this document.");
+    show(text, opens && "… ", coloured(shown, search), ends && " …").classList.toggle(
+      "open",
+      isOpen,
+    );
+    show(remark, rest);
+    show(fill(toggle, { "aria-expanded": isOpen }), isOpen ? "Show less" : "Show more");
+  };
+  const remark = h("div");
+  const toggle = button("", () => {
+    draw(!text.classList.contains("open"));
+    toggle.scrollIntoView({ block: "nearest" });
+  });
+  // A word that was searched for must not stay hidden.
+  draw(isPartial && !search.isIn(plain(pieces)) && search.isIn(plain([...before, ...after])));
+  return [[text, remark], isPartial && toggle];
+}
+
+function documentItem(item, { section, search }) {
+  const { id, title, about, score, legend = [], numCopies, copies } = item;
+  const [text, toggle] = passage(item, search);
+  const chip = ([topic, share], slot) => {
+    const attributes = { class: `chip colour-${slot + 1}` };
+    if (slot === 0) return h("span", attributes, `this topic ${share}`);
+    return link(section.key, topic, attributes, caption(section.key, topic), ` ${share}`);
+  };
+  const folded = () =>
+    `Stands for ${number(numCopies)} more with the same or nearly the same text: ` +
+    `${copies.join(", ")}${copies.length < numCopies ? ", …" : "."}`;
+  const facts = [about, score].filter(Boolean).map((fact) => [" · ", search.marked(fact)]);
+  return h(
+    "article",
+    {},
+    h("p", { class: "source" }, h("b", {}, search.marked(id)), facts),
+    title && h("p", { class: "start", dir: "auto" }, search.marked(title)),
+    text,
+    numCopies > 0 && h("p", { class: "note copies" }, folded()),
+    h("p", { class: "key" }, toggle, legend.map(chip)),
+  );
+}
+
+function documentCard(explorer, { id, documents }) {
+  const { key, documentsTitle } = explorer.section;
+  if (documents.length === 0) return card(documentsTitle, note("There are none."));
+  const rows = () => [
+    ["id", "about", "copies", "passage"],
+    ...documents.map((one) => [one.id, one.about, one.numCopies ?? 0, plain(one.pieces)]),
+  ];
+  const list = oneTabStop(
+    h(
+      "div",
+      {},
+      documents.map((item) => documentItem(item, explorer)),
+    ),
+  );
+  return card(documentsTitle, list, actions(csvButton(`${key}-${id}-passages`, rows)));
+}
+
+function catalogueCard({ section, search }, { id, listed, numListed }) {
+  const { key, catalogue, catalogueTitle } = section;
+  const rows = listed.map((row) => Object.values(catalogue).map((column) => column[row]));
+  const table = dataTable(`${key}-${id}-documents`, Object.keys(catalogue), rows, (text) =>
+    search.marked(text),
+  );
+  const cut =
+    listed.length < numListed && note(`The page holds the first ${number(listed.length)}.`);
+  return fill(card(`${catalogueTitle} (${number(numListed)})`, table, cut), {
+    class: "card catalogue",
+  });
+}

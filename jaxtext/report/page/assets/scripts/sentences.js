@@ -1,0 +1,54 @@
+// Sentences, each with its role, the probability of that, and the evidence for it.
+
+function roleName(role) {
+  return explorers.get("roles").entries.get(role).name;
+}
+
+function sentenceItem({ pieces, role, chance, reasons, rivals, given, article }, search) {
+  const source = article != null && explorers.get("articles").entries.get(article).name;
+  const words = reasons.map((reason) => `“${reason}”`).join(", ");
+  const why = [
+    words ? `Evidence: ${words}` : "No word speaks for it",
+    ...rivals.map(([other, odds]) => `or ${roleName(other)} ${odds}`),
+    given && `given as ${given}`,
+  ];
+  return h(
+    "div",
+    { class: `sentence colour-${(role % 8) + 1}` },
+    h("p", {}, h("span", { class: "chip" }, h("b", {}, roleName(role)), ` ${chance}`)),
+    h(
+      "div",
+      {},
+      h("p", { dir: "auto" }, coloured(pieces, search)),
+      note(
+        why.filter(Boolean).join(" · "),
+        source && [" · in ", link("articles", article, {}, source)],
+      ),
+    ),
+  );
+}
+
+function sentenceCard({ section, search }, { id, size, sentences }) {
+  const isCut = section.sizeIsCount && sentences.length < size;
+  const title =
+    section.sentencesTitle ?? (isCut ? `The first ${sentences.length} sentences` : "Sentences");
+  const items = sentences.map((one, i) => [
+    one.section && one.section !== sentences[i - 1]?.section && h("h5", {}, one.section),
+    sentenceItem(one, search),
+  ]);
+  const header = ["section", "sentence", "role", "probability", "evidence", "given"];
+  const row = (one) => {
+    const evidence = one.reasons.join("; ");
+    return [
+      one.section,
+      plain(one.pieces),
+      roleName(one.role),
+      one.probability,
+      evidence,
+      one.given,
+    ];
+  };
+  const rows = () => [header, ...sentences.map(row)];
+  const file = csvButton(`${section.key}-${id}-sentences`, rows);
+  return card(title, oneTabStop(h("div", {}, items)), actions(file));
+}

@@ -1,0 +1,123 @@
+"""What speaks for and against each topic. That it recurs is not enough, as debris recurs best."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import regex
+
+from jaxtext.evaluation.coherence import coherence, exclusivity
+from jaxtext.inference.alignment import GOOD_OVERLAP
+from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.capabilities import offers
+from jaxtext.report.page.copies import Copies
+from jaxtext.report.page.sections import Section, table_of
+from jaxtext.report.page.values import best, counted, percent
+
+_MAX_TOKENS_FOR_COHERENCE = 50_000_000
+_FEW_DOCUMENTS = 2, 10
+_REPEATED_SHARE = 0.25
+_NUM_COMPARED = 30
+_CODE_SHARE = 0.7
+# Only in Latin letters: elsewhere, words of one or two characters are usual.
+_CODE = regex.compile(r"[a-z]{1,2}|[b-df-hj-np-tv-xz]+|[a-z\d]{0,2}\d[a-z\d]{0,2}", regex.I)
+_DEBRIS = "Debris"
+
+
+def trust_table(fit: can.HasTopics, nearest: dict[int, int], copies: Copies) -> pd.DataFrame:
+    """Measures and ``cautions`` for the topics that key ``nearest``, the most trusted first.
+
+    Args:
+        fit: The fit.
+        nearest: For each topic on the page, the one most like it, or itself if there is no other.
+        copies: Of the fit's corpus.
+    """
+    table = _measures(fit).loc[list(nearest)]
+    lengths, cores, cautions = can.kept_tokens(fit), [], []
+    # A corpus with few documents for each topic cannot spread them widely.
+    few = np.clip(np.count_nonzero(lengths) / len(fit.topic_word) / 4, *_FEW_DOCUMENTS)
+    for topic, measures in table.iterrows():
+        tokens = fit.doc_topic[:, topic] * lengths
+        held = np.cumsum(np.sort(tokens)[::-1])
+        cores.append(int(np.searchsorted(held, held[-1] / 2)) + 1)
+        found = {
+            _DEBRIS: _debris(fit, topic),
+            "Few documents": cores[-1] <= few
+            and f"half of its tokens come from {counted(cores[-1], 'document')}",
+            "Duplicates": _duplicates(tokens, copies),
+            "Twin": _twin(fit, topic, nearest[topic]),
+            "Low coherence": measures.get("coherence", 0) < 0
+            and "its top words occur together less often than by chance",
+            "Unstable": _instability(fit, measures.get("chains")),
+        }
+        cautions.append({kind: why for kind, why in found.items() if why})
+    table = table.assign(**{"core documents": cores}, cautions=cautions)
+    merits = [table[name].fillna(-1) for name in ("coherence", "stability") if name in table]
+    faults = [len(found) for found in cautions], [_DEBRIS in found for found in cautions]
+    return table.iloc[np.lexsort([*(-merit for merit in merits), *faults])]
+
+
+def _measures(fit: can.HasTopics) -> pd.DataFrame:
+    corpus, table = fit.corpus, pd.DataFrame({"exclusivity": exclusivity(fit).to_numpy()})
+    if corpus.num_tokens <= _MAX_TOKENS_FOR_COHERENCE:
+        # Counts have no word order, so there a window must be the whole document.
+        is_counts = corpus.texts is None and corpus.tokenizer is None
+        window = max(int(corpus.lengths.max()), 2) if is_counts else 10
+        # After a split, an unused topic's top words may all be in the other part.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            table.insert(0, "coherence", coherence(fit, window=window).to_numpy())
+    if (matches := can.stability(fit)) is not None:
+        table = table.join(matches.filter(["stability", "chains", "overlap"]))
+    return table
+
+
+def _debris(fit: can.HasTopics, topic: int) -> str:
+    if fit.corpus.texts is None and fit.corpus.tokenizer is None:
+        return ""  # Words may be numbers that stand for a vocabulary that was not given.
+    words = [fit.corpus.vocabulary[word] for word in best(fit.topic_word[topic], 10)]
+    if (codes := sum(bool(_CODE.fullmatch(word)) for word in words)) < _CODE_SHARE * len(words):
+        return ""
+    return (
+        f"{codes} of its {len(words)} top words look like codes or fragments, as from encoded "
+        "files, formulas or tables"
+    )
+
+
+def _duplicates(tokens: np.ndarray, copies: Copies) -> str:
+    repeats = copies.firsts != np.arange(len(tokens))
+    for _, *rest in copies.groups(best(tokens, _NUM_COMPARED), _NUM_COMPARED):
+        repeats[rest] = True
+    share = tokens[repeats].sum() / max(tokens.sum(), 1e-300)
+    why = f"{percent(share)} of its tokens come from documents that repeat another"
+    return why if share >= _REPEATED_SHARE else ""
+
+
+def _twin(fit: can.HasTopics, topic: int, other: int) -> str:
+    overlap = np.minimum(fit.topic_word[topic], fit.topic_word[other]).sum()
+    why = f"it shares {percent(overlap)} of its word probability with topic {other}"
+    return why if other != topic and overlap >= GOOD_OVERLAP else ""
+
+
+def _instability(fit: can.HasTopics, found: float | None) -> str:
+    if found is None or not offers(fit, can.HasChains) or 2 * found > fit.num_chains:
+        return ""
+    return f"only {found:.0f} of the {fit.num_chains} chains found it"
+
+
+def trust_section(fit: can.HasTopics, table: pd.DataFrame) -> Section:
+    doubted = sum(map(bool, table["cautions"]))
+    about = f"Something speaks against {doubted:,} of {counted(len(table), 'topic')}"
+    about += ", and those come first." if doubted else "."
+    if "chains" in table and offers(fit, can.HasChains):
+        everywhere = (table["chains"] == fit.num_chains).sum()
+        about += (
+            f" Every chain found {counted(everywhere, 'topic')}, but a topic can recur and still "
+            "mean nothing, so read its documents too."
+        )
+        about += f" {caveat}." if (caveat := fit._start_caveat()) else ""
+    shown = table.drop(columns="cautions").rename_axis("topic").reset_index()
+    shown.insert(1, "against it", [", ".join(found).capitalize() for found in table["cautions"]])
+    styles = dict.fromkeys(["coherence", "exclusivity", "stability", "overlap"], "{:z.2f}".format)
+    return Section(
+        "trust", about, table=table_of("trust", shown[::-1], styles), terms=list(table)[:-1]
+    )
