@@ -6,7 +6,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.cli.curation_file import curated
-from jaxtext.report.page.evidence import role_names
+from jaxtext.report.page.evidence import spelled_out
 from tests.report import planted, staged
 from tests.report.browser import (
     DESKTOP,
@@ -334,10 +334,10 @@ def test_a_graph_of_forty_nodes_is_a_tree_with_counted_edges(show, size):
 def test_a_sentence_shows_its_role_probability_and_evidence(show, tmp_path):
     fit = fitted("role-tagger")
     page, first = show(fit), fit.corpus[fit.corpus.lengths > 0][:1]
-    table = fit.predict(first)
+    table, roles = fit.predict(first), [name for name, _ in spelled_out(fit)]
     labels = table[list(fit.labels)].to_numpy().argmax(1)
-    names, reasons = [role_names(fit)[k] for k in labels], fit._reasons(fit._places(first), labels)
-    assert "Own work (OWN)" in role_names(fit)
+    names, reasons = [roles[k] for k in labels], fit._reasons(fit._places(first), labels)
+    assert "Own work (OWN)" in roles
     page.click("#articles-0")
     assert texts(page, "#articles .chip b") == names
     shown = [float(re.search(r"([\d.]+)%", chip)[1]) for chip in texts(page, "#articles .chip")]
@@ -348,7 +348,7 @@ def test_a_sentence_shows_its_role_probability_and_evidence(show, tmp_path):
     jt.write_article(fit, [list(first.sentences.texts)], tmp_path / "article.html")
     page.goto((tmp_path / "article.html").as_uri())
     assert texts(page, "h2") == [first.sentences.texts[0]]
-    assert set(texts(page, "small b")) <= set(role_names(fit))
+    assert set(texts(page, "small b")) <= set(roles)
     check_at_both_widths(page)
 
 

@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import jaxtext as jt
 from jaxtext.models.core.base import Fit
 from jaxtext.report.page import classes, headings, passages, topics, words
+from jaxtext.report.page.evidence import spelled_out
 from jaxtext.report.page.passages import Passages
 from tests.report import planted
 from tests.report.saved import every_model, fitted
@@ -172,3 +174,14 @@ def test_each_caution_is_raised_by_its_own_cause(tmp_path):
     topic_word[planted.topic_of("tools")] = topic_word[planted.topic_of("fruit")]
     twins = dataclasses.replace(fit, _run=dataclasses.replace(fit._run, means=means))
     assert cautions(twins, "fruit") | cautions(twins, "tools") == {"Twin", "Unstable"}
+
+
+def test_only_the_roles_of_the_thesis_are_spelled_out_and_the_users_keep_their_meanings():
+    def roles(given):
+        return spelled_out(SimpleNamespace(labels=tuple(given), model=jt.RoleTagger(roles=given)))
+
+    assert [name for name, _ in roles(["own", "cont"])] == ["Own work (own)", "Contrast (cont)"]
+    assert roles({"CONT": "the control group", "DRUG": ["dose"]}) == [
+        ("CONT", "the control group"),
+        ("DRUG", ""),
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtext import storage
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, sentences_of
 from jaxtext.models.core.capabilities import Fitted, LabelsSentences, offers
-from jaxtext.report.page.evidence import Evidence, role_names, sentence_text
+from jaxtext.report.page.evidence import Evidence, sentence_text, spelled_out
 from jaxtext.report.page.headings import document_id
 from jaxtext.report.page.values import TEMPLATES, Json, clipped
 
@@ -65,7 +65,7 @@ def write_article(
     counts = np.bincount(evidence.labels, minlength=len(fit.labels))
     page = TEMPLATES.get_template("article.html").render(
         model=type(fit.model).__name__,
-        names=role_names(fit),
+        roles=spelled_out(fit),
         colours=_colours(len(counts), len(counts) - 1 if shares is None else int(shares.argmax())),
         counts=counts.tolist(),
         articles=list(_articles(evidence)),

@@ -1,7 +1,7 @@
 """Why a sentence got its label, as the report and the page of articles both show it."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import regex
@@ -13,7 +13,7 @@ from jaxtext.models.core.capabilities import LabelsSentences
 from jaxtext.report.page.values import Json, clipped, percent
 
 _LEAST_RIVAL = 0.05
-_ROLES = {
+_THESIS_ROLES = {
     "AIM": ("Aim", "States the article's goal."),
     "OWN": ("Own work", "Describes the authors' own methods, results or conclusions."),
     "CONT": ("Contrast", "Criticises earlier work, or sets this work against it."),
@@ -22,9 +22,19 @@ _ROLES = {
 }
 
 
-def role_names(fit: LabelsSentences) -> list[str]:
-    """Each label spelled out, with the label itself as tables have it."""
-    return [f"{_ROLES[k][0]} ({k})" if k in _ROLES else clipped(k) for k in fit.labels]
+def spelled_out(fit: LabelsSentences) -> list[tuple[str, str]]:
+    """Each label's name for a reader, and its meaning if the user or the thesis gives one."""
+    given = fit.model.get_params().get("roles")
+    described = given if isinstance(given, Mapping) else {}
+    # Among other labels, BASE or CONT may well stand for something else.
+    codes = [str(label).upper() for label in fit.labels]
+    known = _THESIS_ROLES if 2 * sum(code in _THESIS_ROLES for code in codes) > len(codes) else {}
+    roles = []
+    for label, code in zip(fit.labels, codes, strict=True):
+        name, meaning = known.get(code, ("", ""))
+        own = clipped(described[label], 300) if isinstance(described.get(label), str) else meaning
+        roles.append((f"{name} ({label})" if name else clipped(label), own))
+    return roles
 
 
 def sentence_text(corpus: Corpus, row: int) -> str:

@@ -6,7 +6,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, sentences_of
 from jaxtext.models.core.capabilities import LabelsSentences
 from jaxtext.report.page.copies import Copies
-from jaxtext.report.page.evidence import Evidence, role_names, sentence_text
+from jaxtext.report.page.evidence import Evidence, sentence_text, spelled_out
 from jaxtext.report.page.headings import document_id
 from jaxtext.report.page.sections import Section
 from jaxtext.report.page.values import best, clipped, rounded
@@ -39,8 +39,12 @@ def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
     shares = np.bincount(evidence.labels, minlength=len(fit.labels)) / len(places)
     telling = places.lengths >= min(_MIN_EXAMPLE_TOKENS, np.median(places.lengths))
     entries = []
-    for role, (name, own) in enumerate(zip(role_names(fit), fit.label_word, strict=True)):
-        ranked = best(np.where(telling, evidence.chances[:, role], -np.inf), _MAX_SHOWN_EACH)
+    for role, ((name, meaning), own) in enumerate(
+        zip(spelled_out(fit), fit.label_word, strict=True)
+    ):
+        # A sentence's evidence is for its own label, so only those that have this one will do.
+        chances = np.where(evidence.labels == role, evidence.chances[:, role] + telling, -np.inf)
+        ranked = best(chances, _MAX_SHOWN_EACH)
         rows = [row for row, *_ in copies.groups(ranked, _NUM_EXAMPLES)]
         examples = [
             sentence | {"article": int(places.docs[row]), "section": ""}
@@ -49,6 +53,7 @@ def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
         facts = {
             "id": role,
             "name": name,
+            "meaning": meaning,
             "size": rounded([shares[role]])[0],
             "sentences": examples,
         }

@@ -42,6 +42,7 @@ function details(explorer, entry, listed) {
   return [
     h("h3", { tabindex: -1 }, explorer.title(entry)),
     figures(explorer, entry),
+    entry.meaning && h("p", {}, entry.meaning),
     cautionNotice(entry),
     section.nameable && nameForm(explorer, entry),
     h(

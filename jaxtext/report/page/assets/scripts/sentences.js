@@ -32,6 +32,7 @@ function sentenceCard({ section, search }, { id, size, sentences }) {
   const isCut = section.sizeIsCount && sentences.length < size;
   const title =
     section.sentencesTitle ?? (isCut ? `The first ${sentences.length} sentences` : "Sentences");
+  if (sentences.length === 0) return card(title, note("None of these sentences has this role."));
   const items = sentences.map((one, i) => [
     one.section && one.section !== sentences[i - 1]?.section && h("h5", {}, one.section),
     sentenceItem(one, search),
