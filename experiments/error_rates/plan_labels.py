@@ -17,7 +17,7 @@ from jaxtext.corpus.preprocess import _default_min_count
 from jaxtext.error_rates.text import learning_curve
 from jaxtext.error_rates.text.learning_curve import COVERAGE, SHARES, Calibration, Pilot
 from jaxtext.error_rates.text.validation import Labelled
-from jaxtext.models.classical.naive_bayes import class_members
+from jaxtext.models.classical.training import class_members
 
 # No class is on both sides, and each side has families of similar classes.
 TUNING = {

@@ -12,7 +12,7 @@ from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.error_rates.inputs import MAX_CLASSES
 from jaxtext.error_rates.methods.enumeration import ragged_ranges
-from jaxtext.models.classical.naive_bayes import class_members
+from jaxtext.models.classical.training import class_members
 from jaxtext.ops.classifier import train, winning_shares
 
 

@@ -67,13 +67,19 @@ def _truncated_svd(matrix: sparse.csr_array, size: int) -> tuple[np.ndarray, np.
         vectors = (matrix.T @ basis).T if wide else basis.T
     order = np.argsort(-values, kind="stable")
     order = order[values[order] > _RANK_TOLERANCE * values.max()]
-    return values[order], _unit(vectors[order])
+    return values[order], unit_rows(vectors[order])
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
+def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Rows of length 1; those that are zero but for rounding become zero."""
     norms = np.linalg.norm(rows, axis=-1, keepdims=True)
     return np.divide(rows, norms, out=np.zeros_like(rows), where=norms > 1e-10)
+
+
+def document_places(counts: sparse.csr_array, size: int) -> np.ndarray:
+    """Documents x at most ``size`` components: unit vectors, or zero for an empty document."""
+    matrix = weighted(counts, word_weights(counts, "log-entropy"), "log-entropy")
+    return unit_rows(matrix @ _truncated_svd(matrix, size)[1].T)
 
 
 @dataclass(frozen=True)
@@ -163,12 +169,12 @@ class LSAFit(Fit[LSA]):
     def search(self, query: str, n: int = 10) -> pd.DataFrame:
         """The training documents nearest to a query; ``score`` is the cosine between them."""
         point = self.transform(query_words(self.corpus, query))[0]
-        return ranked_documents(self.corpus, _unit(self.doc_vectors) @ _unit(point), n)
+        return ranked_documents(self.corpus, unit_rows(self.doc_vectors) @ unit_rows(point), n)
 
     def neighbours(self, word: str, n: int = 10) -> pd.DataFrame:
         """The words nearest to a word; ``similarity`` is the cosine between their vectors."""
         vocabulary, number = self.corpus.vocabulary, word_number(self.corpus, word)
-        directions = _unit(self.word_vectors)
+        directions = unit_rows(self.word_vectors)
         similarity = directions @ directions[number]
         others = np.delete(np.arange(len(vocabulary)), number)
         best = others[largest(similarity[others], n)]

@@ -2,63 +2,47 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from jaxtext._checks import check_choice, check_prior
+from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
-from jaxtext.models.core.base import Fit, Model, document_index, frozen, normalised
-from jaxtext.models.core.generation import (
-    Program,
-    draw_from_rows,
-    generator,
-    sample_words,
-    with_words,
+from jaxtext.inference.run import Schedule
+from jaxtext.models.classical import next_labels
+from jaxtext.models.classical.calibration import calibrated, fit_scale
+from jaxtext.models.classical.lsa import document_places
+from jaxtext.models.classical.missing_labels import Sampled, Sampler, completed
+from jaxtext.models.classical.training import (
+    NO_FOLD,
+    NUM_FOLDS,
+    class_members,
+    cross_scores,
+    label_folds,
+    sole_labels,
+    unlabelled_rows,
 )
-from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.models.core.base import Fit, Model, document_index, frozen, normalised
+from jaxtext.models.core.generation import Program, draw_from_rows, generator, with_words
+from jaxtext.models.core.topic_queries import largest, ranked_documents, ranks
 from jaxtext.ops.classifier import RULES, Urns, train
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.storage import Record
 
-MAX_CELLS = 2 * 10**8
+_SMOOTHED_RULES = "posterior_mean", "bayesian"
 
 
-def class_members(corpus: Corpus) -> tuple[np.ndarray, sparse.csr_array]:
-    """The sorted classes, and classes x documents with a 1 for each label of a document."""
-    if corpus.labels is None or all(label is None for label in corpus.labels):
-        raise ValueError(
-            "This needs labelled documents, but the corpus has no labels: give them with labels=."
-        )
-    links = [
-        (label, document)
-        for document, labels in enumerate(corpus.labels)
-        for label in (labels if isinstance(labels, tuple) else [labels])
-        if label is not None
-    ]
-    labels, documents = zip(*links, strict=True)
-    classes = sorted(dict.fromkeys(labels), key=lambda label: (isinstance(label, str), label))
-    if len(classes) * corpus.num_words > MAX_CELLS:
-        raise ValueError(
-            f"{len(classes):,} classes x {corpus.num_words:,} words is more than the limit of "
-            f"{MAX_CELLS:,}: check that the labels are classes and not ids, or lower max_words."
-        )
-    row = {label: number for number, label in enumerate(classes)}
-    members = sparse.csr_array(
-        (np.ones(len(links)), ([row[label] for label in labels], documents)),
-        shape=(len(classes), len(corpus)),
-    )
-    textual = any(isinstance(label, str) for label in classes)
-    return frozen(np.array(classes, object if textual else None)), members
+def _places(corpus: Corpus, num_classes: int) -> np.ndarray:
+    return document_places(corpus.counts(), min(max(4 * num_classes, 20), 200))
 
 
 @dataclass(frozen=True)
 class NaiveBayes(Model):
-    """A multinomial for each class. Its posterior is exact, so nothing is sampled.
+    """A multinomial for each class.
 
     Attributes:
         beta: Prior count per word in a class.
@@ -68,36 +52,108 @@ class NaiveBayes(Model):
             ``"maximum_likelihood"`` uses the counts as they are, and ``"map"`` adds beta - 1.
             Where those two give words probability zero, the classes with the fewest such tokens
             share all the probability, according to the other tokens.
+        unlabelled: What to do with documents whose label is None: ``"ignore"`` them, or ``"use"``
+            them, by sampling their labels and training on those too.
+        subclasses: While labels are sampled, a class is a mixture of so many multinomials on
+            average, so that it can hold several subjects. The classifier still has one a class.
+        guard: Whether to set the sampled labels aside, with a warning, if cross-validation on the
+            given labels shows that they hurt.
+        calibrate: Whether probabilities are softened to match cross-validated accuracy, which
+            changes no prediction. By default they are only if ``unlabelled="use"``.
     """
 
     beta: float = 0.1
     _: KW_ONLY
     rule: str = "posterior_mean"
+    unlabelled: str = "ignore"
+    subclasses: int = 4
+    guard: bool = True
+    calibrate: bool | None = None
     _name: ClassVar = "naive-bayes"
 
     def __post_init__(self) -> None:
         check_prior(beta=self.beta)
         check_choice("rule", self.rule, RULES)
         train(np.zeros((1, 1)), self.beta, self.rule)
+        check_choice("unlabelled", self.unlabelled, ("ignore", "use"))
+        check_count("subclasses", self.subclasses, maximum=100)
+        for name, value in ("guard", self.guard), ("calibrate", self._calibrates):
+            if not isinstance(value, bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {value!r}.")
+        if (self._calibrates or self.unlabelled == "use") and self.rule not in _SMOOTHED_RULES:
+            raise ValueError(
+                f"The rule {self.rule!r} can give probabilities of zero, so it can neither be "
+                "calibrated nor use unlabelled documents: choose 'posterior_mean' or 'bayesian'."
+            )
 
-    def fit(self, corpus: Corpus) -> "NaiveBayesFit":
-        """Count each class's words. A document with several labels counts for each of them."""
+    @property
+    def _calibrates(self) -> bool:
+        return self.unlabelled == "use" if self.calibrate is None else self.calibrate
+
+    def fit(
+        self,
+        corpus: Corpus,
+        *,
+        num_chains: int = 4,
+        num_sweeps: int = 8,
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> "NaiveBayesFit":
+        """Count each class's words. A document with several labels counts for each of them.
+
+        Args:
+            corpus: The training documents.
+            num_chains: Chains that sample the missing labels, if ``unlabelled="use"``. Up to five
+                more cross-validate them.
+            num_sweeps: Sweeps of each chain, of which the first half are burn-in.
+            seed: The same call with the same seed gives the same draws.
+            progress: Whether sampling shows a bar; by default, only on a terminal.
+        """
         self._check_corpus(corpus)
-        fit = self._restore(corpus, {})
-        if unlabelled := (corpus.labels or ()).count(None):
+        check_count("num_chains", num_chains, maximum=2**20)
+        check_count("seed", seed, minimum=0, maximum=2**32 - 1)
+        schedule = Schedule.resolve(num_sweeps, None, None)
+        classes, members = class_members(corpus)
+        missing = len(unlabelled_rows(members))
+        if missing and self.unlabelled == "ignore":
             warnings.warn(
-                f"{unlabelled:,} of {len(corpus):,} documents have no label and were not used.",
+                f"{missing:,} of {len(corpus):,} documents have no label and were not used: "
+                'unlabelled="use" learns from them too.',
+                stacklevel=2,
+            )
+        if not missing or self.unlabelled == "ignore":
+            return self._result(corpus, None)
+        sampler = Sampler(corpus, members, self.subclasses, self.beta, self.rule)
+        places = partial(_places, corpus, len(classes))
+        sampled = sampler.sample(places, num_chains, schedule, int(seed), progress)
+        fit = self._result(corpus, sampled._replace(used=sampled.used or not self.guard))
+        if self.guard and not sampled.used:
+            accuracy = fit.cross_validation()["accuracy"]
+            warnings.warn(
+                f"The {missing:,} unlabelled documents were not used, as they lowered "
+                f"cross-validated accuracy from {accuracy['ignore']:.1%} to {accuracy['use']:.1%}. "
+                "They may be of other classes, or the labels may not follow the subjects of the "
+                "text: label more, or pass guard=False to use them anyway.",
                 stacklevel=2,
             )
         return fit
 
-    def _restore(self, corpus: Corpus, result: Record) -> "NaiveBayesFit":
+    def _result(self, corpus: Corpus, sampled: Sampled | None) -> "NaiveBayesFit":
         classes, members = class_members(corpus)
-        counts = (members @ corpus.counts()).toarray().astype(np.int64)
-        return NaiveBayesFit(self, corpus, classes, normalised(members.sum(1)), frozen(counts))
+        if sampled and sampled.used:
+            members = completed(members, sampled.shares)
+            counts = (members @ corpus.counts()).toarray()
+        else:
+            counts = (members @ corpus.counts()).toarray().astype(np.int64)
+        prior = normalised(members.sum(1))
+        return NaiveBayesFit(self, corpus, classes, prior, frozen(counts), sampled)
+
+    def _restore(self, corpus: Corpus, result: Record) -> "NaiveBayesFit":
+        sampled = Sampled.from_record(result, class_members(corpus)[1]) if result else None
+        return self._result(corpus, sampled)
 
     def program(self, corpus: Corpus) -> Program:
-        """This model of the labelled documents as a NumPyro model function.
+        """This model of the documents that it uses as a NumPyro model function.
 
         It needs no arguments. With ``observed=False`` it draws the site ``words`` anew.
         """
@@ -105,29 +161,17 @@ class NaiveBayes(Model):
         return self._program(corpus)
 
     def _program(self, corpus: Corpus) -> Program:
-        import jax.numpy as jnp
-        import numpyro
-        import numpyro.distributions as dist
+        from jaxtext.models.classical import programs
 
-        classes, members = class_members(corpus)
-        labels, documents = members.nonzero()
-        labelled = corpus[documents]
-        frequencies = np.bincount(labels) / len(labels)
-
-        def program(observed: bool = True) -> None:
-            with numpyro.plate("classes", len(classes)):
-                prior = dist.Dirichlet(jnp.full(corpus.num_words, self.beta))
-                class_word = numpyro.sample("class_word", prior)
-            with numpyro.plate("documents", len(labels)):
-                numpyro.sample("labels", dist.Categorical(frequencies), obs=labels)
-            sample_words(class_word[labels[labelled.docs]], labelled, observed)
-            # The Bayesian rule shows in the chance of a word twice running.
-            numpyro.deterministic("repeated_word", class_word**2)
-
-        return program
+        if self.unlabelled == "use":
+            return programs.of_all(corpus, self.beta, self.subclasses)
+        return programs.of_labelled(corpus, self.beta)
 
     def _program_means(self, corpus: Corpus) -> dict[str, np.ndarray]:
-        urns = train(self._restore(corpus, {}).counts, self.beta, "bayesian")
+        if self.unlabelled == "use":
+            members = class_members(corpus)[1]
+            return Sampler(corpus, members, self.subclasses, self.beta, self.rule).program_means()
+        urns = train(self._result(corpus, None).counts, self.beta, "bayesian")
         twice = sparse.csr_array(2 * np.eye(corpus.num_words))
         return {
             "class_word": normalised(urns.weights),
@@ -144,13 +188,15 @@ class NaiveBayesFit(Fit[NaiveBayes]):
 
     Attributes:
         classes: The labels, sorted: the order of every class axis.
-        class_prior: Each class's share of the training labels.
-        counts: Classes x words, in the training documents.
+        class_prior: Each class's share of the training labels, sampled ones included.
+        counts: Classes x words, in the training documents. A document whose label was sampled is
+            shared out among the classes as its draws were.
     """
 
     classes: np.ndarray
     class_prior: np.ndarray
     counts: np.ndarray
+    _sampled: Sampled | None = None
 
     @cached_property
     def _urns(self) -> Urns:
@@ -173,8 +219,11 @@ class NaiveBayesFit(Fit[NaiveBayes]):
 
     def predict_log_proba(self, documents: Documents) -> np.ndarray:
         """Documents x classes: the logs of ``predict_proba``, which do not underflow."""
-        counts = self.corpus._encode(documents)[0].counts()
-        return special.log_softmax(self._log_joint(counts), axis=1)
+        corpus = self.corpus._encode(documents)[0]
+        scores = self._log_joint(corpus.counts())
+        if self.model._calibrates:
+            return calibrated(scores, corpus.lengths, self._scale)
+        return special.log_softmax(scores, axis=1)
 
     def predict_proba(self, documents: Documents) -> np.ndarray:
         """Documents x classes: the probability of each class."""
@@ -184,14 +233,121 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         """The most probable class of each document; a tie goes to the first in ``classes``."""
         return self.classes[self.predict_log_proba(documents).argmax(1)]
 
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        return class_members(self.corpus)[1]
+
+    @cached_property
+    def _bags(self) -> sparse.csr_array:
+        return self.corpus.counts()
+
+    @property
+    def _unlabelled(self) -> str:
+        """What was really done with the unlabelled documents."""
+        return "use" if self._sampled and self._sampled.used else "ignore"
+
+    def _cross_scores(self, members: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
+        model = self.model
+        rule = model.rule if model.rule in _SMOOTHED_RULES else "posterior_mean"
+        return cross_scores(self._bags, members, folds, model.beta, rule)
+
+    @cached_property
+    def _validation(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """The labels and lengths of the documents in folds, and their scores by each method."""
+        folds = label_folds(self._members)
+        scores = {"ignore": self._cross_scores(self._members, folds)}
+        if self._sampled:
+            scores["use"] = self._sampled.scores
+        held = folds != NO_FOLD
+        return sole_labels(self._members)[held], self.corpus.lengths[held], scores
+
+    @cached_property
+    def _scale(self) -> float:
+        labels, lengths, scores = self._validation
+        return fit_scale(scores[self._unlabelled], lengths, labels)
+
+    def cross_validation(self) -> pd.DataFrame:
+        """Five-fold ``accuracy`` on the labelled ``documents``, with its ``stderr``.
+
+        There is a row for ignoring the unlabelled documents and, if their labels were sampled, one
+        for using them. ``chosen`` marks what this classifier does. Only documents with one label,
+        which another document has too, are scored. A rule that gives zeros is scored as
+        ``"posterior_mean"``.
+        """
+        labels, _, scores = self._validation
+        if not len(labels):
+            raise ValueError("Cross-validation needs two documents of some class: label more.")
+        right = pd.DataFrame({name: rows.argmax(1) == labels for name, rows in scores.items()})
+        columns = {"documents": len(labels), "accuracy": right.mean(), "stderr": right.sem()}
+        table = pd.DataFrame(columns).rename_axis("unlabelled")
+        return table.assign(chosen=table.index == self._unlabelled)
+
+    @cached_property
+    def _pool(self) -> tuple[np.ndarray, np.ndarray]:
+        """The unlabelled documents, and their calibrated probabilities as if they were new."""
+        members, rows = self._members, unlabelled_rows(self._members)
+        folds = np.full(len(self.corpus), NO_FOLD)
+        folds[rows] = 0
+        if self._sampled and self._sampled.used:
+            # A document would vouch for its own sampled label.
+            members = completed(members, self._sampled.shares)
+            folds[rows] = np.arange(len(rows)) % (2 * NUM_FOLDS)
+            scores = self._cross_scores(members, folds)
+        elif self.model.rule in _SMOOTHED_RULES:
+            scores = self._log_joint(self._bags[rows])
+        else:
+            scores = self._cross_scores(members, folds)
+        return rows, np.exp(calibrated(scores, self.corpus.lengths[rows], self._scale))
+
+    def missing_labels(self) -> pd.DataFrame:
+        """Each unlabelled training ``document``, its likeliest ``label`` and that ``probability``.
+
+        The probability is always calibrated. Unlike ``predict_proba``, it does not count a
+        document's own sampled label as evidence.
+        """
+        rows, chances = self._pool
+        columns = {
+            "document": document_index(self.corpus)[rows],
+            "label": self.classes[chances.argmax(1)],
+            "probability": chances.max(1),
+        }
+        return pd.DataFrame(columns)
+
+    def label_next(self, n: int = 10) -> pd.DataFrame:
+        """The n unlabelled training documents whose labels would teach the most, best first.
+
+        ``score`` is what a ``document`` adds to those above it: the doubt about the documents that
+        it resembles more than any labelled one does, weighted by its own doubt and length. The
+        table has the columns of ``missing_labels`` too, ``tokens``, and the start of any ``text``.
+        Empty documents are never listed.
+        """
+        check_count("n", n, maximum=next_labels.MAX_CHOICES)
+        (rows, chances), corpus = self._pool, self.corpus
+        if not corpus.lengths[rows].any():
+            raise ValueError(
+                "label_next chooses among the unlabelled documents of the training corpus, but it "
+                "has none with words in them: fit to a corpus where those have the label None."
+            )
+        places, num_words = _places(corpus, len(self.classes)), np.diff(self._bags.indptr)
+        chosen, scores = next_labels.choose(
+            n, places[rows], np.delete(places, rows, 0), chances, num_words[rows]
+        )
+        order = np.full(len(corpus), np.nan)
+        order[rows[chosen]] = -np.arange(len(chosen))
+        texts = ranked_documents(corpus, order, n).filter(["text"])
+        table = self.missing_labels().iloc[chosen].set_axis(texts.index)
+        table.insert(1, "score", scores)
+        return table.assign(tokens=corpus.lengths[rows[chosen]]).join(texts)
+
     def evidence(
         self, document: Documents, label: Label | None = None, against: Label | None = None
     ) -> pd.DataFrame:
         """What each word of one document adds to the log odds of one class against another.
 
         The rows run from the strongest word for ``label`` to the strongest for ``against``. With
-        the log prior odds, ``evidence`` sums to the log posterior odds. It is infinite for a word
-        that only one of the two classes can emit. ``attrs`` holds ``label``, ``against`` and
+        the log prior odds, ``evidence`` sums to the log posterior odds, before any calibration. It
+        is infinite for a word that only one of the two classes can emit.
+        ``attrs`` holds ``label``, ``against`` and
         ``log_prior_odds``.
 
         Args:
@@ -245,7 +401,7 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         It has the training documents' lengths, labels and other metadata, and new words. A
         document is drawn from one of its labels, or, if it has none, from a class of the prior.
         """
-        rng, members = generator(seed), class_members(self.corpus)[1]
+        rng, members = generator(seed), self._members
         classes = rng.choice(len(self.classes), len(self.corpus), p=self.class_prior)
         labels, documents = members.nonzero()
         order = rng.permutation(len(labels))
@@ -254,7 +410,7 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         return with_words(self.corpus, draw_from_rows(rng, class_word, classes[self.corpus.docs]))
 
     def _result_record(self) -> Record:
-        return {}
+        return self._sampled._asdict() if self._sampled else {}
 
     def _overview(self) -> pd.DataFrame:
         words = self.top_words(8)

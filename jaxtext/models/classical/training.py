@@ -1,0 +1,87 @@
+"""Which documents Naive Bayes is trained on, and how it scores those that were kept from it."""
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.models.core.base import frozen
+from jaxtext.ops.classifier import train
+
+NUM_FOLDS = 5
+NO_FOLD = -1
+MAX_CELLS = 2 * 10**8
+
+
+def class_members(corpus: Corpus) -> tuple[np.ndarray, sparse.csr_array]:
+    """The sorted classes, and classes x documents with a 1 for each label of a document."""
+    if corpus.labels is None or all(label is None for label in corpus.labels):
+        raise ValueError(
+            "This needs labelled documents, but the corpus has no labels: give them with labels=."
+        )
+    links = [
+        (label, document)
+        for document, labels in enumerate(corpus.labels)
+        for label in (labels if isinstance(labels, tuple) else [labels])
+        if label is not None
+    ]
+    labels, documents = zip(*links, strict=True)
+    classes = sorted(dict.fromkeys(labels), key=lambda label: (isinstance(label, str), label))
+    if len(classes) * corpus.num_words > MAX_CELLS:
+        raise ValueError(
+            f"{len(classes):,} classes x {corpus.num_words:,} words is more than the limit of "
+            f"{MAX_CELLS:,}: check that the labels are classes and not ids, or lower max_words."
+        )
+    row = {label: number for number, label in enumerate(classes)}
+    members = sparse.csr_array(
+        (np.ones(len(links)), ([row[label] for label in labels], documents)),
+        shape=(len(classes), len(corpus)),
+    )
+    textual = any(isinstance(label, str) for label in classes)
+    return frozen(np.array(classes, object if textual else None)), members
+
+
+def unlabelled_rows(members: sparse.csr_array) -> Int[np.ndarray, " unlabelled"]:
+    return np.flatnonzero(members.sum(0) == 0)
+
+
+def sole_labels(members: sparse.csr_array) -> Int[np.ndarray, " docs"]:
+    """Each document's class, or -1 unless it has exactly one."""
+    labels = np.arange(members.shape[0]) @ members
+    return np.where(members.sum(0) == 1, labels, -1).astype(np.int64)
+
+
+def label_folds(members: sparse.csr_array) -> Int[np.ndarray, " docs"]:
+    """Deal the documents with one label to folds, class by class. A class's only one stays out."""
+    labels = sole_labels(members)
+    rows = np.flatnonzero((labels >= 0) & (members.sum(1)[labels] > 1))
+    folds = np.full(len(labels), NO_FOLD)
+    folds[rows[np.argsort(labels[rows], kind="stable")]] = np.arange(len(rows)) % NUM_FOLDS
+    return folds
+
+
+def held_out_scores(
+    counts: sparse.csr_array, members: sparse.csr_array, held: np.ndarray, beta: float, rule: str
+) -> Float[np.ndarray, "held classes"]:
+    """Log joints of the documents of a mask, by the classifier of the others.
+
+    A word that only they have is skipped, as it would be in a new document.
+    """
+    others = members * ~held
+    known = np.flatnonzero(counts.sum(0) > (bags := counts[held]).sum(0))
+    log_prior = np.log(others.sum(1) / others.sum())
+    if not len(known):
+        return np.tile(log_prior, (held.sum(), 1))
+    urns = train((others @ counts).toarray()[:, known], beta, rule)
+    return urns.log_likelihood(bags[:, known]) + log_prior
+
+
+def cross_scores(
+    counts: sparse.csr_array, members: sparse.csr_array, folds: np.ndarray, beta: float, rule: str
+) -> Float[np.ndarray, "held classes"]:
+    """``held_out_scores`` of every document that has a fold, in corpus order."""
+    scores = np.empty((np.count_nonzero(folds != NO_FOLD), members.shape[0]))
+    for fold in np.unique(folds[folds != NO_FOLD]):
+        held = folds == fold
+        scores[held[folds != NO_FOLD]] = held_out_scores(counts, members, held, beta, rule)
+    return scores

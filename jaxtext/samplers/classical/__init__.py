@@ -1,0 +1,1 @@
+"""The sampler of Naive Bayes's missing labels."""
