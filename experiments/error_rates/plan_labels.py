@@ -24,15 +24,17 @@ TUNING = {
     "20 Newsgroups": "comp.graphics comp.os.ms-windows.misc comp.windows.x rec.autos "
     "rec.motorcycles sci.crypt sci.med talk.politics.guns talk.politics.misc talk.politics.mideast",
     "Reuters": "earn acq grain ship dlr oilseed money-supply",
+    "Wikipedia": "Science Geography People History Everyday_life Design_and_Technology Citizenship",
 }
 REPORTING = {
     "20 Newsgroups": "alt.atheism talk.religion.misc soc.religion.christian misc.forsale "
     "comp.sys.ibm.pc.hardware comp.sys.mac.hardware sci.electronics sci.space "
     "rec.sport.baseball rec.sport.hockey",
     "Reuters": "money-fx interest trade crude wheat sugar corn",
+    "BBC": "business entertainment politics sport tech",
 }
-PILOTS = {12: 2, 25: 3, 50: 10, 100: 3}
-TRAINING_SETS = 20
+PILOTS = {12: 2, 25: 2, 50: 4, 100: 1}
+TRAINING_SETS = 12
 BETA = 0.1
 
 
@@ -61,10 +63,14 @@ def true_error(data: Labelled, sizes: np.ndarray, rng: np.random.Generator) -> f
 def tasks(corpus: jt.Corpus, names: list[str], rng: np.random.Generator):
     """Kinds of task, each with its documents and its classes' relative sizes."""
     classes, members = class_members(corpus)
-    counts, pairs = corpus.counts(), list(itertools.combinations(names, 2))
-    groups = [("pairs", pair, [1, 1]) for pair in pairs]
-    groups += [("pairs, 1 to 3", pair, [0.5, 1.5]) for pair in pairs[::3]]
-    groups += [("3 to 6 classes", rng.choice(names, k, False), [1] * k) for k in [3, 4, 5, 6] * 2]
+    counts, pairs = corpus.counts(), rng.permutation(list(itertools.combinations(names, 2)))
+    groups = [("2 classes", pair, [1, 1]) for pair in pairs[:15]]
+    groups += [("2 classes", pair, [0.5, 1.5]) for pair in pairs[-5:]]
+    for number, k in enumerate([3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 6, 6, 8, 8, 10]):
+        shares = np.linspace(0.5, 1.5, k) if number % 3 == 2 else np.ones(k)
+        if k <= len(names):
+            kind = "3 or 4 classes" if k < 5 else "5 to 10 classes"
+            groups.append((kind, rng.choice(names, k, False), shares))
     for kind, group, shares in groups:
         links = members[np.searchsorted(classes, group)].toarray()
         rows = np.flatnonzero(links.sum(0) == 1)
@@ -72,17 +78,23 @@ def tasks(corpus: jt.Corpus, names: list[str], rng: np.random.Generator):
             yield kind, Labelled.of(counts[rows], links[:, rows].argmax(0)), np.array(shares)
 
 
+def read(folder, name: str) -> jt.Corpus:
+    if name in news.FILES:
+        return news.read(folder, name, min_count=1)[0]
+    return (news.bbc if name == "BBC" else news.wikipedia)(folder, min_count=1)
+
+
 def trials(folder, classes: dict[str, str], seed: int, most_tasks: int | None) -> pd.DataFrame:
     """A row for each pilot and each size at which the true error was measured."""
     rng, rows = np.random.default_rng(seed), []
     for name, names in classes.items():
-        corpus, _ = news.read(folder, name, min_count=1)
+        corpus = read(folder, name)
         for task, (kind, data, shares) in enumerate(
             itertools.islice(tasks(corpus, names.split(), rng), most_tasks)
         ):
             # A tenth of the smallest class is kept to test on.
             top = min(400, int(0.9 * (data.sizes / shares).min()))
-            sizes = [size for size in (50, 100, 200) if size < top] + [top]
+            sizes = [size for size in (50, 100) if size < top] + [top]
             truths = {size: true_error(data, np.round(size * shares), rng) for size in sizes}
             for pilot_size, repeats in PILOTS.items():
                 for _ in range(repeats * (pilot_size < top)):
@@ -103,10 +115,10 @@ def pilots_of(table: pd.DataFrame) -> Pilot:
 
 
 def tune(table: pd.DataFrame) -> Calibration:
-    """Quantile regression of the log error, with the two corpora weighted equally."""
+    """Quantile regression of the log error, with each corpus and kind of task weighted equally."""
     table = table[table["true"] > 0]
     pilots, sizes, truth = pilots_of(table), table["size"].to_numpy(), np.log(table["true"].array)
-    weights = 1 / table.groupby("corpus")["true"].transform("size").to_numpy()
+    weights = 1 / table.groupby(["corpus", "kind"])["true"].transform("size").to_numpy()
     quantiles = np.array([[0.5], [(1 - COVERAGE) / 2], [(1 + COVERAGE) / 2]])
 
     def loss(calibration: Calibration, rows: slice) -> float:
@@ -118,11 +130,15 @@ def tune(table: pd.DataFrame) -> Calibration:
         found = optimize.minimize(objective, start, method="Nelder-Mead", bounds=bounds)
         return found.x.round(2).tolist()
 
-    centre = minimise(lambda x: loss(Calibration(*x), slice(1)), [0.3, 0.5, 0.2])
-    ends = minimise(
-        lambda x: loss(Calibration(*centre, x[:2], x[2:]), slice(1, 3)), [1, 1, 0.2, 0.2]
-    )
-    return Calibration(*centre, tuple(ends[:2]), tuple(ends[2:]))
+    def centred(x: list[float]) -> Calibration:
+        return Calibration(x[0], x[1], tuple(x[2:]))
+
+    centre = centred(minimise(lambda x: loss(centred(x), slice(1)), [0.3, 0.5, 0.2, 0.2, 0.2]))
+
+    def widened(x: list[float]) -> Calibration:
+        return centre._replace(noise=tuple(x[:2]), drift=tuple(x[2:]))
+
+    return widened(minimise(lambda x: loss(widened(x), slice(1, 3)), [1, 1, 0.2, 0.2]))
 
 
 def score(table: pd.DataFrame) -> pd.Series:
@@ -141,15 +157,28 @@ def score(table: pd.DataFrame) -> pd.Series:
 
     return pd.Series(
         {
-            "tasks": table["task"].nunique(),
+            "tasks": table.groupby(["corpus", "task"]).ngroups,
             "pilots": len(table),
             "median true error": f"{np.median(truth):.1%}",
             "plan_labels": ratios(forecast),
             "coverage": f"{np.mean((lower <= truth) & (truth <= upper)):.0%}",
+            "below, above": f"{np.mean(truth < lower):.0%}, {np.mean(truth > upper):.0%}",
             "pilot's error unchanged": ratios(pilots.errors[:, -1]),
             "pilot's own power law": ratios(power_law),
         }
     )
+
+
+def report(table: pd.DataFrame) -> None:
+    print("Forecast / true error at the largest size: median (10%-90%), share within 1.5 times")
+    top = table[table["top"]]
+    advised = top[top["pilot"] >= 25]
+    for rows, by in (advised, ["corpus", "kind"]), (advised, ["kind"]), (top, ["pilot"]):
+        scores = [
+            dict(zip(by, key, strict=True)) | dict(score(own)) for key, own in rows.groupby(by)
+        ]
+        print("", common.markdown(pd.DataFrame(scores)), sep="\n")
+    print(f"\nCoverage over every pilot and size: {score(table)['coverage']}")
 
 
 def main() -> None:
@@ -162,10 +191,8 @@ def main() -> None:
     table.to_json(options.out / f"plan_labels_{'tuning' if options.tune else 'reporting'}.json")
     if options.tune:
         print(tune(table))
-        return
-    print("Forecast / true error at the largest size: median (10%-90%), share within 1.5 times\n")
-    shown = table[table["top"] & ((table["kind"] == "pairs") | (table["pilot"] == 50))]
-    print(common.markdown(shown.groupby(["corpus", "kind", "pilot"]).apply(score).reset_index()))
+    else:
+        report(table)
 
 
 if __name__ == "__main__":

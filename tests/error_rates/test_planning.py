@@ -6,7 +6,7 @@ from scipy import special
 
 import jaxtext as jt
 from jaxtext.cli.errors import errors
-from jaxtext.error_rates.text import validation
+from jaxtext.error_rates.text import learning_curve, validation
 from jaxtext.error_rates.text.predictive import fit_word_prior
 
 
@@ -63,6 +63,13 @@ def test_plan_is_consistent_with_its_curve():
     assert at <= 0.1 < before
     assert 48 <= plan.documents_interval[0] < needed
     assert f"{plan.measured_error:.1%}" in repr(plan)
+
+
+def test_more_classes_and_longer_documents_flatten_the_forecast():
+    pilot = learning_curve.Pilot(np.full(4, 0.1), 100, 50, 0.5, 100)
+    others = pilot._replace(documents=300), pilot._replace(length=200)
+    base, *flatter = (learning_curve.forecast(p, np.array([25, 400]))[0] for p in (pilot, *others))
+    assert all(late / early > 1.1 * base[1] / base[0] for early, late in flatter)
 
 
 def test_labels_without_signal_reach_no_target():
