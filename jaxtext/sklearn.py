@@ -244,6 +244,7 @@ class NaiveBayes(base.ClassifierMixin, _TextEstimator):
     _: dataclasses.KW_ONLY
     rule: str = "posterior_mean"
     corpus_options: Record | None = None
+    calibrate: bool = False
 
     def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
@@ -261,7 +262,7 @@ class NaiveBayes(base.ClassifierMixin, _TextEstimator):
         if corpus.labels != tuple(labels.tolist()):
             corpus = corpus.replace(labels=codes.tolist())
         self.fit_: naive_bayes.NaiveBayesFit = naive_bayes.NaiveBayes(
-            self.beta, rule=self.rule
+            self.beta, rule=self.rule, calibrate=self.calibrate
         ).fit(corpus)
         self.classes_ = classes
         return self

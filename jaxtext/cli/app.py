@@ -42,6 +42,7 @@ _RUN_COMMANDS = (
     runs.topics,
     runs.curate,
     runs.apply,
+    runs.label_next,
     runs.report,
     runs.tables,
 )

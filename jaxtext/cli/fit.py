@@ -52,6 +52,12 @@ def fit(
         str | None,
         _model("Columns that shift the topics, as in 'party + year'.", metavar="FORMULA"),
     ] = None,
+    unlabelled: Annotated[
+        str | None, _model("For naive-bayes, ignore or use the documents without a label.")
+    ] = None,
+    calibrate: Annotated[
+        bool, _model("For naive-bayes, calibrate the probabilities.", "--calibrate")
+    ] = False,
     depth: Annotated[int | None, _model("Layers of a graph, the root included.")] = None,
     width: Annotated[int | None, _model("The most nodes in a layer of a graph.")] = None,
     graph: Annotated[Path | None, _model("A known graph: a table of parent and child.")] = None,
@@ -107,13 +113,20 @@ def fit(
         options.given(topics=size, alpha=alpha, beta=beta, depth=depth, width=width)
         | options.given(learn_priors=learn_priors or None, graph=graph, cue_words=cue_words)
         | options.given(keywords=keywords, prevalence=prevalence)
+        | options.given(unlabelled=unlabelled, calibrate=calibrate or None)
         | options.settings(settings),
     )
     sampling = options.given(
         num_chains=chains, num_sweeps=sweeps, burn_in=burn_in, thin=thin, engine=engine, start=start
     )
     is_sampled = isinstance(estimator, SampledModel)
-    if sampling and not is_sampled:
+    if getattr(estimator, "unlabelled", None) == "use":
+        if sampling.keys() - {"num_chains", "num_sweeps"}:
+            raise ValueError(
+                f"Of the sampling options, {model} takes --chains, --sweeps and --seed."
+            )
+        sampling["seed"] = seed
+    elif sampling and not is_sampled:
         raise ValueError(f"{model} runs no chains: leave out the sampling options.")
     if holdout is not None and model == "lsa":
         raise ValueError(f"{model} has no held-out score: leave out --holdout.")
@@ -142,7 +155,7 @@ def fit(
         sampling |= {"seed": seed, "checkpoint": checkpoint, "overwrite": overwrite}
         result = estimator.fit(corpus, **sampling)
     else:
-        result = estimator.fit(corpus)
+        result = estimator.fit(corpus, **sampling)
         if checkpoint:
             with checkpoint.held():
                 checkpoint.save(result, finished=True)

@@ -21,6 +21,8 @@ _FLAGS = [
     (r"num_(topics|chains|sweeps)\b", r"--\1"),
     (r"(min|stop|burn|cue|add)_(count|words|in|topics)(?=[\s,.:]|$)", r"--\1-\2"),
     (r"(per|max)_(paper|load)(?= to | must )", r"--\1-\2"),
+    (r'unlabelled="use"', "--unlabelled use"),
+    (r"guard=False", "--set guard=false"),
     (r"allow_coauthors=True", "--allow-coauthors"),
     (r"start=[\"'](\w+)[\"']", r"--start \1"),
     (r"fit\.resume\(\)", "jaxtext resume"),

@@ -179,6 +179,27 @@ def apply(
         notice(f"Wrote {out}")
 
 
+def label_next(
+    run: options.RunFile,
+    count: Annotated[int, typer.Option(help="How many documents to list.")] = 10,
+    out: Annotated[Path | None, typer.Option(help="Write a .csv, .tsv or .jsonl table.")] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """List the unlabelled documents of a saved run whose labels would teach it the most."""
+    from jaxtext.exports.tables import write_table
+    from jaxtext.models.core.capabilities import AsksForLabels, offers
+
+    check_count("--count", count)
+    options.check_outputs([out], [run], overwrite)
+    if not offers(result := jaxtext.load(run), AsksForLabels):
+        raise ValueError(
+            f"label-next is for naive-bayes and role-tagger, but {run} holds another model."
+        )
+    write_table(result.label_next(count), out or sys.stdout, overwrite=overwrite)
+    if out:
+        notice(f"Wrote {out}")
+
+
 def report(
     run: options.RunFile,
     out: Annotated[Path | None, typer.Option(help="The page; by default RUN with .html.")] = None,

@@ -105,6 +105,19 @@ def test_every_model_gets_its_settings_and_a_corpus_that_it_accepts(run, monkeyp
     assert fitted == [(getattr(jt, MODELS[model])(**settings), size)]
 
 
+def test_missing_labels_are_sampled_and_asked_for(run):
+    table = pd.read_csv("docs.csv")
+    table.assign(kind=table["kind"][:6]).to_csv("few.csv", index=False)
+    line = "fit few.csv --model naive-bayes --labels kind"
+    assert "--unlabelled use" in run(line).err
+    assert run(f"{line} --unlabelled use --chains 2 --seed 1 --out r.jaxtext").status == 0
+    fit = jt.load("r.jaxtext")
+    assert fit.counts.sum() == pytest.approx(fit.corpus.num_tokens)
+    assert run("label-next r.jaxtext --count 3 --out next.csv").status == 0
+    assert list(pd.read_csv("next.csv")["text"]) == list(fit.label_next(3)["text"])
+    assert "--chains, --sweeps and --seed" in run(f"{line} --unlabelled use --thin 2").err
+
+
 def test_apply_keeps_every_row_and_writes_formulas_as_text(run):
     result = run("fit docs.csv --model naive-bayes --labels kind --holdout 0.5 --out r.jaxtext")
     assert "Held-out accuracy (12 documents): 100.0%" in result.out

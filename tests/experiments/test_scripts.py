@@ -43,6 +43,7 @@ RUNS = {
     ),
     "benchmarks.start_up": ("--sweeps 2 --repeats 1 --data", ": 0 compilations"),
     "classical.classification": ("--components 2 --topics 2 --sweeps 2 --data", "## Reuters"),
+    "classical.few_labels": ("--tasks Reuters --draws 1 --size 30 --data", "| label_next |"),
     "cuda.kos": ("--tokens 1000 --topics 2 --sweeps 4 --data", "| blocked |"),
     "demo": ("--sweeps 8", "Held-out perplexity"),
     "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),

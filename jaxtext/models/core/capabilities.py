@@ -193,6 +193,10 @@ class HasClasses(Fitted, Protocol):
     class_prior: np.ndarray
 
 
+class AsksForLabels(Fitted, Protocol):
+    def label_next(self, n: int = 10) -> pd.DataFrame: ...
+
+
 class HasComponents(Fitted, Protocol):
     components: np.ndarray
     singular_values: np.ndarray
