@@ -55,6 +55,11 @@ def class_section(fit: HasClasses) -> Section:
         "Each class has its own word probabilities. Coloured words are at least 1.5 times as "
         "common in the class as in the whole corpus."
     )
+    if missing := sum(labels is None or labels == () for labels in corpus.labels or ()):
+        about += (
+            f" Of the {len(corpus):,} documents, {missing:,} came without a label; typical ones "
+            "are chosen from the others."
+        )
     return Section("classes", about, explorer=explorer)
 
 

@@ -1,6 +1,7 @@
 """Why a sentence got its label, as the report and the page of articles both show it."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -71,7 +72,8 @@ class Evidence:
         self.corpus = corpus
         self.chances = fit.predict(corpus)[list(fit.labels)].to_numpy(float)
         self.labels = self.chances.argmax(1)
-        self._reasons = fit._reasons(fit._places(corpus), self.labels)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # predict gave them.
+            self._reasons = fit._reasons(fit._places(corpus), self.labels)
 
     def of(self, rows: Iterable[int], max_characters: int | None = None) -> list[Json]:
         """For each sentence: its role, the probability of that, its reasons and its rivals."""
