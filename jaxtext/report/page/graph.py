@@ -37,10 +37,11 @@ class Nodes:
         return lists
 
     def _drawn_parents(self, node: int) -> list[tuple[int, int]]:
-        """Those with a supported edge, and its documents. The main parent comes first."""
-        edges = self.graph.pred[node].items()
-        drawn = [(int(parent), edge["documents"]) for parent, edge in edges if edge["supported"]]
-        return sorted(drawn, key=lambda pair: -pair[1])
+        """With their documents: the main parent, then the others whose edges are supported."""
+        edges = self.graph.pred[node]
+        ranked = sorted(edges, key=lambda p: (not edges[p]["supported"], -edges[p]["documents"]))
+        drawn = ranked[:1] + [parent for parent in ranked[1:] if edges[parent]["supported"]]
+        return [(int(parent), edges[parent]["documents"]) for parent in drawn]
 
     def section(self, topics: Json) -> Section:
         """Also gives the topics' explorer each node's parents and documents."""
@@ -59,7 +60,7 @@ class Nodes:
             "The number on an edge counts the documents that take it. A topic hangs from the "
             "parent that sends it the most, and is repeated, dashed, under its other parents."
         )
-        if weak := len(self.fit.graph.edges) - len(edges):
+        if weak := len(self.graph.edges) - sum(len(entry["parents"]) for entry in entries):
             about += f" Left out: {counted(weak, 'edge')} that few documents take."
         if (edges["probability"] == 1).all():
             edges = edges.drop(columns="probability")
