@@ -145,26 +145,31 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
             plan = plan_from_cues(corpus, self._cues(corpus))
         else:
             plan = plan_from_roles(corpus, self._roles(corpus))
+        self._check_evidence(corpus, plan)
+        return plan
+
+    def _check_evidence(self, corpus: Corpus, plan: TaggerPlan) -> None:
+        """Refuse labels that nothing could tell apart."""
         seen = set(sentences_of(corpus).labels)
-        blank = [x for x, cues in zip(plan.labels, plan.cues, strict=True) if not cues]
-        if self.encoder is not None and plan.descriptions:
-            blank = [x for x in blank if not plan.descriptions[plan.labels.index(x)]]
-        if self.roles is not None and len(blank := [x for x in blank if x not in seen]) > 1:
+        described = plan.descriptions if self.encoder is not None else None
+        evidence = zip(plan.labels, plan.cues, described or plan.cues, strict=True)
+        blank = [label for label, cues, text in evidence if not (cues or text or label in seen)]
+        if self.roles is not None and len(blank) > 1:
             raise ValueError(
                 f"Nothing tells the roles {str(blank)[1:-1]:.200} apart: give each its cue words "
                 "or a description, as in roles={'funding': ['grant', 'funded by'], ...}, or "
                 "label some sentences."
             )
-        if self.encoder is None or not (plan.moves or any(plan.descriptions or ())):
+        if self.encoder is None or not (plan.moves or any(described or ())):
             found = [[cue for cue in x if max(cue) < corpus.num_words] for x in plan.cues]
             self._check_informed(corpus, found)
-        return plan
 
     def _check_size(self, corpus: Corpus, plan: TaggerPlan, num_chains: int) -> None:
         cells = len(sentences_of(corpus)) * len(plan.labels)
         advice = "run fewer chains, or use a sample of the unlabelled articles"
         # The tokens' features stay on the host.
-        check_memory(100 * corpus.num_tokens + 24 * cells * (num_chains + 2), advice, on_host=True)
+        features = 100 * corpus.num_tokens + 32 * len(sentences_of(corpus)) * len(plan.lists)
+        check_memory(features + 24 * cells * (num_chains + 2), advice, on_host=True)
         check_memory(8 * cells, advice, per_chain=24 * cells, num_chains=num_chains)
 
     def _prepare(self, corpus: Corpus, plan: TaggerPlan) -> tuple[Kernel, label_chain.Data]:
@@ -318,7 +323,10 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
         return self._plan.shares_given(self._label_counts())
 
     def _places(self, articles: Articles) -> Places:
-        return Places(self._wide._encode(as_sentences(articles))[0])
+        new, own = as_sentences(articles), self.corpus
+        if (new.vocabulary, new.tokenizer) == (own.vocabulary, own.tokenizer):
+            return Places(widened(new, self._plan.words))
+        return Places(self._wide._encode(new)[0])
 
     def _overview(self) -> pd.DataFrame:
         table, moves = super()._overview(), self._plan.moves

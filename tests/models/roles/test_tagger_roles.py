@@ -47,6 +47,16 @@ def test_cues_count_although_the_training_text_lacked_them(sentence, label):
     assert on_abstracts().predict([[sentence]])["label"].item() == label
 
 
+@pytest.mark.slow
+def test_a_loaded_run_labels_its_own_corpus_without_its_tokeniser(tmp_path):
+    texts = [[text for _, text in article] for article in ABSTRACTS]
+    corpus = jt.Corpus.from_sentences(texts, tokenizer=lambda text: text.lower().split())
+    fit = fit_briefly(jt.RoleTagger(roles="abstract"), corpus)
+    fit.save(tmp_path / "run.jaxtext")
+    loaded = jt.load(tmp_path / "run.jaxtext")
+    assert loaded.predict(loaded.corpus).equals(fit.predict(corpus))
+
+
 def test_headings_within_an_abstract_or_over_a_section_count():
     fit, plain = on_abstracts(), ["Cells and tissues."] * 4
     headed = [f"{name}: {plain[0]}" for name in ("METHODS", "Results")]

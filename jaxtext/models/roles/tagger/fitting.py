@@ -23,7 +23,7 @@ _GIVEN_MEANS = 1.5, 2.5, 0.0, 0.0
 _DESCRIPTION_WEIGHT = 5.0
 _CUE_TERM_SCALE = 0.4
 _PLACE_SCALE = 0.7
-_BIAS_SCALE = 2.0
+_BIAS_SCALE, _EXAMPLE_BIAS_SCALE = 2.0, 3.0
 # Of a word, a list and an embedding. Examples leave less for labels to teach about the lists.
 _EXAMPLE_SCALES = 0.5, 0.7, 2.0
 _LIST_SCALE, _LIST_SCALE_AFTER_EXAMPLES, _EMBEDDING_SCALE = 0.3, 0.1, 1.0
@@ -73,43 +73,39 @@ class _Text:
     def prior_means(self) -> np.ndarray:
         """Features x labels: a label has its cues, and likeness to its description."""
         plan, size = self.training.plan, len(self.training.shares)
-        cues, vectors = (
-            np.zeros((*self.cue_centres.shape, size)),
-            np.zeros((len(self.centre), size)),
-        )
+        cues = np.zeros((*self.cue_centres.shape, size))
+        vectors = np.zeros((len(self.centre), size))
         cues[range(size), :, range(size)] = _CUE_MEANS
         if plan.given:
             cues[range(-size, 0), :, range(size)] = _GIVEN_MEANS
         if self.encoder is not None and any(texts := plan.descriptions or []):
             described = np.flatnonzero(list(map(bool, texts)))
             found = embed(self.encoder, list(filter(None, texts))).T
-            vectors[:, described] = _DESCRIPTION_WEIGHT * (
-                contrast(found) if found.shape[1] > 1 else found
-            )
+            found = contrast(found) if len(described) > 1 else found
+            vectors[:, described] = _DESCRIPTION_WEIGHT * found
         return np.vstack([np.zeros((self.ends[0], size)), cues.reshape(-1, size), vectors])
 
 
 def _example_weights(text: _Text, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What a regression on the examples adds to the means, and its bias at equal shares."""
-    weights, bias, examples = (
-        np.zeros(means.shape),
-        np.zeros(means.shape[1]),
-        text.training.examples,
-    )
-    if examples is None:
+    weights, bias = np.zeros(means.shape), np.zeros(means.shape[1])
+    if (examples := text.training.examples) is None:
         return weights, bias
     labels, known = np.unique(text.training.plan.example_labels or [], return_inverse=True)
     features, scales = text.of_examples(examples), text.scales(*_EXAMPLE_SCALES)
     rows, size = len(known), len(labels)
     alone = np.zeros((1, size + 1, size)), np.zeros(rows, np.int32), np.ones(rows, bool)
+    constant = np.full((rows, 1), _EXAMPLE_BIAS_SCALE)
     found, starts, _ = fit_field(
         Chains(features @ means[:, labels], *alone),
-        sparse.hstack([features @ sparse.diags_array(scales), np.full((rows, 1), 3.0)], "csr"),
+        sparse.hstack([features @ sparse.diags_array(scales), constant], "csr"),
         np.zeros((rows, size, 0)),
         known,
     )
     weights[:, labels] = found[:-1] * scales[:, None]
-    bias[labels] = contrast(3 * found[-1] + starts[-1] - np.log(np.bincount(known)))
+    bias[labels] = contrast(
+        _EXAMPLE_BIAS_SCALE * found[-1] + starts[-1] - np.log(np.bincount(known))
+    )
     return weights, bias
 
 

@@ -55,7 +55,7 @@ def plan_from_roles(corpus: Corpus, roles: Roles) -> TaggerPlan:
     plan = replace(
         plan_from_cues(wide, cues, general),
         words=words,
-        given=[_spelled(wide, listed) for listed in given],
+        given=[_spelled(wide, listed) for listed in given] if any(given) else None,
         descriptions=[
             f"{label}: {text if isinstance(text, str) else ', '.join(text)}" if text else ""
             for label, text in roles.items()
