@@ -66,14 +66,14 @@ def with_tomotopy(
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--sweeps", type=int, default=1000)
-    arguments.add_argument("--start", choices=["pooled", "random"], help="by default, fit's own")
+    arguments.add_argument(
+        "--sweeps", type=int, help="by default the fit's own, and 1,000 for peers"
+    )
     options = arguments.parse_args()
     corpus, is_training = read(options.data, "Reuters", keep_texts=False)
-    train, test, sweeps = corpus[is_training], corpus[~is_training], options.sweeps
+    train, test, sweeps = corpus[is_training], corpus[~is_training], options.sweeps or 1000
     model = jt.LDA(NUM_TOPICS, keywords=KEYWORDS)
-    start = {"start": options.start} if options.start else {}
-    fit = model.fit(train, num_sweeps=sweeps, **start)
+    fit = model.fit(train, num_sweeps=options.sweeps)
     print(fit.topics().to_string(), fit.keywords().to_string(), sep="\n\n", flush=True)
 
     results = {"jaxtext": (fit.transform(test), fit.topic_share)}
