@@ -18,7 +18,13 @@ from sklearn.metrics import adjusted_mutual_info_score
 import jaxtext as jt
 from experiments import common
 from experiments.graphs import wikispeedia
-from experiments.graphs.simulation import Design, recovery_of_fit, recovery_of_start, simulate
+from experiments.graphs.simulation import (
+    THESIS,
+    Design,
+    recovery_of_fit,
+    recovery_of_start,
+    simulate,
+)
 
 # The warm start was developed on seeds from 100 up, and on none of OTHER_DESIGNS.
 SEEDS = range(5)
@@ -32,7 +38,7 @@ OTHER_DESIGNS = {
 HELD_OUT_MODELS = {
     "unigram": jt.LDA(1, beta=0.1),
     "LDA, 51 topics": jt.LDA(51, learn_priors=True),
-    "GraphLDA": jt.GraphLDA(),
+    "GraphLDA": jt.GraphLDA(**THESIS),
     **{f"hPAM, beta {beta}": jt.HPAM(beta=beta) for beta in (0.1, 0.01, 0.001)},
     **{
         f"hLDA, gamma {prior}, alpha {prior}": jt.HLDA(gamma=prior, alpha=prior, beta=0.1)
@@ -57,7 +63,7 @@ class Length(NamedTuple):
 
 def recover(length, design, seed, num_labelled):
     truth = simulate(design, seed)
-    model, corpus = jt.GraphLDA(len(design.layers)), truth.labelled(num_labelled)
+    model, corpus = jt.GraphLDA(len(design.layers), **THESIS), truth.labelled(num_labelled)
     if length.scale:
         row = recovery_of_fit(truth, length.fit(model, corpus, seed=seed))
     else:
@@ -122,7 +128,7 @@ def update(length, corpus, hidden, picture):
     """Fit the categories of three subjects; add the fourth and a tenth of the rest, unlabelled."""
     is_hidden = wikispeedia.subjects(corpus) == hidden
     later = is_hidden | (np.random.default_rng(0).random(len(corpus)) < 0.1)
-    before = length.fit(jt.GraphLDA(separator="/"), corpus[~later])
+    before = length.fit(jt.GraphLDA(separator="/", **THESIS), corpus[~later])
     after = before.update(corpus[later].replace(labels=None), **length.of(before.model))
     jt.plot_graph(after).figure.savefig(picture, dpi=90)
     after.save(picture.with_suffix(".jaxtext"), overwrite=True)
@@ -160,7 +166,7 @@ def tables(length, data, folder):
             ),
             (
                 {"model": "GraphLDA"},
-                on_articles(our_agreement, jt.GraphLDA(), folder / "graph.png"),
+                on_articles(our_agreement, jt.GraphLDA(**THESIS), folder / "graph.png"),
             ),
             ({"model": "hLDA"}, on_articles(our_agreement, jt.HLDA())),
             ({"model": "hPAM"}, on_articles(our_agreement, jt.HPAM())),

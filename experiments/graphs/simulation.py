@@ -11,6 +11,7 @@ from jaxtext.inference.jitted import start_keys
 from jaxtext.models.core.base import normalised
 from jaxtext.models.graphs import queries
 
+THESIS = {"node_cost": 0.0, "edge_cost": 0.0}
 MAX_DISTANCE = 0.2
 MIN_DOCUMENTS = 5
 

@@ -37,6 +37,15 @@ def seeds_of(keys: Keys) -> np.ndarray:
     return np.asarray(jax.random.key_data(keys))
 
 
+def start_keys(run: Run, num_chains: int) -> Keys:
+    """What starts each chain, in the run's engine."""
+    if run.on_host:
+        return hosted.start_seeds(run.seed, num_chains)
+    from jaxtext.inference import jitted
+
+    return jitted.start_keys(run.seed, num_chains)
+
+
 @dataclass(frozen=True)
 class Job(Generic[FitT]):
     """A checked fit, ready to run. ``run`` has no state until its chains have started."""
@@ -72,13 +81,7 @@ class Job(Generic[FitT]):
     def started(self, data: object) -> Run:
         if self.run.state:
             return self.run
-        if self.run.on_host:
-            keys: Keys = hosted.start_seeds(self.run.seed, self.num_chains)
-        else:
-            from jaxtext.inference.jitted import start_keys
-
-            keys = start_keys(self.run.seed, self.num_chains)
-        first = self.model._start(keys, self.corpus, data)
+        first = self.model._start(start_keys(self.run, self.num_chains), self.corpus, data)
         return replace(self.run, state={name: np.asarray(x) for name, x in first.items()})
 
 

@@ -3,34 +3,40 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from typing import ClassVar
+from numbers import Real
+from typing import TYPE_CHECKING, ClassVar
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from jaxtyping import Array
 from scipy import special
 
-from jaxtext._checks import check_count, check_prior
+from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import is_list
-from jaxtext.inference import jitted
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows
+from jaxtext.models.core.jobs import Keys, start_keys
 from jaxtext.models.core.plans import Options, Plan
 from jaxtext.models.core.same_job import checkpointed
 from jaxtext.models.graphs import known, layers, queries
 from jaxtext.models.graphs.growth import with_new_words
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.first_draw import Earlier, first_draws
-from jaxtext.samplers.graphs import graph_lda, sticks
-from jaxtext.samplers.graphs.bags import make_bags
-from jaxtext.samplers.graphs.levels import Tokens
-from jaxtext.samplers.kernel import Kernel
-from jaxtext.storage import PathLike
+from jaxtext.samplers.graphs.cpu_graph_lda import kernel as cpu_kernel
+from jaxtext.samplers.graphs.cpu_graph_lda import state as cpu_state
+from jaxtext.samplers.graphs.cpu_graph_lda.priors import mean_steps
+from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.storage import PathLike, Record
+
+if TYPE_CHECKING:
+    from jaxtext.samplers.kernel import Kernel
+
+_MAX_COST = 10
+_NO_COSTS: Record = {"node_cost": 0.0, "edge_cost": 0.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +50,7 @@ class GraphPlan(Plan):
 
 @dataclass(frozen=True)
 class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
-    """GraphLDA (Chambers, 2013, chapter 4), by exact Gibbs sampling from a searched start.
+    """GraphLDA (Chambers, 2013, chapter 4), with a prior that prefers a readable graph.
 
     A corpus's labels name the node at which each document's path ends. With several it ends at
     one of them, and with None anywhere. A label that is not in ``graph`` gets its depth from
@@ -64,6 +70,10 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
             as the next.
         learn_priors: Whether to sample beta and gamma, under Exponential(1) hyperpriors. The
             given values are then only their starts.
+        node_cost: What a node must gain, in nats for each token of its documents, for each factor
+            of e by which it is rare. Larger gives fewer and more general nodes.
+        edge_cost: The same for an edge, by its rarity among those into its child. Larger gives
+            fewer second parents. With both costs 0 this is the thesis's model.
     """
 
     _: KW_ONLY
@@ -74,6 +84,8 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     beta: float = 0.05
     tau_prior: tuple[float, float] = (1.0, 1.0)
     learn_priors: bool = True
+    node_cost: float = 0.07
+    edge_cost: float = 0.2
 
     _name: ClassVar[str] = "graph-lda"
     _plan_class: ClassVar = GraphPlan
@@ -82,6 +94,9 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         super().__post_init__()
         check_prior(alpha=self.alpha, gamma=self.gamma, beta=self.beta)
         layers.check_switch(learn_priors=self.learn_priors)
+        for name, cost in ("node_cost", self.node_cost), ("edge_cost", self.edge_cost):
+            if isinstance(cost, bool) or not (isinstance(cost, Real) and 0 <= cost <= _MAX_COST):
+                raise ValueError(f"{name} must be a number from 0 to {_MAX_COST}, not {cost!r}.")
         shapes = tuple(self.tau_prior) if is_list(self.tau_prior) else ()
         if len(shapes) != 2:
             raise ValueError(
@@ -97,24 +112,58 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         known.layer_depths(nx.DiGraph(list(edges or ())), self.depth, self.width)
         self.__dict__.update(graph=edges, tau_prior=tuple(map(float, shapes)))
 
+    @classmethod
+    def _from_settings(cls, settings: Record) -> "GraphLDA":
+        """A file without costs holds the thesis's model."""
+        return cls(**_NO_COSTS | settings)
+
+    def __setstate__(self, state: Record) -> None:
+        """A pickle without costs holds the thesis's model."""
+        self.__dict__.update(_NO_COSTS | state)
+
+    @property
+    def _has_costs(self) -> bool:
+        return bool(self.node_cost or self.edge_cost)
+
     def _known(self, corpus: Corpus) -> known.Known:
         labels, graph = corpus.labels or (None,) * len(corpus), nx.DiGraph(list(self.graph or ()))
         return known.resolve(labels, graph, self.separator, self.depth, self.width)
 
     def _plan(self, corpus: Corpus, options: Options) -> GraphPlan:
-        self._refuse_kernels(options)
-        return GraphPlan()
+        return GraphPlan(engine=self._engine(options, prefer_numba=self._has_costs))
 
-    def _prepare(self, corpus: Corpus, plan: GraphPlan) -> tuple[Kernel, graph_lda.Data]:
-        facts = self._known(corpus)
+    def _prepare(self, corpus: Corpus, plan: GraphPlan) -> tuple["Kernel | HostKernel", object]:
+        facts, counts = self._known(corpus), corpus.counts()
+        costs = float(self.node_cost), float(self.edge_cost)
+        if plan.engine == "numba":
+            return cpu_kernel.KERNEL, cpu_state.Data(
+                corpus.words.astype(np.int32),
+                corpus.offsets.astype(np.int64),
+                counts.indices.astype(np.int32),
+                counts.data.astype(np.float32),
+                counts.indptr.astype(np.int64),
+                facts.labels,
+                facts.edges,
+                plan.num_fixed,
+                int(self.width),
+                corpus.num_words,
+                float(self.alpha),
+                self.tau_prior,
+                *costs,
+                bool(self.learn_priors),
+            )
+        from jaxtext.samplers.graphs import bags, graph_lda, levels
+
         return graph_lda.KERNEL, graph_lda.Data(
-            Tokens(corpus.words, corpus.docs),
-            make_bags(corpus.counts()),
+            levels.Tokens(corpus.words, corpus.docs),
+            bags.make_bags(counts),
             facts.labels,
             facts.edges,
             np.arange(len(corpus)) < plan.num_fixed,
             np.float32(self.alpha),
             np.array(self.tau_prior, np.float32),
+            corpus.lengths.astype(np.int32),
+            np.array(costs, np.float32) if self._has_costs else None,
             width=int(self.width),
             num_words=corpus.num_words,
             max_count=1 << int(np.bincount(corpus.words).max()).bit_length(),
@@ -122,10 +171,10 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         )
 
     def _start(
-        self, keys: Array, corpus: Corpus, data: object, earlier: Earlier | None = None
+        self, keys: Keys, corpus: Corpus, data: object, earlier: Earlier | None = None
     ) -> Arrays:
         beta, gamma = (np.full(len(keys), prior, np.float32) for prior in (self.beta, self.gamma))
-        draws = first_draws(self, keys, corpus, self._known(corpus), earlier)
+        draws = first_draws(self, keys, corpus, self._known(corpus), earlier, self._has_costs)
         return draws | {"beta": beta, "gamma": gamma}
 
     def _result(self, corpus: Corpus, run: Run) -> "GraphLDAFit":
@@ -134,6 +183,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         chains, width, slots = run.num_chains, self.width, len(self._depths)
         plan = self._plan_of(run)
+        check_choice("engine", plan.engine, ("numba", "jax"))
         check_count("num_fixed", plan.num_fixed, minimum=0, maximum=len(corpus))
         earlier = np.array([*plan.earlier_slots, *np.ravel(plan.earlier_edges), 0])
         check_stored(earlier, earlier.shape, below=slots, name="an earlier node")
@@ -181,10 +231,14 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
 
     _perplexity_methods: ClassVar = ("completion", "exact", "left-to-right", "empirical")
 
+    def _paths_of(self, chain: int) -> np.ndarray:
+        return _most_frequent(np.stack([draw["paths"][chain] for draw in self._run.draws[::-1]]))
+
     @cached_property
     def _outline(self) -> queries.Outline:
         run, width, facts = self._run, self.model.width, self.model._known(self.corpus)
-        paths = _most_frequent(np.stack([draw["paths"][self._chain] for draw in run.draws[::-1]]))
+        paths = self._paths_of(self._chain)
+        chances, certainties = self._across_chains(self._paths_of, width)
         named, plan = run.state["named"][self._chain], self.model._plan_of(run)
         used, steps = (layers.by_child(self._mean(name), width) for name in ("used", "steps"))
         given = set(map(tuple, named[facts.edges].tolist()))
@@ -198,10 +252,10 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
             self.model._depths,
             {int(s): name for s, name in zip(named, facts.names, strict=True) if name is not None},
             paths,
-            self._mean("ends")[np.arange(len(paths)), paths.max(1)],
+            certainties,
             {
                 edge: {
-                    "probability": 1.0 if edge in given else float(used[edge]),
+                    "probability": 1.0 if edge in given else float(chances[edge]),
                     "transition": float(steps[edge]),
                     "given": edge in given,
                 }
@@ -217,7 +271,22 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
     def _place(self, corpus: Corpus) -> queries.NewDocuments:
         steps = nx.to_numpy_array(self.graph, weight="transition")
         exits = self._mean("steps")[self._outline.slots, -1]
-        return self._mixture(self.topic_word, steps, exits.clip(1e-300)).place(corpus)
+        mixture = self._mixture(self.topic_word, steps, exits.clip(1e-300))
+        return replace(mixture, log_costs=self._log_costs(mixture.paths)).place(corpus)
+
+    def _log_costs(self, paths: np.ndarray) -> np.ndarray:
+        """What each of these paths of nodes pays for a token, at the shares' posterior means."""
+        model, own, total = self.model, self._numbers[self._outline.paths], np.zeros(len(paths))
+        for depth in range(1, model.depth):
+            # Index -1, in the last row and column, stands for no node.
+            tokens = np.zeros((len(self.graph) + 1,) * 2)
+            np.add.at(tokens, (own[:, depth - 1], own[:, depth]), self.corpus.lengths)
+            parents, nodes = paths[:, depth - 1], paths[:, depth]
+            node, edge = model.node_cost * tokens.sum(0), model.edge_cost * tokens
+            total += model.node_cost * np.log((1 + node) / (model.width + 1 + node.sum()))[nodes]
+            shares = (1 + edge[parents, nodes]) / (model.width + edge.sum(0)[nodes])
+            total += model.edge_cost * np.log(shares) * (nodes >= 0) * (depth > 1)
+        return total
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         docs, counts = self.corpus.docs, self.model._counts(self.corpus, draw)
@@ -228,9 +297,8 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
         """What the running means would be, given only this draw."""
         width, orders = self.model.width, draw["orders"]
         options = layers.option_counts(draw["paths"], width)
-        counts = np.take_along_axis(options[:-width], orders, 1)
         steps = np.eye(width + 1)[np.full(len(options), width)]
-        steps[:-width] = sticks.mean_steps(orders, counts, self.model.alpha, draw["gamma"])  # type: ignore[arg-type]
+        steps[:-width] = mean_steps(orders, options[:-width], self.model.alpha, draw["gamma"])
         return draw | {"counts": self.model._counts(self.corpus, draw), "steps": steps}
 
     def _scorers(self, by_draw: bool) -> Iterator[PathMixture]:
@@ -284,7 +352,8 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
         job = model._job(corpus, Options(num_chains, num_sweeps, burn_in, thin, seed), None, False)
         shifts = (outline.depths - 1).clip(0) * (model.width - old_width)
         moved = np.arange(len(shifts)) + shifts
-        plan = GraphPlan(
+        plan = replace(
+            model._plan_of(job.run),
             num_fixed=len(self.corpus),
             earlier_slots=moved[outline.slots].tolist(),
             earlier_edges=[moved[list(edge)].tolist() for edge in sorted(outline.edges)],
@@ -298,7 +367,7 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
                 numbers[outline.paths],
                 self._mean("counts")[outline.slots],
             )
-            keys = jitted.start_keys(fresh.seed, num_chains)
+            keys = start_keys(fresh, num_chains)
             run = replace(fresh, state=model._start(keys, corpus, None, earlier))
         return model._sample(corpus, run, num_chains, checkpoint, progress)
 

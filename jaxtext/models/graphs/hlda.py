@@ -18,7 +18,6 @@ from jaxtext.models.core.plans import Options, Plan
 from jaxtext.models.graphs import layers, queries
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.tree import first_tree
-from jaxtext.ops import backend
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.graphs import cpu_hlda
@@ -68,11 +67,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         check_prior(alpha=self.alpha, beta=self.beta, gamma=self.gamma)
 
     def _plan(self, corpus: Corpus, options: Options) -> Plan:
-        if options.kernel != "auto" or options.num_lanes is not None:
-            raise ValueError("HLDA has one kernel in each engine: leave out kernel and num_lanes.")
-        if options.engine != "auto":
-            return Plan(engine=options.engine)
-        return Plan(engine="numba" if backend.alone_on_cpu() else "jax")
+        return Plan(engine=self._engine(options))
 
     def _prepare(self, corpus: Corpus, plan: Plan) -> tuple["Kernel | HostKernel", object]:
         priors = float(self.alpha), float(self.beta), float(self.gamma)
@@ -159,15 +154,15 @@ class HLDAFit(queries.GraphFit[HLDA]):
 
     @cached_property
     def _outline(self) -> queries.Outline:
-        model, paths = self.model, self._run.draws[-1]["paths"][self._chain]
+        model, last = self.model, self._run.draws[-1]["paths"]
+        paths = last[self._chain]
         depths, steps = model._depths, model._steps(paths)
-        used = layers.by_child(self._mean("used"), model.width)
+        used, certainties = self._across_chains(last.__getitem__, model.width)
         edges = {
             edge: {"probability": float(used[edge]), "transition": float(steps[edge])}
             for edge in queries.edge_counts(paths)
         }
         slots = queries.in_order(set(paths.ravel().tolist()), depths, paths)
-        certainties = self._mean("ends")[np.arange(len(paths)), paths[:, -1]]
         return queries.Outline(slots, depths, {}, paths, certainties, edges)
 
     def _place(self, corpus: Corpus) -> queries.NewDocuments:

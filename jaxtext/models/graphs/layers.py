@@ -15,8 +15,9 @@ from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays
 from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.jobs import FitT
-from jaxtext.models.core.plans import PlanT
+from jaxtext.models.core.plans import Options, PlanT
 from jaxtext.models.core.sampled import SampledModel
+from jaxtext.ops import backend
 
 MAX_DEPTH = 10
 MAX_WIDTH = 1000
@@ -39,6 +40,16 @@ class LayeredModel(SampledModel[FitT, PlanT]):
     def _depths(self) -> np.ndarray:
         """The depth of each slot."""
         return np.r_[0, np.repeat(np.arange(1, self.depth), self.width)]
+
+    def _engine(self, options: Options, prefer_numba: bool = True) -> str:
+        if options.kernel != "auto" or options.num_lanes is not None:
+            name = type(self).__name__
+            raise ValueError(
+                f"{name} has one kernel in each engine: leave out kernel and num_lanes."
+            )
+        if options.engine != "auto":
+            return options.engine
+        return "numba" if prefer_numba and backend.alone_on_cpu() else "jax"
 
     def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
         cells = (corpus.num_words + len(corpus)) * (len(self._depths) - 1)

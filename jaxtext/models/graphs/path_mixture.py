@@ -103,6 +103,7 @@ class PathMixture:
         log_prior: The log probability of each path.
         shapes: The two parameters of each Beta variable.
         weights: From rows x Beta variables and each row's last depth, to rows x depths.
+        log_costs: Added to ``log_prior`` for each token. Then only ``place`` is of use.
     """
 
     topic_word: np.ndarray
@@ -110,6 +111,7 @@ class PathMixture:
     log_prior: np.ndarray
     shapes: tuple[tuple[float, float], ...]
     weights: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    log_costs: np.ndarray | float = 0.0
 
     @cached_property
     def _ends(self) -> np.ndarray:
@@ -147,13 +149,14 @@ class PathMixture:
         phi, size = self._columns(distinct), 16 + 8 * int(np.sqrt(len(words)) / 3.2)
         sticks, log_rule = _rule(size, self.shapes)
         grids = [self.weights(sticks, np.full(len(sticks), e)) for e in range(self.paths.shape[1])]
-        bounds = self._bounds(phi, counts) + self.log_prior
+        priors = self.log_prior + len(words) * self.log_costs
+        bounds = self._bounds(phi, counts) + priors
         scores, means = np.full(len(bounds), -np.inf), np.zeros(self.paths.shape)
         total = -np.inf
         for path in np.argsort(-bounds, kind="stable"):
             if bounds[path] < total - _NEGLIGIBLE:
                 break
-            grid, log_prior = grids[self._ends[path]], log_rule + self.log_prior[path]
+            grid, log_prior = grids[self._ends[path]], log_rule + priors[path]
             terms = _log_terms(grid, log_prior, phi[self.paths[path]], counts, total)
             odds = np.exp(terms - terms.max())
             scores[path], means[path] = terms.max() + np.log(odds.sum()), odds @ grid / odds.sum()

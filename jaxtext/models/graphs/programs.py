@@ -121,6 +121,21 @@ def _allowed(paths: np.ndarray, known: Known, slots: np.ndarray) -> np.ndarray:
     )
 
 
+def _log_costs(model: "GraphLDA", paths: np.ndarray) -> Float[Array, " paths"]:
+    """Draw the shares, and give what each path pays for a token."""
+    width, below = model.width, paths[:, 1:]
+    with numpyro.plate("layers", model.depth - 1):
+        shares = numpyro.sample("node_shares", dist.Dirichlet(jnp.ones(width + 1)))
+    options = np.where(below < 0, width, (below - 1) % width)
+    total = model.node_cost * jnp.log(shares)[np.arange(model.depth - 1), options].sum(1)
+    if model.depth == 2 or width == 1:
+        return total
+    with numpyro.plate("children", (model.depth - 2) * width):
+        shares = numpyro.sample("parent_shares", dist.Dirichlet(jnp.ones(width)))
+    logs = jnp.log(shares)[(below[:, 1:] - 1 - width).clip(0), options[:, :-1] % width]
+    return total + model.edge_cost * logs.sum(1, where=below[:, 1:] >= 0)
+
+
 def graph_lda(model: "GraphLDA", corpus: Corpus) -> Program:
     """GraphLDA. A label counts as the observation that its document's path is an allowed one."""
     depth, width, depths, known = model.depth, model.width, model._depths, model._known(corpus)
@@ -152,7 +167,13 @@ def graph_lda(model: "GraphLDA", corpus: Corpus) -> Program:
         weights = tau * (1 - tau) ** steps_back.clip(0) * (steps_back >= 0)
         weights /= -jnp.expm1((steps_back[:, :1] + 1) * jnp.log1p(-tau))
         mixtures = jnp.einsum("dpj,pjw->dpw", weights, _topics(corpus, len(depths), beta)[paths])
-        log_prior = jnp.where(allowed, (taken * jnp.log(steps)).sum((1, 2)), -jnp.inf)
+        log_prior = (taken * jnp.log(steps)).sum((1, 2))
+        if model._has_costs:
+            log_prior += corpus.lengths[:, None] * _log_costs(model, paths)
+            totals = jax.nn.logsumexp(log_prior, 1, keepdims=True)
+            numpyro.factor("costs", totals.sum())
+            log_prior -= totals
+        log_prior = jnp.where(allowed, log_prior, -jnp.inf)
         chances = _words_on_paths(corpus, paths, log_prior, mixtures, observed)
         numpyro.deterministic("path_length", chances @ (paths >= 0).sum(1))
 

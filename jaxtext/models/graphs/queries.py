@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import itemgetter
@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
@@ -23,14 +24,16 @@ from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_names import TopicNames
 from jaxtext.models.core.topic_queries import TopicQueries, topic_index
 from jaxtext.models.graphs import export
-from jaxtext.models.graphs.layers import LayeredModel
+from jaxtext.models.graphs.layers import LayeredModel, by_child
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.storage import PathLike
 
 Edge = tuple[int, int]
 LIKELY = 0.5
-# Support for an edge into a node that has a busier one: documents, and a share of the node's.
+# The documents that support an edge, and their share of a node that has a busier one.
 _SUPPORT, _SUPPORT_SHARE = 3, 0.1
+# In a small corpus, a node is believed if it has one in this many documents.
+_DOCS_PER_SUPPORT = 50
 
 
 class Outline(NamedTuple):
@@ -67,6 +70,23 @@ def in_order(
     sizes = np.bincount(paths[paths >= 0], minlength=len(depths))
     rest = sorted(slots - set(first), key=lambda slot: (depths[slot], -sizes[slot], slot))
     return np.array([*first, *rest])
+
+
+def match_slots(paths: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
+    """For each slot, the one that another set of paths has in its place, or -1.
+
+    Slots are paired one to one if they share half of their documents, at one depth if possible.
+    """
+    cells = (paths[:, 1:, None] + 1) * np.int64(size + 1) + others[:, None, 1:] + 1
+    shared = np.bincount(cells.ravel(), minlength=(size + 1) ** 2).reshape(size + 1, -1)[1:, 1:]
+    ours, theirs = (np.bincount(own[own >= 0], minlength=size) for own in (paths, others))
+    overlap = 2 * shared / (ours[:, None] + theirs).clip(1)
+    overlap[0, 0] = 1
+    depths = np.zeros((2, size + 1))
+    depths[0, paths] = depths[1, others] = np.arange(paths.shape[1])
+    gains = (overlap + (depths[0, :-1, None] == depths[1, :-1])) * (overlap >= GOOD_OVERLAP)
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    return np.where(overlap[rows, columns] >= GOOD_OVERLAP, columns, -1)
 
 
 def check_means(run: Run, corpus: Corpus, num_slots: int, **shapes: tuple[int, ...]) -> None:
@@ -117,6 +137,23 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
     def _means_of(self, chain: int) -> Arrays:
         return {name: mean[chain].astype(np.float64) for name, mean in self._run.means.items()}
 
+    def _across_chains(
+        self, paths_of: Callable[[int], np.ndarray], width: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The probability of each edge, as slots x slots, and of each document's last node.
+
+        Both are means over the chains. One that lacks a node counts as 0.
+        """
+        paths, means, edges, ends = paths_of(self._chain), self._run.means, [], []
+        for chain in self._pooled_chains:
+            used, size = by_child(means["used"][chain], width), means["used"].shape[1]
+            own = chain == self._chain
+            slots = np.arange(size) if own else match_slots(paths, paths_of(chain), size)
+            edges.append(np.pad(used, (0, 1))[np.ix_(slots, slots)])
+            last = slots[paths.max(1)]
+            ends.append(means["ends"][chain][np.arange(len(paths)), last] * (last >= 0))
+        return np.mean(edges, 0), np.mean(ends, 0, float)
+
     @cached_property
     def _numbers(self) -> np.ndarray:
         """The node in each slot; -1 for an empty slot, and in a last place for slot -1."""
@@ -158,9 +195,10 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
 
         A node has its ``depth``, top ``words``, the ids of the ``documents`` that end at it, its
         ``size`` (the documents that reach it) and, if it has one, its ``name``. An edge has the
-        posterior ``probability`` that it exists, the number of ``documents`` that take it, and
-        the probability of that ``transition`` from its parent. It is ``supported`` if it was given,
-        is its child's busiest, or brings a tenth of the child's documents and three or more.
+        ``probability`` that it exists, over all chains, the number of ``documents`` that take it,
+        and the probability of that ``transition`` from its parent. It is ``supported`` if it was
+        given, or is the busiest into a node of three documents, or brings three and a tenth of its
+        child's. With under 150 documents, the node needs fewer.
         """
         outline, numbers, graph = self._outline, self._numbers, nx.DiGraph()
         paths = numbers[outline.paths]
@@ -177,25 +215,16 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         for edge in sorted(outline.edges, key=lambda edge: numbers[list(edge)].tolist()):
             parent, child = numbers[list(edge)].tolist()
             graph.add_edge(parent, child, documents=counts.get(edge, 0), **outline.edges[edge])
-        for child, size in graph.nodes(data="size"):
-            edges = sorted(graph.pred[child].values(), key=itemgetter("documents", "transition"))
-            for edge in edges:
-                enough = edge["documents"] >= max(_SUPPORT, _SUPPORT_SHARE * size)
-                edge["supported"] = enough or edge is edges[-1] or edge.get("given", False)
+        _mark_support(graph)
         return nx.freeze(graph)
 
     def topics(self, n: int = 10) -> pd.DataFrame:
-        """Each node's depth, supported parents, documents, share of tokens and n top words."""
-        graph = nx.subgraph_view(
-            self.graph, filter_edge=lambda *e: self.graph.edges[e]["supported"]
-        )
+        """Each node's depth, main parents, documents, share of tokens and n top words."""
+        graph = self.graph
         names = {"name": _names(graph, graph)} if self._outline.names else {}
         columns = {
             "depth": [depth for _, depth in graph.nodes(data="depth")],
-            "parents": [
-                tuple(sorted(graph.pred[node], key=lambda p: -graph.pred[node][p]["documents"]))
-                for node in graph
-            ],
+            "parents": [_parents(graph, node) for node in graph],
             "size": [size for _, size in graph.nodes(data="size")],
             "share": self.topic_share,
             "words": self._topic_labels(n),
@@ -203,15 +232,15 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
         return pd.DataFrame(names | columns, topic_index(len(graph)))
 
     def edges(self, *, unsupported: bool = False) -> pd.DataFrame:
-        """A row for each supported edge of ``graph``, with its attributes. They reach every node.
+        """A row for each supported edge of ``graph``, with its attributes.
 
         Args:
             unsupported: Whether to list the other edges too, which few documents take.
         """
         rows = [{"parent": p, "child": c, **facts} for p, c, facts in self.graph.edges(data=True)]
-        rows = [row for row in rows if unsupported or row["supported"]]
         columns = ["parent", "child", "documents", "probability", "transition", "supported"]
-        return pd.DataFrame(rows, columns=None if rows else columns)
+        table = pd.DataFrame(rows, columns=None if rows else columns)
+        return table.loc[table["supported"] | unsupported].reset_index(drop=True)
 
     def paths(self, documents: Documents | None = None) -> pd.DataFrame:
         """The path of each training document, or the most probable one for each new document.
@@ -284,6 +313,24 @@ class GraphFit(TopicQueries, SampledFit[ModelT]):
     def _apply(self, documents: Documents) -> pd.DataFrame:
         table = self.paths(documents)
         return table.assign(path=[" > ".join(map(str, path)) for path in table["path"]])
+
+
+def _mark_support(graph: nx.DiGraph) -> None:
+    """From the leaves up, so that a supported edge can always be reached by others."""
+    fewest = min(_SUPPORT, graph.nodes[0]["size"] // _DOCS_PER_SUPPORT)
+    for child, facts in sorted(graph.nodes(data=True), key=lambda node: -node[1]["depth"]):
+        edges = sorted(graph.pred[child].values(), key=itemgetter("documents", "transition"))
+        needed = facts["size"] >= fewest or any(e["supported"] for e in graph.succ[child].values())
+        for edge in edges:
+            enough = edge["documents"] >= max(_SUPPORT, _SUPPORT_SHARE * facts["size"])
+            edge["supported"] = enough or (needed and edge is edges[-1]) or edge.get("given", False)
+
+
+def _parents(graph: nx.DiGraph, node: int) -> tuple[int, ...]:
+    """The busiest, and then any others that are supported."""
+    edges = graph.pred[node]
+    order = sorted(edges, key=lambda p: (-edges[p]["documents"], -edges[p]["transition"]))
+    return (*order[:1], *(parent for parent in order[1:] if edges[parent]["supported"]))
 
 
 def _last_nodes(paths: np.ndarray) -> np.ndarray:

@@ -26,9 +26,11 @@ def _main_parent(graph: nx.DiGraph, node: int) -> int | None:
 
 
 def _largest(graph: nx.DiGraph, limit: int) -> list[int]:
-    """The nodes with the most documents, each with a route from the root."""
+    """The supported nodes with the most documents, each with a route from the root."""
     shown = {0: None}
     for node in sorted(graph, key=lambda node: -graph.nodes[node]["size"]):
+        if not any(edge["supported"] for edge in graph.pred[node].values()):
+            continue
         route = [node]
         while route[-1] not in shown:
             route.append(_main_parent(graph, route[-1]))
@@ -73,8 +75,8 @@ def _caption(graph: nx.DiGraph, node: int) -> str:
 def plot_graph(fit: Fitted, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
     """Draw a fit's graph, each node with its number, name, top words and documents.
 
-    Edges are wider for more documents, and a branch keeps its colour. Only supported edges are
-    drawn, and a note says what was left out.
+    Edges are wider for more documents, and a branch keeps its colour. Only supported edges and
+    their nodes are drawn, and a note says what was left out.
 
     Args:
         fit: A fit of GraphLDA, HLDA or HPAM.

@@ -120,7 +120,7 @@ def _score(
 
 
 @inlined
-def _pick(logits: np.ndarray, point: float) -> int:
+def _pick(logits: np.ndarray, point: np.float32) -> int:
     """The place that a uniform selects. The logits become running sums."""
     peak, total, place = logits.max(), 0.0, 0
     for n in range(len(logits)):

@@ -1,8 +1,8 @@
 """Blocked Gibbs sampling for GraphLDA. Exact.
 
 A sweep redraws the priors and the sticks' orders with topics phi and sticks v integrated out;
-draws phi and v; redraws paths with the levels summed out; then levels, then each tau. So every
-variable that a move integrates out is redrawn before anything conditions on it.
+draws phi, v and any shares; redraws paths with the levels summed out; then levels, then each tau.
+So every variable that a move integrates out is redrawn before anything conditions on it.
 """
 
 from dataclasses import dataclass, field
@@ -16,9 +16,10 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from jaxtext.ops.arrays import HostOrDevice, Scalar
 from jaxtext.ops.slice import slice_sample
 from jaxtext.ops.special import log_dirichlet_multinomial
-from jaxtext.samplers.graphs import levels, sticks
+from jaxtext.samplers.graphs import costs, levels, sticks
 from jaxtext.samplers.graphs import paths as moves
 from jaxtext.samplers.graphs.bags import Bags
+from jaxtext.samplers.graphs.costs import Costs
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 
 
@@ -33,6 +34,8 @@ class Data:
         fixed: Whether each document keeps its path.
         alpha: The first parameter of the sticks.
         tau_prior: Both parameters of each tau.
+        lengths: Each document's tokens.
+        costs: The node cost and the edge cost; None in the thesis's model.
         max_count: No word has more tokens than this.
     """
 
@@ -43,6 +46,8 @@ class Data:
     fixed: Bool[HostOrDevice, " docs"]
     alpha: Scalar
     tau_prior: Float[HostOrDevice, "2"]
+    lengths: Int[HostOrDevice, " docs"]
+    costs: Costs | None
     width: int = field(metadata={"static": True})
     num_words: int = field(metadata={"static": True})
     max_count: int = field(metadata={"static": True})
@@ -61,10 +66,12 @@ class State(NamedTuple):
     named: Int[Array, " names"]
 
 
-def _option_counts(paths: Array, num_slots: int, width: int) -> Int[Array, "slots width+1"]:
+def _option_counts(
+    paths: Array, num_slots: int, width: int, each: HostOrDevice | int = 1
+) -> Int[Array, "slots width+1"]:
     table = jnp.zeros((num_slots, width + 1), jnp.int32)
     cells = table.at[paths, moves.options_taken(paths, width)]
-    return cells.add(1, mode="drop", wrap_negative_indices=False)
+    return cells.add(each, mode="drop", wrap_negative_indices=False)
 
 
 def _redraw_beta(key: PRNGKeyArray, counts: Array, beta: Array, max_count: int) -> Array:
@@ -133,7 +140,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     """One sweep."""
     paths, tallies, logit_taus, orders, beta, gamma, named = state
     (num_docs, depth), num_slots = paths.shape, tallies.word.shape[1]
-    keys = iter(jax.random.split(key, 7 + depth))
+    keys = iter(jax.random.split(key, 7 + depth + (data.costs is not None)))
     options = _option_counts(paths, num_slots, data.width)[: len(orders)]
     orders = sticks.swap_neighbours(next(keys), orders, options, data.alpha, gamma)
     counts = jnp.take_along_axis(options, orders, 1)
@@ -141,12 +148,18 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         gamma = _redraw_gamma(next(keys), counts, data.alpha, gamma)
         beta = _redraw_beta(next(keys), tallies.word, beta, data.max_count)
     log_steps = sticks.draw_log_steps(next(keys), orders, counts, data.alpha, gamma)
+    log_costs = None
+    if data.costs is not None:
+        tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
+        log_costs = costs.draw(next(keys), tokens, data.costs)
     conditions = moves.Conditions(
         levels.draw_topics(next(keys), tallies.word, beta),
         _with_last_layer(log_steps, data.width, -jnp.inf, 0.0),
         logit_taus,
         _limits(named, data, num_slots),
         data.bags,
+        jnp.asarray(data.lengths),
+        log_costs,
     )
     for j in range(1, depth):
         paths = moves.redraw_depth(next(keys), paths, j, conditions)
@@ -178,6 +191,9 @@ def observe(state: State, data: Data) -> Observation:
         "path_length": ends.mean() + 1,
         "tau": jax.nn.sigmoid(logit_taus).mean(),
     }
+    if data.costs is not None:
+        tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
+        terms.append(costs.log_factors(tokens, data.costs))
     if data.learn_priors:
         terms.append(-jnp.stack([beta, gamma]))
         traces |= {"beta": beta, "gamma": gamma}

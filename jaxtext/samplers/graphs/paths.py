@@ -4,6 +4,7 @@ Slot 0 is the root, and layer j holds the ``width`` slots from ``1 + (j - 1) * w
 lists one slot a depth, with -1 past its end. Option ``width`` of every node is the exit.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -31,13 +32,24 @@ class Limits(NamedTuple):
 
 
 class Conditions(NamedTuple):
-    """All that the moves hold fixed. Slots of the last layer have rows that only exit."""
+    """All that the moves hold fixed. Slots of the last layer have rows that only exit.
+
+    ``log_costs``, if the model has costs, is added to ``log_steps`` once for each token.
+    """
 
     phi: Topics
     log_steps: Float[Array, "slots width+1"]
     logit_taus: Float[Array, " docs"]
     limits: Limits
     bags: Bags
+    lengths: Int[Array, " docs"]
+    log_costs: Float[Array, "slots width+1"] | None
+
+    def log_prior(self, gather: Callable[[Array], Array]) -> Array:
+        """Documents x choices, by a function that sums each choice's entries of a table."""
+        if self.log_costs is None:
+            return gather(self.log_steps)
+        return gather(self.log_steps) + self.lengths[:, None] * gather(self.log_costs)
 
     @property
     def width(self) -> int:
@@ -78,7 +90,7 @@ def redraw_depth(key: PRNGKeyArray, paths: Paths, depth: int, conditions: Condit
     A path that goes on past this depth redraws its node here. One that ends here, or just above,
     chooses among ending at each node here and ending just above.
     """
-    phi, log_steps, logit_taus, limits, bags = conditions
+    phi, _, logit_taus, limits, bags, *_ = conditions
     size, layer, ends = paths.shape[1], conditions.layer(depth), last_depths(paths)
     going = level_weights(logit_taus, jnp.maximum(ends, depth), size)
     stopping = level_weights(logit_taus, jnp.full_like(ends, depth - 1), depth)
@@ -95,7 +107,9 @@ def redraw_depth(key: PRNGKeyArray, paths: Paths, depth: int, conditions: Condit
 
     parents, onward = jnp.maximum(paths[:, depth - 1], 0), options_taken(paths, conditions.width)
     ending, labelled = (ends <= depth)[:, None], limits.labelled[:, None]
-    log_prior = log_steps[parents] + jnp.pad(log_steps[layer].T[onward[:, depth]], ((0, 0), (0, 1)))
+    log_prior = conditions.log_prior(
+        lambda table: table[parents] + jnp.pad(table[layer].T[onward[:, depth]], ((0, 0), (0, 1)))
+    )
     may_leave = limits.ends[:, layer]
     if depth + 1 < size:
         leads_on = limits.routes[layer].T[onward[:, depth] % conditions.width] | ~labelled
@@ -113,7 +127,7 @@ def reroute(key: PRNGKeyArray, paths: Paths, conditions: Conditions) -> Paths:
 
     One depth at a time cannot reach another label, or another route through given edges.
     """
-    phi, log_steps, logit_taus, limits, bags = conditions
+    phi, _, logit_taus, limits, bags, *_ = conditions
     size = paths.shape[1]
     accept_key, *keys = jax.random.split(key, size)
     # The number of allowed ways on from each slot, counted from the last layer up.
@@ -140,7 +154,11 @@ def reroute(key: PRNGKeyArray, paths: Paths, conditions: Conditions) -> Paths:
         )
         return (counts * (new - old)).sum(1)
 
-    old, new = (log_steps[p, options_taken(p, conditions.width)].sum(1, where=p >= 0) for p in both)
+    def along_both(table: Array) -> Array:
+        sums = [table[p, options_taken(p, conditions.width)].sum(1, where=p >= 0) for p in both]
+        return jnp.stack(sums, 1)
+
+    old, new = conditions.log_prior(along_both).T
     log_ratio = sum_by_document(score_rows, bags)[:, 0] + new - old
     accepted = -jax.random.exponential(accept_key, log_ratio.shape) < log_ratio
     return jnp.where((accepted & limits.labelled)[:, None], both[1], paths)

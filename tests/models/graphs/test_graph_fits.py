@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from itertools import pairwise
+from statistics import mode
 
 import networkx as nx
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib import pyplot
 from typer.testing import CliRunner
 
 import jaxtext as jt
-from experiments.graphs.simulation import Design, recovery_of_start, simulate
+from experiments.graphs.simulation import THESIS, Design, recovery_of_start, simulate
 from jaxtext import storage
 from jaxtext.cli.app import app
 from jaxtext.models.graphs.growth import with_new_words
@@ -54,7 +55,7 @@ every_model = pytest.mark.parametrize("name", ["graph-lda", "hlda", "hpam"])
 def assert_the_start_finds_a_simulated_graph(labelled, given):
     truth = simulate(Design((1, 2, 3), 6, 800, 100, 500), seed=0)
     edges = [(f"n{parent}", f"n{child}") for parent, child in sorted(truth.edges)]
-    model, corpus = jt.GraphLDA(graph=edges if given else None), truth.labelled(labelled)
+    model, corpus = jt.GraphLDA(graph=edges if given else None, **THESIS), truth.labelled(labelled)
     assert recovery_of_start(truth, model, corpus)["F1"] == 1
 
 
@@ -139,10 +140,11 @@ def test_an_update_adds_concepts_and_keeps_all_that_was_there(tmp_path):
     assert list(paths["node"][40:48]) == [size + 1] * 8
     assert tuple(paths["name"][48:]) == new.labels[8:]
     added = {
-        (after.graph.nodes[edge.parent]["name"], edge.words[:5], edge.new_node)
+        (after.graph.nodes[edge.parent]["name"], mode(word[:5] for word in edge.words.split()))
         for edge in after.added().itertuples()
     }
-    assert added == {("sea", "whale", True), ("art", "dance", True)}
+    assert after.added()["new_node"].all()
+    assert added == {("sea", "whale"), ("art", "dance")}
     after.save(tmp_path / "run.jaxtext")
     with pytest.warns(UserWarning, match="depth 2 is full"):
         assert jt.load(tmp_path / "run.jaxtext").resume(4).paths()["path"].equals(paths["path"])

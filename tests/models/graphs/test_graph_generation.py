@@ -20,7 +20,8 @@ CORPUS = jt.Corpus.from_tokens([["b", "a"], ["b"]])
 CORPORA = np.array(list(itertools.product(range(2), repeat=3)))
 PATH_SITES = {"topic_word", "root_topic", "doc_word", "shared_node", "words"}
 MODELS = {
-    jt.GraphLDA(3, 2, alpha=1.5): {"beta", "gamma", "steps", "tau", "path_length", *PATH_SITES},
+    jt.GraphLDA(3, 2, alpha=1.5): {"beta", "gamma", "steps", "tau", "path_length", *PATH_SITES}
+    | {"node_shares", "parent_shares", "costs"},
     jt.HLDA(3, 2, beta=0.3, gamma=0.1): {"sticks", "levels", *PATH_SITES},
     jt.HPAM(2, alpha=0.5, beta=0.3): {"root_alpha", "super_alpha", "alpha_sums"}
     | {"root_steps", "super_steps", *PATH_SITES - {"shared_node"}},
@@ -44,7 +45,7 @@ def test_a_program_draws_words_with_the_probabilities_that_it_gives_them(model):
         sites = handlers.trace(handlers.seed(programs[0], key)).get_trace()
         assert {name for name in sites if sites[name]["type"] != "plate"} == MODELS[model]
         given = {name: site["value"] for name, site in sites.items() if site["type"] == "sample"}
-        del given["words"]
+        given = {name: value for name, value in given.items() if name not in ("words", "costs")}
         predict = Predictive(handlers.condition(programs[0], given), num_samples=4000)
         return predict(key, observed=False)["words"], [log_likelihood(p, given) for p in programs]
 

@@ -38,6 +38,8 @@ def test_every_form_of_a_graph_gives_the_same_model():
         ({"graph": [*EDGES, ("all", "c")]}, "'all' -> 'c' skips a layer"),
         ({"graph": EDGES, "depth": 2}, "down to 'c'.*set depth=3"),
         ({"graph": EDGES, "width": 1}, "raise width"),
+        ({"edge_cost": -1}, "edge_cost must be a number from 0"),
+        ({"node_cost": "0.1"}, "node_cost must be a number from 0"),
         ({"graph": [("a", "b", "c")]}, "pair of names"),
         ({"graph": [("a", None)]}, "pair of names"),
         ({"graph": EDGES, "separator": "/"}, "in one way"),
@@ -102,7 +104,7 @@ def test_jax_is_the_engine_when_there_are_several_processes(model, processes, en
 @pytest.mark.parametrize(
     ("model", "option"),
     [
-        (jt.GraphLDA(), {"engine": "numba"}),
+        (jt.GraphLDA(), {"kernel": "fused"}),
         (jt.HLDA(), {"kernel": "lanes"}),
         (jt.HLDA(), {"num_lanes": 4}),
     ],

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import jaxtext as jt
+from experiments.graphs.simulation import THESIS
 from jaxtext.evaluation import nuts
 
 pytestmark = [pytest.mark.slow, pytest.mark.many_draws, pytest.mark.filterwarnings("ignore")]
@@ -15,7 +16,11 @@ CORPUS = jt.Corpus.from_tokens([list("aaab"), list("aab"), list("ccbc")], labels
 EDGES = [("root", "x"), ("x", "p")]
 # Each model, and a prior that its sampler might have got wrong.
 WRONG_PRIORS = {
-    jt.GraphLDA(3, 2, graph=EDGES, alpha=1.5, tau_prior=(2, 3)): {"tau_prior": (2, 3.5)},
+    jt.GraphLDA(3, 2, graph=EDGES, alpha=1.5, tau_prior=(2, 3), **THESIS): {"tau_prior": (2, 3.5)},
+    jt.GraphLDA(3, 2, graph=EDGES, node_cost=0.2, edge_cost=0.6): {
+        "node_cost": 0.05,
+        "edge_cost": 0.1,
+    },
     jt.HLDA(3, 4, alpha=0.8, beta=0.6, gamma=0.3): {"gamma": 0.4},
     jt.HPAM(2, alpha=1.5, beta=0.6): {"alpha": 1.7},
 }
@@ -39,7 +44,7 @@ def check(model, program, engine):
 def test_the_sampler_agrees_with_nuts_but_not_with_a_wrong_prior(model, monkeypatch):
     monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves every check.
     program = model.program(CORPUS)
-    for engine in ("jax", "numba") if isinstance(model, jt.HLDA) else ("auto",):
+    for engine in ("auto",) if isinstance(model, jt.HPAM) else ("jax", "numba"):
         right = check(model, program, engine)
         assert right, f"{engine}: {right}\n{right.table}"
         broken = check(replace(model, **WRONG_PRIORS[model]), program, engine)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from jaxtext.inference import jitted
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.core import jobs
 from jaxtext.models.core.plans import Options
+from jaxtext.samplers.graphs.cpu_graph_lda import structure
+from jaxtext.samplers.graphs.cpu_graph_lda.kernel import _sweep, chain_of
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import FEW_SWEEPS, rows_from
@@ -47,6 +50,8 @@ def assert_mean(draws, exact):
 PATHS = [(0,), (0, 1), (0, 2), (0, 1, 3), (0, 1, 4), (0, 2, 3), (0, 2, 4)]
 OPTIONS = {0: (1, 2, None), 1: (3, 4, None), 2: (3, 4, None)}
 ORDERS = list(itertools.permutations(range(3)))
+PRIORS = {"alpha": 0.7, "gamma": 1.6, "beta": 0.4, "tau_prior": (1.5, 2.5)}
+THESIS, COSTS = {"node_cost": 0, "edge_cost": 0}, {"node_cost": 0.3, "edge_cost": 0.9}
 
 
 def stick_by_order(counts, alpha, gamma):
@@ -54,6 +59,22 @@ def stick_by_order(counts, alpha, gamma):
     rows = np.array([[counts[option] for option in order] for order in ORDERS])[..., None]
     terms = [special.beta(alpha + rows[:, j], gamma + rows[:, j + 1 :].sum(1)) for j in (0, 1)]
     return terms[0] * terms[1] / special.beta(alpha, gamma) ** 2
+
+
+def log_costs(model, paths, lengths):
+    """The expectation of every share to its power, as ratios of multivariate Beta functions."""
+
+    def log_moment(nodes, taken, cost):
+        powers = np.array([cost * lengths[np.equal(taken, node)].sum() for node in nodes])
+        logs = special.gammaln(1 + powers).sum() - special.gammaln(len(nodes) + powers.sum())
+        return logs + special.gammaln(len(nodes))
+
+    _, middles, ends = np.array([(*path, -1, -1)[:3] for path in paths]).T
+    return (
+        log_moment((1, 2, -1), middles, model.node_cost)
+        + log_moment((3, 4, -1), ends, model.node_cost)
+        + sum(log_moment((1, 2), middles * (ends == end), model.edge_cost) for end in (3, 4))
+    )
 
 
 def graph_posterior(model, corpus, allowed, num_draws):
@@ -73,6 +94,7 @@ def graph_posterior(model, corpus, allowed, num_draws):
                 odds = weights * levels.prod(0)
                 per_doc[-1].append((path, depths, odds.sum(), odds / odds.sum()))
     rows, masses, expected, given = [], [], [], []
+    costs = cache(lambda paths: np.exp(log_costs(model, paths, corpus.lengths)))
     for docs in itertools.product(*per_doc):
         paths, depths, odds, taus = zip(*docs, strict=True)
         steps = Counter(step for path in paths for step in itertools.pairwise((*path, None)))
@@ -87,9 +109,10 @@ def graph_posterior(model, corpus, allowed, num_draws):
             by_beta *= special.poch(betas, count)
         for count in Counter(nodes).values():
             by_beta /= special.poch(corpus.num_words * betas, count)
+        factor = costs(paths)
         padded = [node for path in paths for node in (*path, -1, -1)[:3]]
         rows.append([*padded, *itertools.chain(*depths)])
-        masses.append(np.prod(odds) * by_beta.sum() * by_gamma.sum())
+        masses.append(np.prod(odds) * factor * by_beta.sum() * by_gamma.sum())
         priors = by_beta @ betas / by_beta.sum(), by_gamma @ gammas / by_gamma.sum()
         orders = sticks[0] / sticks[0].sum(0) @ by_gamma / by_gamma.sum()
         expected.append([taus[0] @ points, *priors, *orders])
@@ -117,10 +140,11 @@ def graph_posterior(model, corpus, allowed, num_draws):
     return rows, probabilities, np.array(expected), draws
 
 
-def check_graph_lda(model, corpus, allowed, from_posterior=False):
+def check_graph_lda(model, corpus, allowed, engine, from_posterior=False):
     size = 2000 if from_posterior else CHAINS
     rows, probabilities, expected, first = graph_posterior(model, corpus, allowed, size)
-    state = last_draws(model, corpus, *((3, first, size) if from_posterior else (50,)))
+    run = (3 if engine == "jax" else 8, first, size) if from_posterior else (50,)
+    state = last_draws(model, corpus, *run, engine=engine)
     assert (state["paths"] != first["paths"]).any((1, 2)).mean() > 0.5
     draws = np.hstack([state["paths"].reshape(size, -1), state["levels"]])
     for columns in slice(None), slice(9), [0, 1, 2, 9, 10, 11]:
@@ -133,19 +157,47 @@ def check_graph_lda(model, corpus, allowed, from_posterior=False):
 
 @pytest.mark.many_draws
 @pytest.mark.slow
-def test_graph_lda_reaches_the_enumerated_posterior():
-    priors = {"alpha": 0.7, "gamma": 1.6, "beta": 0.4, "tau_prior": (1.5, 2.5)}
-    model = jt.GraphLDA(3, 2, learn_priors=False, **priors)
-    check_graph_lda(model, jt.Corpus.from_tokens(DOCS), [PATHS] * 3)
+@pytest.mark.parametrize(("engine", "costs"), [("jax", THESIS), ("jax", COSTS), ("numba", COSTS)])
+def test_graph_lda_reaches_the_enumerated_posterior(engine, costs):
+    model = jt.GraphLDA(3, 2, learn_priors=False, **PRIORS, **costs)
+    check_graph_lda(model, jt.Corpus.from_tokens(DOCS), [PATHS] * 3, engine)
+
+
+@cache
+def unlabelled_posterior():
+    model = jt.GraphLDA(3, 2, learn_priors=False, **PRIORS, **COSTS)
+    corpus = jt.Corpus.from_tokens([["a", "b"], ["a"], ["b"]])
+    return model, corpus, graph_posterior(model, corpus, [PATHS] * 3, CHAINS)
+
+
+@pytest.mark.parametrize("move", ["SPLIT_OR_MERGE", "MOVE_SUBTREE", "SWAP_WITH_PARENT", "paths"])
+def test_each_move_of_the_numba_engine_alone_keeps_the_enumerated_posterior(move):
+    model, corpus, (rows, probabilities, _, first) = unlabelled_posterior()
+    kernel, data = model._prepare(corpus, model._plan(corpus, Options(engine="numba")))
+    state = kernel.unpack(first | {"named": np.zeros((CHAINS, 0))}, data)
+    rng = np.random.default_rng(2)  # Seeds 0 and 1 drew the starts.
+    chains = [chain_of(state, chain) for chain in range(CHAINS)]
+    if move == "paths":
+        for chain in 10 * chains:
+            _sweep(rng, chain, data)
+        assert (state.paths != first["paths"]).any((1, 2)).mean() > 0.5
+    else:
+        moves = np.full(40, getattr(structure, move))
+        assert np.mean([structure.restructure(rng, chain, data, moves) for chain in chains]) > 1
+    draws = np.hstack([state.paths.reshape(CHAINS, -1), state.levels])
+    for columns in slice(None), slice(9), slice(9, None), [1, 4, 7]:
+        assert_follows(draws[:, columns], rows[:, columns], probabilities)
+    np.testing.assert_array_equal(kernel.unpack(kernel.pack(state, data), data).word, state.word)
 
 
 @each_start
-def test_graph_lda_with_labels_a_given_graph_and_learned_priors_does_too(from_posterior):
+@pytest.mark.parametrize("engine", ["jax", "numba"])
+def test_graph_lda_with_labels_a_given_graph_and_learned_priors_does_too(engine, from_posterior):
     edges = [("root", "x"), ("root", "y"), ("x", "p"), ("x", "q"), ("y", "q")]
-    model = jt.GraphLDA(3, 2, graph=edges, alpha=1.3, beta=0.5, tau_prior=(2, 1))
+    model = jt.GraphLDA(3, 2, graph=edges, alpha=1.3, beta=0.5, tau_prior=(2, 1), **COSTS)
     corpus = jt.Corpus.from_tokens(DOCS, labels=[["p", "y", "root"], "q", None])
     allowed = [[(0,), (0, 2), (0, 1, 3)], [(0, 1, 4), (0, 2, 4)], PATHS]
-    state, beta, gamma = check_graph_lda(model, corpus, allowed, from_posterior)
+    state, beta, gamma = check_graph_lda(model, corpus, allowed, engine, from_posterior)
     assert_mean(state["beta"], beta)
     assert_mean(state["gamma"], gamma)
 

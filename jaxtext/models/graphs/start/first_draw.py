@@ -2,19 +2,18 @@
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
-from jaxtyping import Array
 from scipy import special
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
 from jaxtext.inference.run import Arrays
 from jaxtext.models.core.fixed_topics import map_documents
-from jaxtext.models.core.jobs import FitT
+from jaxtext.models.core.jobs import FitT, Keys, seeds_of
 from jaxtext.models.core.plans import PlanT
 from jaxtext.models.graphs.known import LOOSE, Known
 from jaxtext.models.graphs.layers import LayeredModel, option_counts
+from jaxtext.models.graphs.start.grouping import can_group, grouped_start
 from jaxtext.models.graphs.start.search import Problem, Search
 
 
@@ -90,19 +89,22 @@ def _problem(
 
 def first_draws(
     model: LayeredModel[FitT, PlanT],
-    keys: Array,
+    keys: Keys,
     corpus: Corpus,
     known: Known,
     earlier: Earlier | None,
+    grouped: bool,
 ) -> Arrays:
-    """Search for each chain's start, side by side on the host's cores."""
+    """Each chain's start, ``grouped`` if it can be or else searched for, on the host's cores."""
     if earlier is None:
         earlier = Earlier(np.zeros(0, int), {}, np.zeros((0, model.depth), int), np.zeros((0, 0)))
     problem, nodes = _problem(model, corpus, known, earlier)
-    seeds, kept = np.asarray(jax.random.key_data(keys)), earlier.slots
+    seeds, kept = seeds_of(keys), earlier.slots
+    grouped = grouped and can_group(problem)
 
     def first_draw(chain: int) -> Arrays:
-        start = Search(np.random.default_rng(seeds[chain]), problem).run()
+        rng = np.random.default_rng(seeds[chain])
+        start = grouped_start(rng, problem) if grouped else Search(rng, problem).run()
         slots = np.append(assign_slots(start.depths, kept, model._depths), np.int32(-1))
         paths = slots[start.paths]
         taken = option_counts(paths, model.width)[: -model.width]

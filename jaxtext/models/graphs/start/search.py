@@ -1,4 +1,4 @@
-"""The start of a GraphLDA chain, which decides the mode that it explores.
+"""The start of a chain of the thesis's GraphLDA, which decides the mode that it explores.
 
 Each round fits flat topics, gives them depths, and refines the graph that results. Later rounds
 begin from the best graph so far, with new topics seeded by documents that it explains badly.

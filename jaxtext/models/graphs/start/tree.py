@@ -23,13 +23,15 @@ def _cluster(rng: np.random.Generator, rows: sparse.csr_array, size: int) -> np.
     return clusters
 
 
-def _first_levels(
+def first_levels(
     rng: np.random.Generator, paths: np.ndarray, counts: sparse.csr_array
 ) -> np.ndarray:
     """Each token's depth, by a few EM passes: a word goes as high as it is widespread."""
     # A column for each distinct word of each document, as its copies have the same shares.
     nodes = np.repeat(paths.T.astype(np.intp), np.diff(counts.indptr), axis=1)
-    shares = np.full(nodes.shape, 1 / len(nodes))
+    on_path = nodes >= 0
+    shares = on_path / on_path.sum(0)
+    nodes += 1
     for _ in range(_LEVEL_PASSES):
         for layer, share in zip(nodes, shares, strict=True):
             cells, tokens = (
@@ -38,10 +40,11 @@ def _first_levels(
             )
             others = (np.bincount(cells, tokens)[cells] - share).clip(0)
             share[:] = (others + 0.01) / (np.bincount(layer, tokens)[layer] + 1)
+        shares *= on_path
         shares /= shares.sum(0)
     points = rng.random(counts.sum())
     levels = np.zeros(len(points), np.uint8)
-    for edge in shares[:-1].cumsum(0):
+    for edge in np.where(on_path[1:], shares[:-1].cumsum(0), 1):
         levels += np.repeat(edge, counts.data) < points
     return levels
 
@@ -65,4 +68,4 @@ def first_tree(
             docs = np.flatnonzero(paths[:, j - 1] == parent)
             paths[docs, j] = first + _cluster(rng, rows[docs], branches)
             first += branches
-    return paths, _first_levels(rng, paths, counts)
+    return paths, first_levels(rng, paths, counts)

@@ -1,0 +1,117 @@
+"""Clusters of documents that recur from one seed to the next, to be the last nodes of paths.
+
+Every document counts alike here, whatever its length, and a word's repeats count for little. Under
+the model's own likelihood a few long documents, and the words that each repeats, would decide.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+
+_DIMENSIONS, _SPARE_DIMENSIONS, _POWER_STEPS = 50, 20, 5
+_POOL, _POOL_DOCS, _MEANS_PASSES = 48, 5000, 12
+# Ward's method keeps the distance of every pair.
+_MAX_LINKED = 4000
+# A cluster's words are smoothed by this share of the average cluster's.
+_SMOOTHING = 0.3
+# Were all documents to move at once, some would trade places for ever.
+_MOVING_SHARE = 0.7
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
+
+
+def members(clusters: np.ndarray, size: int) -> sparse.csr_array:
+    """Clusters x documents, of ones. A document of cluster -1 is in none."""
+    docs = np.flatnonzero(clusters >= 0)
+    ones = np.ones(len(docs), np.float32)
+    return sparse.csr_array((ones, (clusters[docs], docs)), shape=(size, len(clusters)))
+
+
+def weighted(counts: sparse.csr_array, power: int) -> sparse.csr_array:
+    """Log counts times rarity, in rows whose entries to this power add up to 1."""
+    rows = sparse.csr_array(counts, dtype=np.float32, copy=True)
+    spread = np.bincount(rows.indices, minlength=rows.shape[1])
+    # A word of one or two documents links nothing, unless there are hardly more.
+    rarity = np.log((rows.shape[0] + 1) / spread.clip(1)) * (spread > min(2, rows.shape[0] // 20))
+    rows.data[:] = (1 + np.log(rows.data)) * rarity[rows.indices]
+    rows.eliminate_zeros()
+    rows.data /= np.repeat(rows.power(power).sum(1) ** (1 / power), np.diff(rows.indptr))
+    return rows
+
+
+def embed(rng: np.random.Generator, counts: sparse.csr_array) -> np.ndarray:
+    """Each document's direction in the leading singular vectors, by subspace iteration."""
+    rows = weighted(counts, 2)
+    basis = rng.standard_normal((rows.shape[0], _DIMENSIONS + _SPARE_DIMENSIONS), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(rows @ (rows.T @ basis))[0]
+    words = rows.T @ basis
+    squares, vectors = np.linalg.eigh(words.T @ words)
+    return unit((basis @ (vectors * np.sqrt(squares.clip(0))))[:, -_DIMENSIONS:])
+
+
+def _spread_seeds(rng: np.random.Generator, points: np.ndarray, size: int) -> np.ndarray:
+    """Points that are far apart."""
+    seeds, nearest = [], np.zeros(len(points))
+    for _ in range(size):
+        odds = (1 - nearest).clip(1e-9) ** 2
+        seeds.append(points[rng.choice(len(odds), p=odds / odds.sum())])
+        nearest = np.maximum(nearest, points @ seeds[-1])
+    return np.array(seeds)
+
+
+def _means(points: np.ndarray, centres: np.ndarray, passes: int) -> np.ndarray:
+    for _ in range(passes):
+        centres = unit(members((points @ centres.T).argmax(1), len(centres)) @ points)
+    return centres
+
+
+def pooled_clusters(rng: np.random.Generator, points: np.ndarray, size: int) -> np.ndarray:
+    """Spherical k-means, from the centres that many runs of it have in common."""
+    pool = []
+    for _ in range(min(_POOL, max(_MAX_LINKED // size, 2))):
+        sample = points[rng.permutation(len(points))[: max(_POOL_DOCS, 20 * size)]]
+        pool.append(_means(sample, _spread_seeds(rng, sample, size), _MEANS_PASSES))
+    centres = np.vstack(pool)
+    groups = fcluster(linkage(centres, "ward"), size, "maxclust") - 1
+    centres = _means(points, unit(members(groups, groups.max() + 1) @ centres), 3)
+    return (points @ centres.T).argmax(1)
+
+
+def held_out_scores(rows: sparse.csr_array, clusters: np.ndarray, size: int) -> np.ndarray:
+    """Documents x clusters: the mean log probability of its words, with itself left out.
+
+    A cluster with no other document scores -inf.
+    """
+    table = (members(clusters, size) @ rows).toarray()
+    totals, docs = table.sum(1), np.flatnonzero(clusters >= 0)
+    typical = totals.sum() / max(np.count_nonzero(totals), 1)
+    shares = table.sum(0) / max(totals.sum(), 1) + 1 / table.shape[1]
+    prior = np.float32(_SMOOTHING * max(typical, 1) / 2) * shares
+    scores = rows @ np.log((table + prior) / (totals + prior.sum())[:, None]).T
+    owners = np.repeat(np.arange(len(clusters)), np.diff(rows.indptr))
+    others = (table[clusters[owners], rows.indices] - rows.data).clip(0) + prior[rows.indices]
+    own = rows.data * np.log(others / ((totals - 1).clip(0) + prior.sum())[clusters[owners]])
+    scores[docs, clusters[docs]] = np.bincount(owners, own, len(clusters))[docs]
+    sizes = np.bincount(clusters[docs], minlength=size)
+    scores[sizes <= (clusters[:, None] == np.arange(size))] = -np.inf
+    return scores
+
+
+def settle(
+    rng: np.random.Generator,
+    rows: sparse.csr_array,
+    clusters: np.ndarray,
+    allowed: np.ndarray,
+    passes: int,
+) -> np.ndarray:
+    """Move documents, in place, to the best clusters that they may join; return the last scores."""
+    for number in range(passes):
+        scores = held_out_scores(rows, clusters, allowed.shape[1])
+        best = np.where(allowed, scores.clip(-1e9), -np.inf).argmax(1)
+        moving = (rng.random(len(best)) < _MOVING_SHARE) | (clusters < 0) | (number == passes - 1)
+        moving &= allowed.any(1)
+        clusters[moving] = best[moving]
+    return scores
