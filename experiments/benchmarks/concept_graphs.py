@@ -1,7 +1,10 @@
 """Time and memory of the concept-graph models on the 539 Wikispeedia articles.
 
-The default GraphLDA fit runs whole, with its search and compilation. Sweeps are timed once
-compiled. Nothing is extrapolated.
+The default GraphLDA fit runs whole, with its start and any compilation. Sweeps are timed once
+compiled; by width, they are those of the thesis's model in JAX. Nothing is extrapolated.
+
+The part scale fits the openings of all 4,598 articles, and then ten corpora simulated from that
+fit, as one.
 
 The part hlda gives the seconds that a new process, with a warm compilation cache, takes to reach
 the held-out score of tomotopy's tree after --target sweeps. Both libraries run one chain on four
@@ -21,17 +24,19 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import jaxtext as jt
 from experiments import common
 from experiments.benchmarks import trees
 from experiments.benchmarks.libraries import available
 from experiments.graphs import wikispeedia
+from experiments.graphs.simulation import THESIS
 from jaxtext._extras import require
 from jaxtext.models.core.fixed_topics import map_documents
 from jaxtext.models.core.flat_topics import count_pairs
 
-PARTS = "fit", "widths", "hlda", "hpam"
+PARTS = "fit", "scale", "widths", "hlda", "hpam"
 RUNGS = 1, 2, 5, 10, 20, 35, 50, 75
 
 
@@ -57,6 +62,19 @@ def default_fit(corpus):
     }
 
 
+def by_size(corpus, **options):
+    def timed(corpus):
+        began = time.process_time()
+        elapsed, fit = seconds(jt.GraphLDA().fit, corpus, **options)
+        sizes = {"documents": len(corpus), "tokens": corpus.num_tokens, "nodes": len(fit.graph)}
+        return fit, sizes | {"seconds": elapsed, "CPU seconds": time.process_time() - began}
+
+    jt.GraphLDA().fit(corpus[:20], num_sweeps=2)  # Compiles, or reads the cache.
+    fit, row = timed(corpus)
+    counts = sparse.vstack([fit.simulate(seed).counts() for seed in range(10)])
+    return [row, timed(jt.Corpus.from_counts(counts))[1]]
+
+
 def unsearched(width):
     """GraphLDA from the root alone: a sweep does the same work wherever the chain stands."""
 
@@ -68,7 +86,7 @@ def unsearched(width):
             draw["paths"][..., 1:], draw["levels"][:] = -1, 0
             return draw | {name: draw[name][:, [0] * size] for name, size in wide.items()}
 
-    return Unsearched(width=width)
+    return Unsearched(width=width, **THESIS)
 
 
 def by_width(corpus, widths, num_sweeps):
@@ -173,7 +191,9 @@ def hlda_beside_tomotopy(corpus, num_sweeps, num_seeds):
 def main():
     parser = common.parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--documents", type=int, default=539)
+    parser.add_argument("--documents", type=int, help="Use only this many articles.")
+    parser.add_argument("--chains", type=int, help="Chains of the fits of the part scale.")
+    parser.add_argument("--fit-sweeps", type=int, help="Their sweeps.")
     parser.add_argument("--sweeps", type=int, default=8, help="Sweeps in each timing.")
     parser.add_argument("--widths", type=int, nargs="+", default=[25, 50, 100])
     parser.add_argument("--target", type=int, default=100, help="Sweeps of tomotopy's hLDA.")
@@ -187,6 +207,11 @@ def main():
     # The default fit goes first, so that the peak memory is its own.
     tables = {
         "fit": lambda: [default_fit(corpus)],
+        "scale": lambda: by_size(
+            wikispeedia.read_all(arguments.data).replace(labels=None)[: arguments.documents],
+            num_chains=arguments.chains,
+            num_sweeps=arguments.fit_sweeps,
+        ),
         "widths": lambda: by_width(corpus, arguments.widths, arguments.sweeps),
         "hlda": lambda: hlda_beside_tomotopy(corpus, arguments.target, arguments.seeds),
         "hpam": lambda: hpam_beside_tomotopy(corpus, arguments.sweeps),

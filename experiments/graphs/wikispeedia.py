@@ -1,4 +1,4 @@
-"""The 539 full Wikispeedia articles on physics, chemistry, mathematics and IT."""
+"""Wikispeedia: 539 whole articles on physics, chemistry, mathematics and IT, or every opening."""
 
 import gzip
 import json
@@ -20,6 +20,16 @@ def read(data: Path) -> jt.Corpus:
         paths = (category.removeprefix("subject.") for category in article["categories"])
         path = next(path for path in paths if path.startswith(SUBJECTS))
         labels.append(path.removeprefix("Science.").replace(".", "/"))
+    texts, titles = ([article[key] for article in articles] for key in ("text", "title"))
+    return jt.Corpus.from_texts(texts, ids=titles, labels=labels)
+
+
+def read_all(data: Path) -> jt.Corpus:
+    """The first 400 words of every article, labelled with its first category as subject/field."""
+    with gzip.open(data / "wikispeedia" / "articles_first400.jsonl.gz", "rt") as file:
+        articles = [json.loads(line) for line in file]
+    paths = ((article["categories"] or ["subject.None"])[0] for article in articles)
+    labels = ["/".join(path.split(".")[1:3]) for path in paths]
     texts, titles = ([article[key] for article in articles] for key in ("text", "title"))
     return jt.Corpus.from_texts(texts, ids=titles, labels=labels)
 
