@@ -61,6 +61,10 @@ def fit(
     depth: Annotated[int | None, _model("Layers of a graph, the root included.")] = None,
     width: Annotated[int | None, _model("The most nodes in a layer of a graph.")] = None,
     graph: Annotated[Path | None, _model("A known graph: a table of parent and child.")] = None,
+    roles: Annotated[
+        str | None, _model("Sentence roles: abstract, thesis, piboso, or names between commas.")
+    ] = None,
+    encoder: Annotated[str | None, _model("A sentence encoder, by name or folder.")] = None,
     cue_words: Annotated[Path | None, _model("Cue words for the sentence roles.")] = None,
     settings: Annotated[
         list[str] | None, _model("Any other argument of the model.", "--set", metavar="NAME=VALUE")
@@ -114,6 +118,8 @@ def fit(
         | options.given(learn_priors=learn_priors or None, graph=graph, cue_words=cue_words)
         | options.given(keywords=keywords, prevalence=prevalence)
         | options.given(unlabelled=unlabelled, calibrate=calibrate or None)
+        | options.given(roles=options.names([roles]) if roles and "," in roles else roles)
+        | options.given(encoder=encoder)
         | options.settings(settings),
     )
     sampling = options.given(

@@ -141,6 +141,12 @@ def apply(
         ),
     ] = None,
     overwrite: options.Overwrite = False,
+    favour_rare: Annotated[
+        bool, typer.Option("--favour-rare", help="In a table, give rare roles more often.")
+    ] = False,
+    encoder: Annotated[
+        str | None, typer.Option(help="Fetch a tagger's encoder by name, or find it in a folder.")
+    ] = None,
     text: options.Text = None,
     ids: options.Ids = None,
     authors: options.Authors = None,
@@ -161,6 +167,12 @@ def apply(
         raise ValueError(
             "Only sentence roles make a page: name a .csv file, or use jaxtext report."
         )
+    if favour_rare and (as_page or not by_sentence):
+        raise ValueError("--favour-rare applies to a table of sentence roles: leave it out.")
+    if encoder is not None:
+        if not hasattr(result, "with_encoder"):
+            raise ValueError(f"{result.model._name} has no encoder: leave out --encoder.")
+        result = result.with_encoder(encoder)
     if out and not as_page:
         table_format(out)
     reading = options.given(text=text, ids=ids, authors=authors, format=format)
@@ -174,7 +186,10 @@ def apply(
     if out and as_page:
         jaxtext.write_article(result, documents, out, overwrite=overwrite)
     else:
-        write_table(result._apply(documents), out or sys.stdout, overwrite=overwrite)
+        table = options.call(
+            result._apply, documents, **options.given(favour_rare=favour_rare or None)
+        )
+        write_table(table, out or sys.stdout, overwrite=overwrite)
     if out:
         notice(f"Wrote {out}")
 

@@ -115,9 +115,13 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         fixed, run = run, self._with_start(corpus, run, options)
         checkpoint = Checkpoint.at(checkpoint)
         if not overwrite:
-            left_open = options.left_open()
+            left_open = self._left_open(options)
             run = checkpointed(self, checkpoint, corpus, run, num_chains, left_open, fixed) or run
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
+
+    def _left_open(self, options: Options) -> set[str]:
+        """The parts of the plan in which a checkpoint of the same job may differ."""
+        return options.left_open()
 
     def _with_start(self, corpus: Corpus, run: Run, options: Options) -> Run:
         """The run, with any pooled start and automatic length that the options ask for."""

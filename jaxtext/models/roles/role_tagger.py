@@ -1,7 +1,7 @@
 """The recommended model of sentence roles."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -123,6 +123,10 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         if self.encoder is not None:
             probe(open_encoder(self.encoder, download=True))
         return job
+
+    def _left_open(self, options: Options) -> set[str]:
+        """Another release has other built-in cues and examples."""
+        return {field.name for field in fields(TaggerPlan)} - {"labels"}
 
     def _roles(self, corpus: Corpus) -> Roles:
         """The labels in order, each with the user's cues or description."""

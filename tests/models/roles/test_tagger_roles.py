@@ -1,6 +1,7 @@
 """The tagger with no labels: built-in schemes, the user's own roles, and what to label next."""
 
 import functools
+import shutil
 import warnings
 from dataclasses import replace
 
@@ -8,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special
+from typer.testing import CliRunner
 
 import jaxtext as jt
+from jaxtext.cli.app import app
 from jaxtext.corpus.sentences import moves, schemes
 from jaxtext.models.roles.tagger.calibration import USUAL_SHARPNESS, fit_sharpness
 from jaxtext.models.roles.tagger.crf import Chains
@@ -175,3 +178,22 @@ def test_calibration_finds_the_power_that_made_the_labels(power):
     # On 1,000 held-out labels, the power's standard error is about 7%.
     assert fit_sharpness(chains, *rest, np.arange(size)) == pytest.approx(power, rel=0.25)
     assert fit_sharpness(chains, *rest, np.zeros(size)) == USUAL_SHARPNESS
+
+
+def test_a_checkpoint_of_the_first_release_is_taken_up(tmp_path):
+    path = shutil.copy(SAVED / "format-1" / "role-tagger.jaxtext", tmp_path)
+    old = jt.load(path)
+    options = {"num_chains": 2, "num_sweeps": 10, "burn_in": 2, "thin": 2}
+    assert jt.RoleTagger().fit(old.corpus, checkpoint=path, **options).traces().equals(old.traces())
+
+
+def test_the_command_line_takes_roles_and_favours_rare_ones(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"Abstract": abstracts().texts}).to_csv("papers.csv", index=False)
+    fit = "fit papers.csv --model role-tagger --roles abstract --chains 1 --sweeps 10"
+    assert "objective" in CliRunner().invoke(app, f"{fit} --out run.jaxtext").output
+    CliRunner().invoke(app, "apply run.jaxtext papers.csv --favour-rare --out roles.csv")
+    expected = jt.load("run.jaxtext").predict(jt.read_sentences("papers.csv"), favour_rare=True)
+    assert pd.read_csv("roles.csv")["label"].tolist() == expected["label"].tolist()
+    refused = CliRunner().invoke(app, "apply run.jaxtext papers.csv --encoder x")
+    assert "no encoder" in str(refused.exception)
