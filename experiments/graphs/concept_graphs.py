@@ -115,7 +115,8 @@ def flat_agreement(length, corpus):
 def peer_agreement(length, corpus):
     import tomotopy
 
-    ours = jt.HLDA()
+    # tomotopy drops empty documents.
+    ours, corpus = jt.HLDA(), corpus[corpus.lengths > 0]
     model = tomotopy.HLDAModel(depth=3, alpha=ours.alpha, eta=ours.beta, gamma=ours.gamma, seed=0)
     model.optim_interval = 0
     wikispeedia.in_tomotopy(model, corpus).train(length.of(ours)["num_sweeps"], workers=1)
