@@ -36,7 +36,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 TESTS = Path(__file__).parents[1]
 KINDS = {name: case.model()._name for name, case in CASES.items()}
 WITH_TOPICS = "lda", "author-topic", "graph-lda", "hlda", "hpam"
-ON_THREADS = "lda-numba", "author-topic-numba", "hlda-numba"
+ON_THREADS = "lda-numba", "author-topic-numba", "hlda-numba", "graph-lda-numba"
 
 
 def test_every_model_has_a_case():
@@ -129,7 +129,7 @@ def test_topics_keep_their_numbers_and_finite_scores_in_every_exit(name):
     assert np.isfinite(scores).all()
 
 
-@cases(["graph-lda", "hlda", "hlda-numba", "hpam"])
+@cases(["graph-lda", "graph-lda-numba", "hlda", "hlda-numba", "hpam"])
 def test_a_new_documents_path_starts_at_the_root_and_uses_real_edges(name):
     fit = fitted(name)
     for path in fit.paths(fit.corpus)["path"]:

@@ -21,7 +21,7 @@ RUNS = {
         "Newsgroups as authors",
     ),
     "benchmarks.concept_graphs": (
-        "--documents 6 --sweeps 1 --widths 2 --target 2 --seeds 1 --data",
+        "--documents 6 --sweeps 1 --fit-sweeps 2 --widths 2 --target 2 --seeds 1 --data",
         "| 2 |",
     ),
     "benchmarks.error_rates": ("--documents 20000", "NumPy"),
@@ -49,6 +49,10 @@ RUNS = {
     "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),
     "error_rates.thesis": ("--only known.against_length --scale 0.01", "|"),
     "graphs.concept_graphs": ("agreement --rows one.node --data", "| one node |"),
+    "graphs.real_text": (
+        "science --rows GraphLDA|flat|Ward --scale 0.02 --data",
+        "| LDA and Ward |",
+    ),
     "inference.many_sizes": ("--fits 2", "| 2 |"),
     "inference.kills": ("--kills 1 --data", "are identical"),
     "roles.sentence_roles": ("--parts annotators --data", "|"),

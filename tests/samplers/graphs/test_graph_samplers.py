@@ -248,7 +248,8 @@ def test_hlda_has_the_enumerated_posterior(engine, width, from_posterior):
 
 @pytest.mark.parametrize(
     ("kernel", "from_posterior"),
-    [("fused", True), *(pytest.param(k, False, marks=SLOW) for k in ("lanes", "blocked", "fused"))],
+    [("fused", True), ("numba", True)]
+    + [pytest.param(k, False, marks=SLOW) for k in ("lanes", "blocked", "fused", "numba")],
 )
 def test_hpam_has_the_enumerated_posterior(kernel, from_posterior):
     corpus = jt.Corpus.from_tokens([["a", "a", "b"], ["b"]])
@@ -274,8 +275,9 @@ def test_hpam_has_the_enumerated_posterior(kernel, from_posterior):
     first = states[rows_from(probabilities, CHAINS)]
     start = {"branches": first[:, :4], "assignments": first[:, 4:]}
     run = (FEW_SWEEPS, start) if from_posterior else (40,)
+    options = {"engine": "numba"} if kernel == "numba" else {"engine": "jax", "kernel": kernel}
     with on_gpu(kernel == "fused"):
-        state = last_draws(model, corpus, *run, engine="jax", kernel=kernel)
+        state = last_draws(model, corpus, *run, **options)
     draws = np.hstack([state["branches"], state["assignments"]])
     assert (draws != first).any(1).mean() > 0.5
     for columns in slice(None), [0, 1, 4, 5]:
