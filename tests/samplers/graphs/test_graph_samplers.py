@@ -141,10 +141,12 @@ def graph_posterior(model, corpus, allowed, num_draws):
 
 
 def check_graph_lda(model, corpus, allowed, engine, from_posterior=False):
-    size = 2000 if from_posterior else CHAINS
+    # From the root, numba's chains take about 40 sweeps to open a node: only blind proposals can.
+    size, far = (CHAINS, 50) if engine == "jax" else (2000, 300)
+    size = 2000 if from_posterior else size
     rows, probabilities, expected, first = graph_posterior(model, corpus, allowed, size)
-    run = (3 if engine == "jax" else 8, first, size) if from_posterior else (50,)
-    state = last_draws(model, corpus, *run, engine=engine)
+    run = (3 if engine == "jax" else 8, first) if from_posterior else (far, None)
+    state = last_draws(model, corpus, *run, size, engine=engine)
     assert (state["paths"] != first["paths"]).any((1, 2)).mean() > 0.5
     draws = np.hstack([state["paths"].reshape(size, -1), state["levels"]])
     for columns in slice(None), slice(9), [0, 1, 2, 9, 10, 11]:
