@@ -1,4 +1,4 @@
-"""How far the topics of two seeds overlap: the default fit, a random start, tomotopy and gensim.
+"""How far the topics of other seeds overlap: the default fit, a random start, tomotopy and gensim.
 
 Each figure is saved as it comes, so a stopped run goes on, and several can share out the cases.
 Run with ``NUMBA_NUM_THREADS=1``, so that CPU seconds compare like with like.
@@ -21,9 +21,6 @@ from experiments.benchmarks.libraries import ALPHA, BETA, as_corpus, in_our_orde
 from experiments.common import markdown, parser
 from jaxtext.inference.alignment import match_by_overlap
 
-# The pooled start was designed on other seeds.
-SEEDS = 2, 3
-
 
 def overlap(fits: list[np.ndarray]) -> float:
     """The mean over all pairs of fits."""
@@ -38,7 +35,9 @@ def timed(function, *arguments, **options):
 
 def default_fit(arrays, num_topics: int, options, allowed: float):
     corpus, model = as_corpus(arrays), jt.LDA(num_topics)
-    fits, seconds = zip(*(timed(model.fit, corpus, seed=seed) for seed in SEEDS), strict=True)
+    fits, seconds = zip(
+        *(timed(model.fit, corpus, seed=seed) for seed in options.seeds), strict=True
+    )
     figures = {
         "seconds": np.mean(seconds),
         "sweeps": np.mean([fit.num_sweeps for fit in fits]),
@@ -58,7 +57,7 @@ def with_tomotopy(arrays, num_topics: int, options, allowed: float):
     import tomotopy
 
     topics, sweeps, documents = [], [], token_lists(arrays)
-    for seed in SEEDS:
+    for seed in options.seeds:
         model = tomotopy.LDAModel(k=num_topics, alpha=ALPHA, eta=BETA, seed=seed)
         model.optim_interval = 0
         for document in filter(None, documents):
@@ -87,7 +86,7 @@ def with_gensim(arrays, num_topics: int, options, allowed: float):
     """It keeps only the topics that recur, so its overlap is of fewer, and it may have none."""
     results = []
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        for seed in SEEDS:
+        for seed in options.seeds:
             job = pool.apply_async(ensemble, (arrays.fid.name, num_topics, seed))
             try:
                 results.append(job.get(options.gensim_seconds))
@@ -124,9 +123,11 @@ def measure(name: str, num_topics: int, method: str, options) -> dict:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--corpora", nargs="+", default=["kos", "ap", "nips700", "20newsgroups"])
+    arguments.add_argument("--corpora", nargs="+", default=["kos", "ap", "nips", "20newsgroups"])
     arguments.add_argument("--topics", nargs="+", type=int, default=[20, 50])
     arguments.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    # The pooled start was designed on seeds 0 and 1.
+    arguments.add_argument("--seeds", nargs="+", type=int, default=[2, 3, 4])
     arguments.add_argument("--sweeps", type=int, default=1000, help="of the random start")
     arguments.add_argument("--gensim-seconds", type=float, default=600)
     options = arguments.parse_args()

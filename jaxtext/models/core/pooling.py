@@ -41,7 +41,7 @@ _POOL = 2**32 - 2
 
 def pool_size(num_topics: int) -> int:
     """The short chains of one pool. With few topics they are cheap; with many, large to hold."""
-    return _BATCH * (3 if num_topics <= 32 else 2 if num_topics <= 400 else 1)
+    return _BATCH * (4 if num_topics <= 32 else 2 if num_topics <= 400 else 1)
 
 
 def empty_pool(num_topics: int, num_words: int) -> Arrays:

@@ -123,7 +123,7 @@ def check_sweep(plan: SweepPlan, may_shard: bool) -> None:
     check_count("num_lanes", plan.num_lanes, maximum=most_lanes)
     check_count("num_shards", plan.num_shards)
     check_count("update_priors_every", plan.update_priors_every, minimum=0)
-    if plan.pool_size not in (None, 8, 16, 24):
+    if plan.pool_size not in (None, 8, 16, 24, 32):
         raise ValueError(f"its pools cannot have {plan.pool_size!r} chains")
 
 

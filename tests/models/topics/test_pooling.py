@@ -9,7 +9,7 @@ import pytest
 import jaxtext as jt
 from jaxtext.inference import driver, stopping
 from jaxtext.inference.alignment import match
-from jaxtext.inference.consensus import consensus
+from jaxtext.inference.consensus import _relocated, consensus
 from jaxtext.inference.hosted import HostedChains
 from jaxtext.inference.run import Schedule
 from jaxtext.models.core import pooling
@@ -48,7 +48,9 @@ def press_ctrl_c_at(patch, call):
     patch.setattr(HostedChains, "sweep", sweep_and_press)
 
 
-def test_the_consensus_finds_topics_that_no_member_has_all_of():
+@pytest.mark.parametrize("max_linked", [4000, 10 * SIZE])
+def test_the_consensus_finds_topics_that_no_member_has_all_of(max_linked, monkeypatch):
+    monkeypatch.setattr("jaxtext.inference.consensus._MAX_LINKED", max_linked)
     rng, members = np.random.default_rng(0), []
     for number in range(16):
         topics = TOPICS * rng.gamma(20, size=TOPICS.shape)
@@ -62,6 +64,19 @@ def test_the_consensus_finds_topics_that_no_member_has_all_of():
 
     assert max(map(worst, members)) < 0.1 < 0.75 < worst(consensus(np.float32(members)))
     np.testing.assert_allclose(consensus(np.float32(members), 2)[:2], np.sum(members, 0)[:2], 1e-5)
+
+
+def test_moving_a_centre_leaves_an_optimum_in_which_k_means_would_stay(monkeypatch):
+    truth = np.repeat([0, 1, 2], 4)
+    points = np.eye(3)[truth] + 0.1 * np.tile(np.eye(3)[1:], (6, 1)) * (truth == 0)[:, None]
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    # The first group has two centres, and the other two share one.
+    stuck = np.array([0, 1, 0, 1] + [2] * 8)
+    problem = np.float32(points @ points.T), np.full(12, 1 / 12), stuck, 3
+    found = _relocated(*problem)
+    np.testing.assert_array_equal(found == found[:, None], truth == truth[:, None])
+    monkeypatch.setattr("jaxtext.inference.consensus._MAX_TRIALS", 0)
+    np.testing.assert_array_equal(_relocated(*problem), stuck)
 
 
 @pytest.mark.parametrize(
@@ -105,18 +120,18 @@ def test_the_later_chains_have_pools_of_their_own(monkeypatch):
     jt.LDA(SIZE).fit(planted(), num_chains=6, num_sweeps=1, start="pooled")
     first = max(pools, key=len)
     own = [pool for pool in pools if pool is not first]
-    assert list(map(len, own)) == [24] * 5
-    assert len(set().union(*own)) == 5 * 24
-    assert sorted(len(pool & first) for pool in own) == [0, 0, 24, 24, 24]
+    assert list(map(len, own)) == [32] * 5
+    assert len(set().union(*own)) == 5 * 32
+    assert sorted(len(pool & first) for pool in own) == [0, 0, 32, 32, 32]
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (150, "while pooling"),
-        (9 * 70 + 33, "of at least"),
+        (12 * 70 + 33, "of at least"),
         pytest.param(0, "while pooling", marks=pytest.mark.slow),
-        pytest.param(9 * 70 - 1, "after 0 of", marks=pytest.mark.slow),
+        pytest.param(12 * 70 - 1, "after 0 of", marks=pytest.mark.slow),
     ],
 )
 def test_ctrl_c_keeps_the_work_and_the_same_call_finishes_it(call, message, monkeypatch, tmp_path):
@@ -140,7 +155,7 @@ def test_every_checkpoint_of_a_default_fit_resumes_to_the_same_result(monkeypatc
         patch.setattr(driver, "time", type("Clock", (), {"monotonic": lambda: 0.0}))
         patch.setattr(jt.LDAFit, "save", lambda fit, *_, **__: saved.append(fit))
         jt.LDA(SIZE).fit(planted(), checkpoint=tmp_path / "run")
-    assert sum(fit._run.is_pooling for fit in saved) == 8
+    assert sum(fit._run.is_pooling for fit in saved) == 11
     for fit in saved[::6]:
         assert_same(fit.resume(), default_fit())
 
