@@ -6,18 +6,41 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+
+def _console(show: bool | None) -> Console | None:
+    """Where progress goes. By default, nowhere off a terminal."""
+    console = Console(stderr=True)
+    if show is None:
+        show = console.file.isatty() or console.is_jupyter
+    return console if show else None
+
+
+@contextmanager
+def busy_bar(title: str, show: bool | None) -> Iterator[None]:
+    """A bar for work of unknown length, which leaves no trace."""
+    if (console := _console(show)) is None:
+        yield
+        return
+    columns = title, BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, redirect_stdout=False, transient=True) as bar:
+        bar.add_task("", total=None)
+        yield
 
 
 @contextmanager
 def progress_bar(
     done: int, total: int, show: bool | None, title: str = "Sweeps"
 ) -> Iterator[Callable[..., None]]:
-    """Yield a function of the sweeps done and any new total. By default, silent off a terminal."""
-    console = Console(stderr=True)
-    if show is None:
-        show = console.file.isatty() or console.is_jupyter
-    if not show:
+    """Yield a function of the sweeps done and any new total."""
+    if (console := _console(show)) is None:
         yield lambda *_: None
         return
     columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"

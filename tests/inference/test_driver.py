@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 
+import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.inference.run import MAX_SAVED_DRAWS, Run
 from tests.inference.toy import advance, start
@@ -99,3 +100,12 @@ def test_progress_is_silent_off_a_terminal_unless_asked_for(capsys):
     advance(start(9), progress=True)
     out, err = capsys.readouterr()
     assert (out, "9/9" in err, "left" in err) == ("", True, True)
+
+
+def test_a_fit_shows_that_it_is_starting_its_chains(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    corpus = jt.Corpus.from_tokens([["a", "b"], ["b"]])
+    for progress in True, False:
+        jt.LDA(2).fit(corpus, num_sweeps=1, progress=progress)
+        assert ("Start" in capsys.readouterr().err) == progress

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver, hosted
 from jaxtext.inference.run import Run
-from jaxtext.inference.terminal import deferred_interrupt
+from jaxtext.inference.terminal import busy_bar, deferred_interrupt
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.plans import Options, Plan
 from jaxtext.ops import backend
@@ -137,7 +137,8 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
                 first.model._pool(first, plan, data, save_unstarted if saves else None, progress)
             ]
         else:
-            runs = [Run.join([job.started(data) for job in jobs])]
+            with busy_bar("Start", progress):
+                runs = [Run.join([job.started(data) for job in jobs])]
         if runs[0].is_pooling:
             run = save_unstarted(runs.pop())
         else:
