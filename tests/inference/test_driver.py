@@ -102,6 +102,7 @@ def test_progress_is_silent_off_a_terminal_unless_asked_for(capsys):
     assert (out, "9/9" in err, "left" in err) == ("", True, True)
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_a_fit_shows_that_it_is_starting_its_chains(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
