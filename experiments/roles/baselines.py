@@ -41,7 +41,7 @@ def naive_bayes(
     label_prior, word_prior = 0.001, 0.001
     if prior:
         model = jt.SentLDA(cue_words=study.cues, grouping="global", alpha=prior[0], beta=prior[1])
-        _, word_prior, label_prior, _ = model._program_parts(study.training)
+        _, word_prior, label_prior, _ = model._program_priors(study.training)
     known = np.eye(len(LABELS))[_labels(study.validity)]
     words = known.T @ _counts(study, study.validity) + word_prior
     scores = _counts(study, corpus) @ np.log(words / words.sum(1, keepdims=True)).T

@@ -1,6 +1,7 @@
 """Every experiment still starts, and runs to its table on the smallest input that it takes."""
 
 import importlib
+import re
 import subprocess
 import sys
 
@@ -80,6 +81,16 @@ def test_every_script_imports_and_has_a_run():
     assert scripts - {"experiments.benchmarks.__main__"} == {
         f"experiments.{name}" for name in (*RUNS, *RUN_ELSEWHERE)
     }
+
+
+def test_the_private_attributes_that_experiments_use_still_exist():
+    """The short runs leave out some parts of the longer scripts."""
+
+    def found(pattern, folder):
+        texts = (path.read_text("utf-8") for path in ROOT.glob(f"{folder}/**/*.py"))
+        return set(re.findall(pattern, "".join(texts)))
+
+    assert found(r"\.(_[A-Za-z]\w+)", "experiments") - found(r"\b_\w+", "jaxtext") == set()
 
 
 @pytest.mark.slow
