@@ -1,5 +1,6 @@
 """A digest of all that each case gives its kernel: with the seed, that fixes the draws."""
 
+import dataclasses
 import hashlib
 
 import jax
@@ -11,6 +12,12 @@ from jaxtext.models.core.sampled import SampledModel
 from tests.contract.case import all_cases
 
 
+def arrays(data):
+    """JAX takes a dataclass for one leaf, and NumPy would keep only its address."""
+    for leaf in jax.tree.leaves(data):
+        yield from arrays(vars(leaf)) if dataclasses.is_dataclass(leaf) else [np.asarray(leaf)]
+
+
 def fingerprints():
     lines = []
     for name, case in all_cases().items():
@@ -18,10 +25,7 @@ def fingerprints():
         parts = [model._settings(), corpus._to_record()]
         if isinstance(model, SampledModel):
             plan = model._plan(corpus, Options(**case.options))
-            parts += [
-                repr(plan),
-                *map(np.asarray, jax.tree.leaves(model._prepare(corpus, plan)[1])),
-            ]
+            parts += [repr(plan), *arrays(model._prepare(corpus, plan)[1])]
         else:
             parts.append(model.fit(corpus)._result_record())
         lines.append(f"{name} {hashlib.sha256(fingerprint(parts).encode()).hexdigest()}")

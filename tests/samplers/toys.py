@@ -47,7 +47,7 @@ def engine_from(model, corpus, plan, start, num_chains):
     # A start is slow to make on the host, so one serves if the chains get their own topics.
     copies = num_chains if start.keys() & {"assignments", "choices"} else 1
     first = model._start(jitted.start_keys(0, num_chains // copies), corpus, data)
-    first = {name: np.repeat(array, copies, axis=0) for name, array in first.items()}
+    first = {name: np.asarray(array).repeat(copies, axis=0) for name, array in first.items()}
     first |= {name: array.astype(first[name].dtype) for name, array in start.items()}
     return engine(Run(0, Schedule(1, 0, 1), plan.to_record(), first))
 
