@@ -78,6 +78,8 @@ def ensemble(path: str, num_topics: int, seed: int):
     corpus = as_corpus(np.load(path))
     bags, words = list(Sparse2Corpus(corpus.counts().T)), dict(enumerate(corpus.vocabulary))
     settings = {"num_topics": num_topics, "num_models": 8, "passes": 2, "random_state": seed}
+    # Its default class would start processes, whose time is not counted here.
+    settings["topic_model_class"] = "lda"
     model, seconds = timed(EnsembleLda, corpus=bags, id2word=words, **settings)
     return model.get_topics(), seconds
 
