@@ -12,8 +12,8 @@ _MAX_RELOCATED, _MAX_TRIALS = 32, 150
 def consensus(members: np.ndarray, num_fixed: int = 0) -> np.ndarray:
     """Topics x words, from chains x topics x words. All hold p(topic, word), up to a factor.
 
-    The topics are clustered under the Hellinger distance, each weighted by its share, and each
-    cluster is added up. The first ``num_fixed`` keep their numbers.
+    The topics are clustered under the Hellinger distance, and each cluster is
+    added up. The first ``num_fixed`` keep their numbers.
     """
     fixed, free = np.split(members, [num_fixed], axis=1)
     size, topics = free.shape[1], free.reshape(-1, free.shape[2])
@@ -29,7 +29,7 @@ def _sums(rows: np.ndarray, weights: np.ndarray, labels: np.ndarray, size: int) 
 
 
 def _clusters(topics: np.ndarray, size: int) -> np.ndarray:
-    """Ward's method, refined by k-means; topics past the limit join the nearest centre."""
+    """Ward's method, then k-means weighted by share; later topics join the nearest centre."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 

@@ -141,7 +141,7 @@ def graph_posterior(model, corpus, allowed, num_draws):
 
 
 def check_graph_lda(model, corpus, allowed, engine, from_posterior=False):
-    # From the root, numba's chains take about 40 sweeps to open a node: only blind proposals can.
+    # From the root, numba's chains near the posterior by a factor of e in about 40 sweeps.
     size, far = (CHAINS, 50) if engine == "jax" else (2000, 300)
     size = 2000 if from_posterior else size
     rows, probabilities, expected, first = graph_posterior(model, corpus, allowed, size)
