@@ -48,14 +48,11 @@ def _repeated(corpus: jt.Corpus, times: int) -> jt.Corpus:
 
 
 def read(name: str, data: Path) -> jt.Corpus:
-    """ "kos", "ap", "20newsgroups", "nips", "nips700", "10xnips", or a size such as "25M"."""
+    """ "kos", "ap", "20newsgroups", "nips", "10xnips", or a size such as "25M"."""
     if name == "nips":
         from experiments.authors.author_topic import read_nips
 
         return read_nips(data)
-    if name == "nips700":
-        nips = read("nips", data)
-        return nips[np.linspace(0, len(nips) - 1, 700).astype(int)]
     if name == "10xnips":
         return _repeated(read("nips", data), 10)
     if name == "kos":
