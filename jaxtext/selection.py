@@ -124,22 +124,19 @@ def choose_num_topics(
 
 
 def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
-    """Training documents, and held-out ones with only the words of those, in random order."""
+    """Training documents, and held-out ones with only the words of those."""
     if (usable := (corpus.lengths > 1).sum()) < _MIN_DOCUMENTS:
         raise ValueError(
             f"Choosing the number of topics needs {_MIN_DOCUMENTS} documents of two or more words, "
             f"but there are {usable}: give the number yourself."
         )
     train, held_out = corpus.split(min(_HELD_OUT, _MAX_HELD_OUT / len(corpus)), seed=seed)
-    # An unseen word grows likelier with every topic's prior, and counts list words in order of id.
+    # An unseen word grows likelier with every topic's prior.
     kept = np.flatnonzero(np.isin(held_out.words, train.words))
-    docs = held_out.docs[kept]
-    order = np.lexsort((np.random.default_rng(seed).random(len(kept)), docs))
-    offsets = np.searchsorted(docs, np.arange(len(held_out) + 1))
+    offsets = np.searchsorted(kept, held_out.offsets)
     if (np.diff(offsets) > 1).sum() < 2:
         raise ValueError("The documents share too few words to choose the number of topics.")
-    words = held_out.words[kept[order]]
-    return train, Corpus(words, offsets, corpus.vocabulary, authors=held_out.authors)
+    return train, Corpus(held_out.words[kept], offsets, corpus.vocabulary, authors=held_out.authors)
 
 
 def _search(

@@ -1,5 +1,6 @@
 """Held-out perplexity, for our fits and for any library's topics."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -15,7 +16,8 @@ from jaxtext.corpus.tokens import Tokens
 from jaxtext.evaluation.paired import DocumentScores, stderr_per_token
 from jaxtext.models.core.base import Fit, Model, normalised
 from jaxtext.models.core.capabilities import Fitted, ScoresDocuments, offers
-from jaxtext.models.core.fixed_topics import FixedTopics
+from jaxtext.models.core.fixed_topics import FixedTopics, seed_from
+from jaxtext.models.core.generation import with_words
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,10 @@ def perplexity(
     Args:
         fit: A fit, or any library's topics x words matrix of probabilities or smoothed counts.
         documents: A corpus, texts or token lists. Words are matched by spelling.
-        method: "completion" infers each document's mixture from its first half and scores the
-            rest. "left-to-right" estimates the probability of whole LDA documents. "authors"
-            scores whole documents from their authors alone. The default is the model's own.
+        method: "completion" infers each document's mixture from a random half of its tokens and
+            scores the rest, whatever their order. "left-to-right" estimates the probability of
+            whole LDA documents. "authors" scores whole documents from their authors alone. The
+            default is the model's own.
         words_seen: For completion, how many tokens of each document to infer from.
         over: A document's probability is averaged over each chain's "means", or over the saved
             "draws" of all chains. The default is "draws" for "authors", and otherwise "means".
@@ -124,11 +127,27 @@ def score_documents(
             f"No token is left to score in {len(corpus)} documents ({num_skipped} unknown words "
             "skipped): give longer documents, in the model's vocabulary."
         )
+    if seen.any():
+        corpus = _shuffled(corpus)
     estimates = np.array(list(scorer._log_likelihoods(corpus, method, seen, by_draw)))
     estimates, count = estimates[:, scored > 0], len(estimates)
     variance = np.var(estimates.sum(1) / scored.sum(), ddof=1) / count if count > 1 else 0
     pooled = special.logsumexp(estimates, axis=0) - np.log(count)
     return DocumentScores(pooled, scored[scored > 0], float(variance))
+
+
+def _shuffled(corpus: Corpus) -> Corpus:
+    """Each document in a random order that depends only on how its words are spelled.
+
+    Tokens that were rebuilt from counts are sorted, so their two halves would share no word.
+    """
+    distinct, places = np.unique(corpus.words, return_inverse=True)
+    spellings = (corpus.vocabulary[word].encode(errors="surrogatepass") for word in distinct)
+    checksums = np.fromiter(map(zlib.crc32, spellings), np.uint32)
+    for document in np.split(places, corpus.offsets[1:-1]):
+        document[:] = document[np.argsort(checksums[document])]
+        np.random.default_rng(seed_from(checksums[document])).shuffle(document)
+    return with_words(corpus, distinct[places])
 
 
 def _tokens_seen(lengths: np.ndarray, method: str, words_seen: int | None) -> np.ndarray:

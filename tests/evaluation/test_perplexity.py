@@ -7,6 +7,7 @@ from scipy import sparse, stats
 
 import jaxtext as jt
 from jaxtext.corpus.bylines import Bylines
+from jaxtext.evaluation.perplexity import _shuffled
 from jaxtext.models.authors import profiles
 from jaxtext.models.authors.profiles import TopicProfiles, WordProfiles
 from jaxtext.models.core import fixed_topics
@@ -75,12 +76,23 @@ def test_left_to_right_is_unbiased_when_particles_are_resampled(unbiased, sample
 
 
 def test_completion_is_a_ratio_of_such_sums(unbiased, sampled):
-    unbiased(score, probability(WORDS) / probability(WORDS[:2]))
+    words = _shuffled(documents("adb")).words
+    unbiased(score, probability(words) / probability(words[:2]))
+
+
+def test_completion_is_the_same_for_sorted_tokens_and_beats_the_unigram_model():
+    rng = np.random.default_rng(0)
+    words = [rng.choice(4, 40, p=row) for row in rng.dirichlet(ALPHA, 50) @ TOPICS]
+    texts = ["".join(VOCABULARY[word] for word in row) for row in words]
+    as_written, in_order = documents(*texts), documents(*map(sorted, texts))
+    found = jt.perplexity(TOPICS, in_order, alpha=ALPHA)
+    assert found == jt.perplexity(TOPICS, as_written, alpha=ALPHA)
+    assert found.value < jt.perplexity([ALPHA @ TOPICS], in_order, alpha=1).value
 
 
 def test_completion_scores_each_later_word_given_the_seen_ones_alone():
-    first = probability(WORDS[:1])
-    exact = probability(WORDS[[0, 1]]) / first * probability(WORDS[[0, 2]]) / first
+    words = _shuffled(documents("adb")).words
+    exact = probability(words[[0, 1]]) * probability(words[[0, 2]]) / probability(words[:1]) ** 2
     assert score(words_seen=1) == pytest.approx(np.log(exact))
     marginals = [probability(WORDS[[place]]) for place in range(3)]
     assert score(words_seen=0) == pytest.approx(np.log(marginals).sum())
