@@ -15,6 +15,7 @@ from jaxtext.corpus.tokenizer import Splitter
 from jaxtext.inference.run import Run
 from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.capabilities import Fitted
+from jaxtext.models.core.migrations import read_run
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.storage import Record
 
@@ -44,7 +45,7 @@ def load(path: storage.PathLike, *, tokenizer: Splitter | None = None) -> "Loade
         tokenizer: If the corpus was made with your own tokeniser, the same function again. It is
             needed only to handle new texts.
     """
-    record = _Entries(storage.read(path))
+    record = _Entries(read_run(path))
     name = record.get("model")
     if isinstance(name, str) and name not in MODELS:
         raise ValueError(f"{path} holds a {name!r} model, which this jaxtext lacks: upgrade it.")

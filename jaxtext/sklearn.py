@@ -181,9 +181,9 @@ class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixi
 class _FlatTopicEstimator(_TopicEstimator):
     num_topics: int = 10
     _: dataclasses.KW_ONLY
-    alpha: float = 0.1
-    beta: float = 0.01
-    learn_priors: bool = False
+    alpha: float | None = None
+    beta: float | None = None
+    learn_priors: bool | None = None
     _model_class: ClassVar[type[lda.LDA | author_topic.AuthorTopic]]
 
     def _model(self) -> lda.LDA | author_topic.AuthorTopic:

@@ -99,4 +99,6 @@ def test_importing_everything_changes_no_jax_setting():
     importlib.import_module("jaxtext.cli.app")
     assert not jax.config.jax_enable_x64
     assert jax.config.jax_default_matmul_precision is None
-    assert not [p.name for p in PACKAGE.rglob("*.py") if "config.update" in p.read_text("utf-8")]
+    # A job on an accelerator may choose a cache of programs.
+    setters = [p.name for p in PACKAGE.rglob("*.py") if "config.update" in p.read_text("utf-8")]
+    assert setters == ["backend.py"]

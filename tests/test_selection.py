@@ -94,12 +94,11 @@ def test_paired_errors_leave_out_the_documents_difficulty_and_add_the_chains():
     assert paired_stderr(one, other._replace(chain_variance=0.01)) == pytest.approx(0.1, rel=1e-3)
 
 
-def test_held_out_words_are_known_and_in_no_order():
+def test_held_out_words_are_known():
     corpus = jt.Corpus.from_tokens([[*"abcdefgh", f"own{doc}"] for doc in range(30)])
     _, held_out = selection._split(corpus, 0)
     rows = np.array(corpus.vocabulary)[held_out.words].reshape(6, 8)
     assert {"".join(sorted(row)) for row in rows} == {"abcdefgh"}
-    assert len({"".join(row) for row in rows}) == 6
 
 
 def test_what_cannot_be_searched_is_refused():

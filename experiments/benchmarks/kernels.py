@@ -19,7 +19,7 @@ from jaxtext.samplers.sweep.settings import NUMBA_METHODS
 
 def rate(corpus, method, num_topics, num_chains, num_lanes, warm_up, num_sweeps) -> float:
     """Tokens a second over all chains, with nothing recorded."""
-    model = jt.LDA(num_topics)
+    model = jt.LDA(num_topics, learn_priors=False)
     plan = SweepPlan(
         engine="numba" if method in NUMBA_METHODS else "jax", method=method, num_lanes=num_lanes
     )

@@ -1,7 +1,13 @@
 """Every model's default sampler on the device at hand, against enumeration and NUTS."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
 import jaxtext as jt
+from jaxtext.inference.jitted import JittedChains
 from jaxtext.models.core.plans import Options
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cuda import checks, draws
 from jaxtext.samplers.sweep.cuda import audit
 from tests.models.roles import articles
@@ -42,9 +48,34 @@ def _first_use() -> tuple[bool, str]:
 
 def _enumeration() -> tuple[bool, str]:
     model, schedule = jt.LDA(2, alpha=0.6, beta=0.3), {"num_sweeps": 40, "thin": 100}
-    run = model.fit(CORPUS, num_chains=20_000, num_lanes=3, **schedule)._run
+    run = model.fit(CORPUS, num_chains=20_000, num_lanes=3, start="random", **schedule)._run
     p_value = chi_square_p_value(run.state["assignments"], *lda_posterior(CORPUS, [0.6] * 2, 0.3))
     return p_value > LEVEL, f"LDA, {run.plan['method']}: p = {p_value:.2g}"
+
+
+@compiled()
+def _take_away(docs, words, topics, by_doc, by_word) -> None:
+    for token in range(len(words)):
+        by_doc[docs[token], topics[token]] -= 1
+        by_word[words[token], topics[token]] -= 1
+
+
+def wrong_counts(corpus: jt.Corpus, engine: JittedChains) -> int:
+    """The cells of all chains' running counts that differ from a recount of their assignments.
+
+    A race between warps would lose or double an update, and only a large corpus gives it a chance.
+    """
+    assignments, docs = engine.draws()["assignments"], corpus.docs
+    counts, blocks = engine._states.counts, np.asarray(engine._place.data.layout.word_blocks)
+
+    def wrong(chain: int) -> int:
+        by_doc, by_word, by_block = (np.array(table[chain]) for table in counts[1:])
+        np.subtract.at(by_block, blocks, by_word)
+        _take_away(docs, corpus.words, assignments[chain], by_doc, by_word)
+        return sum(map(np.count_nonzero, (by_doc, by_word, by_block)))
+
+    with ThreadPoolExecutor(8) as pool:
+        return sum(pool.map(wrong, range(len(assignments))))
 
 
 def check(name: str) -> dict[str, str]:

@@ -21,7 +21,7 @@ from jaxtext.samplers.sweep.cuda import fused
 CUES = {"own": ["we"], "past": ["w1"], "aim": ["w2"]}
 MODELS = {
     "LDA": jt.LDA(100),
-    "LDA, learned priors": jt.LDA(100, learn_priors=True),
+    "LDA, fixed priors": jt.LDA(100, learn_priors=False),
     "AuthorTopic": jt.AuthorTopic(100),
     "AuthorModel": jt.AuthorModel(),
     "Sent-LDA-W": jt.SentLDA(cue_words=CUES),
@@ -57,7 +57,8 @@ def costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -
     """Of the plan that an H100 would get."""
     options = Options(num_chains, kernel=kernel)
     # The start runs, so it cannot use CUDA kernels; only its shapes matter.
-    job = model._job(corpus, Options(1), None, False)
+    start = "random" if isinstance(model, jt.LDA | jt.AuthorTopic) else None
+    job = model._job(corpus, Options(1, start=start), None, False)
     first = job.started(model._prepare(corpus, model._plan_of(job.run))[1]).state
     draws = {
         name: jax.ShapeDtypeStruct((num_chains, *array.shape[1:]), array.dtype)

@@ -44,7 +44,13 @@ def fit(
     plot: Annotated[Path | None, _model("Draw the search of --topics auto in this image.")] = None,
     alpha: Annotated[float | None, _model("Prior count per topic.")] = None,
     beta: Annotated[float | None, _model("Prior count per word.")] = None,
-    learn_priors: Annotated[bool, _model("Sample alpha and beta too.", "--learn-priors")] = False,
+    learn_priors: Annotated[
+        bool | None,
+        _model(
+            "Learn both priors, or neither. LDA and Author-Topic learn those not given.",
+            "--learn-priors/--fixed-priors",
+        ),
+    ] = None,
     keywords: Annotated[
         Path | None, _model("Named topics, in lines of 'name: word, word'.")
     ] = None,
@@ -79,7 +85,7 @@ def fit(
     thin: Annotated[int | None, _sampling("Sweeps between draws.")] = None,
     seed: Annotated[int, _sampling("The same seed gives the same result.")] = 0,
     engine: Annotated[str | None, _sampling("auto, jax or numba.")] = None,
-    start: Annotated[str | None, _sampling("pooled, or random: the default with --sweeps.")] = None,
+    start: Annotated[str | None, _sampling("pooled, the default, or random.")] = None,
     text: options.Text = None,
     ids: options.Ids = None,
     authors: options.Authors = None,
@@ -115,7 +121,7 @@ def fit(
     estimator = _build(
         model,
         options.given(topics=size, alpha=alpha, beta=beta, depth=depth, width=width)
-        | options.given(learn_priors=learn_priors or None, graph=graph, cue_words=cue_words)
+        | options.given(learn_priors=learn_priors, graph=graph, cue_words=cue_words)
         | options.given(keywords=keywords, prevalence=prevalence)
         | options.given(unlabelled=unlabelled, calibrate=calibrate or None)
         | options.given(roles=options.names([roles]) if roles and "," in roles else roles)

@@ -15,6 +15,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import effective_size
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.capabilities import HasExactMeans, HasProgram, offers
+from jaxtext.models.core.flat_topics import FlatTopicModel
 from jaxtext.models.core.generation import Program
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops import backend
@@ -107,10 +108,15 @@ def check_against_nuts(
         )
     if isinstance(model, SampledModel):
         fit_options.setdefault("progress", False)
+        if isinstance(model, FlatTopicModel):
+            # Chains that began near one mode could agree with NUTS without mixing.
+            fit_options.setdefault("start", "random")
         fit = model.fit(
             corpus, num_chains=num_chains, num_sweeps=num_sweeps, seed=seed, **fit_options
         )
-        ours = _chain_means(fit._run, partial(model._program_statistics, corpus))
+        # The kernel may have settled which priors are learned.
+        program = fit.model.program(corpus)
+        ours = _chain_means(fit._run, partial(fit.model._program_statistics, corpus))
     else:
         exact = model._program_means(corpus)
         ours = {name: (mean, np.zeros(np.shape(mean))) for name, mean in exact.items()}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Protocol
@@ -107,10 +108,23 @@ class _Chains:
         )
 
 
-def as_it_stands(start: Callable[[Run], Engine], run: Run) -> tuple[Run, bool]:
-    """The run with the means of its state, and whether this is the process that saves."""
-    chains = _Chains(start(run), run)
-    return chains.snapshot(last=True), chains.engine.leading
+class _Writer(ThreadPoolExecutor):
+    """Saves one snapshot at a time, while the chains go on."""
+
+    def __init__(self, save: Callable[[Run], object] | None) -> None:
+        super().__init__(1)
+        self._save = save
+        self._latest: Future[object] | None = None
+
+    def wait(self) -> None:
+        if self._latest:
+            self._latest.result()
+
+    def write(self, snapshot: Callable[[], Run]) -> None:
+        self.wait()
+        run = snapshot()  # Every process takes part in this, though only one saves.
+        if self._save:
+            self._latest = self.submit(self._save, run)
 
 
 def advance(
@@ -128,7 +142,7 @@ def advance(
     Args:
         start: Gives the run's chains to an engine.
         run: Where the chains stand.
-        save: Called with the run about once a minute, and at the end.
+        save: Called with the run about once a minute, beside the sweeps, and at the end.
         progress: Whether to show a bar; by default, only on a terminal.
     """
     with ExitStack() as stack:
@@ -138,16 +152,15 @@ def advance(
         bar = progress_bar(run.sweeps_done, schedule.num_sweeps, leading and progress)
         report, agree = stack.enter_context(bar), chains.engine.agree
         block, save_at = 1, time.monotonic() + CHECKPOINT_SECONDS
+        writer = stack.enter_context(_Writer(save if leading else None))
         while (done := chains.sweeps_done) < (schedule := chains.origin.schedule).num_sweeps:
             block, due, stopped = agree(block, time.monotonic() >= save_at, interrupt.is_set())
             if stopped:
                 break
             if save and due and done > run.sweeps_done:
-                began, saved = time.monotonic(), chains.snapshot()
-                if leading:
-                    save(saved)
-                del saved
-                # However large the run, saving takes at most a tenth of its time.
+                began = time.monotonic()
+                writer.write(chains.snapshot)
+                # However large the run, saving holds it up for at most a tenth of its time.
                 saving = time.monotonic() - began
                 save_at = began + saving + max(CHECKPOINT_SECONDS, 9 * saving)
             traced = schedule.next_traced(done)
@@ -158,6 +171,7 @@ def advance(
             if stop == traced:
                 chains.record()
             report(stop, chains.origin.schedule.num_sweeps)
+        writer.wait()
         run = chains.snapshot(last=True)
         if save and leading:
             save(run)

@@ -71,8 +71,8 @@ class Run:
         traces: Label-free quantities, chains x traced sweeps. ``log_joint`` is always one.
         saved_draws: Whole draws, as ``saved_draw_numbers`` lists them.
         scores: Each chain's mean log joint, over the same sweeps as ``means``.
-        pending: What only an unfinished run needs, with axes of its own: a pool in the making, or
-            the ``topic_word`` with which the means will next be compared.
+        pending: What only an unfinished run needs, with axes of its own: the ``topic_word`` with
+            which the means will next be compared.
     """
 
     seed: int
@@ -102,11 +102,6 @@ class Run:
     def on_host(self) -> bool:
         """Whether the chains run on this host's cores, whatever devices there are."""
         return self.plan["engine"] == "numba"
-
-    @property
-    def is_pooling(self) -> bool:
-        """Whether the state is not yet the one that the chains will start from."""
-        return "members" in (self.pending or ())
 
     @property
     def num_draws(self) -> int:

@@ -10,20 +10,28 @@ from jaxtext.inference.run import Arrays, Schedule
 
 # Each part of a run is lengthened by this many records at a time.
 RECORDS_PER_STEP = 10
-_THIN, _MIN_BURN_IN, _MAX_BURN_IN = 10, 400, 1000
-_MAX_DRAWS = 100
+_RANDOM_START = Schedule(500, burn_in=400, thin=10, max_burn_in=1000, max_draws=100)
+# A pooled start is near a mode already, and a longer burn-in only lets the chain wander from it.
+_POOLED_START = Schedule(100, burn_in=50, thin=5, max_draws=200)
+# These draw the mixtures instead of summing them out, so need up to twice the sweeps.
+_SLOWER_METHODS = "fused", "blocked"
 _RECENT_SWEEPS = 200
 # The probability that a topic's mean may move in one step, on average.
-_MEAN_TOLERANCE = 0.03
+_MEAN_TOLERANCE = 0.04
 
 
-def open_schedule(burn_in: int | None, thin: int | None) -> Schedule:
+def open_schedule(
+    burn_in: int | None, thin: int | None, start: str | None, method: str | None
+) -> Schedule:
     """The shortest schedule, with the limits to which it may grow. A given burn-in is kept."""
-    first, thin = _MIN_BURN_IN if burn_in is None else burn_in, _THIN if thin is None else thin
+    usual = _POOLED_START if start == "pooled" else _RANDOM_START
+    factor = 2 if start == "pooled" and method in _SLOWER_METHODS else 1
+    first = factor * usual.burn_in if burn_in is None else burn_in
+    thin = factor * usual.thin if thin is None else thin
     check_count("burn_in", first, minimum=0)
     check_count("thin", thin)
-    longest = _MAX_BURN_IN if burn_in is None else None
-    return Schedule(first + RECORDS_PER_STEP * thin, first, thin, longest, _MAX_DRAWS)
+    longest = usual.max_burn_in if burn_in is None else None
+    return Schedule(first + RECORDS_PER_STEP * thin, first, thin, longest, usual.max_draws)
 
 
 def recent_drift(log_joint: np.ndarray, thin: int, num_tokens: int) -> float:

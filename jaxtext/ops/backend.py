@@ -7,9 +7,10 @@ JAX takes a second and 130 MB to start, so it is imported only when the answer c
 import gc
 import os
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # JAX keeps every program that it compiles, and each new size of corpus has its own. On a CPU they
 # take memory mappings too, and the process dies at the kernel's limit, by default 65,530.
 MAX_PROGRAMS = 100
+_MAX_CACHE_BYTES = 2**30
 
 
 class _Jax:
@@ -55,6 +57,9 @@ def before_jax() -> None:
     import jax
     from jax.extend.backend import backends
 
+    if on_accelerator():
+        _keep_programs_on_disk()
+
     def num_programs() -> int:
         return sum(len(client.live_executables()) for client in backends().values())
 
@@ -62,6 +67,29 @@ def before_jax() -> None:
         jax.clear_caches()
         gc.collect()
         _Jax.held_programs = num_programs()
+
+
+def _keep_programs_on_disk() -> None:
+    """Give JAX a cache that only this user can write, unless the user has chosen one, or none."""
+    import jax
+    from jax.experimental.compilation_cache import compilation_cache
+
+    chosen = jax.config.values
+    if (
+        chosen["jax_compilation_cache_dir"] is not None
+        or not chosen["jax_enable_compilation_cache"]
+    ):
+        return
+    with suppress(OSError, RuntimeError):  # The second is for a user with no home.
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxtext")
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        # JAX runs what it finds there.
+        if (status := folder.stat()).st_uid != os.getuid() or status.st_mode & 0o022:
+            return
+        jax.config.update("jax_compilation_cache_dir", str(folder / "programs"))
+        jax.config.update("jax_compilation_cache_max_size", _MAX_CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        compilation_cache.reset_cache()
 
 
 @cache

@@ -18,7 +18,12 @@ def spread(array: HostOrDevice, mesh: Mesh, spec: PartitionSpec) -> Array:
 
 
 def collect(array: HostOrDevice) -> np.ndarray:
-    """A copy on the host, since a view would outlive a buffer that the next sweep takes over."""
+    """A read-only copy on the host."""
     if isinstance(array, jax.Array) and not array.is_fully_addressable:
         array = multihost_utils.process_allgather(array, tiled=True)
-    return np.array(array)
+    if isinstance(array, jax.Array) and next(iter(array.devices())).platform != "cpu":
+        return np.asarray(array)
+    # A view would outlive a buffer that the next sweep takes over.
+    copy = np.array(array)
+    copy.flags.writeable = False
+    return copy

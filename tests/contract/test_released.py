@@ -14,36 +14,67 @@ from tests.contract.surface import surface
 from tests.contract.write_saved_runs import SAVED
 
 RELEASES = sorted((Path(__file__).parent / "released").glob("*.tsv"))
+CHANGELOG = (Path(__file__).parents[2] / "CHANGELOG.md").read_text("utf-8")
 
 
-def breaks(before, now):
-    """Whether some call that suited the earlier parameters fails, or means something else."""
-    if before is None or now is None:
-        return now is None and before is not None
-    positional = [p for p in before if p[1].startswith("POSITIONAL")]
-    by_name = {name: (kind, default) for name, kind, default in now}
-    added = [p for p in now if p[0] not in {name for name, *_ in before}]
-    return (
-        [p[:2] for p in now[: len(positional)]] != [p[:2] for p in positional]
-        or any(name not in by_name for name, *_ in before)
-        or any(default not in (None, by_name[name][1]) for name, _, default in before)
-        or any(default is None and not kind.startswith("VAR") for _, kind, default in added)
-    )
+def changed(before, now):
+    """The parameters through which an earlier call now fails, or means something else."""
+    by_name = {name: default for name, _, default in now}
+    places = {(place, *p[:2]) for place, p in enumerate(now)}
+    return [
+        name
+        for place, (name, kind, default) in enumerate(before)
+        if name not in by_name
+        or default not in (None, by_name[name])
+        or (kind.startswith("POSITIONAL") and (place, name, kind) not in places)
+    ] + [
+        name
+        for name, kind, default in now
+        if default is None and not kind.startswith("VAR") and name not in [p[0] for p in before]
+    ]
+
+
+def breaks(released, now):
+    """What has gone or changed, as the changelog must spell it: ``name`` or ``name(argument=)``."""
+    for name, before in released.items():
+        if name not in now or (before is not None and now[name] is None):
+            yield name
+        elif before is not None:
+            for parameter in changed(before, now[name]):
+                yield name if " --" in name else f"{name}({parameter}=)"
+
+
+def changes_since(release, changelog):
+    """The sections from the top down to the release's own; all of them for an earlier release."""
+    later, heading, rest = changelog.partition(f"## Since {release}")
+    return later + heading + rest.partition("\n## ")[0]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
-def test_the_released_names_arguments_and_flags_remain(release):
+def test_the_released_names_arguments_and_flags_remain_unless_the_changelog_names_them(release):
     rows = (line.split("\t") for line in release.read_text("utf-8").splitlines())
-    released, now = {name: json.loads(value) for name, value in rows}, surface()
-    assert sorted(released.keys() - now.keys()) == []
-    assert [name for name, before in released.items() if breaks(before, now[name])] == []
+    released = {name: json.loads(value) for name, value in rows}
+    told = changes_since(release.stem, CHANGELOG)
+    assert [name for name in breaks(released, surface()) if f"`{name}`" not in told] == []
 
 
 def test_a_changed_signature_counts_as_a_break_and_a_new_option_does_not():
     a, b = ["a", "POSITIONAL_OR_KEYWORD", None], ["b", "POSITIONAL_OR_KEYWORD", "1"]
-    assert not breaks([a, b], [a, b, ["c", "KEYWORD_ONLY", "2"]])
-    for now in [b, a], [a], [a, [*b[:2], "2"]], [a, b, ["c", "KEYWORD_ONLY", None]], None:
-        assert breaks([a, b], now)
+
+    def found(now):
+        return list(breaks({"f": [a, b]}, now))
+
+    assert found({"f": [a, b, ["c", "KEYWORD_ONLY", "2"]]}) == []
+    assert found({"f": [b, a]}) == ["f(a=)", "f(b=)"]
+    assert found({"f": [a]}) == found({"f": [a, [*b[:2], "2"]]}) == ["f(b=)"]
+    assert found({"f": [a, b, ["c", "KEYWORD_ONLY", None]]}) == ["f(c=)"]
+    assert found({"f": None}) == found({}) == ["f"]
+
+
+def test_a_change_before_a_release_excuses_none_after_it():
+    changelog = "## Since b\n`new`\n## Since a\n`old`\n"
+    assert "`old`" not in changes_since("b", changelog)
+    assert changes_since("a", changelog) == changes_since("earlier", changelog) == changelog
 
 
 @pytest.mark.parametrize("name", ["lda-jax", "author-topic-jax", "role-tagger", "naive-bayes"])

@@ -1,6 +1,7 @@
 """Run files of every format version keep opening."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -40,9 +41,24 @@ def test_a_stored_run_opens_whole_applies_and_resumes(path):
 
 
 @pytest.mark.xdist_group("pooling")
-def test_a_run_stored_while_pooling_resumes():
+def test_a_run_stored_while_pooling_starts_again_with_the_settings_that_it_holds():
     stopped = jt.load(SAVED / "pooling-in-format-2.jaxtext")
-    assert (stopped.finished, len(stopped._run.pending["members"])) == (False, 16)
+    assert (stopped.finished, stopped.num_sweeps) == (False, 0)
     fit = stopped.resume()
     assert (fit.finished, fit.best_chain, fit.num_chains) == (True, 0, 2)
     assert fit.num_sweeps >= 400
+    again = stopped.model.fit(stopped.corpus, num_chains=2, num_sweeps=1)
+    first = again.traces()["log_joint"]
+    assert fit.traces()["log_joint"][first.index].equals(first)
+    assert "alpha_sum" not in fit.traces()
+
+
+@pytest.mark.xdist_group("pooling")
+def test_the_call_that_made_an_earlier_releases_checkpoint_finishes_it(tmp_path):
+    stopped = jt.load(path := shutil.copy(SAVED / "pooling-in-format-2.jaxtext", tmp_path))
+    call = {"num_chains": 2, "burn_in": 200, "checkpoint": path}
+    with pytest.raises(FileExistsError, match="another run"):
+        jt.LDA(stopped.model.num_topics, learn_priors=True).fit(stopped.corpus, **call)
+    for _ in "first", "again":
+        fit = jt.LDA(stopped.model.num_topics).fit(stopped.corpus, **call)
+        np.testing.assert_equal(fit._run.to_record(), stopped.resume()._run.to_record())

@@ -46,9 +46,10 @@ def test_the_grid_finds_the_planted_number_of_topics_and_resumes(parts, tmp_path
 
 def test_only_settings_that_differ_in_priors_share_a_batch(parts):
     options = Options(num_sweeps=10, engine="jax")
-    models = {"a": jt.LDA(3), "b": jt.LDA(2), "c": jt.LDA(3, alpha=5.0, beta=0.5)}
+    models = {"a": jt.LDA(3, alpha=0.1), "b": jt.LDA(2, alpha=0.1), "c": jt.LDA(3, alpha=5.0)}
+    models["learned"] = jt.LDA(3)
     jobs = {name: model._job(parts[0], options, None, False) for name, model in models.items()}
-    assert list(grid_module._batches(jobs)) == [["a", "c"], ["b"]]
+    assert list(grid_module._batches(jobs)) == [["a", "c"], ["b"], ["learned"]]
 
 
 @pytest.mark.slow

@@ -23,7 +23,7 @@ FIT = {"num_sweeps": 6, "burn_in": 2, "thin": 1, "engine": "jax"}
 
 
 def the_ring_reaches_the_enumerated_posterior():
-    alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3)
+    alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3, learn_priors=False)
     draws = last_draws(model, RING, ("sharded", 2, 4), 30, lopsided(alpha))["assignments"]
     assert chi_square_p_value(draws, *lda_posterior(RING, alpha, 0.3)) > LEVEL
     assert chi_square_p_value(draws, *lda_posterior(RING, alpha, 0.4)) < LEVEL
@@ -31,7 +31,7 @@ def the_ring_reaches_the_enumerated_posterior():
 
 def no_device_holds_all_the_counts():
     plan = plan_of(None, "sharded", 2, 4)
-    model = jt.LDA(2)
+    model = jt.LDA(2, learn_priors=False)
     kernel, data = model._prepare(RING, plan)
     first = model._start(jitted.start_keys(0, 2), RING, data)
     states = jitted.unpack(kernel, kernel.sharding.to_devices(first, data), data)

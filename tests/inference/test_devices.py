@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -69,3 +70,33 @@ def test_a_job_too_large_for_memory_is_refused_with_advice():
     for engine in "numba", "jax":
         with pytest.raises(MemoryError, match=r"needs about .* GB.*fewer chains"):
             jt.LDA(60_000).fit(corpus, num_chains=100_000, engine=engine)
+
+
+ONE_JOB = """
+import jax
+from experiments.cuda.emulator import pretend
+from jaxtext.ops import backend
+
+jax.jit(lambda x: x - 1)(1)
+with pretend("tpu"):
+    backend.before_jax()
+jax.jit(lambda x: x + 1)(1)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", ["none chosen", "chosen", "turned off", "others can write"])
+def test_an_accelerators_programs_go_in_a_private_cache_unless_the_user_has_chosen(case, tmp_path):
+    environment = {name: x for name, x in os.environ.items() if not name.startswith("JAX_")}
+    environment["XDG_CACHE_HOME"], ours = str(tmp_path), tmp_path / "jaxtext"
+    if case == "chosen":
+        environment["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path / "theirs")
+    elif case == "turned off":
+        environment["JAX_ENABLE_COMPILATION_CACHE"] = "false"
+    elif case == "others can write":
+        ours.mkdir()
+        ours.chmod(0o777)
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", ONE_JOB], cwd=root, env=environment, check=True)
+    assert bool(list(ours.glob("programs/*lambda*"))) == (case == "none chosen")
+    assert case != "none chosen" or ours.stat().st_mode & 0o777 == 0o700

@@ -34,7 +34,8 @@ def corpus():
 
 @functools.cache
 def fit():
-    found = jt.LDA(3).fit(corpus(), num_chains=16, num_sweeps=60, num_lanes=4, burn_in=40, thin=2)
+    schedule = {"num_sweeps": 60, "burn_in": 40, "thin": 2, "start": "random"}
+    found = jt.LDA(3, learn_priors=False).fit(corpus(), num_chains=16, num_lanes=4, **schedule)
     # A chain may merge two themes, so keep the best two of many.
     chains = found._run.split(16)
     run = found._run.join([chains[chain] for chain in np.argsort(found._run.scores)[-2:]])

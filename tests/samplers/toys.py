@@ -24,7 +24,8 @@ MANY_WORDS = jt.Corpus.from_tokens([list("abc"), list("cde"), list("fga")])
 
 
 def plan_of(model, method, num_lanes, num_shards=1):
-    every = int(any(getattr(model, name, None) for name in ("learn_priors", "prevalence")))
+    learns = getattr(model, "_learns", lambda _: getattr(model, "learn_priors", False))
+    every = int(any(map(learns, ("alpha", "beta"))))
     return SweepPlan(
         engine="numba" if method in NUMBA_METHODS else "jax",
         method=method,

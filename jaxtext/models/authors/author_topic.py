@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.inference.hosted import start_seeds
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.program import draw_authors, observe_words
@@ -17,7 +16,6 @@ from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
 from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows
-from jaxtext.models.core.jobs import Keys, seeds_of
 from jaxtext.models.core.matched_topics import MatchedTopics
 from jaxtext.models.core.plans import SweepPlan
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
@@ -44,7 +42,8 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         num_topics: Number of topics.
         alpha: Prior count per topic for an author; smaller gives each author fewer topics.
         beta: Prior count per word in a topic; smaller gives sharper topics.
-        learn_priors: Whether to sample an alpha for each topic, and beta, as ``LDA`` does.
+        learn_priors: True learns both priors, and False neither. By default, as in ``LDA``, a
+            prior is learned unless it is given.
     """
 
     _name: ClassVar[str] = "author-topic"
@@ -69,12 +68,8 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         data = author_topic.prepare(order, Hyperpriors.of(*hyperpriors), bylines, corpus.lengths)
         return author_topic.KERNEL, data
 
-    def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
-        return self._with_authors(super()._start(keys, corpus, data), corpus, seeds_of(keys))
-
-    def _start_from(self, assignments: np.ndarray, run: Run, corpus: Corpus) -> Arrays:
-        draw = super()._start_from(assignments, run, corpus)
-        return self._with_authors(draw, corpus, start_seeds(run.seed, run.num_chains))
+    def _start_from(self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus) -> Arrays:
+        return self._with_authors(super()._start_from(assignments, seeds, corpus), corpus, seeds)
 
     def _with_authors(
         self, draw: Arrays, corpus: Corpus, seeds: np.ndarray, theta: np.ndarray | None = None

@@ -8,6 +8,7 @@ samples the rest, and reads the topics only at the words that occur.
 import hashlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +31,8 @@ _MIN_PARTICLES = 32
 _MIN_DRAWS = 8000
 _SAMPLED_TOGETHER = 4
 _SUMMED_TOGETHER = 256
+# Kept beside the topics, which must pickle without a device.
+_UPLOADED: "WeakKeyDictionary[FixedTopics, Array]" = WeakKeyDictionary()
 
 
 def document_words(corpus: Corpus, doc: int) -> np.ndarray:
@@ -240,7 +243,10 @@ class FixedTopics:
         """Every word's row, as a table of another shape would compile again."""
         import jax
 
-        return jax.device_put(_scaled(self.probabilities(slice(None)))[0].astype(np.float32))
+        if self not in _UPLOADED:
+            table = _scaled(self.probabilities(slice(None)))[0].astype(np.float32)
+            _UPLOADED[self] = jax.device_put(table)
+        return _UPLOADED[self]
 
     def _fold_in(
         self, priors: np.ndarray, bylines: Bylines, batch: _Batch

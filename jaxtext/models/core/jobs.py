@@ -11,7 +11,7 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver, hosted
 from jaxtext.inference.run import Run
-from jaxtext.inference.terminal import busy_bar, deferred_interrupt
+from jaxtext.inference.terminal import busy_bar
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.plans import Options, Plan
 from jaxtext.ops import backend
@@ -59,7 +59,7 @@ class Job(Generic[FitT]):
 
     def batch_key(self) -> Hashable:
         """Equal for jobs that ``sample`` can take together."""
-        if self.run.is_pooling or self.run.schedule.max_draws:
+        if self.run.schedule.max_draws:
             return id(self)
         settings = self.model._batch_key(self.model._plan_of(self.run))
         return settings, self.run.sweeps_done, bool(self.run.state)
@@ -79,9 +79,10 @@ class Job(Generic[FitT]):
         return replace(self.run, plan=here.to_record())
 
     def started(self, data: object) -> Run:
-        if self.run.state:
+        # Format 2 saved runs whose pooled start was half made.
+        if self.run.sweeps_done or (self.run.state and self.run.plan.get("start") != "pooled"):
             return self.run
-        first = self.model._start(start_keys(self.run, self.num_chains), self.corpus, data)
+        first = self.model._first_draws(self.corpus, self.run, self.num_chains, data)
         return replace(self.run, state={name: np.asarray(x) for name, x in first.items()})
 
 
@@ -122,32 +123,15 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
                 stack.enter_context(job.checkpoint.held())
         plan = first.model._plan_of(here)
         start, data = prepare(first.model, first.corpus, plan, len(jobs))
-
-        def save_unstarted(run: Run) -> Run:
-            run, leading = driver.as_it_stands(start, replace(run, plan=here.plan))
-            if leading:
-                save(run)
-            return run
-
-        # A list lets go of the first state, so that the driver can free it.
-        if first.run.is_pooling:
-            # A Ctrl-C just after the pool must stop the sweeps.
-            stack.enter_context(deferred_interrupt())
-            runs = [
-                first.model._pool(first, plan, data, save_unstarted if saves else None, progress)
-            ]
-        else:
-            with busy_bar("Start", progress):
-                runs = [Run.join([job.started(data) for job in jobs])]
-        if runs[0].is_pooling:
-            run = save_unstarted(runs.pop())
-        else:
-            run = driver.advance(
-                start,
-                replace(runs.pop(), plan=here.plan),
-                save=save if saves else None,
-                progress=progress,
-            )
+        with busy_bar("Start", progress):
+            # A list lets go of the first state, so that the driver can free it.
+            runs = [Run.join([job.started(data) for job in jobs])]
+        run = driver.advance(
+            start,
+            replace(runs.pop(), plan=here.plan),
+            save=save if saves else None,
+            progress=progress,
+        )
     fits = results(run)
     for job, fit in zip(jobs, fits, strict=True):
         if job.checkpoint is not None:

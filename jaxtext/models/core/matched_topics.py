@@ -79,7 +79,7 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
 
     @property
     def best_chain(self) -> int:
-        """The chain with the highest mean log joint; after a pooled start, 0, which pooled most.
+        """The chain with the highest mean log joint; after a pooled start, 0, which saw most.
 
         Curating or updating a fit settles it, so that topics keep their numbers.
         """
@@ -209,8 +209,8 @@ class MatchedTopics(CuratedTopics, SampledFit[ModelT]):
         ``fit.chain(i)``, ``overlap`` is what its own topic shares with the best chain's. Once
         topics are merged or dropped, ``parts`` gives the numbers that each had before.
 
-        After a pooled start, three chains each share a third of the best chain's pool. These then
-        estimate what another seed would give, but do not measure wholly independent runs.
+        After a pooled start, each other chain began from its own random half of the documents, so
+        these show what the data leave open, and not only what the seed does.
         """
         similarity = self._similarity
         others = np.delete(similarity, self.best_chain, axis=0)

@@ -21,7 +21,7 @@ class Options(NamedTuple):
 
     def left_open(self) -> set[str]:
         """The parts of a plan that these leave to the machine, and so to a checkpoint's."""
-        start = {"pool_size"} if self.start is None else set()
+        start = {"earlier_defaults", *["start"] * (self.start is None)}
         if self.kernel not in ("auto", "fused"):
             return start
         given = {"engine": self.engine != "auto", "num_lanes": self.num_lanes is not None}
@@ -54,15 +54,18 @@ class SweepPlan(LanePlan):
         method: The kernel of that sweep.
         num_shards: The devices over which the corpus is split.
         update_priors_every: Sweeps between updates of the priors; 0 keeps them fixed.
-        pool_size: After a pooled start, the short chains of each pool.
+        start: "pooled", "random" or "update"; or "shared", for format 2's pooled start, in which
+            chain 0 shared members with the others.
         first_burn_in: If the run chooses its own length, the burn-in that it began with.
+        earlier_defaults: True if the run began in format 1 or 2.
     """
 
     method: str
     num_shards: int = 1
     update_priors_every: int = 0
-    pool_size: int | None = None
+    start: str | None = None
     first_burn_in: int | None = None
+    earlier_defaults: bool | None = None
 
 
 PlanT = TypeVar("PlanT", bound=Plan)

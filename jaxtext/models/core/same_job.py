@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxtext import storage
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.run import Run
 from jaxtext.models.core.checkpoints import Checkpoint
+from jaxtext.models.core.migrations import read_run
 from jaxtext.storage import Record
 
 if TYPE_CHECKING:
@@ -26,24 +26,19 @@ def checkpointed(
     job: Run,
     num_chains: int,
     left_open: Collection[str] = (),
-    fixed: Run | None = None,
     curated: bool = False,
 ) -> Run | None:
     """The run that a checkpoint already holds of this job, if any.
 
     Its plan may differ in the parts ``left_open``, as another machine or release chose them.
-    A job that would choose its own length also takes up ``fixed``, the default of old.
     Unless the job is ``curated``, it must not replace a run that is.
     """
     if path is None or not Path(path).exists():
         return None
-    record = storage.read(path)
+    record = read_run(path)
     stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
-    if stored and "first_burn_in" in job.plan:
-        if "first_burn_in" in stored.plan:
-            job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
-        elif fixed and "pool_size" in left_open:
-            job = fixed
+    if stored and "first_burn_in" in job.plan and "first_burn_in" in stored.plan:
+        job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
     if (
         stored is None
         or stored.sweeps_done > job.schedule.num_sweeps

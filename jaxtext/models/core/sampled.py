@@ -18,7 +18,7 @@ from jaxtext.inference.stopping import recent_drift
 from jaxtext.models.core.base import Fit, Model, ModelT
 from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.generation import Program, generator
-from jaxtext.models.core.jobs import FitT, Job, sample
+from jaxtext.models.core.jobs import FitT, Job, sample, start_keys
 from jaxtext.models.core.plans import Options, Plan, PlanT
 from jaxtext.models.core.same_job import checkpointed
 from jaxtext.samplers.host_kernel import HostKernel
@@ -72,9 +72,8 @@ class SampledModel(Model, Generic[FitT, PlanT]):
                 (collapsed Gibbs), "blocked", "shortlist" (for very many topics) or "sharded" (one
                 corpus split across the devices).
             num_lanes: Tokens updated at once by a lane sweep; by default set by the corpus.
-            start: For LDA and Author-Topic, "pooled" starts from the topics that many short chains
-                share, which recur far better under another seed, and "random" from random topics.
-                The default is "pooled" unless ``num_sweeps`` is given.
+            start: For LDA and Author-Topic, "pooled", the default, starts from the topics that many
+                matrix factorisations share, which recur far better than those from "random".
             checkpoint: A run file, written about once a minute and at the end. If it already
                 holds this same job, the job goes on from there; any other file is refused, as is
                 one that a running fit uses. If it cannot be written, a warning says so.
@@ -112,11 +111,11 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         plan = self._plan(corpus, options._replace(num_chains=num_chains))
         self._check_size(corpus, plan, num_chains)
         run = Run(int(options.seed), schedule, plan.to_record(), state={})
-        fixed, run = run, self._with_start(corpus, run, options)
+        run = self._with_start(corpus, run, options)
         checkpoint = Checkpoint.at(checkpoint)
         if not overwrite:
             left_open = self._left_open(options)
-            run = checkpointed(self, checkpoint, corpus, run, num_chains, left_open, fixed) or run
+            run = checkpointed(self, checkpoint, corpus, run, num_chains, left_open) or run
         return Job(self, corpus, run, num_chains, checkpoint, partial(self._result, corpus))
 
     def _left_open(self, options: Options) -> set[str]:
@@ -129,16 +128,11 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             raise ValueError(f"{type(self).__name__} has one way to start: leave out start.")
         return run
 
-    def _pool(
-        self,
-        job: Job[FitT],
-        plan: PlanT,
-        data: object,
-        save: Callable[[Run], object] | None,
-        progress: bool | None,
-    ) -> Run:
-        """Start a job whose run has a pool pending."""
-        raise ValueError(f"{type(self).__name__} has no pooled start: the run file is damaged.")
+    def _first_draws(
+        self, corpus: Corpus, run: Run, num_chains: int, data: object
+    ) -> Mapping[str, "ArrayLike"]:
+        """Where the run's chains begin."""
+        return self._start(start_keys(run, num_chains), corpus, data)
 
     def _batch_key(self, plan: PlanT) -> Hashable:
         """Equal for settings whose kernel and data agree, so that they can be vmapped together."""
@@ -235,8 +229,9 @@ class SampledFit(Fit[ModelT]):
 
     @property
     def best_chain(self) -> int:
-        """The chain with the highest mean log joint; after a pooled start, 0, which pooled most."""
-        return 0 if "pool_size" in self._run.plan else int(self._run.scores.argmax())
+        """The chain with the highest mean log joint; after a pooled start, 0, which saw most."""
+        pooled = self._run.plan.get("start") in ("pooled", "shared")
+        return 0 if pooled else int(self._run.scores.argmax())
 
     @property
     def _chain(self) -> int:
@@ -312,7 +307,7 @@ class SampledFit(Fit[ModelT]):
             check_count("extra_sweeps", extra_sweeps, minimum=0)
             total = run.sweeps_done + extra_sweeps
             schedule = Schedule(total, run.schedule.burn_in, run.schedule.thin)
-            run = replace(run, schedule=schedule, pending=run.pending if run.is_pooling else None)
+            run = replace(run, schedule=schedule, pending=None)
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
         checkpointed(self.model, checkpoint, self.corpus, run, run.num_chains, curated=curated)
@@ -348,11 +343,10 @@ class SampledFit(Fit[ModelT]):
         trace = self._run.traces["log_joint"]
         if not (change := recent_drift(trace, self._run.schedule.thin, self.corpus.num_tokens)):
             return ""
-        start = ', and start="pooled"' * ("pool_size" in self._run.plan)
         return (
             f"Not converged: run longer. The log joint still {'rose' if change > 0 else 'fell'} "
             f"by {abs(change):.2g} a token in the last sweeps. Try num_sweeps "
-            f"of {2 * self.num_sweeps:,} or more, half of them burn-in{start}."
+            f"of {2 * self.num_sweeps:,} or more, half of them burn-in."
         )
 
     def _repr_html_(self) -> str:
@@ -361,7 +355,7 @@ class SampledFit(Fit[ModelT]):
 
     def _start_caveat(self) -> str:
         """A sentence, without its full stop, for any figure that compares the chains."""
-        if "pool_size" not in self._run.plan or self.num_chains == 1:
+        if self._run.plan.get("start") != "shared" or self.num_chains == 1:
             return ""
         return "Other chains share some of their start with chain 0, so are not independent of it"
 
@@ -372,10 +366,7 @@ class SampledFit(Fit[ModelT]):
         if not self.finished:
             schedule = self._run.schedule
             total = f"{'at least ' if schedule.max_draws else ''}{schedule.num_sweeps} sweeps"
-            where = (
-                "while pooling" if self._run.is_pooling else f"after {self.num_sweeps} of {total}"
-            )
-            message = f"Stopped {where}: fit.resume() does the rest."
+            message = f"Stopped after {self.num_sweeps} of {total}: fit.resume() does the rest."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif self.num_chains > 1 and self.num_draws < MIN_DRAWS:
             warnings.warn(self._verdict(pd.DataFrame()), ConvergenceWarning, stacklevel=4)

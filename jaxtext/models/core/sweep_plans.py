@@ -69,6 +69,7 @@ def _best_kernel(num_topics: int, word_prior: bool, wants_fused: bool) -> str:
     from jaxtext.ops.cuda import checks
     from jaxtext.samplers.sweep.cuda import audit, fused
 
+    backend.before_jax()
     (unusable,) = agree(not audit.usable(num_topics, word_prior))
     if not unusable:
         return "fused"
@@ -123,8 +124,7 @@ def check_sweep(plan: SweepPlan, may_shard: bool) -> None:
     check_count("num_lanes", plan.num_lanes, maximum=most_lanes)
     check_count("num_shards", plan.num_shards)
     check_count("update_priors_every", plan.update_priors_every, minimum=0)
-    if plan.pool_size not in (None, 8, 16, 24, 32):
-        raise ValueError(f"its pools cannot have {plan.pool_size!r} chains")
+    check_choice("start", plan.start or "random", ("pooled", "random", "update", "shared"))
 
 
 def check_sweep_memory(

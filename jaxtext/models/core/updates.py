@@ -59,10 +59,10 @@ def updated(
         chains = sorted(chains, key=lambda chain: chain != fit._chain)[: options.num_chains]
     if fit._run.plan["method"] == "sharded":
         options = options._replace(kernel="sharded")
-    job = model._job(corpus, options, None, False)
+    job = model._job(corpus, options._replace(start="random"), None, False)
     # Chains that shared a pooled start are no more independent for being updated.
-    pooled = {key: value for key, value in fit._run.plan.items() if key == "pool_size"}
-    job = replace(job, run=replace(job.run, plan=job.run.plan | pooled))
+    start = "shared" if fit._run.plan["start"] == "shared" else "update"
+    job = replace(job, run=replace(job.run, plan=job.run.plan | {"start": start}))
 
     order, shown, whole = fit._alignment.order[fit._chain], fit._shown, fit._whole
     groups = [tuple(sorted(order[list(group)].tolist())) for group in shown.groups]

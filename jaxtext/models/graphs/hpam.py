@@ -94,15 +94,14 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
 
     def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
         if plan.engine == "numba":
-            hyperpriors = Hyperpriors(float(self.alpha), float(self.beta), plan.update_priors_every)
-            return cpu_hpam.KERNEL, cpu_hpam.Data(
-                numba_layout(corpus, self._size, plan), hyperpriors
-            )
+            every, layout = plan.update_priors_every, numba_layout(corpus, self._size, plan)
+            hyperpriors = Hyperpriors(float(self.alpha) if every else None, None, every)
+            return cpu_hpam.KERNEL, cpu_hpam.Data(layout, hyperpriors, float(self.beta))
         from jaxtext.samplers.graphs import hpam
 
-        layout = jax_layout(corpus, self._size, plan)
+        order = jax_layout(corpus, self._size, plan)
         priors = np.float32(self.alpha), np.float32(self.beta)
-        return hpam.KERNEL, hpam.Data(layout, *priors, plan.update_priors_every)
+        return hpam.KERNEL, hpam.Data(order, *priors, plan.update_priors_every)
 
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         (supers, subs), size = self._shape, corpus.num_tokens

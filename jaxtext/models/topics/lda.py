@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from jaxtext._checks import check_choice, check_count, check_positive
+from jaxtext._checks import check_count, check_positive
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.alignment import GOOD_OVERLAP
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning
@@ -18,15 +18,15 @@ from jaxtext.models.core.base import check_stored, normalised
 from jaxtext.models.core.fixed_topics import FixedTopics
 from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
-from jaxtext.models.core.jobs import Job, Keys
+from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.matched_topics import MatchedTopics
 from jaxtext.models.core.plans import Options, SweepPlan
-from jaxtext.models.core.sweep_plans import choose_sweep, jax_layout, numba_layout
+from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.sweep.cpu.prevalence import Covariates
-from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE
+from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE, PseudoCounts
 from jaxtext.samplers.topics import cpu_lda
 from jaxtext.storage import PathLike, Record
 
@@ -41,10 +41,13 @@ class LDA(FlatTopicModel["LDAFit"]):
 
     Attributes:
         num_topics: Number of topics, the named ones included.
-        alpha: Prior count per topic in a document; smaller gives fewer topics in each.
-        beta: Prior count per word in a topic; smaller gives sharper topics.
-        learn_priors: Whether to sample an alpha for each topic, and beta. The given values are
-            then the means of their Gamma hyperpriors, of shape 2.
+        alpha: Prior count per topic in a document; smaller gives fewer topics in each. If it is
+            left out, one is learned for each topic.
+        beta: Prior count per word in a topic; smaller gives sharper topics. If it is left out, it
+            is learned.
+        learn_priors: True learns both priors, and False neither. A learned prior has a Gamma
+            hyperprior of shape 2, whose mean is the given value, or else 0.1 for alpha and 0.01
+            for beta. With keywords, or the sharded kernel, priors are learned only if this is True.
         keywords: Each named topic's words. These topics come first, in the order given.
         keyword_strength: Multiplies the keywords' prior counts, which follow the corpus's size.
             Larger holds a topic closer to its keywords.
@@ -97,6 +100,15 @@ class LDA(FlatTopicModel["LDAFit"]):
     def _topic_names(self) -> tuple[str, ...]:
         return tuple(self.keywords or ())
 
+    def _learns(self, prior: str) -> bool:
+        if prior == "alpha" and self.prevalence is not None:
+            return True
+        # Under learned priors, named topics stray from their keywords.
+        return super()._learns(prior) if self.keywords is None else bool(self.learn_priors)
+
+    def _pseudo_counts(self, corpus: Corpus) -> PseudoCounts | None:
+        return found.pseudo if (found := self._found_keywords(corpus)) else None
+
     def _found_keywords(self, corpus: Corpus) -> FoundKeywords | None:
         if self.keywords is None:
             return None
@@ -123,29 +135,20 @@ class LDA(FlatTopicModel["LDAFit"]):
         return super(LDA, model)._job(corpus, options, checkpoint, overwrite)
 
     def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
-        if self.keywords is None and self.prevalence is None:
-            return super()._plan(corpus, options)
-        if options.kernel == "sharded":
+        if options.kernel == "sharded" and (self.keywords or self.prevalence):
             raise ValueError(
                 "The sharded kernel has one prior for all words and one for all documents: leave "
                 "out keywords and prevalence, or choose another kernel."
             )
-        check_choice("kernel", options.kernel, self._kernels)
-        learns = self.learn_priors or self.prevalence is not None
-        size, num_topics = corpus.num_tokens, int(self.num_topics)
-        return choose_sweep(options, size, num_topics, learns, word_prior=bool(self.keywords))
+        return super()._plan(corpus, options)
 
     def _batch_key(self, plan: SweepPlan) -> Hashable:
         return id(self) if self.keywords or self.prevalence else super()._batch_key(plan)
 
     def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
-        every = plan.update_priors_every
-        hyperpriors = self._hyperpriors(plan)._replace(update_every=every * int(self.learn_priors))
-        found, prevalence = self._found_keywords(corpus), self._prevalence(corpus)
-        pseudo = found.pseudo if found else None
-        covariates = (
-            Covariates(prevalence.features, hyperpriors.alpha, every) if prevalence else None
-        )
+        hyperpriors, pseudo, covariates = self._hyperpriors(plan), self._pseudo_counts(corpus), None
+        if prevalence := self._prevalence(corpus):
+            covariates = Covariates(prevalence.features, self._alpha, plan.update_priors_every)
         if plan.engine == "numba":
             layout = numba_layout(corpus, self.num_topics, plan, pseudo)
             return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors, covariates)
@@ -167,10 +170,10 @@ class LDA(FlatTopicModel["LDAFit"]):
         on_device = DeviceCovariates.of(*covariates) if covariates else None
         return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors), pseudo, on_device)
 
-    def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
-        first = super()._start(keys, corpus, data)
+    def _start_from(self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus) -> Arrays:
+        first = super()._start_from(assignments, seeds, corpus)
         if prevalence := self._prevalence(corpus):
-            shape = len(keys), self.num_topics, len(prevalence.terms)
+            shape = len(seeds), self.num_topics, len(prevalence.terms)
             first["coefficients"] = np.zeros(shape, np.float32)
         return first
 
@@ -233,7 +236,7 @@ class LDA(FlatTopicModel["LDAFit"]):
         sites = {"doc_word": doc_topic @ self._topic_word_given(corpus, draw)}
         if self.prevalence:
             coefficients = draw["coefficients"]
-            sites |= {"alpha_sum": draw["alpha"].sum(), "coefficient_sums": coefficients.sum(0)}
+            sites |= {"coefficient_sums": coefficients.sum(0)}
             sites["coefficient_norm"] = np.sqrt(np.square(coefficients).sum())
         return sites | self._prior_statistics(draw)
 
@@ -260,7 +263,11 @@ class LDAFit(MatchedTopics[LDA]):
         if self._shown.regroups:
             return self._shown.mixtures(self._whole.transform(documents)).copy()
         corpus, _ = self.corpus._encode(documents)
-        return FixedTopics(self.topic_word).mixtures(self._priors_of(corpus), corpus)
+        return self._fixed_topics.mixtures(self._priors_of(corpus), corpus)
+
+    @cached_property
+    def _fixed_topics(self) -> FixedTopics:
+        return FixedTopics(self.topic_word)
 
     def keywords(self) -> pd.DataFrame:
         """How each keyword fared, by the tokens alone, without its prior count.

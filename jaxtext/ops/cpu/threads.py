@@ -6,9 +6,12 @@ several threads at once, and never wait for a place in the pool.
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 from jaxtext._resources import available_cores
 
@@ -30,9 +33,26 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(num_threads() - 1, 1), thread_name_prefix="jaxtext")
 
 
+@cache
+def _blas() -> tuple[ThreadpoolController, threading.Lock]:
+    return ThreadpoolController(), threading.Lock()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep each of NumPy's matrix products on one thread, so that its rounding is always the same.
+
+    The setting is the whole process's, so callers take turns.
+    """
+    controller, lock = _blas()
+    with lock, controller.limit(limits=1, user_api="blas"):
+        yield
+
+
 if hasattr(os, "register_at_fork"):
-    # A child inherits the pool, but none of its threads.
+    # A child inherits the pool and the lock, but none of their threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_blas.cache_clear)
 
 
 def _threads_for(size: int) -> int:

@@ -3,6 +3,7 @@
 import ctypes
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,10 @@ MIN_CAPABILITY = 75
 def _nvrtc() -> ctypes.CDLL:
     wheels = [path for top in sys.path for path in Path(top).glob("nvidia/*/lib/libnvrtc.so.*")]
     if not wheels:
+        # Only development packages have the name without a version.
+        for name in "libnvrtc.so.12", "libnvrtc.so.13":
+            with suppress(OSError):
+                return ctypes.CDLL(name)
         return ctypes.CDLL("libnvrtc.so")
     # Every driver that loads a later version's PTX loads the oldest's.
     library = min(wheels, key=lambda path: path.name)

@@ -69,7 +69,8 @@ def _sections(fit: Fitted, effects: str | None) -> list[Section]:
     if not results:
         table = table_of("overview", fit._overview().reset_index())
         results = [Section("overview", "What the model found.", table=table)]
-    settings = [(name, str(value)) for name, value in fit.model.get_params().items()]
+    given = fit.model.get_params().items()
+    settings = [(name, "not given" if value is None else str(value)) for name, value in given]
     table = table_of("settings", pd.DataFrame(settings, columns=["setting", "value"]))
     return [
         *results,

@@ -25,10 +25,9 @@ from jaxtext.samplers.sweep.cpu.topic_priors import (
 
 
 class Data(NamedTuple):
-    """Beta stays at its hyperprior's centre."""
-
     layout: Layout
     hyperpriors: Hyperpriors
+    beta: float
 
 
 class State(NamedTuple):
@@ -92,15 +91,15 @@ def _topic_mixtures(root: np.ndarray, routes: np.ndarray) -> np.ndarray:
 
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     """Redraw the priors if they are due, then mixtures, topics and branches."""
-    hyperpriors = data.hyperpriors
-    for chain, generator in enumerate(generators if hyperpriors.due(sweep) else ()):
-        for table, sizes, alpha in _dirichlets(state, chain):
-            alpha[:] = priors.redraw(generator, table, sizes, alpha, hyperpriors.alpha)
+    if (centre := data.hyperpriors.alpha) is not None and data.hyperpriors.due(sweep):
+        for chain, generator in enumerate(generators):
+            for table, sizes, alpha in _dirichlets(state, chain):
+                alpha[:] = priors.redraw(generator, table, sizes, alpha, centre)
     root = draw_mixtures(generators, state.steps.sum(3), state.root_alpha)
     routes = root[:, :, 1:, None] * draw_mixtures(
         generators, state.steps[:, :, 1:], state.super_alpha
     )
-    beta = np.full(len(generators), hyperpriors.beta, np.float32)
+    beta = np.full(len(generators), data.beta, np.float32)
     tokens.sweep(generators, state.counts, beta, _topic_mixtures(root, routes), collapse=False)
     num_runs = data.layout.slots.num_groups
     seeds = np.array([generator.bit_generator.random_raw(num_runs) for generator in generators])
@@ -109,12 +108,12 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
 
 def traces(state: State, data: Data) -> Arrays:
     totals, hyperpriors = topic_totals(state.counts), data.hyperpriors
-    beta, log_joint = np.array(hyperpriors.beta), np.zeros(len(totals))
+    beta, log_joint = np.array(data.beta), np.zeros(len(totals))
     for chain, words in enumerate(state.counts.word):
         log_joint[chain] = priors.log_dirichlet_multinomial(words, totals[chain], beta)
         for table, sizes, alpha in _dirichlets(state, chain):
             log_joint[chain] += priors.log_dirichlet_multinomial(table, sizes, alpha)
-            if hyperpriors.update_every:
+            if hyperpriors.alpha is not None:
                 log_joint[chain] += priors.log_hyperprior(alpha, hyperpriors.alpha)
     seen = {
         "log_joint": log_joint,
@@ -129,7 +128,7 @@ def means(state: State, data: Data) -> Arrays:
     routes = root[:, :, 1:, None] * posterior_mean(supers, state.super_alpha)
     values = {
         "counts": state.counts.topic_word(),
-        "beta": np.full(len(root), data.hyperpriors.beta),
+        "beta": np.full(len(root), data.beta),
         "doc_topic": _topic_mixtures(root, routes),
         "route_tokens": supers.sum(1),
         "used": supers.any(1),

@@ -92,7 +92,8 @@ def sweep_blocked(
     def weights(counts: Counts, step: _Step, topics: Array | None) -> Array:
         return take(theta, step.rows) * take(phi, step.words)
 
-    return _scan_all_topics(key, counts, layout, weights)
+    counts = _scan_all_topics(key, counts, layout, weights)
+    return counts._replace(block=counts.word.sum(0, keepdims=True, dtype=jnp.int32))
 
 
 def sweep_lanes(
@@ -215,7 +216,9 @@ def _scan(
             cells = table.at[index[None], topics]
             return cells.add(changes, mode="promise_in_bounds", wrap_negative_indices=False)
 
-        tables = move(counts.row, rows), move(counts.word, words), move(counts.block, blocks)
+        # The blocked sweep never reads its one block, in which all the lanes' additions would meet.
+        block = counts.block if layout.method == "blocked" else move(counts.block, blocks)
+        tables = move(counts.row, rows), move(counts.word, words), block
         drawn = new.astype(jnp.uint16)
         if not live:
             return Counts(counts.topics, *tables), drawn

@@ -26,15 +26,16 @@ class Priors(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Hyperpriors:
-    """The centres of the hyperpriors, and the sweeps between updates: 0 keeps priors fixed."""
+    """The centre of each hyperprior, or None for a fixed prior, and the sweeps between updates."""
 
-    alpha: Scalar
-    beta: Scalar
+    alpha: Scalar | None
+    beta: Scalar | None
     update_every: int = field(metadata={"static": True})
 
     @classmethod
-    def of(cls, alpha: float, beta: float, update_every: int) -> "Hyperpriors":
-        return cls(np.float32(alpha), np.float32(beta), update_every)
+    def of(cls, alpha: float | None, beta: float | None, update_every: int) -> "Hyperpriors":
+        centres = [None if centre is None else np.float32(centre) for centre in (alpha, beta)]
+        return cls(centres[0], centres[1], update_every)
 
 
 def update_priors(
@@ -59,10 +60,11 @@ def update_priors(
     def redraw() -> Priors:
         alpha_key, beta_key = jax.random.split(key)
         (alpha, beta), words = priors, word_counts[:, :size]
-        if mixture_counts is not None:
+        if mixture_counts is not None and hyperpriors.alpha is not None:
             rows = mixture_counts[:, :size]
             alpha = redraw_alpha(alpha_key, rows, alpha, hyperpriors.alpha, num_tokens)
-        beta = redraw_beta(beta_key, words, beta, hyperpriors.beta, num_tokens, pseudo)
+        if hyperpriors.beta is not None:
+            beta = redraw_beta(beta_key, words, beta, hyperpriors.beta, num_tokens, pseudo)
         return Priors(alpha, beta)
 
     return jax.lax.cond((sweep + 1) % hyperpriors.update_every == 0, redraw, lambda: priors)
@@ -93,7 +95,7 @@ def observe_topics(
     """The log joint, traces and means that do not depend on who owns the mixtures.
 
     ``sizes`` gives the numbers of mixtures and words of sharded tables, which have spare rows.
-    ``row_priors`` take the place of alpha, which is then learned.
+    ``row_priors`` take the place of alpha.
     """
     size = len(priors.alpha)
     words = word_counts[:, :size]
@@ -121,10 +123,10 @@ def observe_topics(
         "effective_topics": effective_number(shares),
         "topics_per_mixture": used.sum() / num_mixtures,
     }
-    if hyperpriors.update_every or row_priors is not None:
+    if hyperpriors.alpha is not None:
         traces["alpha_sum"] = priors.alpha.sum()
         terms.append(log_hyperprior(priors.alpha, hyperpriors.alpha)[None])
-    if hyperpriors.update_every:
+    if hyperpriors.beta is not None:
         traces["beta"] = priors.beta
         terms.append(log_hyperprior(priors.beta, hyperpriors.beta)[None])
     means = {"topic_word": ((words + beta) / (totals + word_prior)).T, "topic_share": shares}

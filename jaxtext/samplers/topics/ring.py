@@ -170,7 +170,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
 
 def observe(state: State, data: Data) -> Observation:
     (counts, priors, _), sizes = state, (len(data.row_places), len(data.word_places))
-    fixed = Hyperpriors(priors.alpha[0], priors.beta, update_every=0)
+    fixed = Hyperpriors(None, None, update_every=0)
     seen = observe_topics(priors, fixed, counts.row, counts.word, sizes)
     doc_topic = posterior_mean(counts.row[:, : data.layout.num_topics], priors.alpha)
     return seen._replace(means=seen.means | {"doc_topic": doc_topic})

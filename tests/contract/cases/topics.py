@@ -33,17 +33,24 @@ def with_covariates():
 CASES = [
     Case(
         "lda-numba",
-        lambda: jt.LDA(3, learn_priors=True),
+        lambda: jt.LDA(3, beta=0.01),
         corpus,
         {"engine": "numba", "num_lanes": 4},
     ),
-    Case("lda-jax", lambda: jt.LDA(3), corpus, {"engine": "jax", "num_lanes": 4}),
+    Case(
+        "lda-jax", lambda: jt.LDA(3, learn_priors=False), corpus, {"engine": "jax", "num_lanes": 4}
+    ),
     Case("lda-informed-numba", informed, with_covariates, {"engine": "numba", "num_lanes": 4}),
     Case("lda-informed-jax", informed, with_covariates, {"engine": "jax", "num_lanes": 4}),
-    Case("lda-blocked", lambda: jt.LDA(3), corpus, {"kernel": "blocked"}),
+    Case("lda-blocked", lambda: jt.LDA(3, learn_priors=False), corpus, {"kernel": "blocked"}),
     Case(
         "author-topic-numba", lambda: jt.AuthorTopic(3), corpus, {"engine": "numba", "num_lanes": 4}
     ),
-    Case("author-topic-jax", lambda: jt.AuthorTopic(3), corpus, {"engine": "jax", "num_lanes": 4}),
+    Case(
+        "author-topic-jax",
+        lambda: jt.AuthorTopic(3, learn_priors=True),
+        corpus,
+        {"engine": "jax", "num_lanes": 4},
+    ),
     Case("author-model", jt.AuthorModel, corpus, {"num_lanes": 3}),
 ]

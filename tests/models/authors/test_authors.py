@@ -31,7 +31,7 @@ PAPERS = [
     ("unsigned", None, None, BIRDS),
     ("blank", "Ann", 2000, []),
 ]
-MODELS = {"author-topic": jt.AuthorTopic(3), "author": jt.AuthorModel()}
+MODELS = {"author-topic": jt.AuthorTopic(3, learn_priors=False), "author": jt.AuthorModel()}
 
 
 def planted():

@@ -150,8 +150,10 @@ def test_posterior_draws_and_simulations_use_both_priors():
     draws, north = fit.posterior(40), (table()["region"] == "north").to_numpy()
     np.testing.assert_allclose(draws.topic_word.mean(0), fit.topic_word, atol=0.01)
     for rows in north, ~north:
-        means = draws.doc_topic[:, rows].mean((0, 1)), fit.doc_topic[rows].mean(0)
-        np.testing.assert_allclose(*means, atol=0.005)
+        shares = draws.doc_topic[:, rows].mean(1)
+        # Four standard errors of the difference between these 40 draws and the fit's own.
+        tolerance = 4 * shares.std(0) * np.sqrt(1 / 40 + 1 / fit.num_draws)
+        assert (abs(shares.mean(0) - fit.doc_topic[rows].mean(0)) < tolerance).all()
     assert fit.simulate().covariates.equals(corpus().covariates)
 
 
@@ -164,7 +166,8 @@ def test_the_tables_follow_merges_and_drops():
 
 
 def test_a_plain_model_stores_the_settings_that_earlier_checkpoints_hold():
-    assert set(jt.LDA(3)._settings()) == {"num_topics", "alpha", "beta", "learn_priors"}
+    earlier = {"num_topics": 3, "alpha": 0.1, "beta": 0.01, "learn_priors": False}
+    assert jt.LDA(**earlier)._settings() == earlier
 
 
 def test_the_scikit_learn_wrapper_takes_covariates_from_a_frame():

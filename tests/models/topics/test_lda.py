@@ -28,7 +28,7 @@ TRAIN, TEST = planted([6, 10, 12, 14, 18], seed=0), planted(4, seed=1)
 
 @functools.cache
 def fitted(num_topics):
-    return jt.LDA(num_topics).fit(TRAIN, num_chains=4, num_sweeps=200)
+    return jt.LDA(num_topics, beta=0.01).fit(TRAIN, num_chains=4, num_sweeps=200)
 
 
 def theme_of(fit):
@@ -96,8 +96,9 @@ def test_perplexity_improves_up_to_the_planted_number_from_the_unigrams(method, 
     assert one.value > two.value > five.value
     assert five.value < len(THEMES[0])
     unigram = (TRAIN.counts().sum(0) + 0.01) / (TRAIN.num_tokens + 0.01 * TRAIN.num_words)
-    scored = TEST.words.reshape(-1, 40)[:, 20 if method == "completion" else 0 :]
-    assert one.value == pytest.approx(np.exp(-np.log(unigram[scored]).mean()), rel=1e-5)
+    if method == "completion":
+        one = jt.perplexity(fitted(1), TEST, over=over, words_seen=0)
+    assert one.value == pytest.approx(np.exp(-np.log(unigram[TEST.words]).mean()), rel=1e-5)
 
 
 def test_a_chain_scores_as_its_matrix_does_and_chains_pool_by_document():

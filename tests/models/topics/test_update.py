@@ -110,12 +110,12 @@ def test_authors_that_were_folded_in_are_kept():
     assert new.author_topic.shape == (6, 4)
 
 
-def test_keywords_covariates_and_a_pooled_start_carry_over(tmp_path):
+def test_keywords_and_covariates_carry_over(tmp_path):
     def with_sides(corpus, sides):
         return corpus.replace(covariates={"side": np.resize(list(sides), len(corpus))})
 
     model = jt.LDA(3, keywords={"Tools": ["hammer"], "Fruit": ["apple"]}, prevalence="side")
-    options = {"num_chains": 2, "num_sweeps": 40, "start": "pooled", "num_lanes": 4}
+    options = {"num_chains": 2, "num_sweeps": 40, "num_lanes": 4}
     old = model.fit(with_sides(fit().corpus, "ab"), **options).rename({"Fruit": "Food"}).drop(2)
     for sides, terms in ("ab", 1), ("bc", 2):
         new = old.update(with_sides(later(FRUIT, STARS), sides), add_topics=1, num_sweeps=40)
@@ -124,7 +124,6 @@ def test_keywords_covariates_and_a_pooled_start_carry_over(tmp_path):
         assert len(new.coefficients()) == 3 * terms
     new.save(tmp_path / "run.jaxtext")
     new = jt.load(tmp_path / "run.jaxtext").resume(2)
-    assert "share some of their start" in new._what_recurs()
     assert new.document_topics()["dropped"].between(0, 1).all()
     with pytest.raises(ValueError, match="side"):
         old.update(later(FRUIT), num_sweeps=4)

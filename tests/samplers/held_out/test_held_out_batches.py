@@ -1,6 +1,7 @@
 """The accelerator's samplers for new documents, run on the CPU in small batches."""
 
 import itertools
+import pickle
 from pathlib import Path
 
 import jax
@@ -193,3 +194,14 @@ def test_fits_use_kernels_that_lower_and_agree_with_the_host(name, module, monke
     monkeypatch.setattr(backend, "platform", lambda: "cpu")
     np.testing.assert_allclose(found, query(), atol=0.05)
     assert not calls
+
+
+@pytest.mark.slow
+def test_transform_uploads_the_topics_once_and_the_fit_still_pickles(monkeypatch):
+    fit, tables = jt.load(SAVED / "lda-numba.jaxtext"), []
+    fold_in = mixtures.fold_in
+    monkeypatch.setattr(mixtures, "fold_in", lambda *x: tables.append(x[0]) or fold_in(*x))
+    for text in "apple pear", "hammer":
+        fit.transform(text)
+    assert tables[0] is tables[1]
+    assert b"jax._src" not in pickle.dumps(fit)

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import chex
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 
 import jaxtext as jt
 from jaxtext.inference import jitted
 from jaxtext.models.authors.queries import bylines_of
+from jaxtext.models.core import flat_topics
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.ops.cpu import threads
 from jaxtext.samplers.sweep.cpu.counts import Counts
@@ -113,14 +114,18 @@ def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
 
 
 @each_kernel([], ["two lanes", "fused", "four tiles"])
-def test_learned_priors_match_enumeration_with_quadrature(name):
-    corpus, model = CORPUS[:2], jt.LDA(2, alpha=0.7, beta=0.5, learn_priors=True)
+@pytest.mark.parametrize("given", [{}, {"alpha": 0.7}, {"beta": 0.5}], ids=str)
+def test_learned_priors_match_enumeration_with_quadrature(name, given, monkeypatch):
+    monkeypatch.setattr(flat_topics, "ALPHA", 0.7)
+    monkeypatch.setattr(flat_topics, "BETA", 0.5)
+    corpus, model = CORPUS[:2], jt.LDA(2, **given)
     # The numba engine redraws its priors in Python, a chain at a time.
     num_chains = NUM_CHAINS // (6 if "tiles" in name else 1)
     draws = last_draws(model, corpus, KERNELS[name], 60, num_chains=num_chains)
-    nodes = np.exp(np.linspace(-7, 2.5, 48))
+    grid = np.exp(np.linspace(-7, 2.5, 48))
+    alphas, betas = (np.array([given[x]]) if x in given else grid for x in ("alpha", "beta"))
     alpha_weights, beta_weights = (
-        stats.gamma(2, scale=mean / 2).pdf(nodes) * nodes for mean in (0.7, 0.5)
+        stats.gamma(2, scale=mean / 2).pdf(x) * x for x, mean in ((alphas, 0.7), (betas, 0.5))
     )
 
     def rising(base, count):
@@ -128,7 +133,7 @@ def test_learned_priors_match_enumeration_with_quadrature(name):
 
     def integrals(topics):
         """The joint, and the joint times beta and times alpha's sum, over the priors."""
-        first, second = np.meshgrid(nodes, nodes)
+        first, second = np.meshgrid(alphas, alphas)
         mixtures, words = np.outer(alpha_weights, alpha_weights), beta_weights
         for doc in range(len(corpus)):
             own = topics[corpus.docs == doc]
@@ -136,20 +141,16 @@ def test_learned_priors_match_enumeration_with_quadrature(name):
             mixtures = mixtures / rising(first + second, len(own))
         for topic in 0, 1:
             counts = np.bincount(corpus.words[topics == topic])
-            words = words * np.prod([rising(nodes, n) for n in counts], axis=0)
-            words = words / rising(corpus.num_words * nodes, counts.sum())
-        a, b = mixtures.sum(), integrate.trapezoid(words)
-        return (
-            a * b,
-            a * integrate.trapezoid(words * nodes),
-            (mixtures * (first + second)).sum() * b,
-        )
+            words = words * np.prod([rising(betas, n) for n in counts], axis=0)
+            words = words / rising(corpus.num_words * betas, counts.sum())
+        a, b = mixtures.sum(), words.sum()
+        return a * b, a * (words * betas).sum(), (mixtures * (first + second)).sum() * b
 
     states, probabilities = enumerate_posterior(lambda z: np.log(integrals(z)[0]), [range(2)] * 7)
     assert chi_square_p_value(draws["assignments"], states, probabilities) > LEVEL
     total, *moments = np.sum([integrals(state) for state in states], axis=0)
     for values, moment in zip((draws["beta"], draws["alpha"].sum(1)), moments, strict=True):
-        assert abs(values.mean() - moment / total) < 4 * stats.sem(values)
+        assert abs(values.mean() - moment / total) < 4 * stats.sem(values) + 1e-5
 
 
 SIGNED = jt.Corpus.from_tokens(

@@ -4,30 +4,49 @@ Both need only how many cells of a table hold more than 0, 1, 2... tokens.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
+from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.random import log_gamma
-from jaxtext.samplers.sweep.ordering import count
 from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, PseudoCounts
 
 
-def _cells_above(counts: np.ndarray) -> np.ndarray:
-    return count(counts, int(counts.max(initial=0)) + 1)[:0:-1].cumsum()[::-1]
+@compiled()
+def _cells_above(counts: np.ndarray, by_column: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The cells with over 0, 1, 2... tokens, in a list or in one a column, and their starts."""
+    peaks = np.zeros(counts.shape[1], np.int32)
+    for row in counts:
+        for column in range(len(row)):
+            peaks[column] = max(peaks[column], np.int32(row[column]))
+    # Each column has a histogram of its own in any case, so that no addition waits for the last.
+    starts = np.zeros(len(peaks) + 1, np.int64)
+    starts[1:] = np.cumsum(peaks + 1)
+    exactly = np.zeros(starts[-1], np.int32)
+    for row in counts:
+        for column in range(len(row)):
+            exactly[np.uint64(starts[column] + np.int32(row[column]))] += 1
+    own = starts - np.arange(len(starts)) if by_column else np.array([0, np.int64(peaks.max())])
+    above = np.zeros(own[-1], np.int64)
+    for column, peak in enumerate(peaks):
+        total = 0
+        for size in range(peak, 0, -1):
+            total += exactly[starts[column] + size]
+            above[own[column * by_column] + size - 1] += total
+    return above, own
 
 
-def _columns(
+def _places(
     counts: np.ndarray, prior: np.ndarray, pseudo: PseudoCounts | None
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each prior count: the cells that have a token j, and the prior count plus j."""
-    for column, value in zip(counts.T if prior.ndim else [counts], prior.flat, strict=True):
-        cells = _cells_above(column)
-        if pseudo is not None:
-            # A cell's first places are taken by its pseudo-count.
-            taken = _cells_above(pseudo.counts)
-            cells[: len(taken)] -= taken
-        yield cells, float(value) + np.arange(len(cells))
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each prior count and j: its number, the cells with a token j, and that count plus j."""
+    cells, starts = _cells_above(counts, prior.ndim > 0)
+    if pseudo is not None:
+        # A cell's first places are taken by its pseudo-count.
+        taken = _cells_above(pseudo.counts[:, None], False)[0]
+        cells[: len(taken)] -= taken
+    owners = np.repeat(np.arange(prior.size), np.diff(starts))
+    return owners, cells, prior.ravel()[owners] + (np.arange(len(cells)) - starts[owners])
 
 
 def log_dirichlet_multinomial(
@@ -41,8 +60,8 @@ def log_dirichlet_multinomial(
     total = float(prior.sum(dtype=float)) * (1 if prior.ndim else counts.size // len(sizes))
     if prior.min() == prior.max():
         prior = np.asarray(prior.flat[0])
-    columns = _columns(counts, prior, pseudo)
-    rising = sum(float((cells * np.log(bases)).sum()) for cells, bases in columns)
+    _, cells, bases = _places(counts, prior, pseudo)
+    rising = float((cells * np.log(bases)).sum())
     if pseudo is not None:
         topics = zip(total + pseudo.totals(len(sizes)), sizes, strict=True)
         return rising - sum(math.lgamma(base + size) - math.lgamma(base) for base, size in topics)
@@ -76,14 +95,13 @@ def redraw(
     pseudo: PseudoCounts | None = None,
 ) -> np.ndarray:
     """New prior counts, for the arguments of ``log_dirichlet_multinomial``. Exact."""
-    tables = [
-        generator.binomial(cells, bases[:1] / bases).sum()
-        for cells, bases in _columns(counts, prior, pseudo)
-    ]
+    owners, cells, bases = _places(counts, prior, pseudo)
+    opened = generator.binomial(cells, prior.ravel()[owners] / bases)
+    tables = np.bincount(owners, opened, prior.size)
     repeats = 1 if prior.ndim else counts.size // len(sizes)
     totals = np.full(len(sizes), repeats * prior.sum(dtype=float))
     if pseudo is not None:
         totals += pseudo.totals(len(sizes))
     exposure = repeats * draw_exposures(generator, totals[sizes > 0], sizes[sizes > 0]).sum()
-    draws = generator.standard_gamma(HYPERPRIOR_SHAPE + np.reshape(tables, prior.shape))
+    draws = generator.standard_gamma(HYPERPRIOR_SHAPE + tables.reshape(prior.shape))
     return np.asarray(draws / (HYPERPRIOR_SHAPE / centre + exposure))

@@ -26,10 +26,10 @@ class Priors(NamedTuple):
 
 
 class Hyperpriors(NamedTuple):
-    """The centres of the hyperpriors, and the sweeps between updates: 0 keeps priors fixed."""
+    """The centre of each hyperprior, or None for a fixed prior, and the sweeps between updates."""
 
-    alpha: float
-    beta: float
+    alpha: float | None
+    beta: float | None
     update_every: int
 
     def due(self, sweep: int) -> bool:
@@ -51,13 +51,14 @@ def update_priors(
 
     def redraw(chain: int) -> None:
         generator, alpha, beta = generators[chain], priors.alpha[chain], priors.beta[chain, ...]
-        if mixture_counts is not None:
+        if mixture_counts is not None and hyperpriors.alpha is not None:
             rows = mixture_counts[chain]
             sizes = rows.sum(1, dtype=float)
             alpha[:] = dirichlet.redraw(generator, rows, sizes, alpha, hyperpriors.alpha)
-        beta[...] = dirichlet.redraw(
-            generator, words[chain], totals[chain], beta, hyperpriors.beta, pseudo
-        )
+        if hyperpriors.beta is not None:
+            beta[...] = dirichlet.redraw(
+                generator, words[chain], totals[chain], beta, hyperpriors.beta, pseudo
+            )
 
     for_each(redraw, len(generators), words[0].size)
 
@@ -83,10 +84,9 @@ def trace_topics(
 ) -> Arrays:
     """The log joint and the traces that do not depend on who owns the mixtures.
 
-    ``row_priors`` take the place of alpha, which is then learned.
+    ``row_priors`` take the place of alpha.
     """
     words, totals, pseudo = counts.word, topic_totals(counts), counts.layout.pseudo
-    learns_alpha = hyperpriors.update_every or row_priors is not None
     log_joint, used = np.empty((2, len(words)))
 
     def trace(chain: int) -> None:
@@ -97,9 +97,9 @@ def trace_topics(
             else prevalence.log_mixtures(rows, row_priors[chain]),
             dirichlet.log_dirichlet_multinomial(words[chain], totals[chain], beta, pseudo),
         ]
-        if learns_alpha:
+        if hyperpriors.alpha is not None:
             terms.append(dirichlet.log_hyperprior(alpha, hyperpriors.alpha))
-        if hyperpriors.update_every:
+        if hyperpriors.beta is not None:
             terms.append(dirichlet.log_hyperprior(beta, hyperpriors.beta))
         log_joint[chain], used[chain] = sum(terms), np.count_nonzero(rows) / len(rows)
 
@@ -109,9 +109,9 @@ def trace_topics(
         "log_joint": log_joint,
         "topics_per_mixture": used,
     }
-    if learns_alpha:
+    if hyperpriors.alpha is not None:
         traces["alpha_sum"] = priors.alpha.sum(1)
-    if hyperpriors.update_every:
+    if hyperpriors.beta is not None:
         traces["beta"] = priors.beta.copy()
     return traces
 

@@ -11,9 +11,9 @@ from jaxtext.samplers.sweep.cuda import audit, fused
 
 # Launches and host-driven loops in a sweep. The launches allow a fifth for XLA's versions.
 BUDGETS = {
-    "LDA": (28, 0),
-    "LDA, learned priors": (56, 0),
-    "AuthorTopic": (42, 0),
+    "LDA": (56, 0),
+    "LDA, fixed priors": (28, 0),
+    "AuthorTopic": (70, 0),
     "AuthorModel": (46, 2),
     "Sent-LDA-W": (47, 0),
     "Sent-LDA-S": (60, 1),

@@ -124,3 +124,14 @@ def test_a_chain_must_fit_on_one_device_however_many_there_are(model, monkeypatc
     assert not fits(1, 8, 40)
     assert fits(8, 8, 140)
     assert not fits(17, 8, 140)
+
+
+def test_nvrtc_is_found_without_its_development_package(monkeypatch):
+    def load(name):
+        if name != "libnvrtc.so.13":
+            raise OSError(name)
+        return name
+
+    monkeypatch.setattr("sys.path", [])
+    monkeypatch.setattr(compiler.ctypes, "CDLL", load)
+    assert compiler._nvrtc.__wrapped__() == "libnvrtc.so.13"

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import jaxtext as jt
+from experiments.benchmarks import corpora
+from experiments.cuda import exactness
 from jaxtext.inference import jitted
 from jaxtext.models.core.sweep_plans import jax_layout
 from jaxtext.ops.cuda import draws
@@ -21,6 +23,7 @@ from tests.samplers.toys import (
     CORPUS,
     LEVEL,
     NUM_CHAINS,
+    engine_from,
     lda_preserved,
     plan_of,
 )
@@ -150,6 +153,20 @@ def test_counts_stay_true_and_a_chain_ignores_the_others(x64):
         chex.assert_trees_all_equal(states, recounted)
         if not x64:
             np.testing.assert_array_equal(run(1).counts.topics[0], states.counts.topics[0])
+
+
+@pytest.mark.slow
+def test_the_benchmarks_recount_notices_a_lost_update():
+    corpus, model = corpora.generated(2000, 100, 3), jt.LDA(3, learn_priors=False)
+    with on_gpu():
+        engine = engine_from(model, corpus, plan_of(model, "fused", 8), None, 2)
+        engine.sweep(0, 3)
+        assert exactness.wrong_counts(corpus, engine) == 0
+        counts = engine._states.counts
+        for table in "row", "word", "block":
+            lost = counts._replace(**{table: getattr(counts, table).at[1, 0, 0].add(-1)})
+            engine._states = engine._states._replace(counts=lost)
+            assert exactness.wrong_counts(corpus, engine) > 0
 
 
 @given(st.lists(st.integers(0, 11), min_size=1, max_size=60), st.integers(1, 70))

@@ -7,8 +7,7 @@ from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.threads import in_parallel
 from jaxtext.ops.cpu.vectors import WIDTH, load, repeat, store
-
-_PASSES = 5
+from jaxtext.samplers.start.samples import PASSES
 
 
 def assign(
@@ -48,7 +47,7 @@ def _assign(
     counts, running = np.empty(width, np.int32), np.empty(width, np.float32)
     for doc in range(first, stop):
         counts[:] = 0
-        for number in range(_PASSES):
+        for number in range(PASSES):
             for i in range(offsets[doc], offsets[doc + 1]):
                 if number:
                     counts[topics[i]] -= 1
@@ -56,6 +55,6 @@ def _assign(
                 for k in range(0, width, WIDTH):
                     totals = totals + (load(alpha, k) + load(counts, k)) * load(weights, row + k)
                     store(running, k, totals)
-                column, depth = uniforms(seed, uint64(i * _PASSES + number))
+                column, depth = uniforms(seed, uint64(i * PASSES + number))
                 topics[i] = select(totals, running, uint64(0), width // WIDTH, column, depth)
                 counts[topics[i]] += 1

@@ -1,0 +1,144 @@
+"""The pooled start on the host's cores."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.tokens import gather_rows
+from jaxtext.ops.cpu.compiler import compiled
+from jaxtext.ops.cpu.threads import for_each, num_threads, serial_blas
+from jaxtext.samplers.start.cpu_tokens import assign
+from jaxtext.samplers.start.low_rank import Library, pooled_topics, token_weights
+from jaxtext.samplers.start.samples import Sizes, choose_words, draw_sample
+from jaxtext.samplers.sweep.ordering import count
+from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+T = TypeVar("T")
+
+# Small members go through NumPy together; large ones singly, so that they stay in the cache.
+_CELLS_PER_BATCH = 2**16
+_CHAINS_AT_ONCE = 4
+
+
+def first_assignments(
+    corpus: Corpus,
+    sizes: Sizes,
+    alpha: float,
+    pseudo: PseudoCounts | None,
+    seeds: np.ndarray,
+) -> np.ndarray:
+    """Chains x tokens, from a row of seeds for each chain. The threads have no effect on them."""
+    columns, keywords = choose_words(count(corpus.words, corpus.num_words), sizes, pseudo)
+    assignments = np.empty((len(seeds), corpus.num_tokens), assignment_dtype(sizes.topics))
+
+    def start(chain: int) -> None:
+        rng = np.random.default_rng(seeds[chain])
+        sample = draw_sample(rng, corpus.lengths, sizes, chain)
+        counts = _table(corpus, sample.docs, columns, sizes.words)
+        topics = pooled_topics(_library(sizes), counts, sample, keywords, sizes.background)
+        weights, priors = token_weights(np, topics, alpha)
+        seed = rng.integers(2**64, dtype=np.uint64)
+        assign(corpus.words, corpus.offsets, columns, weights, priors, seed, assignments[chain])
+
+    def start_several(first: int) -> None:
+        for chain in range(first, len(seeds), _CHAINS_AT_ONCE):
+            start(chain)
+
+    with serial_blas():
+        for_each(start_several, _CHAINS_AT_ONCE, corpus.num_tokens)
+    return assignments
+
+
+def peak_bytes(sizes: Sizes, num_tokens: int, num_chains: int) -> int:
+    """The most that ``first_assignments`` holds beside its result. The sample has these tokens."""
+    rows, num_topics = sizes.docs + sizes.words, sizes.topics
+    pooled = sizes.members * num_topics
+    chain = 40 * num_tokens + rows * (24 * sizes.rank + 24 * num_topics)
+    chain += 12 * pooled * (sizes.words + pooled)
+    member = (sizes.member_docs + sizes.words) * (4 * sizes.rank + 28 * num_topics)
+    chains = min(num_chains, num_threads(), _CHAINS_AT_ONCE)
+    return chains * chain + min(num_threads(), chains * sizes.members) * member
+
+
+def _table(corpus: Corpus, docs: np.ndarray, columns: np.ndarray, size: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    places, offsets = gather_rows(corpus.offsets, docs)
+    cells = (
+        np.ones(len(places), np.float32),
+        columns[corpus.words[places]],
+        offsets.astype(np.int32),
+    )
+    # Transposing sorts the cells in one pass, and leaves the rarer words in a last column.
+    by_word = csr_array(cells, (len(docs), size + 1)).tocsc()
+    by_word.sum_duplicates()
+    return by_word[:, :size].tocsr()
+
+
+def _library(sizes: Sizes) -> Library:
+    def each_member(
+        function: Callable[..., np.ndarray], docs: np.ndarray, seeds: np.ndarray
+    ) -> np.ndarray:
+        found = np.empty((*seeds.shape, sizes.words), np.float32)
+        cells = seeds.shape[1] * (sizes.words + docs.shape[1])
+        size = max(_CELLS_PER_BATCH // cells, 1)
+
+        def work(job: int) -> None:
+            batch = slice(job * size, (job + 1) * size)
+            found[batch] = function(docs[batch], seeds[batch])
+
+        for_each(work, -(-len(docs) // size))
+        return found
+
+    return Library(np, lambda counts: counts.log1p(), _repeat, each_member, ward, _expected)
+
+
+def _repeat(times: int, step: Callable[[T], T], state: T) -> T:
+    for _ in range(times):
+        state = step(state)
+    return state
+
+
+def ward(similarities: np.ndarray, size: int) -> np.ndarray:
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    if len(similarities) == size:
+        return np.arange(size)
+    distances = np.sqrt((2 - 2 * squareform(similarities, checks=False)).clip(0))
+    return fcluster(linkage(distances, "ward"), size, "maxclust") - 1
+
+
+def _expected(
+    counts: "csr_array", mixtures: np.ndarray, word_topic: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    given = [np.ascontiguousarray(x, np.float32) for x in (mixtures, word_topic)]
+    docs, words = map(np.zeros_like, given)
+    _share_out(counts.indptr, counts.indices, counts.data, given[0], given[1], docs, words)
+    return docs, words
+
+
+@compiled(fastmath=True)
+def _share_out(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    mixtures: np.ndarray,
+    word_topic: np.ndarray,
+    docs: np.ndarray,
+    words: np.ndarray,
+) -> None:
+    for doc in range(len(mixtures)):
+        for cell in range(offsets[doc], offsets[doc + 1]):
+            word, total = columns[cell], np.float32(0)
+            for topic in range(mixtures.shape[1]):
+                total += mixtures[doc, topic] * word_topic[word, topic]
+            for topic in range(mixtures.shape[1]):
+                share = counts[cell] / total * mixtures[doc, topic] * word_topic[word, topic]
+                docs[doc, topic] += share
+                words[word, topic] += share
