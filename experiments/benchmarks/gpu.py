@@ -1,18 +1,23 @@
-"""Check every model on a GPU, then measure speed, memory and the time to a held-out score.
+"""Time a default fit on a GPU, check every model there, and measure the sweeps' speed and memory.
 
 It needs no install, network or data, and stops after ``--minutes``. Each row comes from a process
-of its own. With no accelerator it rehearses on tiny corpora, and its figures mean nothing.
+of its own, and is printed as it ends. With no accelerator it rehearses on tiny corpora, and its
+figures mean nothing.
 """
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from unittest import mock
 
 import jax
 import pandas as pd
@@ -21,6 +26,7 @@ import jaxtext as jt
 from experiments.benchmarks import corpora, libraries
 from experiments.common import ROOT, markdown, parser
 from experiments.cuda import emulator, exactness
+from experiments.cuda.seconds import timed_fit
 from jaxtext.inference import driver
 from jaxtext.models.core.jobs import prepare
 from jaxtext.models.core.plans import Options
@@ -29,30 +35,39 @@ from jaxtext.ops import backend
 CORES = len(os.sched_getaffinity(0))
 REHEARSAL_SCALE = 0.0002
 SMALL, LARGE = corpora.GPU_SIZES
-# Corpus, model, topics, chains and options. Those with targets come first, in case time runs out.
-RATES = [
-    (SMALL, "LDA", 100, 1, {}),
-    (SMALL, "LDA", 100, 16, {}),
-    (LARGE, "LDA", 100, 1, {}),
-    (LARGE, "LDA", 100, 16, {}),
-    (SMALL, "LDA", 100, 1, {"engine": "numba"}),
-]
+# Corpus, model, topics, chains and options.
+RATES = {size: [(size, "LDA", 100, chains, {}) for chains in (1, 16)] for size in (SMALL, LARGE)}
 MORE_RATES = [
     (SMALL, "AuthorTopic", 100, 4, {}),
-    (SMALL, "LDA, learned priors", 100, 4, {}),
+    (SMALL, "LDA, fixed priors", 100, 4, {}),
     (SMALL, "LDA", 20, 4, {}),
     (SMALL, "LDA", 1000, 1, {}),
     (SMALL, "LDA", 100, 1, {"kernel": "blocked"}),
+    (SMALL, "LDA", 100, 1, {"engine": "numba"}),
 ]
+# The processes share a cache of programs, which is empty for the first.
+FITS = [(SMALL, "cold", "warm"), (SMALL, "programs on disk")]
 # The corpus, and the sweeps of the CPU's run, whose score the GPU must reach.
 RACES = [(SMALL, 300), (LARGE, 40)]
 
 
+def default_fit(scale: float, size: str, *states: str):
+    """``LDA(100).fit(corpus)``, once for each state of the process."""
+    train, test = corpora.for_gpu(size, scale)
+    for state in states:
+        fit, times = timed_fit(jt.LDA(100 if scale == 1 else 3), train)
+        with backend.on_host(), emulator.pretend("cpu"):
+            score = jt.perplexity(fit, test).value
+        row = {"Corpus": size, "Process": state, "Kernel": fit._run.plan["method"]}
+        yield row | {"Sweeps": fit.num_sweeps, **times, "Perplexity": score}
+
+
 def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, options: dict):
-    """Whole sweeps, with every tenth recorded as in a default fit, once compiled."""
+    """Whole sweeps, every tenth recorded as in a default fit, once compiled; then a recount."""
     corpus = corpora.for_gpu(size, scale)[0]
-    model = getattr(jt, name.split(",")[0])(num_topics, learn_priors="learned" in name)
-    job = model._job(corpus, Options(num_chains, 10**6, 0, 10, **options), None, False)
+    model = getattr(jt, name.split(",")[0])(num_topics, learn_priors="fixed" not in name)
+    schedule = Options(num_chains, 10**6, 0, 10, start="random", **options)
+    job = model._job(corpus, schedule, None, False)
     start, data = prepare(model, corpus, model._plan_of(job.run))
     run = job.started(data)
     chains = driver._Chains(start(run), run)
@@ -63,12 +78,14 @@ def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, o
         chains.record()
         return time.perf_counter() - began
 
+    # Whole draws are kept ever more rarely, so few of a fit's records download one.
     start_up, laps = seconds(1) + seconds(10), []
-    while len(laps) < 3 or sum(laps) < 2 * scale:
-        laps.append(seconds(10))
+    with mock.patch.object(chains.engine, "draws", dict):
+        while len(laps) < 3 or sum(laps) < 2 * scale:
+            laps.append(seconds(10))
     peak = (backend.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0)
     tokens, lap = num_chains * corpus.num_tokens, pd.Series(laps).median()
-    return {
+    yield {
         "Corpus": size,
         "Model": name,
         "K": num_topics,
@@ -78,6 +95,7 @@ def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, o
         "Compiling, s": max(start_up - 1.1 * lap, 0.0),
         "Peak MB": peak / 1e6 or "",
         "Bytes a token and chain": peak / tokens or "",
+        "Wrong counts": "" if job.run.on_host else exactness.wrong_counts(corpus, chains.engine),
     }
 
 
@@ -109,7 +127,7 @@ def race(scale: float, size: str, num_sweeps: int):
         seconds, score = on_gpu(int(factor * num_sweeps))
         if score <= target:
             break
-    return {
+    yield {
         "Corpus": size,
         "Peer": f"{'numba' if peer == 'jaxtext' else peer}, {CORES} cores",
         "Its sweeps": num_sweeps,
@@ -126,7 +144,7 @@ def race(scale: float, size: str, num_sweeps: int):
 def new_documents(scale: float):
     """Seconds for 2,000 documents, once compiled."""
     train = corpora.for_gpu(SMALL, scale)[0]
-    fit = jt.LDA(100).fit(train, num_chains=1, num_sweeps=50)
+    fit = jt.LDA(100).fit(train, num_chains=1, num_sweeps=50, start="random")
     documents = corpora.generated(max(int(scale * 500_000), 500), train.num_words)
     jobs = {"transform": fit.transform, "perplexity": lambda new: jt.perplexity(fit, new)}
     row = {}
@@ -137,29 +155,82 @@ def new_documents(scale: float):
                 began = time.perf_counter()
                 work(documents)
                 row[f"{name}, {place}, s"] = time.perf_counter() - began
-    return row
+    yield row
 
 
 def device(scale: float):
     first = backend.local_devices()[0]
-    return {"kind": first.device_kind, "accelerator": backend.on_accelerator()}
+    yield {"kind": first.device_kind, "accelerator": backend.on_accelerator()}
+
+
+def check(scale: float, name: str):
+    yield exactness.check(name)
 
 
 def work(name: str, scale: float, *arguments: object) -> None:
-    """In a process of its own, print one row as JSON."""
+    """In a process of its own, print each row as JSON."""
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
-    parts = {part.__name__: part for part in (rate, race, new_documents, device)}
-    part = parts.get(name, lambda _, check: exactness.check(check))
+    parts = {x.__name__: x for x in (default_fit, rate, race, new_documents, device, check)}
     # A batch of new documents that is sized for a GPU would take the emulator minutes.
     emulate = scale < 1 and emulator.COMPILER and name != "new_documents"
     # The targets are for one GPU.
     with jax.default_device(jax.devices()[0]), emulator.emulated() if emulate else nullcontext():
-        print(json.dumps(part(scale, *arguments), default=float))
+        for row in parts[name](scale, *arguments):
+            print(json.dumps(row, default=float), flush=True)
+
+
+class Runner:
+    """Starts the processes until time is up, and notes what fails."""
+
+    def __init__(self, minutes: float, cache: str) -> None:
+        self.deadline, self.scale, self.failed = time.monotonic() + 60 * minutes, 1.0, False
+        # JAX would otherwise take most of the GPU's memory in each process.
+        self.environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        self.environment["XDG_CACHE_HOME"] = cache
+
+    def rows(self, name: str, *given: object):
+        job = json.dumps([name, self.scale, *given])
+        command, output = [sys.executable, "-m", __spec__.name, "--work", job], subprocess.PIPE
+        with subprocess.Popen(command, cwd=ROOT, env=self.environment, stdout=output) as process:
+            timer = threading.Timer(self.deadline - time.monotonic(), process.kill)
+            timer.start()
+            for row in (json.loads(line) for line in process.stdout if line.startswith(b"{")):
+                self.failed |= row.get("Result") == "FAILED" or bool(row.get("Wrong counts"))
+                yield row
+        timer.cancel()
+        if process.returncode:
+            late = time.monotonic() >= self.deadline
+            print(f"{'No time left for' if late else 'FAILED:'} {name} {given}", flush=True)
+            self.failed |= not late or name == "check"
+
+    def table(self, title: str, name: str, cases: list[tuple]) -> None:
+        print(f"\n## {title}\n", flush=True)
+        numbers = itertools.count()
+
+        def show(case: tuple) -> None:
+            for row in self.rows(name, *case):
+                lines = markdown(pd.DataFrame([row])).splitlines()
+                print("\n".join(lines[2 * bool(next(numbers)) :]), flush=True)
+
+        with ThreadPoolExecutor(min(CORES, len(cases)) if name == "check" else 1) as pool:
+            list(pool.map(show, cases))
+
+
+# The most important come first, in case time runs out.
+TABLES = [
+    ("fits", "A default fit", "default_fit", FITS),
+    ("rates", "Whole sweeps", "rate", RATES[SMALL]),
+    ("exactness", "Exactness", "check", [(name,) for name in exactness.CHECKS]),
+    ("large", "A default fit of a large corpus", "default_fit", [(LARGE, "cold")]),
+    ("large", "Whole sweeps of a large corpus", "rate", RATES[LARGE]),
+    ("races", "Time to a held-out score", "race", RACES),
+    ("more", "Other settings", "rate", MORE_RATES),
+    ("more", "2,000 new documents", "new_documents", [()]),
+]
 
 
 def main() -> int:
-    arguments = parser(__doc__)
-    parts = ["exactness", "rates", "races", "more"]
+    arguments, parts = parser(__doc__), list(dict.fromkeys(part for part, *_ in TABLES))
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments.add_argument("--minutes", type=float, default=7.5)
     arguments.add_argument("--rows", type=int, help="the first few of each table, for a quick look")
@@ -168,47 +239,18 @@ def main() -> int:
     if options.work:
         work(*json.loads(options.work))
         return 0
-    deadline, failed, scale = time.monotonic() + 60 * options.minutes, [], 1.0
-
-    def row(name: str, *given: object) -> dict | None:
-        command = [sys.executable, "-m", __spec__.name, "--work", json.dumps([name, scale, *given])]
-        # JAX would otherwise take most of the GPU's memory in each process.
-        shared = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-        try:
-            left = max(deadline - time.monotonic(), 0)
-            output = subprocess.check_output(command, cwd=ROOT, env=shared, timeout=left)
-            return json.loads(output.splitlines()[-1])
-        except subprocess.SubprocessError as error:
-            late = isinstance(error, subprocess.TimeoutExpired)
-            print(f"{'No time left for' if late else 'FAILED:'} {name} {given}\n", flush=True)
-            failed.extend([name] * (not late or name == "check"))
-            return None
-
-    def table(title: str, name: str, cases: list[tuple], at_once: int = 1) -> None:
-        print(f"## {title}\n", flush=True)
-        with ThreadPoolExecutor(at_once) as pool:
-            rows = list(
-                filter(None, pool.map(lambda case: row(name, *case), cases[: options.rows]))
-            )
-        failed.extend(found for found in rows if found.get("Result") == "FAILED")
-        print(markdown(pd.DataFrame(rows)) if rows else "", end="\n\n", flush=True)
-
-    found = row("device") or sys.exit("JAX did not start.")
-    if found["accelerator"]:
-        print(f"{found['kind']}, beside {CORES} CPU cores\n")
-    else:
-        scale = REHEARSAL_SCALE
-        print("JAX sees no GPU. This is a rehearsal on tiny corpora: its figures mean nothing.\n")
-    if "exactness" in options.parts:
-        table("Exactness", "check", [(name,) for name in exactness.CHECKS], min(CORES, 13))
-    if "rates" in options.parts:
-        table("Whole sweeps", "rate", RATES)
-    if "races" in options.parts:
-        table("Time to a held-out score", "race", RACES)
-    if "more" in options.parts:
-        table("Other settings", "rate", MORE_RATES)
-        table("2,000 new documents", "new_documents", [()])
-    return int(bool(failed))
+    with tempfile.TemporaryDirectory() as cache:
+        runner = Runner(options.minutes, cache)
+        (found,) = list(runner.rows("device")) or sys.exit("JAX did not start.")
+        if found["accelerator"]:
+            print(f"{found['kind']}, beside {CORES} CPU cores")
+        else:
+            runner.scale = REHEARSAL_SCALE
+            print("JAX sees no GPU. This is a rehearsal on tiny corpora: its figures mean nothing.")
+        for part, title, name, cases in TABLES:
+            if part in options.parts:
+                runner.table(title, name, cases[: options.rows])
+    return int(runner.failed)
 
 
 if __name__ == "__main__":

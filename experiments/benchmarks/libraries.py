@@ -1,6 +1,6 @@
 """One fit of one library in a process of its own, so that time and memory are its alone.
 
-Every library gets alpha = 0.1 and beta = 0.01, held fixed. ``measure`` starts the process.
+Every library gets a random start, and alpha = 0.1 and beta = 0.01, held fixed.
 """
 
 import json
@@ -71,7 +71,8 @@ def with_jaxtext(case: Case, arrays) -> Fit:
 
     def fit(num_sweeps: int):
         # Every tenth sweep is recorded, as in a default fit.
-        options = {"num_chains": case.num_chains, "seed": case.seed, "thin": 10} | case.options
+        options = {"num_chains": case.num_chains, "seed": case.seed, "thin": 10, "start": "random"}
+        options |= case.options
         state = model.fit(corpus, num_sweeps=num_sweeps, progress=False, **options)._run.state
         return lambda: model._topic_word_given(corpus, {k: x[0] for k, x in state.items()})
 
@@ -122,17 +123,24 @@ def with_topica(sampler: str, case: Case, arrays) -> Fit:
     return fit
 
 
+def mallet(folder: Path, command: str, **flags: object) -> None:
+    words = [x for name, value in flags.items() for x in (f"--{name}".replace("_", "-"), value)]
+    run = ["mallet", command, *map(str, words)]
+    subprocess.run(run, cwd=folder, check=True, capture_output=True)
+
+
+def mallet_corpus(folder: Path, arrays) -> Path:
+    """The folder, with the documents imported as its file ``corpus``."""
+    lines = (f"{n} x {' '.join(doc)}\n" for n, doc in enumerate(token_lists(arrays)))
+    (folder / "text").write_text("".join(lines))
+    flags = {"keep_sequence": True, "token_regex": r"\w+"}
+    mallet(folder, "import-file", input="text", output="corpus", **flags)
+    return folder
+
+
 def with_mallet(case: Case, arrays) -> Fit:
     folder = tempfile.TemporaryDirectory()
-
-    def mallet(command: str, **flags: object) -> None:
-        words = [x for name, value in flags.items() for x in (f"--{name}".replace("_", "-"), value)]
-        run = ["mallet", command, *map(str, words)]
-        subprocess.run(run, cwd=folder.name, check=True, capture_output=True)
-
-    lines = (f"{n} x {' '.join(doc)}\n" for n, doc in enumerate(token_lists(arrays)))
-    Path(folder.name, "text").write_text("".join(lines))
-    mallet("import-file", input="text", output="corpus", keep_sequence=True, token_regex=r"\w+")
+    mallet_corpus(Path(folder.name), arrays)
 
     def topics() -> np.ndarray:
         counts = np.full((case.num_topics, arrays["num_words"]), BETA)
@@ -144,6 +152,7 @@ def with_mallet(case: Case, arrays) -> Fit:
 
     def fit(num_sweeps: int):
         mallet(
+            Path(folder.name),
             "train-topics",
             input="corpus",
             num_topics=case.num_topics,

@@ -1,4 +1,4 @@
-"""A whole process, from a file to printed topics, beside the same job as a tomotopy script."""
+"""A whole process, from a file to printed topics, with our defaults and with tomotopy's."""
 
 import os
 import subprocess
@@ -30,8 +30,7 @@ with gzip.open(bags, "rt") as lines:
     for line in lines:
         doc, word, count = map(int, line.split())
         documents[doc - 1] += [words[word - 1]] * count
-model = tomotopy.LDAModel(k=int(topics), alpha=0.1, eta=0.01, seed=0)
-model.optim_interval = 0
+model = tomotopy.LDAModel(k=int(topics), seed=0)
 for document in documents:
     model.add_doc(document)
 model.train(int(sweeps))
@@ -59,9 +58,9 @@ def compilations_for_new_sizes() -> int:
     return len(recorder.buffer) // 2
 
 
-def table(data: Path, num_sweeps: int, repeats: int) -> pd.DataFrame:
+def table(data: Path, num_sweeps: int | None, repeats: int) -> pd.DataFrame:
     bags, vocabulary = data / "kos" / "docword.kos.txt.gz", data / "kos" / "vocab.kos.txt"
-    ours = OURS, "fit", bags, "--topics", TOPICS, "--chains", 1, "--sweeps", num_sweeps
+    ours = OURS, "fit", bags, "--topics", TOPICS, *["--sweeps", num_sweeps] * bool(num_sweeps)
     rounds = []
     with tempfile.TemporaryDirectory() as folder:
         whole_process(*ours, cache=Path(folder))
@@ -71,7 +70,7 @@ def table(data: Path, num_sweeps: int, repeats: int) -> pd.DataFrame:
                 f"jaxtext, {n} run": whole_process(*ours, cache=cache) for n in ("first", "second")
             }
             if find_spec("tomotopy"):
-                peer = TOMOTOPY, bags, vocabulary, TOPICS, num_sweeps
+                peer = TOMOTOPY, bags, vocabulary, TOPICS, num_sweeps or 1000
                 times["tomotopy"] = whole_process(*peer, cache=cache)
             rounds.append(times)
     seconds = pd.DataFrame(rounds).agg(["median", "min", "max"]).T
@@ -80,7 +79,7 @@ def table(data: Path, num_sweeps: int, repeats: int) -> pd.DataFrame:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--sweeps", type=int, default=200)
+    arguments.add_argument("--sweeps", type=int, help="by default our own, and 1,000 for tomotopy")
     arguments.add_argument("--repeats", type=int, default=3)
     options = arguments.parse_args()
     print(markdown(table(options.data, options.sweeps, options.repeats), 3))

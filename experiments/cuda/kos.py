@@ -1,6 +1,7 @@
 """The fused kernel's own source, run on a CPU, beside the other kernels on 100,000 tokens of KOS.
 
-A cell is the mean held-out perplexity of the four chains of a fit, with its standard error.
+A default fit is scored as a user would score it. For the others, which have a random start and
+fixed priors, a cell is the mean held-out perplexity of the four chains, with its standard error.
 """
 
 import warnings
@@ -27,17 +28,21 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--tokens", type=int, default=100_000)
     arguments.add_argument("--topics", type=int, default=20)
-    arguments.add_argument("--sweeps", nargs="+", type=int, default=[100, 300, 1000])
+    arguments.add_argument("--sweeps", nargs="*", type=int, default=[100, 300, 1000])
     options = arguments.parse_args()
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
     train, test = corpora.read("kos", options.data).split(0.1, seed=0)
     train, rows = train[: int(np.searchsorted(train.offsets, options.tokens))], []
-    model = jt.LDA(options.topics)
+    model = jt.LDA(options.topics, learn_priors=False)
     for name, (machine, kernel) in KERNELS.items():
-        row = {"Kernel": name}
+        with machine():
+            fit = jt.LDA(options.topics).fit(train, kernel=kernel)
+        score = jt.perplexity(fit, test).value
+        row = {"Kernel": name, "Default fit": f"{score:,.0f}", "Its sweeps": fit.num_sweeps}
+        print(name, *fit.topics(8).nlargest(5, "share")["words"], sep="\n  ", flush=True)
         for num_sweeps in options.sweeps:
             with machine():
-                fit = model.fit(train, num_sweeps=num_sweeps, kernel=kernel)
+                fit = model.fit(train, num_sweeps=num_sweeps, kernel=kernel, start="random")
                 layout = jax_layout(train, model.num_topics, model._plan_of(fit._run))
             assert name == "CPU engine" or layout.method == name
             row["Steps in a sweep"] = len(layout.places) if layout.places.ndim == 2 else ""
@@ -45,8 +50,10 @@ def main() -> None:
             error = np.std(scores, ddof=1) / np.sqrt(len(scores))
             row[f"{num_sweeps} sweeps"] = f"{np.mean(scores):,.0f} ± {error:.0f}"
         rows.append(row)
-        print(row, *fit.topics(8).nlargest(5, "share")["words"], sep="\n  ", flush=True)
-    unigram = jt.perplexity(jt.LDA(1).fit(train, num_chains=1, num_sweeps=2), test).value
+        print(row, flush=True)
+    unigram = jt.perplexity(
+        jt.LDA(1, learn_priors=False).fit(train, num_chains=1, num_sweeps=2), test
+    ).value
     print(f"\n{train.num_tokens:,} tokens. The unigram model scores {unigram:,.0f}.\n")
     print(markdown(pd.DataFrame(rows)))
 

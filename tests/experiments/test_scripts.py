@@ -26,7 +26,7 @@ RUNS = {
         "| 2 |",
     ),
     "benchmarks.error_rates": ("--documents 20000", "NumPy"),
-    "benchmarks.gpu": ("--parts races more --rows 1", "| fused |"),
+    "benchmarks.gpu": ("--parts fits races more --rows 1", "| warm | fused |"),
     "benchmarks.kernels": (
         "--corpus 0.005M --methods tiles --topics 4 --chains 1 --sweeps 1 1",
         "| tiles |",
@@ -46,6 +46,7 @@ RUNS = {
     "classical.classification": ("--components 2 --topics 2 --sweeps 2 --data", "## Reuters"),
     "classical.few_labels": ("--tasks Reuters --draws 1 --size 30 --data", "| label_next |"),
     "cuda.kos": ("--tokens 1000 --topics 2 --sweeps 4 --data", "| blocked |"),
+    "cuda.seconds": ("--corpus 0.02M", "| AuthorTopic |"),
     "demo": ("--sweeps 8", "Held-out perplexity"),
     "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),
     "error_rates.thesis": ("--only known.against_length --scale 0.01", "|"),
@@ -58,8 +59,8 @@ RUNS = {
     "inference.kills": ("--kills 1 --data", "are identical"),
     "roles.sentence_roles": ("--parts annotators --data", "|"),
     "topics.reproducibility": (
-        "--corpora 0.005M --topics 3 --sweeps 8 --methods default random",
-        "| random |",
+        "--corpora 0.005M --topics 3 --seeds 0 1 --libraries jaxtext NMF tomotopy",
+        "| NMF |",
     ),
     "topics.update": ("--corpora kos --sweeps 4 --data", "| from scratch |"),
     "topics.effects": ("--corpora 1 --shuffles 1 --sweeps 8 --data", "| length |"),
@@ -67,8 +68,8 @@ RUNS = {
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
 NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
-# Other benchmarks start the first two, and make test-cuda runs the parts of the last.
-RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "cuda.launches"
+# Other benchmarks start the first three, and make test-cuda runs the parts of the last.
+RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "topics.default_fits", "cuda.launches"
 
 
 def test_every_script_imports_and_has_a_run():
