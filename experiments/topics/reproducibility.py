@@ -56,7 +56,7 @@ def main() -> None:
     arguments.add_argument("--libraries", nargs="*", choices=LIBRARIES, default=list(LIBRARIES))
     arguments.add_argument("--earlier", type=Path, help="a checkout of an earlier release to add")
     # The defaults were chosen with other seeds, and on a part of the training documents.
-    arguments.add_argument("--seeds", nargs="+", type=int, default=[10, 11, 12])
+    arguments.add_argument("--seeds", nargs="+", type=int, default=[10, 11])
     options = arguments.parse_args()
     libraries = [name for name in options.libraries if available(name.replace("NMF", "sklearn"))]
     libraries += ["earlier"] * bool(options.earlier)

@@ -12,7 +12,7 @@ from jaxtext.inference.run import Arrays, Schedule
 RECORDS_PER_STEP = 10
 _RANDOM_START = Schedule(500, burn_in=400, thin=10, max_burn_in=1000, max_draws=100)
 # A pooled start is near a mode already, and a longer burn-in only lets the chain wander from it.
-_POOLED_START = Schedule(100, burn_in=50, thin=5, max_draws=200)
+_POOLED_START = Schedule(200, burn_in=50, thin=5, max_draws=200)
 # These draw the mixtures instead of summing them out, so need up to twice the sweeps.
 _SLOWER_METHODS = "fused", "blocked"
 _RECENT_SWEEPS = 200
@@ -31,7 +31,8 @@ def open_schedule(
     check_count("burn_in", first, minimum=0)
     check_count("thin", thin)
     longest = usual.max_burn_in if burn_in is None else None
-    return Schedule(first + RECORDS_PER_STEP * thin, first, thin, longest, usual.max_draws)
+    num_sweeps = first + usual.num_draws(usual.num_sweeps) * thin
+    return Schedule(num_sweeps, first, thin, longest, usual.max_draws)
 
 
 def recent_drift(log_joint: np.ndarray, thin: int, num_tokens: int) -> float:

@@ -10,7 +10,7 @@ MAX_TOPICS = 2000
 PASSES = 5
 """Of Gibbs sampling in each document, which give the tokens their first topics."""
 # Rarer words hardly tell topics apart, and more documents hardly change them.
-_WORDS, _DOCS, _MEMBER_DOCS = 3000, 20_000, 3000
+_WORDS, _DOCS, _MEMBER_DOCS = 2000, 20_000, 2000
 # Chain 0, which the tables describe, has this many members, and the others a part of that.
 _MEMBERS, _LATER_PART = 64, 4
 # Ward's method keeps the similarity of every pair of the members' topics.

@@ -125,7 +125,7 @@ def test_every_chain_of_a_pooled_start_begins_at_the_planted_topics(model, optio
 def test_the_default_stops_by_itself_and_a_given_length_has_the_same_start():
     fit = default_fit()
     assert (fit.finished, fit.best_chain, fit._run.pending) == (True, 0, None)
-    assert 150 <= fit.num_sweeps < 400
+    assert 250 <= fit.num_sweeps < 400
     fixed = jt.LDA(SIZE).fit(planted(), num_sweeps=fit.num_sweeps, burn_in=50, thin=5)
     np.testing.assert_array_equal(fixed.topic_word, fit.topic_word)
     given = jt.LDA(SIZE).fit(planted(), start="random", burn_in=7, thin=2)._run.schedule
