@@ -212,7 +212,10 @@ def main():
     print(f"Training: {train}\nHeld out: {test}, {num_sole} by one author", flush=True)
 
     def fit(model, num_sweeps=options.sweeps):
-        return cached_fit(folder, model, train, num_chains=options.chains, num_sweeps=num_sweeps)
+        # The slides' chains start at random.
+        start = {} if isinstance(model, jt.AuthorModel) else {"start": "random"}
+        schedule = {"num_chains": options.chains, "num_sweeps": num_sweeps}
+        return cached_fit(folder, model, train, **schedule, **start)
 
     priors = {"alpha": 50 / options.topics, "beta": BETA}
     author_topic = fit(jt.AuthorTopic(options.topics, **priors))

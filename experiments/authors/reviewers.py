@@ -153,8 +153,9 @@ def main():
         folder = options.out / "reviewers" / name
         folder.mkdir(parents=True, exist_ok=True)
         train, test = split(papers.assign(text=texts), options.last_year)
+        author_topic = jt.AuthorTopic(options.topics, learn_priors=False)
         runs = {
-            "Author-Topic": (jt.AuthorTopic(options.topics), {"start": "random"}, options.sweeps),
+            "Author-Topic": (author_topic, {"start": "random"}, options.sweeps),
             "Author model": (jt.AuthorModel(beta=0.1), {}, options.author_sweeps),
         }
         fits = {

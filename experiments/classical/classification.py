@@ -90,7 +90,8 @@ def retrieval(train, test, components, topics, sweeps):
     model = max(models, key=lambda model: by_lsa(model, inner, validation)[1])
     rows.append([f"LSA({model.num_components}), {model.weighting}", *by_lsa(model, train, test)])
 
-    fit = jt.LDA(topics).fit(train, num_chains=1, num_sweeps=sweeps, progress=False)
+    model = jt.LDA(topics, learn_priors=False)
+    fit = model.fit(train, num_chains=1, num_sweeps=sweeps, start="random", progress=False)
     mixtures = np.sqrt(fit.doc_topic), np.sqrt(fit.transform(test))
     rows.append([f"LDA({topics}), Hellinger", *precision(by_cosine(*mixtures), train, test)])
     log_words = np.log(fit.topic_word.T.astype(np.float32) @ fit.doc_topic.T.astype(np.float32))

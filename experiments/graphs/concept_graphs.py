@@ -55,7 +55,8 @@ class Length(NamedTuple):
 
     def of(self, model):
         sweeps = 2 if getattr(model, "num_topics", 0) == 1 else model._default_sweeps * self.scale
-        return {"num_chains": self.chains, "num_sweeps": max(round(sweeps), 2)}
+        start = {"start": "random"} if isinstance(model, jt.LDA) else {}
+        return {"num_chains": self.chains, "num_sweeps": max(round(sweeps), 2), **start}
 
     def fit(self, model, corpus, **options):
         return model.fit(corpus, **self.of(model), **options)
@@ -108,7 +109,7 @@ def our_agreement(length, corpus, model, picture=None):
 
 def flat_agreement(length, corpus):
     """Each article's largest topic, of as many as there are subjects, then of 25."""
-    fits = (length.fit(jt.LDA(size), corpus) for size in (4, 25))
+    fits = (length.fit(jt.LDA(size, learn_priors=False), corpus) for size in (4, 25))
     return agreement(corpus, *(fit.doc_topic.argmax(1) for fit in fits))
 
 

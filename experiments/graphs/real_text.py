@@ -85,7 +85,8 @@ class Study:
         """LDA with a topic for each of GraphLDA's supported leaves, joined by Ward's method."""
         train, ours = self.split()[0], self.fit()
         edges = ours.edges()
-        fit = self.length.fit(jt.LDA(len(set(edges["child"]) - set(edges["parent"]))), train)
+        leaves = set(edges["child"]) - set(edges["parent"])
+        fit = self.length.fit(jt.LDA(len(leaves), learn_priors=False), train)
         ends, tree = fit.doc_topic.argmax(1), linkage(np.sqrt(fit.topic_word), "ward")
         row, told = (
             agreement(train, fcluster(tree, size, "maxclust")[ends], ends)
