@@ -15,3 +15,4 @@ MODELS = {
     "hpam": "HPAM",
 }
 SENTENCE_MODELS = "sent-lda", "multicorpus-lda", "dmr", "role-tagger"
+QUOTATIONS = "masked", "verbatim", "none"

@@ -71,6 +71,7 @@ def choose_num_topics(
     Args:
         corpus: The documents. Keep any test documents out of it.
         model: An ``LDA`` or ``AuthorTopic`` whose other settings to use; by default ``LDA``'s.
+            The search leaves out any keywords, and recommends more topics than they name.
         max_topics: The most to try.
         min_gain: The share by which doubling the topics must lower perplexity to be worth it, or a
             third of the best doubling's gain if that is less. Lower it for finer topics.
@@ -83,11 +84,9 @@ def choose_num_topics(
     template = LDA(1) if model is None else model
     if not isinstance(template, LDA | AuthorTopic):
         raise TypeError(f"model must be an LDA or an AuthorTopic, not {type(model).__name__}.")
-    if template._topic_names():
-        raise ValueError(
-            "The search starts from one topic, so it has no room for keywords: choose the number "
-            "without them, and then fit with them."
-        )
+    # The search starts from one topic, so it has no room for keywords.
+    if num_named := len(template._topic_names()):
+        template = replace(template, keywords=None)  # type: ignore[arg-type]
     template._check_corpus(corpus)
     check_count("max_topics", max_topics, minimum=2)
     check_count("seed", seed, minimum=0, maximum=2**32 - 1)
@@ -120,7 +119,10 @@ def choose_num_topics(
     table["stability"] = table["num_topics"].map(stability)
     low, high = map(int, table["num_topics"][~told_apart(table)].agg(["min", "max"]))
     reason = _reason(table.set_index("num_topics"), best, low, high, price, max_topics)
-    return TopicChoice(best, low, high, reason, table)
+    if num_named and best <= num_named:
+        best = low = num_named + 1
+        reason = f"Use {best} topics: the {num_named} with keywords, and one for the rest."
+    return TopicChoice(best, low, max(high, best), reason, table)
 
 
 def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
@@ -136,7 +138,7 @@ def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
     offsets = np.searchsorted(kept, held_out.offsets)
     if (np.diff(offsets) > 1).sum() < 2:
         raise ValueError("The documents share too few words to choose the number of topics.")
-    return train, Corpus(held_out.words[kept], offsets, corpus.vocabulary, authors=held_out.authors)
+    return train, replace(held_out, words=held_out.words[kept], offsets=offsets, sentences=None)
 
 
 def _search(

@@ -8,6 +8,7 @@ import json
 import math
 import os
 import shutil
+import time
 import tokenize
 import zipfile
 import zlib
@@ -26,6 +27,7 @@ Record = dict[str, Any]
 PathLike = str | os.PathLike[str]
 
 _INDEX = "record.json"
+_PAUSES = 0.01, 0.05, 0.2, 0.5, 1, 2
 _CHUNK_BYTES = 2**24
 # Deflate cannot pack more tightly than this, so a larger claim is forged.
 _MAX_PACKING = 1040
@@ -37,7 +39,7 @@ class _LaterVersionError(ValueError):
 
 def check_writable(path: PathLike, overwrite: bool) -> None:
     """Refuse, before any long work, a path that cannot or must not be written."""
-    path = Path(path)
+    path = Path(path).expanduser()
     folder = (_target(path) if path.is_symlink() else path).parent
     if path.exists() and not path.is_file():
         if path.is_dir():
@@ -75,13 +77,14 @@ def replacing(path: PathLike, overwrite: bool) -> Iterator[IO[bytes]]:
             with suppress(OSError):
                 return target.hardlink_to(partial)
         check_writable(path, overwrite)
-        partial.replace(target)
+        _rename(partial, target)
     except OSError as error:
         if error.errno and error.filename in (None, partial, str(partial)):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(PermissionError):
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -110,8 +113,18 @@ def locked(path: PathLike) -> Iterator[None]:
         lock.release()
 
 
+def _rename(old: Path, new: Path) -> None:
+    """On Windows, a virus scanner or an indexer that has either file open blocks this briefly."""
+    for seconds in _PAUSES:
+        with suppress(PermissionError):
+            old.replace(new)
+            return
+        time.sleep(seconds)
+    old.replace(new)
+
+
 def _target(path: PathLike) -> Path:
-    return Path(os.path.realpath(path))
+    return Path(os.path.realpath(Path(path).expanduser()))
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
@@ -152,7 +165,7 @@ def write(path: PathLike, record: Record, *, overwrite: bool) -> None:
 
 def read(path: PathLike) -> Record:
     """Load a record, running no code and allocating only for bytes that the file really holds."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no run file at {path}: check the name.")
     with path.open("rb") as file:

@@ -21,6 +21,7 @@ LAYERS = [
         "_extras",
         "_moved",
         "_resources",
+        "_text",
         "corpus",
         "ops",
         "storage",

@@ -255,3 +255,23 @@ with storage.locked(sys.argv[1]):
     with storage.locked(tmp_path / "run"):
         pass
     assert not any(tmp_path.iterdir())
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    corpus = jt.Corpus.from_texts(["apple pear", "saw nail"])
+    jt.LDA(2).fit(corpus, num_chains=1, num_sweeps=2, checkpoint="~/first").save("~/second")
+    assert jt.load("~/first").num_sweeps == jt.load(tmp_path / "second").num_sweeps == 2
+
+
+def test_a_save_waits_for_a_scanner_that_holds_the_file(tmp_path, monkeypatch):
+    rename, refusals = os.replace, [PermissionError()] * 2
+
+    def held(*paths):
+        if refusals:
+            raise refusals.pop()
+        rename(*paths)
+
+    monkeypatch.setattr(os, "replace", held)
+    storage.write(tmp_path / "run", {"a": 1}, overwrite=True)
+    assert (storage.read(tmp_path / "run"), refusals) == ({"a": 1}, [])

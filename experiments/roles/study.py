@@ -35,11 +35,7 @@ class Study:
 
     def nicta(self, split: str) -> jt.Corpus:
         """The abstracts of NICTA-PIBOSO's "train", "dev" or "test" file."""
-        text = (self.folder.parents[1] / "nicta_piboso" / f"{split}_clean.txt").read_text("utf-8")
-        blocks = (block.splitlines()[1:] for block in text.strip().split("\n\n"))
-        rows = [zip(*(line.split("\t") for line in block), strict=True) for block in blocks]
-        labels, texts = zip(*rows, strict=True)
-        return jt.Corpus.from_sentences(texts, [["abstract"] * len(row) for row in texts], labels)
+        return jt.read_sentences(self.folder.parents[1] / "nicta_piboso" / f"{split}_clean.txt")
 
     @cached_property
     def training(self) -> jt.Corpus:

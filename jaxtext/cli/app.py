@@ -1,10 +1,12 @@
 """The ``jaxtext`` command. Each subcommand imports what it needs, so that help starts at once."""
 
 import io
+import logging
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +25,11 @@ class _Command(TyperCommand):
             if isinstance(parameter, TyperOption) and parameter.is_flag:
                 parameter.metavar = ""
         return parameters
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(in_flags(record.getMessage()))
 
 
 class _Group(TyperGroup, _Command):
@@ -64,7 +71,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Words may be in any script, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    with warnings.catch_warnings():
+    logger, handler = logging.getLogger("jaxtext"), _Notices()
+    with warnings.catch_warnings(), ExitStack() as stack:
+        logger.addHandler(handler)
+        stack.callback(logger.removeHandler, handler)
         warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {in_flags(message)}")
         try:
             app(arguments, prog_name="jaxtext")

@@ -79,6 +79,12 @@ def _rows(path: Path) -> list[dict[str, str]]:
         if "topic" in columns and columns.keys() & {"name", "merge", "drop"}:
             if twice := [header[c] for c in columns.values() if cells.count(cells[c]) > 1]:
                 raise ValueError(f"{path} has two columns named {twice[0]!r}: keep one.")
+            unnamed = [column for column, cell in enumerate(cells) if not cell and column]
+            for row in (row for row in grid[start + 1 :] if any(row[c] for c in unnamed)):
+                raise ValueError(
+                    f"The row {listing([*filter(None, row)])} of {path} has a cell under no "
+                    "heading: put quotes round a name that holds a comma."
+                )
             rows = [
                 {role: row[columns[role]] if role in columns else "" for role in _HEADINGS}
                 for row in grid[start + 1 :]

@@ -43,7 +43,7 @@ def effects(
     if out:
         table_format(out)
     options.check_outputs([out, plot], [run], overwrite)
-    fit = jaxtext.load(run)
+    fit = options.load(run)
     if not can.offers(fit, can.HasEffects):
         raise ValueError(f"{run} holds {fit.model._name}, which has no topic shares to compare.")
     asked = [int(name) if name.isdecimal() else name for name in topic or ()]

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import jaxtext
+from jaxtext._text import printable
 from jaxtext.cli import options
 from jaxtext.cli.output import notice, show
 
@@ -53,7 +54,7 @@ def errors(
     )
     corpus = options.call(jaxtext.read_corpus, file, **reading | options.settings(read))
     plan = jaxtext.plan_labels(corpus, target_error, beta=beta, seed=seed)
-    print(plan._summary())
+    print(*map(printable, plan._summary().split("\n")), sep="\n")
 
     print("\nLearning curve of Naive Bayes")
     show(plan.curve.map(_percent))

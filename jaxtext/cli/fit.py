@@ -9,12 +9,12 @@ import typer
 from typer.models import OptionInfo
 
 import jaxtext
-from jaxtext._catalogue import MODELS, SENTENCE_MODELS
+from jaxtext._catalogue import MODELS, QUOTATIONS, SENTENCE_MODELS
 from jaxtext._checks import check_choice
 from jaxtext.cli import options
 from jaxtext.cli.output import notice
 
-_DEFAULT_TOPICS = 20
+_DEFAULT_TOPICS, _ANY_TOPICS = 20, 1000
 
 
 def _model(text: str, *names: str, metavar: str | None = None) -> OptionInfo:
@@ -29,6 +29,10 @@ def fit(
     file: options.File,
     out: Annotated[Path | None, typer.Option(help="Save the run here, also as it goes.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    quotations: options.Quotations = "masked",
+    no_texts: Annotated[
+        bool, typer.Option("--no-texts", help="Keep no raw texts, and no words that were dropped.")
+    ] = False,
     holdout: Annotated[
         float | None, typer.Option(help="Keep this share of the documents out, and score them.")
     ] = None,
@@ -109,6 +113,7 @@ def fit(
     from jaxtext.models.core.sampled import SampledModel
 
     check_choice("--model", model := model.lower().replace("_", "-"), MODELS)
+    check_choice("--quotations", quotations, QUOTATIONS)
     checkpoint = Checkpoint.at(out)
     if out and not overwrite:
         refuse_unfinished(out)
@@ -117,7 +122,8 @@ def fit(
     )
     is_auto = topics is not None and topics.lower() == "auto"
     results.check_auto(is_auto, model, plot)
-    size = None if topics is None else 1 if is_auto else _whole_number(topics)
+    # The search replaces this number, which must leave room for any keywords.
+    size = None if topics is None else _ANY_TOPICS if is_auto else _whole_number(topics)
     estimator = _build(
         model,
         options.given(topics=size, alpha=alpha, beta=beta, depth=depth, width=width)
@@ -150,6 +156,7 @@ def fit(
     reading |= options.words(
         min_count, stop_words, tokenized, phrases=phrases, lemmas=lemmas, **drops
     )
+    reading |= {"keep_texts": False} if no_texts else {}
     options.add_covariates(reading, getattr(estimator, "prevalence", None))
     if model in SENTENCE_MODELS:
         corpus = options.read_sentences(file, reading)
@@ -174,7 +181,7 @@ def fit(
             checkpoint.finish(result)
     results.summarise(result, checkpoint)
     if report:
-        jaxtext.write_report(result, report, overwrite=overwrite)
+        jaxtext.write_report(result, report, quotations=quotations, overwrite=overwrite)
         notice(f"Wrote {report}")
     if holdout is not None:
         print(results.held_out_score(result, held_out))

@@ -1,14 +1,19 @@
 """Options that several commands share."""
 
 import json
+import shlex
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 import jaxtext
+from jaxtext.cli.output import in_flags, notice
+
+if TYPE_CHECKING:
+    from jaxtext.io import LoadedFit
 
 T = TypeVar("T")
 # Keyword arguments as the user typed them. The library checks them.
@@ -27,6 +32,9 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output fil
 Effects = Annotated[
     str | None, typer.Option(metavar="FORMULA", help="Compare topics by this, not all covariates.")
 ]
+
+_QUOTATIONS_HELP = "In the report: masked, without e-mail addresses and phones; verbatim; or none."
+Quotations = Annotated[str, typer.Option(help=_QUOTATIONS_HELP)]
 
 Text = Annotated[str | None, _column(help="The column that holds the text.")]
 Ids = Annotated[str | None, _column("--ids", "--id", help="The column of document ids.")]
@@ -122,6 +130,21 @@ def read_sentences(file: Path, arguments: Arguments) -> "jaxtext.Corpus":
     if "drop_duplicates" in arguments:
         raise ValueError("--drop-duplicates does not apply to sentence roles: leave it out.")
     return call(jaxtext.read_sentences, file, **arguments)
+
+
+def load(run: Path) -> "LoadedFit":
+    """A saved run, with a warning if it was stopped or has not converged."""
+    from jaxtext.models.core.capabilities import HasChains, offers
+
+    fit = jaxtext.load(run)
+    if offers(fit, HasChains) and not fit.finished:
+        notice(
+            f"Warning: {run} is unfinished. It stopped after {fit.num_sweeps:,} sweeps, so these "
+            f"results are not final: finish it with `jaxtext resume {shlex.quote(str(run))}`."
+        )
+    elif offers(fit, HasChains) and (verdict := fit._drift_verdict()):
+        notice(f"Warning: {in_flags(verdict)}")
+    return fit
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None], overwrite: bool) -> None:

@@ -4,11 +4,13 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
+from jaxtext._text import printable
+
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from pandas import DataFrame
 
-# Text from users' files must not be able to steer the terminal.
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MAX_ROWS = 1000
 # The library's messages name its arguments.
 _FLAGS = [
@@ -16,7 +18,10 @@ _FLAGS = [
     (r"(header|encoding|sheet|time_format|transposed)=", r"--read \1="),
     (r"(author_separator|records|zero_based)=", r"--read \1="),
     (r"drop_(copyright|duplicates)=True", r"--drop-\1"),
-    (r"(text|ids|authors|labels|time|format|vocabulary|graph|effects)=(?=[\s,.:]|$)", r"--\1"),
+    (
+        r"(text|ids|authors|labels|time|format|vocabulary|graph|effects|covariates)=(?=[\s,.:]|$)",
+        r"--\1",
+    ),
     (r"read_corpus\(path, covariates=\[(.*)\]\)", r"jaxtext fit --covariates \1"),
     (r"num_(topics|chains|sweeps)\b", r"--\1"),
     (r"(min|stop|burn|cue|add)_(count|words|in|topics)(?=[\s,.:]|$)", r"--\1-\2"),
@@ -24,13 +29,13 @@ _FLAGS = [
     (r'unlabelled="use"', "--unlabelled use"),
     (r"guard=False", "--set guard=false"),
     (r"allow_coauthors=True", "--allow-coauthors"),
-    (r"start=[\"'](\w+)[\"']", r"--start \1"),
+    (r"(start|quotations)=[\"'](\w+)[\"']", r"--\1 \2"),
     (r"fit\.resume\(\)", "jaxtext resume"),
 ]
 
 
 def _printable(value: object) -> str:
-    return _CONTROL_CHARACTERS.sub(" ", f"{value:.3f}" if isinstance(value, float) else str(value))
+    return printable(f"{value:.3f}" if isinstance(value, float) else str(value))
 
 
 def in_flags(message: object) -> str:
@@ -44,6 +49,23 @@ def in_flags(message: object) -> str:
 def notice(message: str) -> None:
     """One line for the person, apart from the results on standard output."""
     print(_printable(message), file=sys.stderr)
+
+
+def write_or_print(table: "DataFrame", out: "Path | None", overwrite: bool) -> None:
+    """Write a table to a file, or as CSV to standard output, which may be a terminal."""
+    from jaxtext.exports.tables import write_table
+
+    def safe(cell: object) -> object:
+        return printable(cell) if isinstance(cell, str) else cell
+
+    if out:
+        write_table(table, out, overwrite=overwrite)
+        notice(f"Wrote {out}")
+    else:
+        table = table.rename(index=safe, columns=safe)
+        for place in (place for place, kind in enumerate(table.dtypes) if kind.kind in "OU"):
+            table.isetitem(place, table.iloc[:, place].astype(object).map(safe))
+        write_table(table, sys.stdout)
 
 
 def show(table: "DataFrame") -> None:

@@ -1,14 +1,12 @@
 """``jaxtext reviewers``: a saved run's authors, assigned to submissions."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import jaxtext
 from jaxtext.cli import options
-from jaxtext.cli.output import notice
+from jaxtext.cli.output import notice, write_or_print
 
 _POOL_HELP = "Who may review: a .txt file of names, or a table of reviewer and perhaps max_load."
 _CONFLICTS_HELP = "Who else must not review what: a table of document and reviewer."
@@ -35,13 +33,13 @@ def reviewers(
 ) -> None:
     """Assign a saved run's authors to review submissions, giving a CSV row for each match."""
     from jaxtext.corpus.read import read_new_documents
-    from jaxtext.exports.tables import table_format, write_table
+    from jaxtext.exports.tables import table_format
     from jaxtext.models.core.capabilities import AssignsReviewers, offers
 
     if out:
         table_format(out)
     options.check_outputs([out], [run, file, vocabulary, pool, conflicts], overwrite)
-    fit = jaxtext.load(run)
+    fit = options.load(run)
     if not offers(fit, AssignsReviewers):
         raise ValueError(
             f"{run} holds {fit.model._name}, which has no authors: fit with --model author-topic."
@@ -56,11 +54,9 @@ def reviewers(
         conflicts=None if conflicts is None else _rows(conflicts, ["document", "reviewer"]),
         allow_coauthors=allow_coauthors,
     )
-    write_table(table, out or sys.stdout, overwrite=overwrite)
+    write_or_print(table, out, overwrite)
     loads = table["reviewer"].value_counts()
     notice(f"{len(loads):,} reviewers have {loads.min()} to {loads.max()} submissions each.")
-    if out:
-        notice(f"Wrote {out}")
 
 
 def _rows(path: Path, needed: list[str], optional: str | None = None) -> list[list[str]]:

@@ -1,6 +1,5 @@
 """The commands that start from a saved run."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ import typer
 import jaxtext
 from jaxtext._checks import check_count
 from jaxtext.cli import options
-from jaxtext.cli.output import in_flags, notice, show
+from jaxtext.cli.output import notice, show, write_or_print
 
 if TYPE_CHECKING:
     from jaxtext.models.core.capabilities import CuratesTopics
@@ -69,6 +68,7 @@ def update(
     reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
     reading |= options.given(format=format, vocabulary=vocabulary)
     reading |= options.given(covariates=options.names(covariates)) | options.settings(read)
+    reading["known_covariates"] = list(old.corpus._covariates or ())
     documents = options.call(read_new_documents, file, **reading)
     checkpoint = Checkpoint(out)
     result = old.update(
@@ -81,7 +81,7 @@ def update(
         overwrite=overwrite,
     )
     num_words = result.corpus.num_words - old.corpus.num_words
-    notice(f"Added {len(documents):,} documents and {num_words:,} words.")
+    notice(f"Added {len(result.corpus) - len(old.corpus):,} documents and {num_words:,} words.")
     summarise(result, checkpoint, result.changes())
 
 
@@ -106,7 +106,7 @@ def curate(
 def _with_flat_topics(run: Path, command: str) -> "CuratesTopics":
     from jaxtext.models.core.capabilities import CuratesTopics, offers
 
-    result = jaxtext.load(run)
+    result = options.load(run)
     if not offers(result, CuratesTopics):
         raise ValueError(f"{command} is for lda and author-topic, but {run} holds another model.")
     return result
@@ -119,16 +119,14 @@ def topics(
     ] = None,
 ) -> None:
     """Print the topics of a saved run."""
-    from jaxtext.models.core.capabilities import HasChains, HasTopWords, offers
+    from jaxtext.models.core.capabilities import HasTopWords, offers
 
-    result = jaxtext.load(run)
+    result = options.load(run)
     if words is None or not offers(result, HasTopWords):
         show(result._overview())
     else:
         check_count("--words", words)
         show(result.top_words(words).apply(" ".join, axis=1).to_frame("words"))
-    if offers(result, HasChains) and (verdict := result._drift_verdict()):
-        notice(f"Warning: {in_flags(verdict)}")
 
 
 def apply(
@@ -157,10 +155,10 @@ def apply(
 ) -> None:
     """Apply a saved run to new documents, giving a CSV row for each."""
     from jaxtext.corpus.read import read_new_documents
-    from jaxtext.exports.tables import table_format, write_table
+    from jaxtext.exports.tables import table_format
 
     options.check_outputs([out], [run, file, vocabulary], overwrite)
-    result = jaxtext.load(run)
+    result = options.load(run)
     by_sentence = result.corpus.sentences is not None
     as_page = out is not None and out.suffix.lower() in (".html", ".htm")
     if as_page and not by_sentence:
@@ -185,13 +183,12 @@ def apply(
         documents = options.call(read_new_documents, file, **reading)
     if out and as_page:
         jaxtext.write_article(result, documents, out, overwrite=overwrite)
+        notice(f"Wrote {out}")
     else:
         table = options.call(
             result._apply, documents, **options.given(favour_rare=favour_rare or None)
         )
-        write_table(table, out or sys.stdout, overwrite=overwrite)
-    if out:
-        notice(f"Wrote {out}")
+        write_or_print(table, out, overwrite)
 
 
 def label_next(
@@ -201,30 +198,29 @@ def label_next(
     overwrite: options.Overwrite = False,
 ) -> None:
     """List the unlabelled documents of a saved run whose labels would teach it the most."""
-    from jaxtext.exports.tables import write_table
     from jaxtext.models.core.capabilities import AsksForLabels, offers
 
     check_count("--count", count)
     options.check_outputs([out], [run], overwrite)
-    if not offers(result := jaxtext.load(run), AsksForLabels):
+    if not offers(result := options.load(run), AsksForLabels):
         raise ValueError(
             f"label-next is for naive-bayes and role-tagger, but {run} holds another model."
         )
-    write_table(result.label_next(count), out or sys.stdout, overwrite=overwrite)
-    if out:
-        notice(f"Wrote {out}")
+    write_or_print(result.label_next(count), out, overwrite)
 
 
 def report(
     run: options.RunFile,
     out: Annotated[Path | None, typer.Option(help="The page; by default RUN with .html.")] = None,
     effects: options.Effects = None,
+    quotations: options.Quotations = "masked",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a saved run as one HTML page that works offline."""
     out = out or run.with_suffix(".html")
     options.check_outputs([out], [run], overwrite)
-    options.call(jaxtext.write_report, jaxtext.load(run), out, effects=effects, overwrite=overwrite)
+    choices = {"effects": effects, "quotations": quotations, "overwrite": overwrite}
+    options.call(jaxtext.write_report, options.load(run), out, **choices)
     notice(f"Wrote {out}")
 
 
@@ -235,7 +231,7 @@ def tables(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write every table of a saved run as a CSV file."""
-    fit = jaxtext.load(run)
+    fit = options.load(run)
     for path in options.call(
         jaxtext.write_tables, fit, folder, effects=effects, overwrite=overwrite
     ):

@@ -1,6 +1,7 @@
 """Text that a database or a publisher wrote, not the author."""
 
 import re
+from collections.abc import Iterable
 
 _LONGEST_PLACEHOLDER = 40
 _PLACEHOLDER = re.compile(
@@ -18,16 +19,29 @@ _NOTICE = re.compile(
     rf"(?:{_SIGN}|\([cC]\)),? ?(?={_YEAR}|The Author|Copyright)"
     rf"|(?<![\w,] )(?<![\w(,]){_SIGN}(?= ?[A-Z]\w)"
     rf"|(?:Crown )?(?:Copyright|COPYRIGHT)(?::? ?(?:{_SIGN}|\([cC]\))|,? {_YEAR})"
+    r"|Copyright of .{1,300}? is the property of.{0,800}\(Copyright applies to all Abstracts\.\)"
     r"|This article is protected by copyright|All [Rr]ights [Rr]eserved|Published by Elsevier)"
 )
 # A full stop, but not that of an initial as in "Elsevier B.V.", or the end of the line.
 _NOTICE_END = re.compile(r"(?<!\b[A-Z])\.|(?<=\.[A-Z])\.|$")
 _LONGEST_NOTICE = 400
+_OPENS_NOTICE = re.compile(r"Copyright of .{1,300}? is the property of")
+_CREDIT = re.compile(r"\[(?:ABSTRACT FROM (?:AUTHOR|PUBLISHER)|PUBLICATION ABSTRACT)\]")
 
 
 def is_placeholder(text: str) -> bool:
     """Whether a text only marks a gap, as ``[No abstract available]`` and ``[deleted]`` do."""
     return len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text.strip()) is not None
+
+
+def without_database_notes(paragraphs: Iterable[str]) -> list[str]:
+    """The paragraphs of an export's abstract, less those that only hold a notice."""
+    own = (_CREDIT.sub("", paragraph).strip() for paragraph in paragraphs)
+    return [p for p in own if not (_OPENS_NOTICE.match(p) or (_NOTICE.match(p) and _is_bare(p)))]
+
+
+def _is_bare(paragraph: str) -> bool:
+    return not any(map(str.isalpha, _line_without(paragraph)))
 
 
 def has_copyright(text: str) -> bool:

@@ -9,12 +9,13 @@ from itertools import chain
 import numpy as np
 
 from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
-from jaxtext.corpus.dropped import FORM_OF, join_dropped
-from jaxtext.corpus.encode import CorpusT
+from jaxtext.corpus.dropped import FORM_OF, PRUNED, TOO_RARE, Pruning, join_dropped
+from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
 from jaxtext.corpus.limits import check_size
+from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.tokenizer import Tokenizer
-from jaxtext.corpus.tokens import offsets_of
+from jaxtext.corpus.tokens import Tokens, offsets_of
 
 _NOTABLE_LOSS = 0.02
 
@@ -36,21 +37,70 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
         filled = (column or (gap,) * size for column, size in zip(columns, sizes, strict=True))
         return tuple(chain(*filled)) if any(columns) else None
 
-    is_numbered = all(part.ids == tuple(range(len(part))) for part in parts)
+    parents = [part._parent_words for part in parts if part._parent_words is not None]
     return replace(
         parts[0],
         words=np.concatenate(words),
         offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
         vocabulary=tuple(index),
-        ids=tuple(range(sum(sizes)) if is_numbered else chain(*(part.ids for part in parts))),
+        ids=_joined_ids(parts),
         authors=joined("authors", ()),
         labels=joined("labels", None),
         time=join_columns("time", times, sizes).values if any(times) else None,
-        texts=None if any(part.texts is None for part in parts) else joined("texts", ""),
+        texts=joined("texts", ""),
         sentences=reduce(Sentences._concatenate, sentences) if sentences else None,
         _covariates=join_covariates([part._covariates for part in parts], sizes),
         _dropped=join_dropped(part._dropped for part in parts),
+        _parent_words=frozenset().union(*parents) if parents else None,
     )
+
+
+def _joined_ids(parts: Sequence[CorpusT]) -> tuple[Label | None, ...]:
+    """Row numbers that would repeat earlier ids go on from the largest of those."""
+    ids = list(parts[0].ids)
+    for part in parts[1:]:
+        numbers = {name for name in ids if isinstance(name, int)}
+        clashes = part.ids == tuple(range(len(part))) and not numbers.isdisjoint(part.ids)
+        ids += range(max(numbers) + 1, max(numbers) + 1 + len(part)) if clashes else part.ids
+    return tuple(ids)
+
+
+def with_shared_words(parts: Sequence[CorpusT]) -> Sequence[CorpusT]:
+    """The parts with the words that any kept, or that pass their limits in all of them together.
+
+    That takes their texts, and one tokeniser.
+    """
+    limits = [part._pruning or Pruning() for part in parts]
+    pruned = (why for part in parts for _, why in (part._dropped or {}).values() if why in PRUNED)
+    if len({p.vocabulary for p in parts}) == 1 and any(p._parent_words for p in parts):
+        return parts  # The parts of one split.
+    if len({part.tokenizer for part in parts}) > 1 or not any(pruned):
+        return parts
+    wholes = [tokens for part in parts if (tokens := unpruned(part, {})) is not None]
+    if len(wholes) < len(parts):
+        return parts
+    together = concatenate(
+        [with_tokens(*pair, parts[0]) for pair in zip(parts, wholes, strict=True)]
+    )
+    pruning = limits[0]._replace(min_count=max(own.min_count for own in limits))
+    reasons = pruning.reasons(Tokens(together.words, together.offsets, together.vocabulary))
+    listed = join_dropped(part._dropped for part in parts)
+    passing = (
+        word
+        for word, reason in zip(together.vocabulary, reasons, strict=True)
+        if not reason and listed.get(word, (0, TOO_RARE))[1] in PRUNED
+    )
+    vocabulary = list(dict.fromkeys(chain(*(part.vocabulary for part in parts), sorted(passing))))
+    kept = set(vocabulary)
+    return [
+        with_tokens(
+            part,
+            tokens.translate(vocabulary),
+            part,
+            {word: entry for word, entry in (part._dropped or {}).items() if word not in kept},
+        )
+        for part, tokens in zip(parts, wholes, strict=True)
+    ]
 
 
 def check_alike(parts: Sequence[CorpusT], whole: CorpusT) -> None:
@@ -80,10 +130,8 @@ def check_alike(parts: Sequence[CorpusT], whole: CorpusT) -> None:
         )
     elif lost > _NOTABLE_LOSS * len(whole.words):
         messages.append(
-            f"{lost:,} tokens were dropped from one corpus though another kept their words: make "
-            "each with min_count=1, and prune after joining them."
+            f"{lost:,} tokens were dropped from one corpus though another kept their words: keep "
+            "their texts, or make each with min_count=1 and prune after joining them."
         )
-    if whole.texts is None and any(part.texts for part in parts):
-        messages.append("Some of the corpora hold no raw texts, so the joined one holds none.")
     for message in messages:
         warnings.warn(message, stacklevel=3)

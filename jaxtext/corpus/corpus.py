@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,13 +14,15 @@ from numpy.typing import ArrayLike
 from jaxtext._checks import check_count
 from jaxtext.corpus import encode, record
 from jaxtext.corpus.columns import announce, choose_text_column, find_column
-from jaxtext.corpus.concat import check_alike, concatenate
+from jaxtext.corpus.concat import check_alike, concatenate, with_shared_words
 from jaxtext.corpus.counts import Counts, count_matrix, tokens_from_counts
 from jaxtext.corpus.covariates import check_distinct, to_series
-from jaxtext.corpus.dropped import Dropped, word_table
+from jaxtext.corpus.dropped import Dropped, Pruning, word_table
 from jaxtext.corpus.duplicates import first_copies, hold_out
+from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
 from jaxtext.corpus.fields import CorpusFields
-from jaxtext.corpus.metadata import is_list
+from jaxtext.corpus.joins import by_index, in_order_of
+from jaxtext.corpus.metadata import as_pandas, is_frame, is_list
 from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.preprocess import (
     Options,
@@ -83,11 +86,13 @@ class Corpus(CorpusFields):
             authors: For each document a list of names, or a byline to split into them.
             labels: For each document a label, a list of labels or None.
             time: For each document a number such as a year, a date or None.
-            covariates: Other columns, as a DataFrame or a dict, with a row per document in order.
+            covariates: Other columns, as a DataFrame or a dict, with a row per document. A table
+                or Series whose index or column holds the ids is matched by them, and any other by
+                position.
             **options: Any of the following.
 
         Keyword Args:
-            stop_words: A language (by default "english"), a list of words or None.
+            stop_words: A language (by default "english"), a list of languages or words, or None.
             extra_stop_words: Words to remove besides those.
             min_count: The fewest occurrences of a word; by default 1 to 5, by corpus size.
             min_docs: The fewest documents that a word is in; by default 1.
@@ -103,7 +108,7 @@ class Corpus(CorpusFields):
             tokenizer: Your own function from a text to its words, or "whitespace" to take
                 the words between spaces as they are.
             segmented: Whether Chinese, Japanese or Thai is already parted into words by spaces;
-                by default judged from the first texts.
+                by default judged from the texts.
             drop_copyright: Leave copyright notices out of the words; by default False.
             author_separator: The mark between the names in a byline, where it is unclear.
             keep_texts: Keep the raw texts, for reports; by default True.
@@ -112,9 +117,9 @@ class Corpus(CorpusFields):
         kept = tuple(each_text(texts)) if settings.keep_texts else None
         dropped: Dropped = {}
         tokens, tokenizer = settings.tokenize(each_text(texts) if kept is None else kept, dropped)
-        tokens = in_order(settings.prune(tokens, dropped))
-        metadata = ids, authors, labels, time, covariates
-        return cls._of(tokens, dropped, options, *metadata, texts=kept, tokenizer=tokenizer)
+        tokens, pruning = settings.prune(tokens, dropped)
+        metadata, rest = (ids, authors, labels, time, covariates), {"tokenizer": tokenizer}
+        return cls._of(in_order(tokens), dropped, pruning, options, *metadata, texts=kept, **rest)
 
     @classmethod
     def from_tokens(
@@ -133,8 +138,9 @@ class Corpus(CorpusFields):
         Nothing is removed unless a stop-word or pruning option of ``from_texts`` asks for it.
         """
         dropped: Dropped = {}
-        tokens = in_order(filter_tokens(index_token_lists(token_lists), options, dropped))
-        return cls._of(tokens, dropped, options, ids, authors, labels, time, covariates)
+        tokens, pruning = filter_tokens(index_token_lists(token_lists), options, dropped)
+        metadata = ids, authors, labels, time, covariates
+        return cls._of(in_order(tokens), dropped, pruning, options, *metadata)
 
     @classmethod
     def from_counts(
@@ -157,8 +163,8 @@ class Corpus(CorpusFields):
         in ``from_tokens``.
         """
         dropped: Dropped = {}
-        tokens = filter_tokens(tokens_from_counts(matrix, vocabulary), options, dropped)
-        return cls._of(tokens, dropped, options, ids, authors, labels, time, covariates)
+        tokens, pruning = filter_tokens(tokens_from_counts(matrix, vocabulary), options, dropped)
+        return cls._of(tokens, dropped, pruning, options, ids, authors, labels, time, covariates)
 
     @classmethod
     def from_dataframe(
@@ -181,8 +187,18 @@ class Corpus(CorpusFields):
         """
         import pandas as pd
 
+        frame, covariates = as_pandas(frame), as_pandas(covariates)
+        if not is_frame(frame):
+            raise TypeError(
+                "from_dataframe needs a table of pandas, polars, Arrow or Hugging Face, not a "
+                f"{type(frame).__name__}: for a list of texts use from_texts."
+            )
+
         def column(name: object, role: str) -> pd.Series:
-            if name is None or isinstance(name, pd.Series | pd.Index | np.ndarray | list):
+            name = as_pandas(name)
+            if isinstance(name, pd.Series):
+                return by_index(name, frame.index)
+            if name is None or isinstance(name, pd.Index | np.ndarray | list):
                 return name
             return frame.iloc[:, find_column(list(frame.columns), name, role)]
 
@@ -193,9 +209,9 @@ class Corpus(CorpusFields):
             kept = [column(name, "covariates") for name in names]
             check_distinct([series.name for series in kept])
             covariates = {series.name: series for series in kept}
-        metadata["covariates"] = covariates
+        metadata["covariates"] = by_index(covariates, frame.index)
         if text is None:
-            sample = frame.head(200).to_numpy(object).tolist()
+            sample = frame.iloc[:: len(frame) // 1000 + 1].to_numpy(object).tolist()
             text = frame.columns[choose_text_column(list(frame.columns), sample)]
             announce("the table", {"text": [text]})
         parts = [column(name, "text") for name in (text if isinstance(text, list) else [text])]
@@ -230,24 +246,27 @@ class Corpus(CorpusFields):
             ends.append(len(flat))
         starts, sizes = np.array(ends, np.int64), np.diff(ends).tolist()
         dropped: Dropped = {}
-        tokens, tokenizer, texts = tokenize_sentences(flat, starts, options, dropped)
+        tokens, pruning, tokenizer, texts = tokenize_sentences(flat, starts, options, dropped)
         known = per_sentence("sections", sections, sizes), per_sentence("labels", labels, sizes)
         index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
         joined = None if texts is None else [" ".join(texts[a:b]) for a, b in pairwise(starts)]
         tokens = tokens._replace(offsets=tokens.offsets[starts])
         rest = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
-        return cls._of(tokens, dropped, options, ids, authors, None, time, covariates, **rest)
+        metadata = ids, authors, None, time, covariates
+        return cls._of(tokens, dropped, pruning, options, *metadata, **rest)
 
     @classmethod
     def _of(
         cls,
         tokens: Tokens,
         dropped: Dropped,
+        pruning: Pruning,
         options: Mapping[str, object],
         *metadata: object,
         **rest: Any,
     ) -> "Corpus":
-        rest.update(zip((*METADATA, "_covariates"), metadata, strict=True), _dropped=dropped)
+        given = dict(zip((*METADATA, "_covariates"), metadata, strict=True))
+        rest.update(in_order_of(given["ids"], given), _dropped=dropped, _pruning=pruning)
         if rest["authors"] is not None:
             size, separator = len(tokens.offsets) - 1, options.get("author_separator")
             rest["authors"] = split_bylines(rest["authors"], size, separator)
@@ -277,6 +296,7 @@ class Corpus(CorpusFields):
         positions, offsets = gather_rows(self.offsets, chosen)
         return dataclasses.replace(
             self,
+            _parent_words=self._words_of_the_whole,
             words=self.words[positions],
             offsets=offsets,
             time=None if self.time is None else self.time[chosen],
@@ -287,6 +307,19 @@ class Corpus(CorpusFields):
             texts=self.texts and pick(self.texts, chosen),
             _covariates={name: c.take(chosen) for name, c in (self._covariates or {}).items()},
         )
+
+    @cached_property
+    def _words_of_the_whole(self) -> frozenset[str]:
+        return self._used_words.union(self._parent_words or ())
+
+    @cached_property
+    def _included(self) -> "Corpus":
+        """What of this corpus may go into a file or a page."""
+        return without_excluded(self)
+
+    @cached_property
+    def _own_dropped(self) -> Dropped:
+        return own_dropped(self._included)
 
     @property
     def covariates(self) -> "pd.DataFrame | None":
@@ -346,26 +379,33 @@ class Corpus(CorpusFields):
         options = {"min_count": min_count, "min_docs": min_docs, "max_words": max_words}
         stops = {"stop_words": stop_words, "extra_stop_words": extra_stop_words}
         dropped, rows = dict(self._dropped or {}), self.sentences
-        tokens = filter_tokens(
+        tokens, new = filter_tokens(
             Tokens(self.words, (self if rows is None else rows).offsets, self.vocabulary),
             {**options, **stops, "max_doc_fraction": max_doc_fraction},
             dropped,
             None if rows is None else rows.doc_offsets,
         )
-        return encode.with_tokens(self, tokens, self, dropped)
+        old = self._pruning or Pruning()
+        limits = [limit for limit in (old.max_words, new.max_words) if limit]
+        fraction = min(old.max_doc_fraction, new.max_doc_fraction)
+        least = max(old.min_count, new.min_count), max(old.min_docs, new.min_docs)
+        pruning = Pruning(*least, fraction, min(limits, default=None))
+        return dataclasses.replace(
+            encode.with_tokens(self, tokens, self, dropped), _pruning=pruning
+        )
 
     @classmethod
     def concat(cls, corpora: Iterable["Corpus"]) -> "Corpus":
         """The documents of several corpora in order, with words matched by spelling.
 
         New words follow those of the first, whose tokeniser is kept. Metadata that only some have
-        are gaps in the others, and ids that are all row numbers are numbered afresh. It warns if
-        the corpora were tokenised or pruned so differently that a model would notice.
+        are gaps in the others, and row numbers go on from the ids before them. Where the texts were
+        kept, a word that each part pruned comes back if it is frequent enough in all together.
         """
         parts = [] if isinstance(corpora, Corpus) else list(corpora)
         if not parts or not all(isinstance(part, Corpus) for part in parts):
             raise TypeError("concat needs a list of corpora, as in Corpus.concat([old, new]).")
-        check_alike(parts, whole := concatenate(parts))
+        check_alike(parts, whole := concatenate(with_shared_words(parts)))
         return whole
 
     def split(self, fraction: float = 0.1, seed: int = 0) -> tuple["Corpus", "Corpus"]:
@@ -391,6 +431,7 @@ class Corpus(CorpusFields):
             )
         if "covariates" in metadata:
             metadata["_covariates"] = metadata.pop("covariates")
+        metadata = in_order_of(metadata.get("ids", self.ids), metadata)
         if metadata.get("authors") is not None:
             metadata["authors"] = split_bylines(metadata["authors"], len(self))
         return dataclasses.replace(self, **metadata)  # type: ignore[arg-type]
@@ -404,22 +445,24 @@ class Corpus(CorpusFields):
 
         Unless ``quiet``, it warns of frequent words among those.
         """
+        # What a saved run cannot know, this one must not use, or their results would differ.
+        own = self._included
         if not isinstance(new, Corpus):
-            new = encode.as_corpus(self, new)
+            new = encode.as_corpus(own, new)
             tokens = Tokens(new.words, new.offsets, new.vocabulary)
-        elif new.vocabulary == self.vocabulary and new.tokenizer == self.tokenizer:
+        elif new is self or numbered_alike(own, new):
             return new, 0
         else:
-            tokens = encode.retokenize(self, new)
-        known = tokens.translate(self.vocabulary)
+            tokens = encode.retokenize(own, new)
+        known = tokens.translate(own.vocabulary)._replace(vocabulary=self.vocabulary)
         num_skipped = len(tokens.words) - len(known.words)
         if not quiet:
-            warn_of_unknown(self, tokens, num_skipped)
+            warn_of_unknown(own, tokens, num_skipped)
         return encode.with_tokens(new, known, self), num_skipped
 
     def _to_record(self, texts: bool = True) -> record.Record:
         """Nested dicts of numeric arrays and JSON values, with or without the raw texts."""
-        return record.to_record(self, texts)
+        return record.to_record(self._included, self._own_dropped, texts)
 
     @classmethod
     def _from_record(cls, saved: record.Record, tokenizer: Splitter | None = None) -> "Corpus":

@@ -1,14 +1,15 @@
 """Any other columns that describe the documents: numbers, dates or categories."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from jaxtext.corpus.columns import canonical
-from jaxtext.corpus.metadata import Label, is_frame, is_list, is_missing, one_each, plain
+from jaxtext.corpus.metadata import Label, as_pandas, is_frame, is_list, is_missing, one_each, plain
 from jaxtext.corpus.sentence_index import frozen_array
+from jaxtext.corpus.spelled import folded, read_covariate, usual_spellings
 from jaxtext.corpus.times import as_time
 
 if TYPE_CHECKING:
@@ -44,14 +45,32 @@ class Covariate(NamedTuple):
         """The chosen rows, with all the levels."""
         return self._replace(values=self.values[rows])
 
+    def in_used_levels(self) -> "Covariate":
+        """The same column without the levels that no row has."""
+        if self.levels is None:
+            return self
+        return self.in_levels([self.levels[place] for place in np.unique(self.values[~self.gaps])])
+
     def in_levels(self, levels: Sequence[Label]) -> "Covariate":
         """The same categories among other levels; those that are lacking become gaps."""
-        index = {level: place for place, level in enumerate(levels)}
-        places = np.array([*(index.get(level, -1) for level in self.levels or ()), -1], np.int32)
+        index = {_key(level): place for place, level in enumerate(levels)}
+        index |= {level: place for place, level in enumerate(levels)}
+        found = (index.get(level, index.get(_key(level), -1)) for level in self.levels or ())
+        places = np.array([*found, -1], np.int32)
         return Covariate(places[self.values], tuple(levels))
 
 
 Covariates = dict[str, Covariate]
+
+
+def _key(level: Label) -> Label:
+    return folded(level) if isinstance(level, str) else level
+
+
+def _distinct(levels: Iterable[Label]) -> tuple[Label, ...]:
+    """The first spelling of each level."""
+    firsts: dict[Label, Label] = {}
+    return tuple(dict.fromkeys(firsts.setdefault(_key(level), level) for level in levels))
 
 
 def _tidy(item: object) -> Label | None:
@@ -59,8 +78,12 @@ def _tidy(item: object) -> Label | None:
 
 
 def categories(items: Sequence[object]) -> Covariate:
-    """Values as categories, with numbers first and then names in alphabetical order."""
-    tidy = list(map(_tidy, items))
+    """Values as categories, with numbers first and then names in alphabetical order.
+
+    Names that differ only in case or a final stop are one, in their commonest spelling.
+    """
+    usual = usual_spellings(tidy := list(map(_tidy, items)))
+    tidy = [usual[item] if isinstance(item, str) else item for item in tidy]
     levels = sorted(
         {item for item in tidy if item is not None},
         key=lambda item: (1, item.casefold(), item) if isinstance(item, str) else (0, item),
@@ -75,11 +98,19 @@ def _is_number(item: object) -> bool:
     return isinstance(item, Real) or type(item).__name__ == "Decimal"
 
 
+def _spelled(name: str, items: list[object]) -> list[object]:
+    """Strings as a file's cells are read, except that a column of digits alone stays categories."""
+    digits = (isinstance(item, str) and item.isdigit() for item in items if not is_missing(item))
+    return items if all(digits) else list(read_covariate(name, items, None))
+
+
 def _from_values(name: str, values: object, size: int) -> Covariate:
     items = one_each(f"The covariate {name!r}", values, size)
     if (order := getattr(getattr(values, "dtype", None), "categories", None)) is not None:
         levels = (level for level in map(_tidy, order) if level is not None)
-        return categories(items).in_levels(tuple(dict.fromkeys(levels)))
+        return categories(items).in_levels(_distinct(levels))
+    if any(isinstance(item, str) for item in items):
+        items = _spelled(name, items)
     known = [item for item in items if not is_missing(item)]
     if all(map(_is_number, known)):
         return Covariate(np.array([None if is_missing(item) else item for item in items], float))
@@ -125,10 +156,10 @@ def check_distinct(names: Sequence[object]) -> None:
 
 
 def as_covariates(table: object, size: int) -> Covariates | None:
-    """The columns of a DataFrame or a dict, or a named Series, matched to documents by position."""
+    """The columns of a DataFrame or a dict, or a named Series, in the order of the documents."""
     if table is None:
         return None
-    if hasattr(table, "to_frame") and getattr(table, "name", None) is not None:
+    if hasattr(table := as_pandas(table), "to_frame") and getattr(table, "name", None) is not None:
         table = table.to_frame()
     if not (is_frame(table) or isinstance(table, Mapping)):
         raise ValueError(
@@ -160,7 +191,7 @@ def join_columns(name: str, parts: Sequence[Covariate | None], sizes: Sequence[i
         )
     first = filled[0]
     if first.levels is not None:
-        levels = tuple(dict.fromkeys(level for part in filled for level in part.levels or ()))
+        levels = _distinct(level for part in filled for level in part.levels or ())
         parts = [part.in_levels(levels) if part and part.levels else None for part in parts]
         first = first._replace(levels=levels)
     gap = np.array([None if first.levels is None else -1], first.values.dtype)

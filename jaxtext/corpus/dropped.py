@@ -1,7 +1,7 @@
 """The words that a corpus left out, and the table that lists them beside those it kept."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,34 @@ FEW_DOCUMENTS, OVER_LIMIT = "in too few documents", "beyond max_words"
 FORM_OF = "form of "
 # Reasons that keep a word out however often new documents use it.
 DELIBERATE = STOP_WORD, TOO_SHORT, TOO_COMMON
+# Reasons that more documents may remove.
+PRUNED = TOO_RARE, FEW_DOCUMENTS, OVER_LIMIT
+
+
+class Pruning(NamedTuple):
+    """The limits that a corpus's words had to meet, and that later words must meet too."""
+
+    min_count: int = 0
+    min_docs: int = 1
+    max_doc_fraction: float = 1.0
+    max_words: int | None = None
+
+    def reasons(self, tokens: Tokens, documents: np.ndarray | None = None) -> list[str]:
+        """Why each word goes, if it does. ``documents`` gives offsets if rows are sentences."""
+        counts, spell = tokens.word_counts(), tokens.vocabulary
+        reasons = np.full(len(counts), "", object)
+        if self.min_docs > 1 or self.max_doc_fraction < 1:
+            offsets = tokens.offsets if documents is None else tokens.offsets[documents]
+            spread = document_counts(tokens._replace(offsets=offsets))
+            reasons[spread < self.min_docs] = FEW_DOCUMENTS
+            reasons[spread / max(len(offsets) - 1, 1) > self.max_doc_fraction] = TOO_COMMON
+        reasons[counts < self.min_count] = TOO_RARE
+        if self.max_words is not None:
+            kept = sorted(
+                np.flatnonzero(reasons == "").tolist(), key=lambda w: (-counts[w], spell[w])
+            )
+            reasons[kept[self.max_words :]] = OVER_LIMIT
+        return reasons.tolist()
 
 
 def note(dropped: Dropped, word: str, count: int, reason: str) -> None:

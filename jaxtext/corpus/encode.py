@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
 from jaxtext.corpus.dropped import Dropped, respelled
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.lemmas import lemmatizer
@@ -39,7 +41,7 @@ def _tokenize_like(corpus: CorpusFields, texts: tuple[str, ...]) -> Tokens:
 def retokenize(corpus: CorpusFields, new: CorpusFields) -> Tokens:
     """The rows of ``new``, which are sentences if it has them, before any pruning if possible."""
     rows = new if new.sentences is None else new.sentences
-    if rows.texts is not None and new.tokenizer is not None:
+    if rows.texts is not None and new.tokenizer is not None and _has_every_text(new):
         ours = corpus.tokenizer
         # Where our tokeniser is unknown or was not loaded, the user's own is the best guess.
         if new.tokenizer.function is not None and (
@@ -50,6 +52,26 @@ def retokenize(corpus: CorpusFields, new: CorpusFields) -> Tokens:
         return _tokenize_like(corpus, rows.texts)
     tokens = _comparable(corpus, Tokens(new.words, rows.offsets, new.vocabulary), counts=True)
     return _as_lemmas(corpus, tokens)
+
+
+def _has_every_text(corpus: CorpusFields) -> bool:
+    """Documents that were joined to others without their texts have empty ones."""
+    rows = corpus if corpus.sentences is None else corpus.sentences
+    return all(
+        text or not n for text, n in zip(rows.texts or (), np.diff(rows.offsets), strict=True)
+    )
+
+
+def unpruned(corpus: CorpusFields, dropped: Dropped) -> Tokens | None:
+    """Its rows with the words that were pruned, if its texts still give the rest as they are."""
+    rows, tokenizer = corpus if corpus.sentences is None else corpus.sentences, corpus.tokenizer
+    if rows.texts is None or tokenizer is None:
+        return None
+    if tokenizer.function_name is not None and tokenizer.function is None:
+        return None
+    whole = tokenize(rows.texts, tokenizer, dropped)
+    kept = whole.translate(corpus.vocabulary)
+    return whole if all(map(np.array_equal, kept[:2], (corpus.words, rows.offsets))) else None
 
 
 def _as_lemmas(corpus: CorpusFields, new: Tokens) -> Tokens:

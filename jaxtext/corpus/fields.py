@@ -1,17 +1,20 @@
 """The fields of a corpus and the checks on them, for the modules that ``Corpus`` itself uses."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from jaxtext.corpus.counts import as_vocabulary
 from jaxtext.corpus.covariates import Covariates, as_covariates
-from jaxtext.corpus.dropped import Dropped
+from jaxtext.corpus.dropped import Dropped, Pruning
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
 from jaxtext.corpus.times import as_time
 from jaxtext.corpus.tokenizer import Tokenizer
+from jaxtext.corpus.tokens import Tokens
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +34,9 @@ class CorpusFields:
     sentences: Sentences | None = None
     _covariates: Covariates | None = None
     _dropped: Dropped | None = None
+    _pruning: Pruning | None = None
+    _parent_words: frozenset[str] | None = None
+    """For a subset, the words that the documents of the whole use."""
 
     def __post_init__(self) -> None:
         words, vocabulary = np.asarray(self.words), as_vocabulary(self.vocabulary)
@@ -58,6 +64,11 @@ class CorpusFields:
             texts=None if self.texts is None else checked_texts(self.texts, size),
             _covariates=as_covariates(self._covariates, size),
         )
+
+    @cached_property
+    def _used_words(self) -> frozenset[str]:
+        counts = Tokens(self.words, self.offsets, self.vocabulary).word_counts()
+        return frozenset(compress(self.vocabulary, counts))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

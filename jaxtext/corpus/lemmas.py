@@ -7,13 +7,12 @@ from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS
 from jaxtext.corpus.tokenizer import Tokenizer
 
 
-def language_code(choice: object, stop_words: object) -> str | None:
+def language_code(choice: object, of_stop_words: str | None) -> str | None:
     """The code meant by the option ``lemmas``; True takes the language of the stop words."""
     if choice is None or choice is False:
         return None
     if choice is True:
-        is_named = isinstance(stop_words, str) and stop_words.lower() != "none"
-        choice = stop_words if is_named else "english"
+        choice = of_stop_words or "english"
     codes = require("simplemma.strategies.dictionaries.dictionary_factory", "languages")
     name = str(choice).strip().lower()
     names = require("stop_words", "languages").LANGUAGE_MAPPING

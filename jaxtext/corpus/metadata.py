@@ -4,7 +4,8 @@ import ast
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, TypeGuard
+from string import ascii_lowercase
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -14,7 +15,12 @@ if TYPE_CHECKING:
 Label = str | int
 # What one document has: a label, several or none.
 Labels = Label | tuple[Label, ...] | None
-GAP_MARKS = frozenset(["", "-", "n/a", "#n/a", "nan", "null", "\\n", "<na>"])
+GAP_MARKS = frozenset(
+    ["", "-", "n/a", "nan", "null", "\\n", "<na>", "n.a.", "--", "\u2013", "\u2014"]
+)
+# Stata's and SPSS's gaps, and a spreadsheet's errors.
+GAP_MARKS |= {f".{letter}" for letter in ("", *ascii_lowercase)}
+GAP_MARKS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
 
 def is_missing(value: object) -> bool:
@@ -27,6 +33,25 @@ def is_missing(value: object) -> bool:
 def is_frame(value: object) -> TypeGuard["pd.DataFrame"]:
     """Whether a value is a pandas DataFrame, without importing pandas."""
     return hasattr(value, "iloc") and hasattr(value, "columns")
+
+
+def as_pandas(value: Any) -> Any:
+    """Another library's table as pandas', and its column as a list. Anything else stays."""
+    library = type(value).__module__.partition(".")[0]
+    if library == "datasets" and hasattr(value, "with_format"):  # Hugging Face's.
+        if isinstance(value, Mapping):
+            raise ValueError(f"Choose one split of the data set, among {', '.join(value)}.")
+        value = value.with_format("arrow")[:]
+    elif library in ("builtins", "numpy", "pandas", "jaxtext"):
+        return value
+    import narwhals
+    import pandas as pd
+
+    found = narwhals.from_native(value, pass_through=True, allow_series=True)
+    found = found.collect() if isinstance(found, narwhals.LazyFrame) else found
+    if isinstance(found, narwhals.DataFrame):
+        return pd.DataFrame(found.to_dict(as_series=False))
+    return found.to_list() if isinstance(found, narwhals.Series) else value
 
 
 def is_list(value: object) -> TypeGuard[Iterable[object]]:

@@ -10,23 +10,22 @@ import numpy as np
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.boilerplate import is_placeholder
-from jaxtext.corpus.dropped import (
-    FEW_DOCUMENTS,
-    OVER_LIMIT,
-    TOO_COMMON,
-    TOO_RARE,
-    Dropped,
-    document_counts,
-    note,
-    respelled,
-    without,
-)
+from jaxtext.corpus.dropped import Dropped, Pruning, note, respelled, without
+from jaxtext.corpus.inverted import uninverted
 from jaxtext.corpus.lemmas import language_code, lemmatizer
-from jaxtext.corpus.metadata import is_list, is_missing, plain
+from jaxtext.corpus.metadata import as_pandas, is_list, is_missing, plain
 from jaxtext.corpus.phrases import Compounds, find_phrases, join_phrases
 from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS
-from jaxtext.corpus.stop_words import resolve_stop_words
-from jaxtext.corpus.tokenizer import GAP, STOP_WORD, WHITESPACE, Splitter, Tokenizer, is_segmented
+from jaxtext.corpus.stop_words import languages_in, listed_words, resolve_stop_words
+from jaxtext.corpus.tokenizer import (
+    GAP,
+    STOP_WORD,
+    WHITESPACE,
+    Splitter,
+    Tokenizer,
+    has_unspaced_script,
+    is_segmented,
+)
 from jaxtext.corpus.tokens import Tokens, index_texts, index_token_lists
 
 _TEXTS_SAMPLED = 200
@@ -36,7 +35,7 @@ _FOR_TEXTS += ["segmented", "drop_copyright", "lemmas"]
 
 def each_text(texts: Iterable[object]) -> Iterator[str]:
     """The texts as strings, with a missing one or a placeholder empty."""
-    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
+    if isinstance(texts := as_pandas(texts), str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise ValueError(
             "Expected a list of texts, one per document: for a file use read_corpus, and for a "
             "table Corpus.from_dataframe."
@@ -47,7 +46,7 @@ def each_text(texts: Iterable[object]) -> Iterator[str]:
                 f"Document {row} is a {type(text).__name__}, not a text: pass strings, or use "
                 "Corpus.from_tokens for token lists."
             )
-        yield str(text) if isinstance(text, str) and not is_placeholder(text) else ""
+        yield str(uninverted(text)) if isinstance(text, str) and not is_placeholder(text) else ""
 
 
 def _filtered(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
@@ -120,6 +119,8 @@ class Options:
         return cls(**{**defaults, **given})
 
     def __post_init__(self) -> None:
+        if isinstance(self.stop_words, Iterator):  # It is read more than once.
+            object.__setattr__(self, "stop_words", list(self.stop_words))
         check_count("min_docs", self.min_docs)
         check_count("min_length", self.min_length)
         for name in ("min_count", "max_words"):
@@ -138,7 +139,7 @@ class Options:
                 raise ValueError(f"{name} must be a list, such as [{value!r}].")
 
     def _stop_words(self) -> frozenset[str]:
-        return resolve_stop_words(self.stop_words) | resolve_stop_words(self.extra_stop_words)
+        return resolve_stop_words(self.stop_words) | listed_words(self.extra_stop_words)
 
     def _settings(self, sample: Iterable[str]) -> Tokenizer:
         function = str.split if isinstance(self.tokenizer, str) else self.tokenizer
@@ -152,7 +153,7 @@ class Options:
             function=function,
             segmented=is_segmented(sample) if self.segmented is None else bool(self.segmented),
             drop_copyright=bool(self.drop_copyright),
-            lemmas=language_code(self.lemmas, self.stop_words),
+            lemmas=language_code(self.lemmas, next(iter(languages_in(self.stop_words)), None)),
         )
         given = self._stop_words()
         markers = given.intersection(PLACEHOLDERS if self.placeholders else ())
@@ -169,10 +170,17 @@ class Options:
                 )
         return replace(tokenizer, stop_words=stop_words, phrases=tuple(sorted(phrases)))
 
+    def _settled(self, texts: Iterable[str]) -> tuple[Iterable[str], Tokenizer]:
+        """The same texts, and their tokeniser. Only texts that are kept can be read twice."""
+        if isinstance(texts, tuple):
+            dense = list(filter(has_unspaced_script, texts))
+            return texts, self._settings(dense[:: len(dense) // _TEXTS_SAMPLED + 1])
+        sample = list(islice(texts := iter(texts), _TEXTS_SAMPLED))
+        return chain(sample, texts), self._settings(filter(has_unspaced_script, sample))
+
     def tokenize(self, texts: Iterable[str], dropped: Dropped) -> tuple[Tokens, Tokenizer]:
         """The texts' tokens, not yet pruned, and the settings that reproduce them."""
-        sample = list(islice(texts := iter(texts), _TEXTS_SAMPLED))
-        texts, tokenizer = chain(sample, texts), self._settings(sample)
+        texts, tokenizer = self._settled(texts)
         if self.phrases is not True:
             return tokenize(texts, tokenizer, dropped), tokenizer
         compounds = Compounds()
@@ -183,23 +191,13 @@ class Options:
 
     def prune(
         self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None = None
-    ) -> Tokens:
+    ) -> tuple[Tokens, Pruning]:
         """The tokens that pruning leaves; ``documents`` gives offsets if rows are sentences."""
-        counts, spell = tokens.word_counts(), tokens.vocabulary
-        reasons = np.full(len(counts), "", object)
-        if self.min_docs > 1 or self.max_doc_fraction < 1:
-            offsets = tokens.offsets if documents is None else tokens.offsets[documents]
-            spread = document_counts(tokens._replace(offsets=offsets))
-            reasons[spread < self.min_docs] = FEW_DOCUMENTS
-            reasons[spread / max(len(offsets) - 1, 1) > self.max_doc_fraction] = TOO_COMMON
-        least = _default_min_count(counts) if self.min_count is None else self.min_count
-        reasons[counts < least] = TOO_RARE
-        if self.max_words is not None:
-            kept = sorted(
-                np.flatnonzero(reasons == "").tolist(), key=lambda w: (-counts[w], spell[w])
-            )
-            reasons[kept[self.max_words :]] = OVER_LIMIT
-        return without(tokens, reasons.tolist(), dropped)
+        least = self.min_count
+        least = _default_min_count(tokens.word_counts()) if least is None else int(least)
+        most = None if self.max_words is None else int(self.max_words)
+        pruning = Pruning(least, int(self.min_docs), float(self.max_doc_fraction), most)
+        return without(tokens, pruning.reasons(tokens, documents), dropped), pruning
 
 
 def in_order(tokens: Tokens) -> Tokens:
@@ -212,7 +210,7 @@ def filter_tokens(
     options: Mapping[str, object],
     dropped: Dropped,
     documents: np.ndarray | None = None,
-) -> Tokens:
+) -> tuple[Tokens, Pruning]:
     """Ready-made tokens, less only what the user's options ask to remove."""
     settings = Options.of(options, stop_words=None, min_count=0)
     for name in _FOR_TEXTS:
@@ -226,18 +224,18 @@ def filter_tokens(
 
 def tokenize_sentences(
     sentences: list[object], documents: np.ndarray, options: Mapping[str, object], dropped: Dropped
-) -> tuple[Tokens, Tokenizer | None, tuple[str, ...] | None]:
-    """A row of tokens per sentence, then the tokeniser and the texts if there were any."""
+) -> tuple[Tokens, Pruning, Tokenizer | None, tuple[str, ...] | None]:
+    """A row of tokens per sentence, its pruning, and any tokeniser and texts."""
     if sentences and all(map(is_list, sentences)):
-        tokens = filter_tokens(index_token_lists(sentences), options, dropped, documents)
-        return in_order(tokens), None, None
+        tokens, pruning = filter_tokens(index_token_lists(sentences), options, dropped, documents)
+        return in_order(tokens), pruning, None, None
     settings = Options.of(
         options, stop_words=None, min_count=1, min_length=1, keep_numbers=True, placeholders=True
     )
     texts = tuple(each_text(" ".join(s) if is_list(s) else s for s in sentences))  # type: ignore[arg-type]
     tokens, tokenizer = settings.tokenize(texts, dropped)
-    tokens = in_order(settings.prune(tokens, dropped, documents))
-    return tokens, tokenizer, texts if settings.keep_texts else None
+    tokens, pruning = settings.prune(tokens, dropped, documents)
+    return in_order(tokens), pruning, tokenizer, texts if settings.keep_texts else None
 
 
 def is_gap(cell: object) -> bool:
@@ -247,7 +245,7 @@ def is_gap(cell: object) -> bool:
 
 def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]:
     """Whether a table's text cells hold token lists, and each row's cells as one document."""
-    filled = ([cell for cell in cells if not is_gap(cell)] for cells in rows)
+    filled = ([uninverted(cell) for cell in cells if not is_gap(cell)] for cells in rows)
     head = []
     for cells in filled:
         head.append(cells)
@@ -257,7 +255,7 @@ def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]
 
     def document(row: int, cells: list[object]) -> str | Iterable[object]:
         for cell in cells:
-            if is_list(cell) != is_tokenized or isinstance(cell, dict):
+            if is_list(cell) != is_tokenized:
                 raise ValueError(
                     f"The text of document {row} is {cell!r:.40}, but the column must hold only "
                     "strings or only lists of tokens."

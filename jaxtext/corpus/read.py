@@ -12,21 +12,18 @@ import numpy as np
 from jaxtext.corpus.corpus import METADATA, Column, Corpus, Table
 from jaxtext.corpus.covariates import as_covariates
 from jaxtext.corpus.duplicates import first_copies
-from jaxtext.corpus.metadata import is_list, one_each
+from jaxtext.corpus.joins import in_order_of
+from jaxtext.corpus.metadata import as_pandas, is_list, one_each
 from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.preprocess import Options
 from jaxtext.corpus.readers import bags, companions
 from jaxtext.corpus.readers.batches import read_batches
-from jaxtext.corpus.readers.cells import (
-    from_spelling,
-    read_covariate,
-    read_times,
-    warn_of_look_alikes,
-)
+from jaxtext.corpus.readers.cells import from_spelling, in_usual_spellings, read_times
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import resolve_format
 from jaxtext.corpus.readers.selection import Selection
 from jaxtext.corpus.readers.tables import TableOptions
+from jaxtext.corpus.spelled import read_covariate
 from jaxtext.corpus.times import as_time
 
 _BAGS = {
@@ -53,10 +50,10 @@ def read_corpus(
     """Read a file, compressed or not, a folder or a zip file. No row is dropped or moved unasked.
 
     Args:
-        path: A table (CSV, TSV, JSON, Excel, Parquet), a bibliographic export (RIS, PubMed,
-            BibTeX, Web of Science, CSL, OpenAlex), plain text with a document on each line,
-            MALLET or TREC text, counts (UCI, LDA-C, Matrix Market, SVMlight), or a folder or
-            zip file of text files, PDFs, tables or exports.
+        path: A table (CSV, TSV, JSON, Excel, Parquet, Arrow, Stata, SPSS, R), an export (RIS,
+            PubMed, BibTeX, Web of Science, CSL, OpenAlex, Nexis, Factiva), plain text with a
+            document on each line, MALLET or TREC text, counts (UCI, LDA-C, Matrix Market,
+            SVMlight), or a folder or zip file of text, PDF, Word or HTML files, tables or exports.
         text: The column of texts, by name or by number from 0, or a list of columns to join.
             By default an export's title and abstract, the column named like "text", or else
             the wordiest by far. Exports also give their ids, authors and years unasked.
@@ -64,18 +61,20 @@ def read_corpus(
         authors: The column of bylines.
         labels: The column of labels, with ``;`` between several.
         time: The column of years, other numbers or dates.
-        format: csv, jsonl, excel, parquet, ris, nbib, bibtex, wos, pdf, text, mallet, trec, uci,
-            ldac, mm or svmlight; by default taken from the file's name or first lines.
+        format: csv, jsonl, excel, parquet, arrow, stata, spss, r, ris, nbib, bibtex, wos, news,
+            pdf, docx, html, text, mallet, trec, uci, ldac, mm or svmlight; by default taken from
+            the file's name or first lines.
         vocabulary: For counts, the words or a file of them; by default sought beside the file.
-        covariates: Other columns to keep, for formulas; or a DataFrame with a row per document.
+        covariates: Other columns to keep, for formulas; or a DataFrame with a row per document,
+            which is matched by the ids if its index or a column holds them.
         **options: Those of ``Corpus.from_texts``, and the following.
 
     Keyword Args:
-        encoding: The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        encoding: The file's encoding, if it is not found.
         separator: The character between cells, if it is not found.
         header: Whether a table has a row of column names, where that is unclear.
         sheet: The sheet of a workbook, by name or by number from 0.
-        records: The key under which a JSON file holds its records, where that is unclear.
+        records: The key of a JSON file's records, or the name of an R data frame, if unclear.
         time_format: How times are written: a pattern such as ``"%d/%m/%Y"``, ``"excel"``,
             ``"unix"`` or ``"number"``.
         drop_duplicates: Keep only the first of the documents that have the same text.
@@ -113,6 +112,7 @@ def _read(
     time_format: str | None = None,
     drop_duplicates: bool = False,
     for_fitting: bool = True,
+    known_covariates: Sequence[str] = (),
     transposed: bool | None = None,
     zero_based: bool | None = None,
     **options: Any,
@@ -120,16 +120,19 @@ def _read(
     source = Source.at(path, encoding)
     if not (source.path.is_file() or source.path.is_dir()):
         raise ValueError(f"{source.path} is a pipe or a device: save its contents to a file.")
-    given = {role: options.pop(role, None) for role in METADATA}
+    given = {role: as_pandas(options.pop(role, None)) for role in METADATA}
+    covariates = as_pandas(covariates)
     Options.of(options)
-    values = {role: value for role, value in given.items() if is_list(value)}
+    values: dict[str, object] = {role: value for role, value in given.items() if is_list(value)}
     roles = {role: name for role, name in given.items() if name is not None and role not in values}
     text_columns = [] if text is None else list(text) if is_list(text) else [text]
     is_named = covariates is not None and not hasattr(covariates, "items")
     others = (list(covariates) if is_list(covariates) else [covariates]) if is_named else []
     asked = [*text_columns, *roles.values(), *others]
     kind = resolve_format(source, format, bool(asked) or (header, separator) != (None, None))
-    selection = Selection(text_columns, roles, values, bool(drop_duplicates), others)
+    selection = Selection(
+        text_columns, roles, values, bool(drop_duplicates), others, known_covariates
+    )
     cells: Mapping[str, Sequence[object]]
     if kind in _BAGS:
         if asked:
@@ -159,6 +162,9 @@ def _read(
         selection.warn(source.path, options.get("drop_copyright"))
     if kind in _BAGS or not selection.is_typed:
         cells = {role: from_spelling(role, column) for role, column in cells.items()}
+    own = values.get("ids", cells.get("ids"))
+    values = in_order_of(own, values | {"covariates": None if is_named else covariates})
+    covariates = values.pop("covariates")
     metadata = _metadata(cells, values, roles, len(kept), time_format)
     if "authors" in metadata:
         metadata["authors"] = split_bylines(
@@ -167,14 +173,13 @@ def _read(
     if not kept.all():
         metadata = {"ids": range(len(kept))} | metadata
         metadata = {role: list(compress(column, kept)) for role, column in metadata.items()}
-    if is_named:
+    if selection.columns:
         covariates = {n: read_covariate(n, c, time_format) for n, c in selection.columns.items()}
     if columns := as_covariates(covariates, len(kept)):
         metadata["_covariates"] = {name: column.take(kept) for name, column in columns.items()}
     corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
-    warn_of_look_alikes("labels", corpus.labels)
-    warn_of_look_alikes("authors", corpus.authors)
-    return corpus
+    usual = {role: in_usual_spellings(getattr(corpus, role)) for role in ("labels", "authors")}
+    return corpus.replace(**usual) if any(usual.values()) else corpus
 
 
 def _metadata(

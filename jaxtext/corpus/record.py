@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxtext.corpus.covariates import Covariate
-from jaxtext.corpus.dropped import DELIBERATE, Dropped
+from jaxtext.corpus.dropped import DELIBERATE, Dropped, Pruning
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.tokenizer import WHITESPACE, Splitter, Tokenizer
@@ -37,7 +37,7 @@ def _fields(holder: CorpusFields | Sentences, texts: bool) -> Record:
     return record if texts else record | {"texts": None}
 
 
-def to_record(corpus: CorpusFields, texts: bool) -> Record:
+def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
     """The fields of a corpus, with or without its raw texts."""
     record: Record = _fields(corpus, texts) | {"time_unit": None}
     if corpus.time is not None and corpus.time.dtype.kind == "M":
@@ -60,8 +60,10 @@ def to_record(corpus: CorpusFields, texts: bool) -> Record:
             }
             for name, (values, levels) in corpus._covariates.items()
         ]
-    if corpus._dropped:
-        record["dropped"] = _dropped_record(corpus._dropped, texts)
+    if dropped:
+        record["dropped"] = _dropped_record(dropped, record["texts"] is not None)
+    if corpus._pruning is not None:
+        record["pruning"] = corpus._pruning._asdict()
     return record
 
 
@@ -85,6 +87,11 @@ def _dropped(groups: list[Record]) -> Dropped:
             _strings("a dropped list", group["words"]), group["counts"], strict=True
         )
     }
+
+
+def _pruning(min_count: int, min_docs: int, max_doc_fraction: float, max_words: int) -> Pruning:
+    most = None if max_words is None else int(max_words)
+    return Pruning(int(min_count), int(min_docs), float(max_doc_fraction), most)
 
 
 def _covariate(saved: Record) -> Covariate:
@@ -133,5 +140,6 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         "tokenizer": None if tokenizer is None else _tokenizer(tokenizer, function),
         "sentences": None if sentences is None else Sentences(**sentences),
         "_dropped": _dropped(record.get("dropped", [])),
+        "_pruning": _pruning(**record["pruning"]) if "pruning" in record else None,
         "_covariates": {saved["name"]: _covariate(saved) for saved in record.get("covariates", ())},
     }

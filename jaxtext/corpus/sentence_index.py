@@ -112,7 +112,7 @@ class Sentences:
             np.concatenate([self.doc_offsets, len(self) + other.doc_offsets[1:]]),
             self.sections + other.sections,
             self.labels + other.labels,
-            None if self.texts is None or other.texts is None else self.texts + other.texts,
+            join(self.texts, other.texts, (len(self), len(other)), gap=""),
             join(self.domains, other.domains, sizes, gap=None),
         )
 

@@ -1,5 +1,6 @@
 """Stop lists: our own for English, and the ``stop-words`` package's for other languages."""
 
+import re
 from collections.abc import Iterable
 
 from jaxtext._extras import require
@@ -41,25 +42,52 @@ one ones two three etc et al eg ie cf vs pp ii iii mr mrs ms
 ENGLISH = frozenset(_ENGLISH.split())
 
 
+_LANGUAGES = """
+arabic bulgarian catalan chinese czech danish dutch english finnish french german greek gujarati
+hebrew hindi hungarian indonesian italian japanese korean malaysian norwegian persian polish
+portuguese romanian russian slovak spanish swedish turkish ukrainian vietnamese
+"""
+_LANGUAGE_NAMES = frozenset(_LANGUAGES.split())
+# A real stop list is longer, and may well hold the word "english".
+_SHORT_LIST = 20
+
+
+def listed_words(words: object) -> frozenset[str]:
+    """The words of a collection."""
+    listed = list(words) if isinstance(words, Iterable) else [words] if words else []
+    if not all(isinstance(word, str) for word in listed):
+        raise ValueError("stop_words must be a language, a list of languages or words, or None.")
+    return frozenset(str(word).strip() for word in listed)
+
+
+def languages_in(choice: str | Iterable[str] | None) -> list[str]:
+    """The languages that the option names: in a string, or in a short list."""
+    if isinstance(choice, str):
+        return [name for name in re.split(r"[\s,;+]+", choice.lower()) if name not in ("", "none")]
+    if len(words := listed_words(choice)) > _SHORT_LIST:
+        return []
+    names = [word.strip().lower() for word in choice or ()]
+    are_codes = "en" in names and all(len(word) == 2 for word in words)
+    return [name for name in names if name in _LANGUAGE_NAMES or are_codes]
+
+
 def resolve_stop_words(choice: str | Iterable[str] | None) -> frozenset[str]:
-    """The words meant by a language's name or code, a collection of words, or None."""
-    if choice is None or choice is False:
-        return frozenset()
-    if not isinstance(choice, str):
-        words = list(choice) if isinstance(choice, Iterable) else [choice]
-        if not all(isinstance(word, str) for word in words):
-            raise ValueError("stop_words must be a language, a list of words or None.")
-        return frozenset(word.strip() for word in words)
-    language = choice.strip().lower()
+    """The words meant by languages' names or codes, by words, by both, or by None."""
+    languages = languages_in(choice)
+    words = () if isinstance(choice, str) else listed_words(choice)
+    return frozenset(w for w in words if w.lower() not in languages).union(
+        *map(_list_of, languages)
+    )
+
+
+def _list_of(language: str) -> frozenset[str]:
     if language in ("english", "en"):
         return ENGLISH
-    if language == "none":
-        return frozenset()
     package = require("stop_words", "languages")
     try:
         return frozenset(package.get_stop_words(language))
     except package.StopWordError:
         raise ValueError(
-            f"There is no stop list for {choice!r}: pass a list of words, None, or one of "
+            f"There is no stop list for {language!r}: pass a list of words, None, or one of "
             f"{', '.join(sorted(package.AVAILABLE_LANGUAGES))}."
         ) from None

@@ -14,6 +14,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _COMPACT_DATE = re.compile(r"(1[5-9]|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T]+(.*))?")
 _HAS_YEAR = re.compile(r"(?<![\d+])\d{4}|\d[- ][^\W\d]{3,9}[- ]\d\d(?![\d:])")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[ T]\d)")
 _REMEDY = "pass time_format={!r} to read_corpus, or convert the column yourself"
 
 
@@ -98,6 +99,16 @@ def _dates(items: list[object], pattern: str | None) -> np.ndarray:
             remedy = "write it as 2024 or 2024-01-31, leave it empty, or give a fitting time_format"
             raise _refusal(item, items, problem, remedy)
     return dates
+
+
+def looks_like_date(spelling: str) -> bool:
+    """Whether ``as_time`` would take a text for a date, if perhaps an ambiguous one."""
+    if _YEAR_LAST.fullmatch(spelling) or _COMPACT_DATE.fullmatch(spelling):
+        return True
+    is_candidate = _HAS_YEAR.search(spelling) and not _NUMBER.fullmatch(spelling)
+    return bool(is_candidate) and (
+        bool(_ISO.match(spelling)) or not np.isnat(_parse([spelling], "mixed")[0])
+    )
 
 
 def _tidy(value: object) -> object:

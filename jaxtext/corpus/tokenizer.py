@@ -40,10 +40,18 @@ _DENSE_SCRIPT = regex.compile(rf"{_UNSPACED}|{_KATAKANA}|\p{{Hangul}}")
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=\w\w)|'s$", re.IGNORECASE)
 _LINKS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
 _TAGS = re.compile(
-    r"</?(?:[abipu]|br|hr|h[1-6]|div|span|em|strong|font|[uod]l|li|img|code|pre|blockquote|sub|sup"
-    r"|table|t[drh])(?:\s[\w-]{1,20}=[^<>]{1,500})? ?/?>",
+    r"<(?:jats:)?title>\s*(?:abstract|summary)\s*</(?:jats:)?title>"
+    r"|</?(?:[abipu]|br|hr|h[1-6]|div|span|em|strong|font|[uod]l|li|img|code|pre|blockquote|sub|sup"
+    # Publishers' abstracts have the tags of JATS and MathML.
+    r"|table|t[drh]|(?:jats|mml|ns\d):[\w-]{1,30}|italic|bold|underline|sec|title|sc|scp|inf"
+    r"|list|list-item|ext-link|xref|abstract|abstracttext|inline-formula|tex-math)"
+    r"(?:\s[\w:-]{1,20}=[^<>]{1,500})? ?/?>",
     re.IGNORECASE,
 )
+# As OCR leaves it. Text that is parted into words has few characters in a row that stand alone.
+_SPACED_OUT = regex.compile(r"(?<![\p{Han}\p{Hiragana}])(?:[\p{Han}\p{Hiragana}][ \u3000]){3}")
+_TWO_DENSE = regex.compile(r"[\p{Han}\p{Hiragana}]{2}")
+_INNER_SPACE = regex.compile(r"(?<=[\p{Han}\p{Hiragana}])[ \u3000](?=[\p{Han}\p{Hiragana}])")
 COLOURS = re.compile(r"\x1b\[[\d;]{0,20}m")
 _ENTITIES = re.compile(r"&#?\w{1,8};")
 _BROKEN_WORDS = re.compile(r"-(?<=[^\W\d_]-)[ \t]{0,4}\r?\n[ \t]{0,40}(?=[^\W\d_A-Z])")
@@ -169,9 +177,19 @@ def _inner_stop_words(stop_words: frozenset[str]) -> re.Pattern[str] | None:
     return re.compile("|".join(map(re.escape, inner))) if inner else None
 
 
+def has_unspaced_script(text: str) -> bool:
+    return not text.isascii() and _DENSE_SCRIPT.search(text) is not None
+
+
+def _closed_up(text: str) -> str:
+    """The text without its spaces, if it has one after each Chinese or Japanese character."""
+    is_spaced_out = not text.isascii() and _SPACED_OUT.search(text) and not _TWO_DENSE.search(text)
+    return _INNER_SPACE.sub("", text) if is_spaced_out else text
+
+
 def is_segmented(texts: Iterable[str]) -> bool:
     """Whether spaces fall between Chinese or Japanese characters as often as between words."""
-    sample = "\n".join(text[:1000] for text in texts if not text.isascii())
+    sample = "\n".join(_closed_up(text[:1000]) for text in texts)
     if not sample:
         return False
     dense = rf"[[{_UNSPACED}{_KATAKANA}]&&\p{{L}}]"
@@ -181,6 +199,9 @@ def is_segmented(texts: Iterable[str]) -> bool:
 
 def clean(text: str) -> str:
     """Drop markup and links, decode HTML entities and mend words broken at a line end."""
+    text = _closed_up(text)
+    if "&lt;" in text:  # Crossref escapes some publishers' tags.
+        text = text.replace("&lt;", "<").replace("&gt;", ">")
     if "<" in text:
         text = _TAGS.sub(" ", text)
     if "_x000D_" in text:  # A line break that passed through Excel.

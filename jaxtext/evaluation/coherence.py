@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
 from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.models.core.base import Fit
+from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.capabilities import Fitted, HasTopicWord, HasTopWords, offers, topic_names
 from jaxtext.models.core.topic_queries import largest, topic_index
 from jaxtext.ops.cpu.compiler import compiled
@@ -93,6 +93,8 @@ def _topics_and_reference(
         return fit.top_words(n), corpus
     if isinstance(fit, Fit):
         raise TypeError(f"{type(fit.model).__name__} has no top words to score.")
+    if isinstance(fit, Model):
+        raise TypeError("coherence needs a fit, not a model: pass what model.fit(corpus) returns.")
     if not isinstance(reference, Corpus):
         raise TypeError("With lists of words, reference must be a Corpus, tokenised as they were.")
     words = np.array(fit, dtype=object)

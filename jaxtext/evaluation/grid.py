@@ -76,7 +76,7 @@ def grid(
         raise TypeError("grid needs a list of sampled models, such as [jt.LDA(10), jt.LDA(20)].")
     names = [_file_name(model) for model in sampled]
     if folder is not None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
     options = Options(num_chains, num_sweeps, burn_in, thin, seed, engine)
     jobs = {
         name: model._job(train, options, None if folder is None else Path(folder, name), False)

@@ -65,7 +65,7 @@ def _estimates(fit: Fitted) -> "Dataset":
     import xarray
 
     arrays: dict[str, tuple[tuple[str, ...], np.ndarray]] = {}
-    names: dict[str, Collection[object]] = {"word": fit.corpus.vocabulary}
+    names: dict[str, Collection[object]] = {"word": fit.corpus._included.vocabulary}
     names["document"] = fit.corpus.ids
     if offers(fit, can.HasTopics):
         arrays["topic_word"] = ("topic", "word"), fit.topic_word

@@ -34,10 +34,10 @@ def write_tables(
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
     """
-    needs(fit, Fitted, "write_tables")
+    fit = can.with_corpus(fit, needs(fit, Fitted, "write_tables").corpus._included)
     check_count("n", n)
     makers = _tables(fit, n) | {name: t.copy for name, t in findings(fit, effects, n).items()}
-    Path(folder).mkdir(parents=True, exist_ok=True)
+    (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
     tables = {Path(folder, f"{name}.csv"): make for name, make in makers.items()}
     for path in tables:
         storage.check_writable(path, overwrite)

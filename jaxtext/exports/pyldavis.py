@@ -27,7 +27,7 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
         "topic_term_dists": normalised(fit.topic_word.astype(np.float64)).copy(),
         "doc_topic_dists": normalised(fit.doc_topic[filled].astype(np.float64)).copy(),
         "doc_lengths": lengths[filled],
-        "vocab": list(corpus.vocabulary),
+        "vocab": list(corpus._included.vocabulary),
         "term_frequency": np.bincount(corpus.words, minlength=corpus.num_words),
         # pyLDAvis's own map can have complex coordinates, which it then fails to write.
         "mds": topic_map,

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.xdist_group("cli")
 
 THEMES = {"fruit": "apple pear plum grape melon", "tools": "hammer nail saw drill chisel"}
 FIT = "fit docs.csv --topics 2 --chains 2 --sweeps 20 --holdout 0.25"
+CHOSEN = "Reading 'docs.csv': text from 'body'.\n"
 
 
 class Result(NamedTuple):
@@ -52,7 +53,8 @@ def run(tmp_path, monkeypatch, capsys):
     def command(line):
         with pytest.raises(SystemExit) as stop:
             main(line.split())
-        return Result(stop.value.code, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        return Result(stop.value.code, out, err.removeprefix(CHOSEN))
 
     return command
 

@@ -152,7 +152,7 @@ def test_new_documents_get_the_training_levels_knots_and_scale():
         ("party + year + age", "'age' is collinear with 'year'"),
         ("party + score + party", "'party' twice"),
         ("party + one", "'one' is the same in every document"),
-        ("typed", "looks like numbers or dates, but holds text such as 'unknown'"),
+        ("typed", "looks like numbers or dates, but holds text such as '0'"),
         ("bs(party)", "'party' must hold numbers"),
         ("C(year)", "12 columns for 12 documents"),
         ("party - 1", "removes the intercept"),
@@ -164,7 +164,7 @@ def test_new_documents_get_the_training_levels_knots_and_scale():
 )
 def test_a_bad_formula_is_refused_by_name(formula, message):
     frame = FRAME.assign(age=2030 - FRAME.year, one=1, holes=FRAME.score.mask(FRAME.index == 3))
-    frame["typed"] = [*map(str, range(11)), "unknown"]
+    frame["typed"] = [*map(str, range(12))]
     with pytest.raises(ValueError, match=message):
         Design(formula, corpus_of(frame))
 

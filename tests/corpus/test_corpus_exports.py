@@ -403,12 +403,10 @@ def test_the_other_samples(exports):
     with pytest.warns(UserWarning, match="3 of the 6 texts.*repeat"):
         assert len(read_corpus(exports / "duplicates.csv")) == 6
     assert "自然保护区" in read_corpus(exports / "zh_segmented.txt").vocabulary
-    with pytest.raises(ValueError, match="as in encoding='gb18030'"):
-        read_corpus(exports / "zh_gbk.csv")
-    assert "苹果" in read_corpus(exports / "zh_gbk.csv", encoding="gb18030").vocabulary
-    with pytest.warns(UserWarning, match="Windows-1252.*as in encoding='cp1254'"):
-        read_corpus(exports / "tr_cp1254.csv")
-    assert "kuşlar" in read_corpus(exports / "tr_cp1254.csv", encoding="cp1254").vocabulary
+    with pytest.warns(UserWarning, match="read as gb18030"):
+        assert "苹果" in read_corpus(exports / "zh_gbk.csv").vocabulary
+    with pytest.warns(UserWarning, match="read as cp1254"):
+        assert "kuşlar" in read_corpus(exports / "tr_cp1254.csv").vocabulary
 
 
 def test_the_samples_that_need_extras(exports):

@@ -5,7 +5,6 @@ import io
 import json
 import lzma
 import os
-import re
 import subprocess
 import sys
 import warnings
@@ -189,20 +188,17 @@ def test_a_file_longer_than_the_sample_for_its_encoding(read, monkeypatch):
         ("Птицы вьют гнёзда в густых кустах и прячут там своих птенцов.", "cp1251"),
     ],
 )
-@pytest.mark.parametrize("given", [None, "utf-8"])
-def test_a_legacy_encoding_gets_advice_that_works(read, text, encoding, given):
-    with warnings.catch_warnings(action="error"), pytest.raises((ValueError, UserWarning)) as said:
-        read(text.encode(encoding), "a.txt", encoding=given)
-    advised = re.findall(r"encoding='(\w+)'", str(said.value))
-    assert "1252" in str(said.value) or given
-    assert "cp1252" not in advised or given
-    assert read(text.encode(encoding), "a.txt", encoding=advised[0]).texts == (text,)
+def test_a_legacy_encoding_is_named_and_a_wrong_one_refused(read, text, encoding):
+    with pytest.warns(UserWarning, match=f"read as {encoding}"):
+        assert read(text.encode(encoding), "a.txt").texts == (text,)
+    with pytest.raises(ValueError, match="not all text in utf-8"):
+        read(text.encode(encoding), "a.txt", encoding="utf-8")
 
 
 def test_a_guessed_encoding_is_named_once_for_a_folder(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.txt").write_text(f"The café {name} sells apples", "cp1252")
-    with pytest.warns(UserWarning, match="Windows-1252.*'café'") as said:
+    with pytest.warns(UserWarning, match="cp1252.*'café'") as said:
         assert "café" in read_corpus(tmp_path).vocabulary
     assert len(said) == 1
 
@@ -215,9 +211,9 @@ def test_json_fields_may_be_nested_late_or_absent(read):
 
 def test_ids_and_labels_keep_their_spelling(read):
     corpus = read("id,label,text\n007,NA,fox\n8,a; b,hen\n", ids="id", labels="label")
-    assert (corpus.ids, corpus.labels) == (("007", "8"), ("NA", ("a", "b")))
-    with pytest.warns(UserWarning, match="'Pets' and 'pets.'"):
-        read("label,text\nPets,fox\npets.,hen\n", labels="label")
+    assert (corpus.ids, corpus.labels) == (("007", "8"), (None, ("a", "b")))
+    assert read("label,text\nNA,fox\nEU,hen\n", labels="label").labels == ("NA", "EU")
+    assert read("label,text\nPets,fox\npets.,hen\n", labels="label").labels == ("Pets", "Pets")
 
 
 @pytest.mark.parametrize(
@@ -277,14 +273,14 @@ def test_unclear_times_get_a_message(read, cells, message):
         ("a.csv", "text\nfox", {"format": "doc"}, "format must be"),
         ("a.csv", "text\nfox", {"encoding": "morse"}, "no encoding"),
         ("a.csv", bytes(range(256)), {}, "is not text"),
-        ("a.txt", "привет мир, как дела у тебя\n".encode("cp1251"), {}, "name its encoding"),
+        ("a.txt", bytes(range(256)) * 4, {}, "name its encoding"),
         ("a.csv.gz", gzip.compress(b"text\nfox\n", mtime=0)[:-9], {}, "damaged"),
         ("a.jsonl", '{"text": "fox"}\n{"text": \n', {}, "Line 2.*not valid JSON"),
         ("a.jsonl", '{"text": "fox"}\n{"text": ["hen"]}', {}, "document 1"),
         ("a.xlsx", "text\nfox", {}, "cannot be read as"),
         ("a.parquet", "text\nfox", {}, "cannot be read as"),
         ("a.pdf", "%PDF", {}, "cannot be read as a PDF"),
-        ("a.docx", "PK", {}, "does not read .docx"),
+        ("a.docx", "PK", {}, "cannot be read as a Word document"),
         ("a.zip", "PK", {}, "damaged"),
         ("a.enw", "%0 Journal Article\n%T Foxes\n", {}, "export it as RIS"),
     ],

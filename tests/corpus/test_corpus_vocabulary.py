@@ -92,11 +92,11 @@ def test_concat_warns_of_corpora_that_were_prepared_differently():
     plain = Corpus.from_texts(TEXTS)
     with pytest.warns(UserWarning, match="different lowercase"):
         Corpus.concat([plain, Corpus.from_texts(TEXTS, lowercase=False)])
+    bare = Corpus.from_texts(TEXTS, keep_texts=False)
     with pytest.warns(UserWarning, match="3 tokens were dropped from one corpus"):
-        table = Corpus.concat([plain, plain.prune(min_count=2)]).word_table()
+        table = Corpus.concat([plain, bare.prune(min_count=2)]).word_table()
     assert table.reason["sank"] == "in some documents, too rare"
-    with pytest.warns(UserWarning, match="no raw texts"):
-        Corpus.concat([plain, Corpus.from_tokens([["tug"]])])
+    assert Corpus.concat([plain, Corpus.from_tokens([["tug"]])]).texts == (*plain.texts, "")
 
 
 def test_lemmas_are_words_and_reach_new_documents_after_loading():

@@ -99,3 +99,8 @@ def test_bad_arguments_are_named():
         coherence(TOPICS)
     with pytest.raises(TypeError, match="topics"):
         exclusivity(corpus)
+
+
+def test_a_model_must_be_fitted_first():
+    with pytest.raises(TypeError, match=r"model\.fit"):
+        jt.coherence(jt.LDA(2))

@@ -1,4 +1,4 @@
-"""Excel workbooks, Parquet files and PDFs, through the ``files`` extra."""
+"""Excel workbooks, and Parquet and Arrow files, through the ``files`` extra."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxtext._extras import require
@@ -31,7 +32,7 @@ _ESCAPE = re.compile(r"_x000D_\n?|_x(00[01][0-9A-F])_", re.IGNORECASE)
 
 
 @contextmanager
-def _reading(source: Source, kind: str) -> Iterator[None]:
+def reading(source: Source, kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # openpyxl warns of styles that it skips.
@@ -72,13 +73,13 @@ def read_excel(source: Source, options: TableOptions) -> Table:
     """The sheet asked for, or the only one with a fitting header."""
     openpyxl, file = require("openpyxl", "files"), source.unpacked()
     kind = "an .xlsx workbook"
-    with _reading(source, kind), zipfile.ZipFile(file) as archive:
+    with reading(source, kind), zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
     source.check_unpacked(size)
 
     @cache
     def book(data_only: bool) -> Any:
-        with _reading(source, kind):
+        with reading(source, kind):
             return openpyxl.load_workbook(file, read_only=True, data_only=data_only)
 
     def cells(name: str, data_only: bool) -> Iterator[tuple[int, list[object]]]:
@@ -86,7 +87,7 @@ def read_excel(source: Source, options: TableOptions) -> Table:
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
         rows, number = sheet.iter_rows(values_only=True), 0
         while True:
-            with _reading(source, kind):
+            with reading(source, kind):
                 batch = list(islice(rows, SAMPLE_ROWS))
             if not batch:
                 return
@@ -138,7 +139,7 @@ def _cells(field: "pyarrow.Field", column: "pyarrow.Array") -> list[object]:
 def read_parquet(source: Source, options: TableOptions) -> Table:
     """A table of which only the chosen columns are read in full."""
     parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
-    with _reading(source, "Parquet"):
+    with reading(source, "Parquet"):
         file = parquet.ParquetFile(unpacked)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         size, columns = sum(group.total_byte_size for group in groups), file.schema_arrow.names
@@ -149,7 +150,7 @@ def read_parquet(source: Source, options: TableOptions) -> Table:
         names = [columns[position] for position in chosen]
         batches, size = file.iter_batches(SAMPLE_ROWS, columns=list(dict.fromkeys(names))), 0
         while True:
-            with _reading(source, "Parquet"):
+            with reading(source, "Parquet"):
                 if (batch := next(batches, None)) is None:
                     return
                 values = {field.name: _cells(field, batch[field.name]) for field in batch.schema}
@@ -160,8 +161,34 @@ def read_parquet(source: Source, options: TableOptions) -> Table:
     return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)
 
 
-def pdf_text(source: Source) -> str:
-    """The text that a PDF holds as characters, page by page."""
-    pypdf, file = require("pypdf", "files"), source.unpacked()
-    with _reading(source, "a PDF"):
-        return "\n".join(page.extract_text() for page in pypdf.PdfReader(file).pages)
+def read_arrow(source: Source, options: TableOptions) -> Table:
+    """A Feather file, or the stream in which Hugging Face saves a data set."""
+    pyarrow, file = require("pyarrow", "files"), source.unpacked()
+
+    def batches() -> Iterator[Any]:
+        with reading(source, "Arrow"):
+            if data[:6].to_pybytes() == b"ARROW1":
+                reader = pyarrow.ipc.open_file(data)
+                stream = map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                stream = iter(pyarrow.ipc.open_stream(data))
+        while True:
+            with reading(source, "Arrow"):
+                if (batch := next(stream, None)) is None:
+                    return
+            yield batch
+
+    def select(chosen: Sequence[int]) -> Iterator[Row]:
+        size = 0
+        for batch in batches():
+            source.check_unpacked(size := size + batch.nbytes)
+            for part in (batch[n : n + SAMPLE_ROWS] for n in range(0, len(batch), SAMPLE_ROWS)):
+                cells = (_cells(part.schema.field(n), part.column(n)) for n in chosen)
+                yield from zip(*cells, strict=True)
+
+    if isinstance(file, Path):
+        data = pyarrow.memory_map(str(file)).read_buffer()
+    else:
+        data = pyarrow.py_buffer(file.read())
+    columns: list[str] = next((batch.schema.names for batch in batches()), [])
+    return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)

@@ -1,6 +1,7 @@
 """CSV and TSV files."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -66,10 +67,25 @@ def _unquoted_rows(source: Source) -> Iterator[tuple[int, Row]]:
             yield number, row
 
 
+def _without_bare_na(lines: Iterator[str], separator: str) -> Iterator[str]:
+    """R quotes its header and all its strings, so an NA outside quotes is a gap."""
+    header, is_inside = next(lines, ""), False
+    yield header
+    if not all(cell.startswith('"') for cell in header.split(separator)):
+        yield from lines
+    bare = re.compile(rf"(?<![^{re.escape(separator)}])NA(?![^{re.escape(separator)}\n])")
+    for line in lines:
+        parts = line.split('"')
+        parts[is_inside::2] = [bare.sub("", part) for part in parts[is_inside::2]]
+        is_inside ^= len(parts) % 2 == 0
+        yield '"'.join(parts)
+
+
 def _rows(source: Source, separator: str | None, skip: int) -> Iterator[tuple[int, Row]]:
+    lines = islice(source.lines(), skip, None)
     # A character that no text holds keeps each row of a single column whole.
     reader = csv.reader(
-        islice(source.lines(), skip, None),
+        _without_bare_na(lines, separator) if separator else lines,
         delimiter=separator or "\uffff",
         skipinitialspace=separator is not None,
         strict=True,

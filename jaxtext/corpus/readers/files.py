@@ -16,19 +16,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import CharsetMatch, from_bytes
-
 from jaxtext.corpus import limits
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _SAMPLE_BYTES = 1 << 22
 _BLOCK_CHARACTERS = 1 << 16
-_UNICODE = ["utf_8", "utf_16", "utf_32"]
-# What Windows saves around the world. Only the first is ever assumed: a wider choice mistakes
-# short Western files for other scripts.
-_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
-_LEGACY += ["cp874", "gb18030", "cp950", "cp932", "cp949", "mac_roman"]
+# Unicode, and what Windows and Excel for Mac save around the world.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += [*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5"]
+_ENCODINGS += ["mac-roman"]
+_ADVICE = "name its encoding with encoding=, or save it as UTF-8"
 
 
 @dataclass(frozen=True)
@@ -141,32 +139,27 @@ class Source:
             while self.unpacked_path != self.path and stream.read(_SAMPLE_BYTES):
                 self.check_unpacked(stream.tell())
         self.check_unpacked(self.size)
-        if len(sample) == _SAMPLE_BYTES and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
-            # The cut may fall inside a character.
-            return sample[: sample.rfind(b"\n") + 1] or sample.rstrip(bytes(range(128, 256)))
         return sample
-
-    def _undecodable(self, codec: str, sample: bytes) -> ValueError:
-        tried = codec if self.encoding else "UTF-8, UTF-16 or Windows-1252"
-        advice = _advice(_readings(sample), ruled_out=codec)
-        return ValueError(f"{self.path} is not text in {tried}: {advice}.")
 
     @cached_property
     def _codec(self) -> str:
+        import chardet
+
         sample = self._sample()
         if self.encoding is not None:
             return self.encoding
-        readings = _readings(sample)
-        codec = next((name for name in (*_UNICODE, "cp1252") if name in readings), None)
-        if codec is None or len(re.findall("\0+", sample[:400].decode(codec, "ignore")[:100])) > 3:
-            raise self._undecodable(codec or "cp1252", sample)
-        if codec not in _UNICODE and not self.guessed:
+        found = chardet.detect(
+            sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+        )
+        # It names none for text that has control characters.
+        codec = "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+        if not codec.startswith("utf") and not self.guessed:
             self.guessed.append(self.path)
-            words = re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", str(readings[codec]))
+            words = re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(codec, "replace"))
             warnings.warn(
-                f"{self.path} is not Unicode and was read as Windows-1252 (cp1252), which gives "
+                f"{self.path} is not Unicode and was read as {codec}, which gives "
                 f"{', '.join(map(repr, list(dict.fromkeys(words))[:3]))}. If that is wrong, "
-                f"{_advice(readings, ruled_out=codec)}.",
+                f"{_ADVICE}.",
                 stacklevel=2,
             )
         return codec
@@ -190,8 +183,8 @@ class Source:
                     # Joined files have a byte-order mark in mid-file; some exports pad with NUL.
                     yield number, block.lstrip("\ufeff").replace("\n\ufeff", "\n").replace("\0", "")
                     number += block.count("\n")
-            except UnicodeError as error:
-                raise self._undecodable(codec, getattr(error, "object", b"")) from None
+            except UnicodeError:
+                raise ValueError(f"{self.path} is not all text in {codec}: {_ADVICE}.") from None
 
     def text(self) -> str:
         """The whole text."""
@@ -210,27 +203,3 @@ class Source:
         for number, line in enumerate(self.lines(), 1):
             if line := line.strip().removesuffix("\x1a"):
                 yield number, line
-
-
-def _readings(sample: bytes) -> dict[str, CharsetMatch]:
-    """The encodings that fit, the likeliest first."""
-    matches = from_bytes(
-        sample, threshold=99, cp_isolation=_UNICODE + _LEGACY, preemptive_behaviour=False
-    )
-    # Valid Unicode counts however noisy it looks; the rest decode nearly any bytes, so they have
-    # to look like text.
-    return {
-        name: match
-        for match in matches
-        for name in match.could_be_from_charset
-        if name in _UNICODE or match.chaos < 0.2
-    }
-
-
-def _advice(readings: dict[str, CharsetMatch], ruled_out: str) -> str:
-    """What to do next, naming only encodings that fit and that give another text."""
-    rejected = readings.get(ruled_out)
-    names = dict.fromkeys(match.encoding for match in readings.values() if match is not rejected)
-    examples = " or ".join(f"encoding={name!r}" for name in list(names)[:3])
-    how = f", as in {examples}" if examples else " with encoding="
-    return f"name its encoding{how}, or save it as UTF-8 text or CSV"

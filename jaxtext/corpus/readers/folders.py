@@ -6,20 +6,23 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from jaxtext.corpus.columns import listing
+from jaxtext.corpus.readers.documents import TEXT_OF
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import (
     BY_SUFFIX,
-    REFERENCE_FORMATS,
     TABLE_READERS,
+    UNREADABLE,
     named_format,
-    reference_format,
+    refined,
+    refusal,
 )
 from jaxtext.corpus.readers.tables import Row, Table
 
 _TEXT_SUFFIXES = ("", "txt", "text", "md", "rst")
 _HIDDEN = ".", "__MACOSX", "~$"
 _JOB_MARKS = "_SUCCESS", "_started", "_committed", "_metadata", "_common_metadata"
-_FILES_SAMPLED = 5
+_HUGGING_FACE_NOTE = re.compile(r"(?:dataset_info|dataset_dict|state)\.json|cache-\w+\.arrow")
+_MOST_NOTES, _NOTE_RATIO = 3, 20
 
 
 def _natural_order(file: Source) -> tuple[list[str | int], str]:
@@ -31,17 +34,22 @@ def _is_note(file: Source) -> bool:
     return file.path.stem.lower() in ("readme", "license", "licence")
 
 
-def _kinds(files: Sequence[Source]) -> list[str | None]:
-    """Each file's format, by its name; Web of Science and PubMed call their exports .txt."""
-    kinds = [
-        "text" if f.suffix in _TEXT_SUFFIXES or f.suffix.isdecimal() else BY_SUFFIX.get(f.suffix)
-        for f in files
-    ]
-    texts = [i for i, kind in enumerate(kinds) if kind == "text" and not _is_note(files[i])]
-    if any(reference_format(files[i]) for i in texts[:: len(texts) // _FILES_SAMPLED or 1]):
-        for position in texts:
-            kinds[position] = reference_format(files[position]) or "text"
-    return kinds
+def _kind(file: Source) -> str | None:
+    """By its name, and its content: Web of Science, PubMed and Nexis call their exports .txt."""
+    is_text = file.suffix in _TEXT_SUFFIXES or file.suffix.isdecimal()
+    kind = "text" if is_text else BY_SUFFIX.get(file.suffix)
+    return kind and (kind if _is_note(file) else refined(file, kind))
+
+
+def _usual(groups: list[list[tuple[Source, str]]]) -> list[tuple[Source, str]]:
+    """The group with the most files, unless those are a few small notes beside another."""
+
+    def size(group: list[tuple[Source, str]]) -> int:
+        return sum(file.size for file, _ in group)
+
+    largest = max(map(size, groups))
+    real = [g for g in groups if len(g) > _MOST_NOTES or _NOTE_RATIO * size(g) >= largest]
+    return max(real, key=lambda group: (len(group), size(group)))
 
 
 def choose_files(folder: Source, format: str | None) -> list[tuple[Source, str]]:
@@ -52,21 +60,22 @@ def choose_files(folder: Source, format: str | None) -> list[tuple[Source, str]]
         if not any(part.startswith(_HIDDEN) for part in file.path.relative_to(folder.path).parts)
         and not file.path.name.startswith(_JOB_MARKS)
     ]
-    found = list(zip(files, _kinds(files), strict=True))
+    if any(file.suffix == "arrow" for file in files):
+        files = [file for file in files if not _HUGGING_FACE_NOTE.fullmatch(file.path.name)]
+    found = [(file, _kind(file)) for file in files]
 
     def of(*kinds: str | None) -> list[tuple[Source, str]]:
         return [(file, kind) for file, kind in found if kind is not None and kind in kinds]
 
     asked = None if format is None or format == "folder" else named_format(format)
-    asked = asked if asked in (*TABLE_READERS, "text", "pdf") else None
-    texts = [file for file, _ in of("text") if not _is_note(file)]
-    if texts:
-        usual = of(*TABLE_READERS) if len(of(*REFERENCE_FORMATS)) >= len(texts) else of("text")
-    else:
-        usual = max(of(*TABLE_READERS), of("pdf"), key=len) or of("text")
-    if not (chosen := of(asked) or usual):
+    asked = asked if asked in (*TABLE_READERS, *TEXT_OF) else None
+    groups = [of(kind) for kind in TEXT_OF if any(not _is_note(file) for file, _ in of(kind))]
+    if not (chosen := of(asked) or _usual([*groups, of(*TABLE_READERS)]) or of("text")):
+        for file in (file for file in files if file.suffix in UNREADABLE):
+            raise refusal(file)
         raise ValueError(
-            f"{folder.path} holds no .txt files, PDFs, tables or exports: name the file to read."
+            f"{folder.path} holds no text, PDF, Word or HTML files, tables or exports: name the "
+            "file to read."
         )
     read = {file.path for file, _ in chosen}
     if others := [file.path.relative_to(folder.path) for file in files if file.path not in read]:

@@ -4,10 +4,21 @@ import re
 from itertools import islice
 
 from jaxtext.corpus.columns import TEXT_NAMES, canonical
-from jaxtext.corpus.readers import bibtex, binary, delimited, records, tagged
+from jaxtext.corpus.readers import bibtex, binary, delimited, news, records, statistical, tagged
+from jaxtext.corpus.readers.documents import TEXT_OF
 from jaxtext.corpus.readers.files import Source
+from jaxtext.corpus.readers.tables import Table, TableOptions
+
+
+def _read_news(source: Source, options: TableOptions) -> Table:
+    kind = BY_SUFFIX.get(source.suffix, "text")
+    if not news.is_news(text := TEXT_OF.get(kind, Source.text)(source)):
+        raise ValueError(f"{source.path} is no English export of Nexis or Factiva: check it.")
+    return news.read_news(text)
+
 
 _REFERENCE_READERS = {
+    "news": _read_news,
     "ris": tagged.read_tagged,
     "nbib": tagged.read_tagged,
     "wos": tagged.read_tagged,
@@ -19,12 +30,23 @@ TABLE_READERS = _REFERENCE_READERS | {
     "jsonl": records.read_records,
     "excel": binary.read_excel,
     "parquet": binary.read_parquet,
+    "arrow": binary.read_arrow,
+    "stata": statistical.read_stata,
+    "spss": statistical.read_spss,
+    "r": statistical.read_r,
 }
 _SUFFIXES = {
     "csv": ["csv", "tsv", "tab", "psv"],
     "jsonl": ["jsonl", "ndjson", "json"],
     "excel": ["excel", "xlsx", "xlsm"],
     "parquet": ["parquet", "pq"],
+    "arrow": ["arrow", "feather"],
+    "stata": ["dta", "stata"],
+    "spss": ["sav", "zsav", "spss"],
+    "r": ["rds", "rda", "rdata"],
+    "news": ["nexis", "factiva"],
+    "docx": ["docx"],
+    "html": ["html", "htm"],
     "ris": ["ris"],
     "nbib": ["nbib", "medline", "pubmed"],
     "wos": ["wos", "ciw", "isi"],
@@ -40,7 +62,21 @@ _SUFFIXES = {
 BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
 _BY_NAME = BY_SUFFIX | dict.fromkeys(["text", "txt", "lines"], "text")
 _BY_NAME |= dict.fromkeys(["csl", "openalex"], "jsonl")
-_UNREADABLE = {"xls", "ods", "numbers", "doc", "docx", "rtf", "tar", "tgz", "mat"}
+_BY_NAME |= {"r": "r", "news": "news", "word": "docx"}
+_OFFICE = "save it as .{0} from its program, or with `soffice --headless --convert-to {0} FILE`"
+# For each format that nothing reads, its name and a way to convert it.
+UNREADABLE = {
+    "doc": ("an old Word document", _OFFICE.format("docx")),
+    "rtf": ("rich text", _OFFICE.format("docx")),
+    "odt": ("an OpenDocument text", _OFFICE.format("docx")),
+    "xls": ("an old Excel workbook", _OFFICE.format("xlsx")),
+    "ods": ("an OpenDocument spreadsheet", _OFFICE.format("xlsx")),
+    "numbers": ("a Numbers spreadsheet", "export it as .xlsx or CSV"),
+    "sas7bdat": ("a SAS data set", "pass pandas.read_sas(FILE) to Corpus.from_dataframe"),
+    "mat": ("a Matlab file", "pass a matrix of scipy.io.loadmat(FILE) to Corpus.from_counts"),
+    **dict.fromkeys(["tar", "tgz"], ("a tar archive", "unpack it with `tar xf FILE`")),
+}
+_NEWS_SIGN = re.compile(r"\d+ of \d+ DOCUMENTS?|(?:WC\s+|Length:\s+)?[\d,.]+ words")
 _PAIR = re.compile(r"\S+:[-+\d.eE]+")
 _TITLE_TAG = re.compile(r"(?:TI|T1|AU|A1|AB|N2|DP|ER)\b")
 _BIBTEX_ENTRY = re.compile(r"^@\w+ ?\{[^,\n]*,\s*[\w-]+\s*=", re.MULTILINE)
@@ -56,7 +92,22 @@ def reference_format(source: Source) -> str | None:
         return found[0].split()[-1]
     if tagged.table_separator(lines):
         return "wos"
+    if any(map(_NEWS_SIGN.fullmatch, lines)) and news.is_news(source.text()):
+        return "news"
     return "bibtex" if _BIBTEX_ENTRY.search("\n".join(line[:200] for line in lines)) else None
+
+
+def refined(source: Source, kind: str) -> str:
+    """The format of a text, Word or HTML file, which may hold an export."""
+    if kind == "text":
+        return reference_format(source) or kind
+    return "news" if kind in ("docx", "html") and news.is_news(TEXT_OF[kind](source)) else kind
+
+
+def refusal(source: Source) -> ValueError:
+    """For a file whose format is in ``UNREADABLE``."""
+    name, remedy = UNREADABLE[source.suffix]
+    return ValueError(f"{source.path} is {name}, which jaxtext does not read: {remedy}.")
 
 
 def _by_content(source: Source, has_columns: bool) -> str:
@@ -101,9 +152,7 @@ def resolve_format(source: Source, given: str | None, has_columns: bool) -> str:
         return "folder"
     if given is not None:
         return named_format(given)
-    if source.suffix in _UNREADABLE:
-        raise ValueError(
-            f"jaxtext does not read .{source.suffix} files: unpack {source.path}, or save it as "
-            "CSV, .xlsx or plain text."
-        )
-    return BY_SUFFIX.get(source.suffix) or _by_content(source, has_columns)
+    if source.suffix in UNREADABLE:
+        raise refusal(source)
+    kind = BY_SUFFIX.get(source.suffix)
+    return refined(source, kind) if kind else _by_content(source, has_columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from jaxtext.corpus.inverted import uninverted
 from jaxtext.corpus.readers.references import year_in
 
 # Where a tweet's text may be, the fullest first. A retweet's own is cut short.
@@ -20,17 +21,12 @@ def _at(record: object, path: str) -> object:
     return record[path] if path in record else _at(record.get(outer), inner)
 
 
-def _rebuild(index: object) -> object:
-    """The text of an inverted index, which lists each word's positions."""
-    if not isinstance(index, dict):
-        return index
-    try:
-        placed = sorted((int(place), word) for word, places in index.items() for place in places)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(
-            f"The inverted index {index!r:.60} should list each word's positions: fetch it again."
-        ) from None
-    return " ".join(word for _, word in placed)
+def _date(issued: object) -> object:
+    """CSL's date as 2019-05-01, 2019-05 or 2019, as far as it is known."""
+    match _at(issued, "date-parts"):
+        case [[year, *rest], *_] if year:
+            return "-".join([str(year), *(f"{part:0>2}" for part in rest if part)])
+    return year_in(issued) if isinstance(issued, Mapping) else issued
 
 
 def unpack(record: dict[str, object]) -> dict[str, object]:
@@ -38,15 +34,17 @@ def unpack(record: dict[str, object]) -> dict[str, object]:
     if record.keys() == {"tweet"} and isinstance(tweet := record["tweet"], dict):
         record = tweet
     if "abstract_inverted_index" in record:
-        abstract = _rebuild(record["abstract_inverted_index"])
+        abstract = uninverted(record["abstract_inverted_index"])
         record = record | {
             "abstract_inverted_index": abstract,
             "abstract": record.get("abstract") or abstract,
         }
     if issued := record.get("issued"):
         record = record | {
-            "year": record.get("year") or year_in(_at(issued, "date-parts") or issued)
+            "year": record.get("year") or year_in(_at(issued, "date-parts") or issued),
+            "issued": _date(issued),
         }
+        record |= {f"issued.{k}": v for k, v in issued.items()} if isinstance(issued, dict) else {}
         if isinstance(titles := record.get("title"), list):  # As Crossref gives them.
             record["title"] = " ".join(map(str, titles))
     if not TWEET_SIGNS.isdisjoint(record):

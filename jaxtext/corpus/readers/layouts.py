@@ -24,7 +24,13 @@ class _Layout(NamedTuple):
 
 
 _PAPER = ["title", "abstract"]
+_AUTHORSHIPS = "authorships|authorships.author.displayname|authorships.rawauthorname"
 _LAYOUTS = {
+    "news": _Layout(
+        ["id", "title", "body", "authors", "date", "source"],
+        ["title", "body"],
+        {"ids": "id", "authors": "authors", "time": "date"},
+    ),
     "reference": _Layout(
         Reference._fields, _PAPER, {"ids": "id", "authors": "authors", "time": "year"}
     ),
@@ -32,9 +38,9 @@ _LAYOUTS = {
         ["pt", "ti", "au|ut"], ["ti", "ab"], {"ids": "ut", "authors": "af|au", "time": "py"}
     ),
     "openalex": _Layout(
-        ["abstractinvertedindex|authorships", "title|displayname"],
-        ["title|displayname", "abstract"],
-        {"ids": "id", "authors": "authorships", "time": "publicationyear"},
+        [f"abstractinvertedindex|{_AUTHORSHIPS}", "title|displayname"],
+        ["title|displayname", "abstract|abstractinvertedindex"],
+        {"ids": "id", "authors": _AUTHORSHIPS, "time": "publicationyear"},
     ),
     "csl": _Layout(
         ["issued.dateparts|issued.raw|issued.literal|containertitle|citationkey", "title"],

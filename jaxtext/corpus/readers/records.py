@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
 from jaxtext.corpus.columns import TEXT_NAMES, canonical, listing
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.known_records import unpack
-from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Row, Table, TableOptions, table_of
+from jaxtext.corpus.readers.tables import Row, Table, TableOptions, table_of
 
 _DECODER = json.JSONDecoder(strict=False)
 # Commas, comments, Markdown's fences, and the variable to which Twitter's archive assigns its list.
@@ -111,44 +112,53 @@ def _flat(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         return {"text": value}
     value = unpack(value)
-    nested = [(name, cell) for name, cell in value.items() if isinstance(cell, dict)]
+    # An inverted index, or the like, has a key for every word.
+    nested = [
+        (n, cell)
+        for n, cell in value.items()
+        if isinstance(cell, dict) and "inverted" not in n.lower()
+    ]
     return value | {f"{name}.{key}": v for name, cell in nested for key, v in cell.items()}
+
+
+@dataclass(frozen=True)
+class _Sparse(Sequence[object]):
+    """A row that costs only its own fields, however many the other records have."""
+
+    cells: dict[int, object]
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, column: int) -> object:  # type: ignore[override]
+        if not 0 <= column < self.size:
+            raise IndexError(column)
+        return self.cells.get(column)
 
 
 def read_records(source: Source, options: TableOptions) -> Table:
     """A table of the records' fields; a field that a record lacks is a gap."""
-    return table_of_records(source, _records(source, options), options)
+    return table_of_records(source, lambda: _records(source, options))
 
 
-def table_of_records(source: Source, values: Iterable[object], options: TableOptions) -> Table:
-    """A table of these records' fields."""
-    records = map(_flat, values)
-    head: list[dict[str, object]] = []
-    spellings: dict[str, str] = {}
-    unseen = set(map(canonical, [*options.names, *options.sought]))
-    for record in records:
-        head.append(record)
-        for name in record:
-            if name not in spellings:
-                spellings[name] = canonical(name)
-                unseen.discard(spellings[name])
-        if len(head) >= SAMPLE_ROWS and not unseen:
-            break
-    if not head:
+def table_of_records(source: Source, values: Callable[[], Iterable[object]]) -> Table:
+    """A table of the records' fields. They are read twice, as only the last may have one."""
+    layouts = dict.fromkeys(tuple(record) for record in map(_flat, values()))
+    if not layouts:
         raise ValueError(f"{source.path} is empty: it needs a record for each document.")
+    spellings = {name: canonical(name) for name in dict.fromkeys(chain(*layouts))}
     # Spellings of one name make one column, unless some record has both.
-    clashes = any(len({spellings[name] for name in record}) < len(record) for record in head)
+    clashes = any(len({spellings[name] for name in record}) < len(record) for record in layouts)
     firsts: dict[str, str] = {}
     for name, folded in spellings.items():
         firsts.setdefault(name if clashes else folded, name)
     positions = {key: position for position, key in enumerate(firsts)}
 
     def row(record: dict[str, object]) -> Row:
-        cells: list[object] = [None] * len(positions)
+        cells: dict[int, object] = {}
         for name, cell in record.items():
-            key = name if clashes else spellings.get(name) or canonical(name)
-            if key in positions:
-                cells[positions[key]] = cell
-        return cells
+            cells[positions[name if clashes else spellings[name]]] = cell
+        return _Sparse(cells, len(positions))
 
-    return table_of(list(firsts.values()), map(row, chain(head, records)))
+    return table_of(list(firsts.values()), (row(_flat(value)) for value in values()))

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jaxtext.corpus.boilerplate import has_copyright
-from jaxtext.corpus.columns import announce, choose_text_column, find_column
+from jaxtext.corpus.columns import announce, canonical, choose_text_column, find_column
 from jaxtext.corpus.covariates import check_distinct
 from jaxtext.corpus.preprocess import is_gap
 from jaxtext.corpus.readers.batches import Batch
 from jaxtext.corpus.readers.formats import REFERENCE_FORMATS, TABLE_READERS
 from jaxtext.corpus.readers.layouts import known_columns
-from jaxtext.corpus.readers.tables import Row
+from jaxtext.corpus.readers.tables import SAMPLE_ROWS, Row, spread_sample
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Selection:
         supplied: The roles whose values do not come from the tables.
         drop_duplicates: Whether to pass over a row that repeats an earlier text.
         covariates: The other columns to keep.
+        known_covariates: More to keep, if the first table has them.
         cells: For each role, its cell in every row, dropped or not.
         columns: Likewise for each covariate, under its name in the first table.
         repeats: The rows that repeat an earlier text, each with that earlier row.
@@ -37,6 +38,7 @@ class Selection:
     supplied: Iterable[str]
     drop_duplicates: bool
     covariates: Sequence[object] = ()
+    known_covariates: Sequence[str] = ()
     cells: dict[str, list[object]] = field(default_factory=dict)
     columns: dict[str, list[object]] = field(default_factory=dict)
     repeats: dict[int, int] = field(default_factory=dict)
@@ -46,26 +48,33 @@ class Selection:
 
     def _choose(self, batch: Batch, others: list[int]) -> tuple[list[int], dict[str, int]]:
         """The positions of the text and of each role."""
-        columns, sample, _ = batch.table
+        columns = batch.table.columns
         text = [find_column(columns, name, "text") for name in self.text]
         roles = {role: find_column(columns, name, role) for role, name in self.roles.items()}
         if batch.kind not in TABLE_READERS:
             usual = {"ids": "id", "labels": "label"}
             found = {role: columns.index(name) for role, name in usual.items() if name in columns}
             return text or [columns.index("text")], found | roles
-        known_text, found = known_columns(batch.table)
+        table, has_choice = batch.table, not text and "text" not in map(canonical, columns)
+        if len(table.sample) == SAMPLE_ROWS and (has_choice or known_columns(table)[1]):
+            with warnings.catch_warnings(action="ignore"):  # The real pass gives them.
+                table = spread_sample(batch.again())
+        known_text, found = known_columns(table)
         # Whoever names the text of a plain table may count on row numbers as its ids.
         unwanted = ["ids"] if text and batch.kind not in REFERENCE_FORMATS else []
         found = {r: c for r, c in found.items() if r not in (*roles, *self.supplied, *unwanted)}
         if not text:
             taken = [*roles.values(), *found.values(), *others]
-            text = known_text or [choose_text_column(columns, sample, taken)]
+            text = known_text or [choose_text_column(columns, table.sample, taken)]
         chosen = {"text": [] if self.text else text} | {role: [c] for role, c in found.items()}
         names = {role: [columns[place] for place in places] for role, places in chosen.items()}
         announce(repr(batch.source.path.name), names)
         return text, found | roles
 
     def _covariate_places(self, columns: list[str]) -> list[int]:
+        spare = set(map(canonical, columns)).difference(map(canonical, self.covariates))
+        found = [name for name in self.known_covariates if canonical(name) in spare]
+        self.covariates, self.known_covariates = [*self.covariates, *found], ()
         places = [find_column(columns, name, "covariates") for name in self.covariates]
         check_distinct(names := [columns[place] for place in places])
         self.columns = self.columns or {name: [] for name in names}

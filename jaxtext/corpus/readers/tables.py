@@ -10,6 +10,7 @@ from jaxtext.corpus.columns import METADATA_NAMES, TEXT_NAMES, canonical, listin
 from jaxtext.corpus.readers.files import Source
 
 SAMPLE_ROWS = 200
+_MAX_SAMPLED_COLUMNS = 1000
 _OTHER_NAMES = METADATA_NAMES | {"title", "name"}
 _NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _FENCE = re.compile(r"```\w*")
@@ -35,8 +36,6 @@ class TableOptions(NamedTuple):
     separator: str | None = None
     sheet: str | int | None = None
     records: str | None = None
-    # Fields to look for through a whole JSON file, though they need not be there.
-    sought: Sequence[str] = ()
 
 
 def table_of(columns: list[str], rows: Iterator[Row]) -> Table:
@@ -45,6 +44,23 @@ def table_of(columns: list[str], rows: Iterator[Row]) -> Table:
     return Table(
         columns, sample, lambda chosen: ([row[c] for c in chosen] for row in chain(sample, rows))
     )
+
+
+def spread_sample(table: Table) -> Table:
+    """The table, used up, with a sample from all through it and the first cell of every column."""
+    spread: list[Row] = []
+    firsts, stride = [], 1
+    unseen = set(range(min(len(table.columns), _MAX_SAMPLED_COLUMNS)))
+    width, spare = len(unseen), [None] * (len(table.columns) - len(unseen))
+    for number, row in enumerate(table.select(range(width))):
+        if seen := {column for column in unseen if _is_filled(row[column])}:
+            unseen -= seen
+            firsts.append(row)
+        elif number % stride == 0:
+            spread.append(row)
+            if len(spread) == 10 * SAMPLE_ROWS:
+                spread, stride = spread[::2], 2 * stride
+    return table._replace(sample=[[*row, *spare] for row in firsts + spread])
 
 
 def _is_filled(cell: object) -> bool:

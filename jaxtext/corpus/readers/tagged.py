@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
 from typing import NamedTuple
 
+from jaxtext.corpus.boilerplate import without_database_notes
 from jaxtext.corpus.readers.delimited import read_delimited
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.references import Reference, table_of_references, year_in
@@ -106,17 +107,24 @@ def table_separator(lines: Iterable[str]) -> str | None:
     return None
 
 
-def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[_Record]:
+def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[tuple[_Record, _Dialect]]:
     record: _Record = {}
     lines: list[str] = []
+    is_between = True
     for line in (COLOURS.sub("", line).rstrip() for line in source.lines()):
+        # Exports of several databases are often joined in one file.
+        found = (is_between or line.startswith(("PMID- ", "TY  - "))) and find_dialect([line])
+        if found and _DIALECTS[found[0]].tags != dialect.tags:
+            yield record, dialect
+            record, dialect, opening = {}, _DIALECTS[found[0]], found[1]
+        is_between = opening not in record or (not line and dialect.end is None)
         if not (match := dialect.field.fullmatch(line)):
             if line and line not in ("```", "\x1a"):
                 lines.append(line.strip())
             continue
         if match[1] == dialect.end or (match[1] == opening and opening in record):
-            yield record
-            record = {}
+            yield record, dialect
+            record, is_between = {}, True
         # What stands between records, such as Ovid's numbers, goes to a list that nothing keeps.
         lines = [match[2].strip()] if match[2] else []
         if match[1] != dialect.end:
@@ -127,7 +135,7 @@ def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[_Recor
             "file may be cut short.",
             stacklevel=2,
         )
-    yield record
+    yield record, dialect
 
 
 def _reference(record: _Record, dialect: _Dialect) -> Reference:
@@ -145,7 +153,7 @@ def _reference(record: _Record, dialect: _Dialect) -> Reference:
     return Reference(
         id=first("id"),
         title=" ".join(values("title")),
-        abstract="\n".join(values("abstract")),
+        abstract="\n".join(without_database_notes(values("abstract"))),
         authors=_items(values("authors")),
         year=next(filter(None, (year_in(" ".join(lines)) for lines in dates)), None),
         journal=first("journal"),
@@ -170,7 +178,10 @@ def read_tagged(source: Source, options: TableOptions) -> Table:
             f"{source.path} has no line such as 'TY  - JOUR', 'PMID- 1' or 'PT J' near its top: "
             "export it again as RIS, or name its real format with format=."
         )
-    dialect, opening = _DIALECTS[found[0]], found[1]
-    signs = {opening, *dialect.tags["title"].split(), *dialect.tags["abstract"].split()}
-    records = filter(signs.intersection, _records(source, dialect, opening))
-    return table_of_references(_reference(record, dialect) for record in records)
+    records = _records(source, _DIALECTS[found[0]], found[1])
+    return table_of_references(_reference(*pair) for pair in records if _is_record(*pair))
+
+
+def _is_record(record: _Record, dialect: _Dialect) -> bool:
+    signs = "TY", "PT", "PMID", "OWN", "PMC", *dialect.tags["title"].split()
+    return not record.keys().isdisjoint([*signs, *dialect.tags["abstract"].split()])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxtext.corpus.columns import listing
-from jaxtext.corpus.readers.binary import pdf_text
+from jaxtext.corpus.readers.documents import TEXT_OF
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.tables import Row, Table, table_of
 
@@ -51,8 +51,8 @@ def read_trec(source: Source) -> Table:
     return table_of(["id", "text"], rows())
 
 
-def read_documents(root: Source, files: Sequence[Source]) -> Table:
-    """A document for each text file or PDF, named by its path and labelled by its subfolder."""
+def read_documents(root: Source, files: Sequence[Source], kind: str) -> Table:
+    """A document for each file of this kind, named by its path and labelled by its subfolder."""
     paths = [Path(*(f.path.relative_to(root.path).parts or [f.path.name])) for f in files]
     if root.suffix == "zip" and len({path.parts[0] for path in paths}) == 1:
         # Zipping a folder puts its name above every file.
@@ -61,8 +61,8 @@ def read_documents(root: Source, files: Sequence[Source]) -> Table:
     def rows() -> Iterator[Row]:
         scans = []
         for file, path in zip(files, paths, strict=True):
-            text = pdf_text(file) if file.suffix == "pdf" else file.text()
-            if file.suffix == "pdf" and not text.strip():
+            text = TEXT_OF[kind](file)
+            if kind == "pdf" and not text.strip():
                 scans.append(path)
             yield [path.as_posix(), text, path.parent.as_posix() if len(path.parts) > 1 else None]
         if scans:

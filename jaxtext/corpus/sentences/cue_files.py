@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from jaxtext.corpus.columns import canonical, find_column
-from jaxtext.corpus.readers.cells import usual_spellings
 from jaxtext.corpus.readers.delimited import read_delimited
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.corpus.sentences.cues import Cues, as_cues, label_order, meaning
 from jaxtext.corpus.sentences.default_cues import ROLES
+from jaxtext.corpus.spelled import usual_spellings
 
 _SEPARATOR = re.compile(r"[,;\t]")
 _MAX_TITLE_LINES = 10

@@ -7,14 +7,17 @@ from typing import Any
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.preprocess import Options
 from jaxtext.corpus.readers.batches import read_batches
-from jaxtext.corpus.readers.cells import from_spelling, usual_spellings
+from jaxtext.corpus.readers.cells import from_spelling
+from jaxtext.corpus.readers.documents import TEXT_OF
 from jaxtext.corpus.readers.files import Source
 from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
 from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.data_set import is_data_set, read_data_set
+from jaxtext.corpus.sentences.labelled import read_labelled
 from jaxtext.corpus.sentences.prose import add_prose
-from jaxtext.corpus.sentences.rows import COLUMN_NAMES, read_rows
+from jaxtext.corpus.sentences.rows import read_rows
+from jaxtext.corpus.spelled import usual_spellings
 
 
 def read_sentences(
@@ -38,7 +41,8 @@ def read_sentences(
 
     Args:
         path: JSON Lines or a table, with a row for each article or each sentence; a file of
-            prose, which is one article; a folder of such files, whose subfolders are domains;
+            prose, which is one article; a folder of such files, whose subfolders are domains; a
+            file of labelled sentences, as in NICTA-PIBOSO and PubMed RCT;
             or the UCI Sentence Classification data set, as a folder or a zip file.
         text: A table's column of sentences or prose, by name or by number from 0. This and the
             next four are needed only for columns with unusual names.
@@ -53,7 +57,7 @@ def read_sentences(
             "training": all but the test articles.
         annotator: Of that data set, one annotator's labels (1 to 3) instead of the majority's.
         language: The code of the language whose rules split prose into sentences.
-        encoding: The files' encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        encoding: The files' encoding, if it is not found.
         **options: Those of ``Corpus.from_sentences``, such as ``stop_words`` and ``min_count``.
     """
     source = Source.at(path, encoding)
@@ -109,11 +113,12 @@ def _read(
     language: str,
 ) -> list[Article]:
     kind = resolve_format(source, format, bool(columns) or options.separator is not None)
-    if kind not in (*TABLE_READERS, "folder", "pdf"):
+    if kind == "text" or kind not in (*TABLE_READERS, "folder", *TEXT_OF):
         _refuse_columns(source, columns)
-        return [add_prose(Article(source.path.name), source.text(), language)]
-    # Labels may first appear in the last record, so every field is sought to the end.
-    options = options._replace(sought=[name for known in COLUMN_NAMES.values() for name in known])
+        labelled = read_labelled(whole := source.text())
+        return _unify_labels(labelled, False) or [
+            add_prose(Article(source.path.name), whole, language)
+        ]
     articles, typed = [], True
     for batch in read_batches(source, kind, format, options):
         typed &= batch.is_typed
@@ -122,5 +127,6 @@ def _read(
         else:
             _refuse_columns(source, columns)
             for name, text, domain in batch.table.select([0, 1, 2]):
-                articles.append(add_prose(Article(name, domain), str(text), language))
+                labelled = read_labelled(str(text))
+                articles += labelled or [add_prose(Article(name, domain), str(text), language)]
     return _unify_labels(articles, typed)

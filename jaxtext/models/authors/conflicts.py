@@ -4,8 +4,9 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -14,7 +15,6 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list, plain
 from jaxtext.corpus.names import split_bylines
 from jaxtext.models.authors.papers import Papers, byline_matrix
-from jaxtext.models.authors.spellings import by_plain_name, plain_name, warn_of_misspellings
 
 Names: TypeAlias = Iterable[str] | str
 Conflicts: TypeAlias = (
@@ -22,15 +22,50 @@ Conflicts: TypeAlias = (
 )
 
 
-def conflicts_of(
-    papers: Papers, bylines: Sequence[Sequence[str]], *, coauthors: bool
-) -> sparse.csr_array:
+class Barred(NamedTuple):
+    """Submissions x known authors, and for each submission the names that were taken for others."""
+
+    pairs: sparse.csr_array
+    assumed: list[list[str]]
+
+
+def _linked(papers: Papers, bylines: Sequence[Sequence[str]], coauthors: bool) -> sparse.csr_array:
     """Bylines x known authors: its own, and any who share a paper or a byline with one of them."""
     everyone, num_known = byline_matrix(bylines, papers.names), len(papers.names)
     own = everyone[:, :num_known]
     if not coauthors:
         return own
     return own @ papers.by_paper.T @ papers.by_paper + everyone @ everyone.T @ own
+
+
+def conflicts_of(
+    papers: Papers,
+    bylines: Sequence[Sequence[str]],
+    declared: Sequence[Sequence[str]],
+    *,
+    coauthors: bool,
+) -> Barred:
+    """A name stands for everyone who might have signed with it, as a missed conflict costs more."""
+    suspects = papers.people.suspects(list(dict.fromkeys(chain(*bylines, *declared))))
+
+    def widened(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+        return [list(dict.fromkeys(chain(row, *map(suspects.__getitem__, row)))) for row in rows]
+
+    pairs = _linked(papers, widened(bylines), coauthors) + _linked(papers, widened(declared), False)
+    # A co-author is barred under every spelling too.
+    barred = [papers.names[author] for author in np.unique(pairs.indices)]
+    spellings = dict(zip(barred, (papers.people.like(n, sure=True) for n in barred), strict=True))
+    same = byline_matrix([spellings.get(name, ()) for name in papers.names], papers.names)
+    assumed = [
+        [
+            f"{name} may be {other}"
+            for name in dict.fromkeys(chain(*own))
+            for other in suspects[name]
+            if other != name
+        ]
+        for own in zip(bylines, declared, strict=True)
+    ]
+    return Barred(pairs + pairs @ same, assumed)
 
 
 def _pairs(conflicts: Conflicts) -> list[Sequence[object]]:
@@ -68,29 +103,21 @@ def _declared(corpus: Corpus, conflicts: Conflicts, known: set[str]) -> list[lis
 
 def all_conflicts(
     papers: Papers, corpus: Corpus, conflicts: Conflicts, *, coauthors: bool
-) -> sparse.csr_array:
-    """Submissions x known authors. A name stands for all who differ from it only in form."""
-    spellings = by_plain_name(papers.names)
-
-    def respelt(names: Sequence[str]) -> list[str]:
-        found = (same for name in names for same in spellings.get(plain_name(name), [name]))
-        return list(dict.fromkeys(found))
-
-    known = set(papers.names)
-    bylines = list(map(respelt, corpus.authors or [()] * len(corpus)))
-    declared = list(map(respelt, _declared(corpus, conflicts, known)))
-    warn_of_misspellings(chain.from_iterable(bylines), papers.names)
-    if strangers := sorted(set(chain.from_iterable(declared)) - known):
+) -> Barred:
+    """The conflicts of submissions, with a warning if some can have no effect."""
+    bylines = corpus.authors or [()] * len(corpus)
+    declared = _declared(corpus, conflicts, set(papers.names))
+    suspects = papers.people.suspects(list(dict.fromkeys(chain(*bylines, *declared))))
+    if strangers := sorted({name for name in chain(*declared) if not suspects[name]}):
         warnings.warn(
             f"The conflicts of {listing(strangers)} have no effect, as the fit has no such "
             f"authors: check that they are spelt as its own are, such as {papers.names[0]!r}.",
             stacklevel=3,
         )
-    barred = conflicts_of(papers, bylines, coauthors=coauthors)
-    if not barred.nnz and (any(bylines) or conflicts is None):
+    if not any(map(suspects.get, chain(*bylines))) and (any(bylines) or conflicts is None):
         cause = "The fit knows none of the submissions' authors"
         advice = f"check that they are spelt as its own are, such as {papers.names[0]!r}"
         if not any(bylines):
             cause, advice = "The submissions name no authors", "give authors= to read them"
         warnings.warn(f"{cause}, so people may get their own papers: {advice}.", stacklevel=3)
-    return barred + conflicts_of(papers, declared, coauthors=False)
+    return conflicts_of(papers, bylines, declared, coauthors=coauthors)

@@ -10,6 +10,7 @@ from scipy import sparse
 from jaxtext.corpus.bylines import number_authors
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.duplicates import first_copies
+from jaxtext.models.authors.people import People
 
 _CELLS_AT_ONCE = 2**22
 _NEIGHBOURS = 100
@@ -66,6 +67,10 @@ class Papers:
         self.times = _time_ranks(corpora)
         ends = np.cumsum(np.concatenate([[0], *(corpus.lengths for corpus in corpora)]))
         self.copies = first_copies(np.concatenate([corpus.words for corpus in corpora]), ends)
+
+    @cached_property
+    def people(self) -> People:
+        return People(self.names)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
@@ -170,16 +171,22 @@ class AuthorFit(SampledFit[ModelT]):
         """
         check_choice("method", method, _METHODS)
         corpus = self._one_document(document, authors)
-        barred = conflicts_of(self._papers, corpus.authors or (), coauthors=True)
-        free = np.flatnonzero(~barred.toarray()[0])
+        barred = conflicts_of(self._papers, corpus.authors or ((),), [()], coauthors=True)
+        pool = Pool.of(None, self._papers.people)
+        free, (numbers, starts) = np.flatnonzero(pool.free_of(barred.pairs)[0]), pool.flat()
         perplexities = np.exp(-self._author_scores(corpus)[0] / corpus.num_tokens)
         scores = -perplexities if method == "model" else next(self._ranking.log_odds(corpus))
+        scores = np.maximum.reduceat(scores[numbers], starts)
         best = free[largest(scores[free], n)]
-        columns = {"author": self.authors[best], "perplexity": perplexities[best]}
+        columns = {
+            "author": self.authors[pool.authors[best]],
+            "perplexity": np.minimum.reduceat(perplexities[numbers], starts)[best],
+        }
         table = pd.DataFrame(columns, ranks(len(best)))
+        more = pool.table(self._ranking, corpus, best[None], barred.assumed)
         if method == "model":
-            return table
-        return table.assign(score=scores[best], **self._papers.reasons(corpus, best[None]))
+            return table.assign(assumed=more["assumed"])
+        return table.assign(score=scores[best], **more)
 
     def assign_reviewers(
         self,
@@ -209,15 +216,16 @@ class AuthorFit(SampledFit[ModelT]):
         Returns:
             A row for each match, by submission and then from the best: ``document``,
             ``reviewer``, ``score`` (the log odds that they could have been among its authors),
-            the reviewer's nearest ``paper``, and the ``reason``.
+            the reviewer's nearest ``paper``, the ``reason``, and the names ``assumed`` to be one
+            person's.
         """
         check_count("per_paper", per_paper)
         check_count("max_load", max_load)
         corpus, _ = self.corpus._encode(submissions)
-        members = Pool.of(pool, self._names)
+        members = Pool.of(pool, self._papers.people)
         check_submissions(corpus, members)
         barred = all_conflicts(self._papers, corpus, conflicts, coauthors=not allow_coauthors)
-        request = Request(corpus, members, ~barred[:, members.authors].toarray())
+        request = Request(corpus, members, members.free_of(barred.pairs), barred.assumed)
         start = request.first_assignment(per_paper, max_load)
         return request.best_table(self._ranking, per_paper, max_load, start)
 
@@ -255,6 +263,7 @@ class AuthorFit(SampledFit[ModelT]):
             authors: Who wrote it, beyond any that the corpus names.
         """
         corpus = self._one_document(document, authors)
+        warn_of_misspellings(chain(*corpus.authors or ()), self._names)
         check_authors(corpus, "who_wrote")
         names, bylines = bylines_of(corpus, self._names)
         byline = np.array(names, dtype=object)[bylines.authors]
@@ -289,7 +298,6 @@ class AuthorFit(SampledFit[ModelT]):
             raise ValueError("No word of the document is in the fit's vocabulary.")
         given = corpus.replace(authors=[authors]).authors or ((),)
         byline = [*(corpus.authors or ((),))[0], *given[0]]
-        warn_of_misspellings(byline, self._names)
         return corpus.replace(authors=[byline])
 
     def _chunks(self, cells_per_author: int) -> list[np.ndarray]:
@@ -320,9 +328,10 @@ class AuthorFit(SampledFit[ModelT]):
             yield profiles.completions(corpus, bylines, seen)
 
     def _result_record(self) -> Record:
-        return super()._result_record() | {
-            "added": [corpus._to_record(False) for corpus in self._added]
-        }
+        own = self.corpus._included._to_record(False) if self._added else {}
+        shared = {name: own.get(name) for name in ("vocabulary", "tokenizer")}
+        added = [corpus._to_record(False) | shared for corpus in self._added]
+        return super()._result_record() | {"added": added}
 
     def _restored(self, result: Record) -> Self:
         added = tuple(map(Corpus._from_record, result["added"]))

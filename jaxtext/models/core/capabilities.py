@@ -1,6 +1,7 @@
 """What a fit or a model can do, judged by its members and never by its class."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Protocol, TypeGuard, TypeVar
 
@@ -41,6 +42,11 @@ def needs(fit: object, capability: Capability[T], caller: str, what: str = "") -
     raise TypeError(
         f"{caller} needs a fit, not {type(fit).__name__}: pass what model.fit or load returns."
     )
+
+
+def with_corpus(fit: T, corpus: Corpus) -> T:
+    """The fit with its corpus spelled otherwise, such as ``fit.corpus._included``."""
+    return replace(fit, corpus=corpus) if isinstance(fit, Fit) and corpus is not fit.corpus else fit
 
 
 @cache

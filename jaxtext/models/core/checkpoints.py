@@ -28,7 +28,8 @@ class Checkpoint(os.PathLike[str]):
 
     def __init__(self, path: PathLike) -> None:
         storage.check_writable(path, overwrite=True)
-        self._name, self._path = Path(path), Path(path).absolute()
+        self._name = Path(path).expanduser()
+        self._path = self._name.absolute()
         with self._locked():
             self._first_seen = self._version()
         self._may_replace = self._first_seen is not None

@@ -74,8 +74,9 @@ def _identity(
 
 
 def _identifying(corpus: Corpus) -> Record:
-    """A corpus as today's record, less the dropped words, which older checkpoints do not list."""
-    return corpus._to_record() | {"dropped": None}
+    """A corpus as today's record, less the parts in which an older checkpoint's may differ."""
+    every_word = frozenset(corpus.vocabulary)
+    return replace(corpus, _dropped=None, _pruning=None, _parent_words=every_word)._to_record()
 
 
 def fingerprint(*records: object) -> str:

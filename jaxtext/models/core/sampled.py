@@ -382,4 +382,5 @@ class SampledFit(Fit[ModelT]):
 
     def _headline(self) -> str:
         chains = "1 chain" if self.num_chains == 1 else f"{self.num_chains} chains"
-        return f"{super()._headline()}; {chains} of {self.num_sweeps:,} sweeps"
+        stopped = "" if self.finished else ", unfinished"
+        return f"{super()._headline()}; {chains} of {self.num_sweeps:,} sweeps{stopped}"

@@ -119,7 +119,7 @@ class TopicQueries(ABC):
     def top_words(self, n: int = 10) -> pd.DataFrame:
         """The n most probable words of each topic: a row a topic, a column a rank."""
         best = largest(self.topic_word, n)
-        words = np.array(self.corpus.vocabulary, dtype=object)[best]
+        words = np.array(self.corpus._included.vocabulary, dtype=object)[best]
         return pd.DataFrame(words, self._naming.index, ranks(best.shape[1]))
 
     def top_documents(self, topic: Topic, n: int = 10) -> pd.DataFrame:

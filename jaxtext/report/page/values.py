@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxtext._text import printable
 from jaxtext.models.core.topic_queries import largest
 
 Json = dict[str, Any]
@@ -23,7 +24,7 @@ def asset(name: str) -> str:
 
 def clipped(value: object, limit: int = 80) -> str:
     """A value on one line of bounded length."""
-    text = " ".join(str(value)[: 4 * limit].split())
+    text = " ".join(printable(str(value)[: 4 * limit]).split())
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 

@@ -59,7 +59,8 @@ def search_index(
         ids: The rows that the page shows.
     """
     totals, index = sizes @ matrix, []
-    common = best(word_frequencies(corpus), MAX_SEARCHABLE_WORDS)
+    counts = np.bincount(corpus.words, minlength=corpus.num_words)
+    common = best(np.where(counts, counts, -np.inf), MAX_SEARCHABLE_WORDS)
     for words in np.array_split(common, len(common) // 1000 + 1):
         shares = matrix[np.ix_(ids, words)].T * sizes[ids] / totals[words, None].clip(1e-300)
         for word, row in zip(words, shares, strict=True):

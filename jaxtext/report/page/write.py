@@ -3,10 +3,13 @@
 import base64
 import hashlib
 import json
+import logging
 
 import pandas as pd
 
 from jaxtext import __version__, storage
+from jaxtext._catalogue import QUOTATIONS
+from jaxtext._checks import check_choice
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import Fitted, needs, offers
 from jaxtext.report.page.authors import author_section
@@ -14,6 +17,7 @@ from jaxtext.report.page.chains import chain_charts, chain_section, warnings_of
 from jaxtext.report.page.classes import class_section, component_section
 from jaxtext.report.page.effects import effect_sections, prior_sections
 from jaxtext.report.page.glossary import MEANINGS
+from jaxtext.report.page.quotations import unquoted, with_masks
 from jaxtext.report.page.roles import role_sections
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.topics import topic_sections
@@ -38,23 +42,39 @@ _STYLES = "page", "explorer", "drawings"
 
 
 def write_report(
-    fit: Fitted, path: PathLike, *, effects: str | None = None, overwrite: bool = False
+    fit: Fitted,
+    path: PathLike,
+    *,
+    effects: str | None = None,
+    quotations: str = "masked",
+    overwrite: bool = False,
 ) -> None:
     """Write one HTML page that shows a fit, and that opens offline in any browser.
 
-    The page quotes passages of the training documents, so share it only where they may go.
+    By default the page quotes passages of the training documents, so share it only where
+    they may go.
 
     Args:
         fit: Fitted model's fit.
         path: Where to write. The file appears whole or not at all.
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
+        quotations: "masked" hides e-mail addresses and phone numbers in them, "verbatim" does not,
+            and "none" quotes nothing.
         overwrite: Whether an existing file may be replaced.
     """
-    needs(fit, Fitted, "write_report")
+    corpus = needs(fit, Fitted, "write_report").corpus._included
+    check_choice("quotations", quotations, QUOTATIONS)
     storage.check_writable(path, overwrite)
-    page = _render(fit, effects)
+    fit = can.with_corpus(fit, corpus if quotations == "verbatim" else with_masks(corpus))
+    sections = _sections(fit, effects)
+    page = _render(fit, unquoted(sections) if quotations == "none" else sections)
     with storage.replacing(path, overwrite) as file:
         file.write(page.encode(errors="replace"))
+    if quotations != "none":
+        message = (
+            '%s quotes the documents: share it only where they may go, or pass quotations="none".'
+        )
+        logging.getLogger("jaxtext").warning(message, path)
 
 
 def _sections(fit: Fitted, effects: str | None) -> list[Section]:
@@ -95,8 +115,7 @@ def _digest(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode(errors="replace")).digest()).decode()
 
 
-def _render(fit: Fitted, effects: str | None) -> str:
-    sections = _sections(fit, effects)
+def _render(fit: Fitted, sections: list[Section]) -> str:
     data = {
         "sections": [{"key": one.key} | one.explorer for one in sections if one.explorer],
         "chains": chain_charts(fit) if offers(fit, can.HasChains) else None,

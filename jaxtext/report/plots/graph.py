@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from jaxtext._checks import check_count
+from jaxtext._text import printable
 from jaxtext.models.core.capabilities import Fitted, HasGraph, offers
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ def plot_graph(fit: Fitted, ax: "Axes | None" = None, *, max_nodes: int = 60) ->
         ax.add_patch(
             patches.Rectangle(corner, _BOX_WIDTH, 0.8, fc=(colour, 0.12), ec=colour, lw=0.7)
         )
-        write(depth + 0.01, row, _caption(graph, node), parse_math=False)
+        write(depth + 0.01, row, printable(_caption(graph, node)), parse_math=False)
         write(depth + _BOX_WIDTH - 0.01, row, f"{facts['size']:,}", ha="right", color=_GREY)
     note = f"{len(depths)} of {len(graph)} nodes, {num_edges} of {len(graph.edges)} edges."
     write(0, height, f"{note} Grey: documents.", color=_GREY)

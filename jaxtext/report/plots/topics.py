@@ -61,7 +61,7 @@ def plot_words(
     topic = names.number(topic)
     own, overall = fit.topic_word[topic], fit.topic_share @ fit.topic_word
     words = by_relevance(own, overall, relevance, n)
-    labels = [_literal(clipped(fit.corpus.vocabulary[word], 40)) for word in words]
+    labels = [_literal(clipped(fit.corpus._included.vocabulary[word], 40)) for word in words]
     ax = _bars(ax, labels, own[words], label=f"Topic {_title(names, topic)}")
     ax.barh(range(len(words)), overall[words], 0.25, color="0.75", label="Whole corpus")
     ax.set_xlabel("Probability")
@@ -179,7 +179,8 @@ def _title(names: TopicNames, topic: int, gap: str = " ", limit: int = 40) -> st
 
 
 def _labels(fit: can.HasTopics, ids: np.ndarray, n: int = 5) -> list[str]:
-    words = (word_label(fit.corpus.vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
+    vocabulary = fit.corpus._included.vocabulary
+    words = (word_label(vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
     names, texts = can.topic_names(fit), (_literal(clipped(text, 50)) for text in words)
     return [f"{_title(names, k)}: {text}" for k, text in zip(ids, texts, strict=True)]
 

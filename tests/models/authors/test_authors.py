@@ -196,7 +196,7 @@ def test_the_models_own_posterior_over_authors(fit):
     np.testing.assert_allclose(probabilities, pooled / pooled.sum(1, keepdims=True))
     np.testing.assert_allclose(probabilities[2], 0.2)
     reviewers = fit.suggest_reviewers(texts[0], method="model")
-    assert reviewers.columns.tolist() == ["author", "perplexity"]
+    assert reviewers.columns.tolist() == ["author", "perplexity", "assumed"]
     np.testing.assert_allclose(reviewers["perplexity"], np.sort((pooled[0] / 3) ** (-1 / 4)))
 
 
@@ -214,8 +214,7 @@ def test_reviewers_leave_out_the_authors_and_their_coauthors(fit):
     assert fit.suggest_reviewers(text, "Ann")["author"].tolist() == ["Flo", "Cy"]
     assert set(fit.suggest_reviewers(paper(FRUIT, "Al"), "Cy; Zed")["author"]) == {"Flo", "Bo"}
     assert fit.suggest_reviewers(text, ["Ann", "Cy", "Flo"]).empty
-    with pytest.warns(UserWarning, match="'ann' counts as an unknown author: did you mean 'Ann'"):
-        assert len(fit.suggest_reviewers(text, "ann")) == 5
+    assert fit.suggest_reviewers(text, "ann")["author"].tolist() == ["Flo", "Cy"]
 
 
 def test_new_authors_are_folded_in_and_saved(fit, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.models.authors import reviewers
+from jaxtext.models.authors.people import People
 from jaxtext.models.authors.spellings import warn_of_misspellings
 from tests.models.authors.test_authors import BIRDS, FRUIT, TOOLS, fitted, paper
 
@@ -34,7 +35,7 @@ def chosen(table):
 def test_each_submission_gets_its_expert_and_a_reason(model):
     fit, new = fitted(model), submissions((TOOLS, "Zed"), (BIRDS[:2], "Yu"))
     table = fit.assign_reviewers(new, per_paper=1)
-    assert table.columns.tolist() == ["document", "reviewer", "score", "paper", "reason"]
+    assert table.columns.tolist() == ["document", "reviewer", "score", "paper", "reason", "assumed"]
     assert chosen(table) == {"s0": {"Bo"}, "s1": {"Cy"}}
     assert table.loc[1, "paper"].startswith("birds")
     assert table.loc[1, "reason"] == "The nearest of 5 papers has similarity 0.58: robin, wren"
@@ -128,7 +129,6 @@ def test_what_could_hide_a_conflict_or_a_poor_match_gets_a_warning(fit):
     for new, conflicts, message in [
         (["plum"], None, "name no authors"),
         (submissions((FRUIT, "Zed")), None, "knows none of the submissions' authors"),
-        (submissions((FRUIT, "Cy; Anne")), None, "'Anne' counts as an unknown author"),
         (submissions((FRUIT, "Cy")), {"s0": "Al; Zed"}, "conflicts of 'Zed' have no effect"),
         (submissions((FRUIT, "Cy"), (["zebra"], "Cy")), None, "no word of the submissions 's1'"),
     ]:
@@ -151,3 +151,63 @@ def test_misspellings(name, is_close):
     with warnings.catch_warnings(record=True, action="always") as caught:
         warn_of_misspellings([name], ["Adela Quill", "Brook, B."])
     assert ["mean 'Adela Quill'" in str(each.message) for each in caught] == [True] * is_close
+
+
+def committee(*names):
+    """Each has one paper on fruit. The outsiders write on tools."""
+    bylines = [[name] for name in (*names, "Uma Voss", "Xi Young", "Zoe Abel")]
+    tokens = [[*FRUIT, f"w{n}"] for n in range(len(names))] + [["saw", "nail", FRUIT[0]]] * 3
+    return jt.AuthorModel().fit(jt.Corpus.from_tokens(tokens, authors=bylines), num_sweeps=2)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "signed",
+    [
+        *(
+            "A. Quill",
+            "Quill A",
+            "Quill AB",
+            "Adela Quill",
+            "Adela B. Quill",
+            "Prof. Dr. Adela Quill",
+        ),
+        *("Quill, A. B.", "QUILL, ADELA", "Adela Quill, PhD", "M. Adela Quill", "Adlea Quill"),
+        *("Adela Quill-Marsh", "Quill"),
+    ],
+)
+def test_nobody_reviews_their_own_paper_however_they_sign_it(signed):
+    fit = committee("Quill, Adela", "Quill, Ben", "Adela Marr")
+    table = fit.assign_reviewers(jt.Corpus.from_tokens([FRUIT], authors=[[signed]]), 2)
+    suggested = fit.suggest_reviewers(" ".join(FRUIT), [signed])
+    for names, assumed in (
+        (table["reviewer"], table["assumed"]),
+        (suggested["author"], suggested["assumed"]),
+    ):
+        assert "Quill, Adela" not in set(names)
+        assert "Adela Marr" in set(names)
+        assert ("Quill, Ben" in set(names)) == (signed != "Quill")
+        assert f"{signed} may be Quill, Adela" in assumed.iloc[0]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_one_person_under_two_spellings_has_one_seat_and_one_load():
+    fit = committee("Adela Quill", "Quill, A.", "Lee, Ann", "Lee, Adam", "A. Lee")
+    new = jt.Corpus.from_tokens([FRUIT] * 2, authors=[["Nobody Known"]] * 2)
+    table = fit.assign_reviewers(new[:1], 3)
+    assert set(table["reviewer"]) == {"Adela Quill", "Lee, Ann", "Lee, Adam"}
+    assert table.set_index("reviewer")["assumed"]["Adela Quill"] == "Quill, A. may be Adela Quill"
+    assert fit.assign_reviewers(new, 2, max_load=1)["reviewer"].str.contains("Quill").sum() == 1
+    assert fit.suggest_reviewers(" ".join(FRUIT))["author"].str.contains("Quill").sum() == 1
+
+
+def test_people_who_only_share_given_names_stay_apart():
+    names = [
+        "John David Smith",
+        "John David Brown",
+        "L. David",
+        "David Lee",
+        "Wei Wang",
+        "Wen Wang",
+    ]
+    assert len(People(names).groups(names)) == len(names)

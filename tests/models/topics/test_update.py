@@ -49,8 +49,6 @@ def test_rare_words_come_in_where_the_texts_were_kept():
     assert grown(bare, new, None).vocabulary[2:] == ("date",)
     with pytest.raises(ValueError, match="at least one token"):
         grown(old, ["yam"], None)
-    with pytest.warns(UserWarning, match="1 of the 2 new documents .* count twice"):
-        grown(old, ["fig fig", "plum"], None)
     with pytest.warns(UserWarning, match="old documents have time and the new ones none"):
         grown(old.replace(time=[1, 2, 3]), new, None)
 

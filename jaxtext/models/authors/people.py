@@ -1,0 +1,102 @@
+"""Which spellings of names may be one person's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from jaxtext.models.authors.spellings import by_plain_name, misspellings, name_parts, plain_name
+
+_TITLES = "dr prof professor mr mrs ms miss mx sir dame rev jr sr ii iii iv phd md ph msc dphil"
+_PARTICLES = "van von der den de del della di da dos du la le el al bin ibn ter ten"
+_IGNORED = frozenset(f"{_TITLES} {_PARTICLES}".split())
+_DEGREES = re.compile(r"\b(?:Ph\.? ?D|M\.D)\b\.?")
+_INITIALS = re.compile(r"\b[A-Z]{2,3}\b")
+
+Given = tuple[str, ...]
+
+
+class _Reading(NamedTuple):
+    """A surname that a name may hold, the given names then left, and whether that is usual."""
+
+    surname: str
+    given: Given
+    is_usual: bool
+
+
+def _words(text: str, has_case: bool) -> list[str]:
+    """Without titles and particles, unless that is all there is. "AB" is two initials."""
+    text = _INITIALS.sub(lambda run: " ".join(run[0]), text) if has_case else text
+    words = name_parts(text) if any(map(str.isalnum, text)) else []
+    return [word for word in words if word not in _IGNORED] or words
+
+
+def _readings(name: str) -> Iterator[_Reading]:
+    name = _DEGREES.sub("", name).replace("_", " ")
+    pieces = [piece for piece in name.split(",") if not _IGNORED.issuperset(name_parts(piece))]
+    family, *rest = (_words(piece, not name.isupper()) for piece in pieces or [name])
+    if given := tuple(word for piece in rest for word in piece):
+        yield from (_Reading(surname, given, True) for surname in family)
+        return
+    # The surname may be double, or come first, as in "Wang Wei" and "Lee A. B.".
+    whole = [place for place, word in enumerate(family) if len(word) > 1]
+    for place in whole:
+        is_first = place == 0 and (len(family) == 2 or len(whole) == 1)
+        if is_first or 0 < place >= whole[-1] - 1 or len(family) == 1:
+            given = tuple(family[1:] if is_first else family[:place])
+            yield _Reading(family[place], given, place == whole[-1])
+
+
+def _abbreviates(short: str, long: str, sure: bool) -> bool:
+    return long.startswith(short) and (not sure or len(short) == 1 or short == long)
+
+
+def _agree(one: _Reading, other: _Reading, sure: bool) -> bool:
+    """``sure`` asks for more than a chance: no bare surname, no nickname, no differing initial."""
+    pairs = [sorted(pair, key=len) for pair in zip(one.given, other.given, strict=False)]
+    fits = [_abbreviates(short, long, sure) for short, long in pairs]
+    if sure:
+        return one.is_usual and other.is_usual and bool(fits) and all(fits)
+    # Some people go by a middle name.
+    shares_one = any(len(word) > 1 for word in {*one.given} & {*other.given})
+    return (one.is_usual or other.is_usual) and (not fits or fits[0] or shares_one)
+
+
+class People:
+    """Known names, indexed by their surnames."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names, self._by_form = names, by_plain_name(names)
+        self._by_surname: dict[str, list[tuple[str, _Reading]]] = defaultdict(list)
+        for name in names:
+            for reading in _readings(name):
+                self._by_surname[reading.surname].append((name, reading))
+
+    def like(self, name: str, *, sure: bool = False) -> list[str]:
+        """The known names that could be this person's, itself among them if it is known."""
+        found = dict.fromkeys(self._by_form.get(plain_name(name), ()))
+        for own in _readings(name):
+            others = self._by_surname.get(own.surname, ())
+            found |= dict.fromkeys(other for other, theirs in others if _agree(own, theirs, sure))
+        return list(found)
+
+    def suspects(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """For each name, all who might have signed with it, typing errors included."""
+        meant = misspellings(names, self.names)
+        return {name: list(dict.fromkeys(self.like(name) + meant.get(name, []))) for name in names}
+
+    def groups(self, names: Sequence[str]) -> list[list[str]]:
+        """The spellings of each person, the fullest first.
+
+        "A. Lee" beside both "Ann Lee" and "Adam Lee" could be either, so is in no group.
+        """
+        groups: dict[str, list[str]] = {}
+        for name in sorted(names, key=lambda name: -_fullness(name)):
+            firsts = [other for other in self.like(name, sure=True) if other in groups]
+            if len(firsts) < 2:
+                groups.setdefault(firsts[0] if firsts else name, []).append(name)
+        return list(groups.values())
+
+
+def _fullness(name: str) -> int:
+    return sum(map(len, _words(_DEGREES.sub("", name), has_case=False)))
