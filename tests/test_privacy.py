@@ -160,3 +160,16 @@ def test_control_characters_reach_neither_a_terminal_nor_a_picture(tmp_path, cap
     with pytest.raises(SystemExit, match="0"):
         main(["apply", str(tmp_path / "run"), str(path), "--ids", "id"])
     assert "a [2J " in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_tagger_of_a_subset_labels_alike_after_saving_and_still_knows_its_cues(tmp_path):
+    articles = [["We propose a plum sorter.", "It sorted plums well."]] * 3
+    articles += [["However, zqsecret failed.", "We conclude that plums rot."]]
+    corpus = jt.Corpus.from_sentences(articles)
+    fit = jt.RoleTagger("abstract").fit(corpus[:3], **FIT)
+    text = stored(fit, tmp_path / "run")
+    assert "zqsecret" not in text
+    assert '"conclude"' in text
+    for new in corpus[3:], articles[3:]:
+        assert jt.load(tmp_path / "run").predict(new).equals(fit.predict(new))

@@ -42,7 +42,8 @@ def _rows(role: str, ids: Sequence[str], cells: Iterable[object]) -> list[int] |
             continue
         rows = {key: row for row, key in enumerate(given)}
         return [rows[key] for key in wanted]
-    if best:
+    # Row numbers are no ids, so another table's numbers may differ from them.
+    if best and list(ids) != list(map(str, range(len(ids)))):
         raise ValueError(
             f"The {role} name their documents, but have no row, or several, for {listing(best)}: "
             "give each document one row."

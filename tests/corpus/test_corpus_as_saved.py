@@ -54,6 +54,14 @@ def test_a_table_that_names_the_files_is_matched_by_name(letters, spelling):
         jt.read_corpus(letters, covariates=table[1:])
 
 
+def test_effects_match_a_table_by_its_ids_too():
+    ids, sides = [f"d{n}" for n in range(12)], ["left"] * 6 + ["right"] * 6
+    corpus = jt.Corpus.from_texts([TEXTS[0]] * 6 + [TEXTS[1]] * 6, ids)
+    fit, table = jt.LDA(2).fit(corpus, num_sweeps=20), pd.DataFrame({"side": sides}, ids)
+    found = (fit.effects("side", covariates=x) for x in (table, table.sort_index()))
+    pd.testing.assert_frame_equal(*found)
+
+
 def test_a_series_follows_its_index_only_where_that_names_the_documents():
     frame = pd.DataFrame({"text": TEXTS, "id": [2, 0, 1], "kind": list("abc")}, [1, 2, 0])
     backwards = frame["kind"][::-1]
@@ -61,6 +69,8 @@ def test_a_series_follows_its_index_only_where_that_names_the_documents():
         assert jt.Corpus.from_dataframe(frame, "text", labels=labels).labels == tuple("abc")
     assert jt.Corpus.from_texts(TEXTS, frame["id"], labels=frame["kind"]).labels == tuple("abc")
     assert jt.Corpus.from_texts(TEXTS, labels=backwards).labels == tuple("cba")
+    from_one = pd.DataFrame({"id": [1, 2, 3], "kind": list("abc")})
+    assert column(jt.Corpus.from_texts(TEXTS).replace(covariates=from_one), "kind") == list("abc")
     by_id = frame[["id", "kind"]].sort_values("id")
     assert column(jt.Corpus.from_texts(TEXTS, [2, 0, 1], covariates=by_id), "kind") == list("abc")
 

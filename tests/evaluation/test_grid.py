@@ -54,7 +54,7 @@ def test_only_settings_that_differ_in_priors_share_a_batch(parts):
 
 @pytest.mark.slow
 def test_priors_run_as_one_batch_and_equal_their_own_fits(parts, batches):
-    models = [jt.LDA(3, alpha=0.1), jt.LDA(3, alpha=5.0, beta=0.5), jt.LDA(3, alpha=0.1)]
+    models = [jt.LDA(3, alpha=0.1), jt.LDA(3, alpha=5.0), jt.LDA(3, alpha=0.1)]
     table = jt.grid(models, *parts, engine="jax", **SHORT)
     assert batches == [2]
     for model, score in zip(models, table["perplexity"], strict=True):

@@ -82,7 +82,9 @@ def lda_preserved(options, alpha=(0.4, 1.1), beta=0.3, num_sweeps=FEW_SWEEPS):
     """The p-value of chains that started from the posterior, and how many of them have moved."""
     states, probabilities = lda_posterior(CORPUS, alpha, beta)
     start = lopsided(alpha) | {"assignments": states[rows_from(probabilities)].astype(np.uint8)}
-    draws = last_draws(jt.LDA(2, beta=beta), CORPUS, options, num_sweeps, start)["assignments"]
+    draws = last_draws(
+        jt.LDA(2, beta=beta, learn_priors=False), CORPUS, options, num_sweeps, start
+    )["assignments"]
     return chi_square_p_value(draws, states, probabilities), (draws != start["assignments"]).any(
         1
     ).sum()

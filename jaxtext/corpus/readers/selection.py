@@ -56,7 +56,8 @@ class Selection:
             found = {role: columns.index(name) for role, name in usual.items() if name in columns}
             return text or [columns.index("text")], found | roles
         table, has_choice = batch.table, not text and "text" not in map(canonical, columns)
-        if len(table.sample) == SAMPLE_ROWS and (has_choice or known_columns(table)[1]):
+        may_differ = len(table.sample) == SAMPLE_ROWS and batch.kind not in REFERENCE_FORMATS
+        if may_differ and (has_choice or known_columns(table)[1]):
             with warnings.catch_warnings(action="ignore"):  # The real pass gives them.
                 table = spread_sample(batch.again())
         known_text, found = known_columns(table)

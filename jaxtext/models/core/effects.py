@@ -13,6 +13,7 @@ from jaxtext.corpus.columns import canonical, listing
 from jaxtext.corpus.corpus import Corpus, Table
 from jaxtext.corpus.covariates import Covariate, as_covariates, to_series
 from jaxtext.corpus.design import Design, held_name
+from jaxtext.corpus.joins import in_order_of
 from jaxtext.models.core.base import Model
 from jaxtext.models.core.chain_spans import span
 
@@ -39,6 +40,8 @@ def study_rows(
     corpus: Corpus, tokens: np.ndarray, covariates: Table, subset: ArrayLike | None
 ) -> tuple[Corpus, np.ndarray]:
     """The documents to compare, with any further covariates, and their rows in the corpus."""
+    given = in_order_of(corpus.ids, {"covariates": covariates, "subset's flags": subset})
+    covariates, subset = given.values()  # type: ignore[assignment]
     if added := as_covariates(covariates, len(corpus)):
         own = corpus._covariates or {}
         replaced = set(map(canonical, added))

@@ -13,6 +13,7 @@ from jaxtyping import Array
 
 from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.excluded import numbered_alike
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.cues import cues_by_label
 from jaxtext.corpus.sentences.moves import MOVES
@@ -39,7 +40,7 @@ from jaxtext.models.roles.tagger.encoder import (
 )
 from jaxtext.models.roles.tagger.fitting import fit_scorer
 from jaxtext.models.roles.tagger.markov import Training, first_marginals
-from jaxtext.models.roles.tagger.planning import plan_from_cues, plan_from_roles
+from jaxtext.models.roles.tagger.planning import plan_from_cues, plan_from_roles, with_cues_spelled
 from jaxtext.models.roles.tagger.scorer import Scorer
 from jaxtext.models.roles.tagger.terms import Terms
 from jaxtext.ops import backend
@@ -119,7 +120,7 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     def _job(
         self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job["RoleTaggerFit"]:
-        job = super()._job(corpus, options, checkpoint, overwrite)
+        job = super()._job(with_cues_spelled(corpus), options, checkpoint, overwrite)
         if self.encoder is not None:
             probe(open_encoder(self.encoder, download=True))
         return job
@@ -328,7 +329,7 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
 
     def _places(self, articles: Articles) -> Places:
         new, own = as_sentences(articles), self.corpus
-        if (new.vocabulary, new.tokenizer) == (own.vocabulary, own.tokenizer):
+        if new is own or numbered_alike(own._included, new):
             return Places(widened(new, self._plan.words))
         return Places(self._wide._encode(new)[0])
 

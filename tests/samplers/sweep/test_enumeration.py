@@ -85,7 +85,7 @@ def test_lda_preserves_the_enumerated_posterior(name):
 
 @each_kernel([], [name for name in KERNELS if "ring" not in name])
 def test_lda_reaches_the_enumerated_posterior(name):
-    alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3)
+    alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3, learn_priors=False)
     # Numba's four blocks hold several words each only in the second corpus.
     for corpus in (CORPUS, MANY_WORDS)[: 1 + ("tiles" in name)]:
         draws = last_draws(model, corpus, KERNELS[name], start=lopsided(alpha))["assignments"]
@@ -105,9 +105,9 @@ def test_lda_preserves_its_posterior_under_tiny_priors(name):
 @each_kernel([], ["two lanes", "fused", "shortlist", "one tile", "sparse", "across"])
 def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
     corpus, alpha = jt.Corpus.from_tokens([["a", "b"], ["a"]]), np.linspace(0.02, 0.3, 18)
-    draws = last_draws(jt.LDA(18, beta=0.2), corpus, KERNELS[name], 15, lopsided(alpha))[
-        "assignments"
-    ]
+    draws = last_draws(
+        jt.LDA(18, beta=0.2, learn_priors=False), corpus, KERNELS[name], 15, lopsided(alpha)
+    )["assignments"]
     states, probabilities = lda_posterior(corpus, alpha, 0.2)
     for pair in [0, 1], [0, 2]:
         assert chi_square_p_value(draws[:, pair], states[:, pair], probabilities) > LEVEL
@@ -180,7 +180,7 @@ def author_topic_posterior():
 
 
 def author_topic_draws(name, num_sweeps, **start):
-    model, start = jt.AuthorTopic(2, beta=0.3), lopsided([0.4, 1.1]) | start
+    model, start = jt.AuthorTopic(2, beta=0.3, learn_priors=False), lopsided([0.4, 1.1]) | start
     draws = last_draws(model, SIGNED, KERNELS[name], num_sweeps, start)
     return np.c_[draws["assignments"], draws["author_counts"].reshape(NUM_CHAINS, -1)]
 
@@ -207,7 +207,12 @@ def test_author_topic_reaches_the_enumerated_posterior(name):
 @each_kernel([], ["two lanes", "four tiles"])
 def test_author_topic_with_an_author_for_each_document_is_lda(name):
     corpus, alpha = MANY_WORDS.replace(authors=["A", "B", "C"]), [0.4, 1.1]
-    draws = last_draws(jt.AuthorTopic(2, beta=0.3), corpus, KERNELS[name], start=lopsided(alpha))
+    draws = last_draws(
+        jt.AuthorTopic(2, beta=0.3, learn_priors=False),
+        corpus,
+        KERNELS[name],
+        start=lopsided(alpha),
+    )
     assert chi_square_p_value(draws["assignments"], *lda_posterior(corpus, alpha, 0.3)) > LEVEL
 
 
@@ -281,7 +286,9 @@ def test_a_word_with_dozens_of_topics_has_the_exact_number_of_them(name):
     """With one word, topics follow the Polya urn of alpha, and their number is known."""
     corpus, size, alpha = jt.Corpus.from_tokens([["a"] * 24, ["a"] * 24]), 40, 0.8
     start = {"alpha": np.full((2000, size), alpha, np.float32)}
-    draws = last_draws(jt.LDA(size), corpus, KERNELS[name], 30, start, 2000)["assignments"]
+    draws = last_draws(jt.LDA(size, learn_priors=False), corpus, KERNELS[name], 30, start, 2000)[
+        "assignments"
+    ]
     absent = stats.betabinom(24, alpha, (size - 1) * alpha).pmf(0)
     for tokens, chance in (draws[:, :24], absent), (draws, absent**2):
         used = np.array([len(set(chain)) for chain in tokens.tolist()])

@@ -43,7 +43,7 @@ def joint_posterior(name):
     model, u = MODELS[name], stats.qmc.Sobol(5, seed=0).random_base2(13).T
     gammas = stats.gamma(2, scale=1 / 2).ppf(u[:3])
     alpha = ALPHA * gammas[:2] ** bool(model.learn_priors or model.prevalence)
-    beta = BETA * gammas[2] ** model.learn_priors
+    beta = BETA * gammas[2] ** bool(model.learn_priors)
     slopes = stats.norm(0, 2).ppf(u[3:]) * bool(model.prevalence)
     states, _ = enumerate_posterior(lambda _: 0, [range(2)] * CORPUS.num_tokens)
     logs = np.zeros((len(states), len(beta)))

@@ -40,6 +40,15 @@ def plan_from_cues(
     )
 
 
+def with_cues_spelled(corpus: Corpus) -> Corpus:
+    """A subset in which the built-in words, which are no secret, never count as excluded."""
+    if corpus._parent_words is None:
+        return corpus
+    lists = *ROLE_CUES.values(), *GENERAL_LISTS, *CONCEPTS, *examples().values()
+    built_in = as_corpus(corpus, [text for texts in lists for text in texts]).vocabulary
+    return replace(corpus, _parent_words=corpus._parent_words.difference(built_in))
+
+
 def plan_from_roles(corpus: Corpus, roles: Roles) -> TaggerPlan:
     """A plan with the roles' own cues, and all that is built in for those that it knows."""
     known, given = known_roles(roles), own_cues(roles, corpus.vocabulary)
