@@ -144,7 +144,7 @@ def test_a_phone_number_is_masked(text):
 
 
 def test_years_dates_and_decimals_are_not():
-    text = "From 1914-1918, on 2024-01-31 or 31/01/2024, 3.1415926 of 1,200,000 and 2 000 000; 12 7 3 14 21"
+    text = "1914-1918, 2024-01-31 or 31/01/2024, 3.1415926 of 1,200,000; 2 000 000; 12 7 3 14 21"
     assert masked(text) == text
 
 
