@@ -1,12 +1,17 @@
 """The kernels through NVRTC and ptxas, and every sweep through XLA for an H100: make test-cuda."""
 
+from functools import partial
+
 import jax
+import numpy as np
 import pytest
 
 from experiments.benchmarks import corpora
 from experiments.cuda import launches
 from experiments.cuda.deviceless import as_on_h100, assemble, compile_for_h100
 from jaxtext.ops.cuda import compiler, draws
+from jaxtext.samplers.start import device
+from jaxtext.samplers.start.samples import draw_sample
 from jaxtext.samplers.sweep.cuda import audit, fused
 
 # Launches and host-driven loops in a sweep. The launches allow a fifth for XLA's versions.
@@ -94,3 +99,20 @@ def test_the_first_use_check_launches_the_sweep_as_a_fit_does(monkeypatch):
         monkeypatch.setattr(jax, "jit", compile_instead)
         audit.check(100, False)
     assert {"sweep", "tally"} <= stopped.value.value.in_graphs
+
+
+def test_the_pooled_start_compiles_and_takes_no_more_memory_than_the_guard_allows():
+    corpus = corpora.for_gpu("NIPS-sized")[0]
+    sizes, tokens = launches.MODELS["LDA"]._start_sizes(corpus), corpus.words
+    sample = device._padded(draw_sample(np.random.default_rng(0), corpus.lengths, sizes, 0), sizes)
+    rows, columns = (np.zeros(size, np.int32) for size in (len(corpus), corpus.num_words))
+    keywords, topics = (np.zeros((sizes.words, n), np.float32) for n in (0, sizes.topics))
+    with as_on_h100():
+        pool = partial(device._topics, sizes=sizes)
+        assign = partial(device._assign, alpha=0.1, num_docs=len(corpus))
+        programs = (
+            compile_for_h100(pool, tokens, tokens, rows, columns, sample, keywords),
+            compile_for_h100(assign, np.uint32(0), tokens, tokens, columns, topics),
+        )
+    peak = 2 * tokens.nbytes + max(program.new_bytes for program in programs)
+    assert peak < device.peak_bytes(sizes, len(tokens), len(corpus))
