@@ -18,6 +18,8 @@ Table: TypeAlias = Any
 
 _POWER_ITERATIONS, _ROUNDS, _EM_STEPS = 4, 14, 5
 _PENALTY = 0.3
+# Chosen on the training stories of Reuters, with two sets of six categories.
+_BLUR, _RICH_IN_KEYWORDS = 0.8, 1 / 30
 _TINY = 1e-12
 
 
@@ -67,6 +69,8 @@ def pooled_topics(
         found = library.each_member(members, sample.member_docs, sample.seeds)
         topics = xp.concat([named, _consensus(library, found)])
     mixtures = _mixtures(library, left, right, topics)
+    if len(named):
+        mixtures = _towards_keywords(xp, counts, mixtures, keywords)
     if num_free:
         broadest = len(named) + _broadest(xp, counts.T @ mixtures[:, len(named) :], counts.sum(0))
         mixtures += background * ((xp.arange(len(topics)) == broadest) - mixtures)
@@ -158,6 +162,20 @@ def _mixtures(library: Library, left: Table, right: Table, topics: Table) -> Tab
     docs = library.repeat(_ROUNDS, lambda docs: _improve(xp, docs, topics, right.T, left.T), docs)
     weights = xp.maximum(docs.T, 0) * topics.sum(1)
     return weights / (weights.sum(1, keepdims=True) + _TINY)
+
+
+def _towards_keywords(xp: ModuleType, counts: Table, mixtures: Table, keywords: Table) -> Table:
+    """Give the named topics a head start.
+
+    Free topics fit the parts of a named theme better, and would leave it only its keywords. So they
+    are blurred, and a document that is rich in a topic's keywords goes to that topic.
+    """
+    num_named, num_free = keywords.shape[1], mixtures.shape[1] - keywords.shape[1]
+    named, free = mixtures[:, :num_named], mixtures[:, num_named:]
+    free = free + _BLUR * (free.sum(1, keepdims=True) / max(num_free, 1) - free)
+    shares = (counts @ xp.sign(keywords)) / (counts.sum(1)[:, None] + _TINY)
+    pull = (shares / _RICH_IN_KEYWORDS) ** 4
+    return xp.concat([named + pull, free], axis=1) / (1 + pull.sum(1, keepdims=True))
 
 
 def _broadest(xp: ModuleType, word_topic: Table, word_sizes: Table) -> Table:

@@ -16,7 +16,7 @@ from jaxtext.samplers.sweep.cuda import audit, fused
 
 # Launches and host-driven loops in a sweep. The launches allow a fifth for XLA's versions.
 BUDGETS = {
-    "LDA": (56, 0),
+    "LDA": (64, 0),
     "LDA, fixed priors": (28, 0),
     "AuthorTopic": (70, 0),
     "AuthorModel": (46, 2),
