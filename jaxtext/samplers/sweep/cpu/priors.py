@@ -40,7 +40,8 @@ def _places(
     counts: np.ndarray, prior: np.ndarray, pseudo: PseudoCounts | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each prior count and j: its number, the cells with a token j, and that count plus j."""
-    cells, starts = _cells_above(counts, prior.ndim > 0)
+    # Whether a table is contiguous depends on K, and each layout would compile again.
+    cells, starts = _cells_above(np.ascontiguousarray(counts), prior.ndim > 0)
     if pseudo is not None:
         # A cell's first places are taken by its pseudo-count.
         taken = _cells_above(pseudo.counts[:, None], False)[0]
