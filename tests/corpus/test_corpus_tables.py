@@ -272,7 +272,7 @@ def test_unclear_times_get_a_message(read, cells, message):
         ("a.csv", "text\nthe of\n", {}, "No tokens are left"),
         ("a.csv", "text\nfox", {"format": "doc"}, "format must be"),
         ("a.csv", "text\nfox", {"encoding": "morse"}, "no encoding"),
-        ("a.csv", bytes(range(256)), {}, "is not text"),
+        ("a.csv", bytes(range(256)), {}, "is not all text"),
         ("a.txt", bytes(range(256)) * 4, {}, "name its encoding"),
         ("a.csv.gz", gzip.compress(b"text\nfox\n", mtime=0)[:-9], {}, "damaged"),
         ("a.jsonl", '{"text": "fox"}\n{"text": \n', {}, "Line 2.*not valid JSON"),

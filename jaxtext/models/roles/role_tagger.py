@@ -120,6 +120,7 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     def _job(
         self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job["RoleTaggerFit"]:
+        self._check_corpus(corpus)
         job = super()._job(with_cues_spelled(corpus), options, checkpoint, overwrite)
         if self.encoder is not None:
             probe(open_encoder(self.encoder, download=True))
