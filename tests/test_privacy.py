@@ -167,7 +167,7 @@ def test_a_tagger_of_a_subset_labels_alike_after_saving_and_still_knows_its_cues
     articles = [["We propose a plum sorter.", "It sorted plums well."]] * 3
     articles += [["However, zqsecret failed.", "We conclude that plums rot."]]
     corpus = jt.Corpus.from_sentences(articles)
-    fit = jt.RoleTagger("abstract").fit(corpus[:3], **FIT)
+    fit = jt.RoleTagger(roles="abstract").fit(corpus[:3], **FIT)
     text = stored(fit, tmp_path / "run")
     assert "zqsecret" not in text
     assert '"conclude"' in text
