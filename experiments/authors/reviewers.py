@@ -106,7 +106,7 @@ def assignment(fit, test, pool_size, per_paper=3, max_load=6):
     table = fit.assign_reviewers(test, per_paper, max_load, pool=pool)
     show("Some matches", table.head(6))
     columns = pd.Index(fit.authors).get_indexer(pool)
-    barred = all_conflicts(fit._papers, test, None, coauthors=True).toarray()
+    barred = all_conflicts(fit._papers, test, None, coauthors=True).pairs.toarray()
     scores = np.where(barred, -np.inf, list(fit._ranking.log_odds(test)))[:, columns]
     chosen = {"Solver": pd.Index(pool).get_indexer(table["reviewer"]).reshape(-1, per_paper)}
     for name, limit in ("In turn", max_load), ("No limit on loads", len(test)):

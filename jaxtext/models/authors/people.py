@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from jaxtext.models.authors.spellings import by_plain_name, misspellings, name_parts, plain_name
@@ -35,13 +36,17 @@ def _readings(name: str) -> Iterator[_Reading]:
     name = _DEGREES.sub("", name).replace("_", " ")
     pieces = [piece for piece in name.split(",") if not _IGNORED.issuperset(name_parts(piece))]
     family, *rest = (_words(piece, not name.isupper()) for piece in pieces or [name])
+    # Initials at the end, as in "Murray-Smith R", follow the whole surname.
+    size = len(list(takewhile(lambda word: len(word) > 1, family)))
+    if not rest and size and all(len(word) == 1 for word in family[size:]):
+        family, rest = family[:size], [family[size:]]
     if given := tuple(word for piece in rest for word in piece):
         yield from (_Reading(surname, given, True) for surname in family)
         return
-    # The surname may be double, or come first, as in "Wang Wei" and "Lee A. B.".
+    # The surname may be double, or come first, as in "Wang Wei".
     whole = [place for place, word in enumerate(family) if len(word) > 1]
     for place in whole:
-        is_first = place == 0 and (len(family) == 2 or len(whole) == 1)
+        is_first = place == 0 and len(family) == 2
         if is_first or 0 < place >= whole[-1] - 1 or len(family) == 1:
             given = tuple(family[1:] if is_first else family[:place])
             yield _Reading(family[place], given, place == whole[-1])

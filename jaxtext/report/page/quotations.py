@@ -46,8 +46,7 @@ def unquoted(sections: list[Section]) -> list[Section]:
     for explorer in filter(None, (section.explorer for section in sections)):
         explorer.get("catalogue", {}).pop("title", None)
         for entry in explorer["entries"]:
-            if "sentences" in entry:
-                entry["sentences"] = []
+            entry.pop("sentences", None)
             for document in entry.get("documents", ()):
                 document.update(title="", before=[], pieces=[], after=[], cut=[False, False])
     return [section for section in sections if section.key != "articles"]

@@ -210,4 +210,5 @@ def test_people_who_only_share_given_names_stay_apart():
         "Wei Wang",
         "Wen Wang",
     ]
+    names += ["Murray-Smith R", "Smith M"]
     assert len(People(names).groups(names)) == len(names)
