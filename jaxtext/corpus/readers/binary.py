@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from jaxtext._extras import require
 from jaxtext.corpus.columns import find_column, listing
@@ -45,6 +45,13 @@ def reading(source: Source, kind: str) -> Iterator[None]:
         ) from error
 
 
+def check_office_size(source: Source, file: Path | IO[bytes], kind: str) -> None:
+    """Refuse an Excel or Word file, which is a zip archive, that unpacks past the limit."""
+    with reading(source, kind), zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    source.check_unpacked(size)
+
+
 def _unescaped(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
@@ -73,9 +80,7 @@ def read_excel(source: Source, options: TableOptions) -> Table:
     """The sheet asked for, or the only one with a fitting header."""
     openpyxl, file = require("openpyxl", "files"), source.unpacked()
     kind = "an .xlsx workbook"
-    with reading(source, kind), zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    source.check_unpacked(size)
+    check_office_size(source, file, kind)
 
     @cache
     def book(data_only: bool) -> Any:

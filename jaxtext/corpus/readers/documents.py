@@ -1,11 +1,10 @@
 """The text of one file: plain text, a PDF, a Word document or a web page."""
 
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
 from jaxtext._extras import require
-from jaxtext.corpus.readers.binary import reading
+from jaxtext.corpus.readers.binary import check_office_size, reading
 from jaxtext.corpus.readers.files import Source
 
 _HTML_BLOCKS = "p", "div", "br", "tr", "li", "h1", "h2", "h3", "h4", "h5", "h6", "title"
@@ -31,9 +30,7 @@ def _paragraphs(container: Any) -> Iterator[str]:
 
 def _word_text(source: Source) -> str:
     docx, file = require("docx", "files"), source.unpacked()
-    with reading(source, "a Word document"), zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    source.check_unpacked(size)
+    check_office_size(source, file, "a Word document")
     with reading(source, "a Word document"):
         return "\n".join(_paragraphs(docx.Document(file if hasattr(file, "read") else str(file))))
 

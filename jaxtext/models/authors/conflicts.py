@@ -23,10 +23,17 @@ Conflicts: TypeAlias = (
 
 
 class Barred(NamedTuple):
-    """Submissions x known authors, and for each submission the names that were taken for others."""
+    """Who must not review what.
+
+    Attributes:
+        pairs: Submissions x known authors.
+        assumed: For each submission, the names that were taken for others.
+        suspects: For each name that was given, the known authors whom it might stand for.
+    """
 
     pairs: sparse.csr_array
     assumed: list[list[str]]
+    suspects: dict[str, list[str]]
 
 
 def _linked(papers: Papers, bylines: Sequence[Sequence[str]], coauthors: bool) -> sparse.csr_array:
@@ -65,7 +72,7 @@ def conflicts_of(
         ]
         for own in zip(bylines, declared, strict=True)
     ]
-    return Barred(pairs + pairs @ same, assumed)
+    return Barred(pairs + pairs @ same, assumed, suspects)
 
 
 def _pairs(conflicts: Conflicts) -> list[Sequence[object]]:
@@ -107,7 +114,8 @@ def all_conflicts(
     """The conflicts of submissions, with a warning if some can have no effect."""
     bylines = corpus.authors or [()] * len(corpus)
     declared = _declared(corpus, conflicts, set(papers.names))
-    suspects = papers.people.suspects(list(dict.fromkeys(chain(*bylines, *declared))))
+    barred = conflicts_of(papers, bylines, declared, coauthors=coauthors)
+    suspects = barred.suspects
     if strangers := sorted({name for name in chain(*declared) if not suspects[name]}):
         warnings.warn(
             f"The conflicts of {listing(strangers)} have no effect, as the fit has no such "
@@ -120,4 +128,4 @@ def all_conflicts(
         if not any(bylines):
             cause, advice = "The submissions name no authors", "give authors= to read them"
         warnings.warn(f"{cause}, so people may get their own papers: {advice}.", stacklevel=3)
-    return conflicts_of(papers, bylines, declared, coauthors=coauthors)
+    return barred

@@ -328,7 +328,7 @@ class AuthorFit(SampledFit[ModelT]):
             yield profiles.completions(corpus, bylines, seen)
 
     def _result_record(self) -> Record:
-        own = self.corpus._included._to_record(False) if self._added else {}
+        own = self.corpus._to_record(False) if self._added else {}
         shared = {name: own.get(name) for name in ("vocabulary", "tokenizer")}
         added = [corpus._to_record(False) | shared for corpus in self._added]
         return super()._result_record() | {"added": added}
