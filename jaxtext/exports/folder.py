@@ -34,7 +34,7 @@ def write_tables(
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
     """
-    fit = can.with_corpus(fit, needs(fit, Fitted, "write_tables").corpus._included)
+    fit = needs(fit, Fitted, "write_tables")._respelled(fit.corpus._included)
     check_count("n", n)
     makers = _tables(fit, n) | {name: t.copy for name, t in findings(fit, effects, n).items()}
     (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)

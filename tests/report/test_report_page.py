@@ -185,3 +185,11 @@ def test_only_the_roles_of_the_thesis_are_spelled_out_and_the_users_keep_their_m
         ("CONT", "the control group"),
         ("DRUG", ""),
     ]
+
+
+def test_a_taggers_page_uses_its_stored_weights(tmp_path):
+    fit = fitted("role-tagger")
+    articles = written(fit, tmp_path)[1]["sections"][1]["entries"]
+    chances = fit.predict(fit.corpus[fit.corpus.lengths > 0][:1])[list(fit.labels)].max(axis=1)
+    shown = [sentence["probability"] for sentence in articles[0]["sentences"]]
+    np.testing.assert_allclose(shown, chances, atol=1e-4)

@@ -1,8 +1,8 @@
 """What every model and every fit has: settings, a corpus and a file."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -98,6 +98,10 @@ class Fit(ABC, Generic[ModelT]):
             "result": self._result_record(),
         }
         storage.write(path, record, overwrite=overwrite)
+
+    def _respelled(self, corpus: Corpus) -> Self:
+        """The same results for the same tokens, spelled otherwise, as in ``corpus._included``."""
+        return self if corpus is self.corpus else replace(self, corpus=corpus)
 
     @abstractmethod
     def _result_record(self) -> Record:

@@ -1,9 +1,8 @@
 """What a fit or a model can do, judged by its members and never by its class."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Protocol, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Protocol, Self, TypeGuard, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -44,11 +43,6 @@ def needs(fit: object, capability: Capability[T], caller: str, what: str = "") -
     )
 
 
-def with_corpus(fit: T, corpus: Corpus) -> T:
-    """The fit with its corpus spelled otherwise, such as ``fit.corpus._included``."""
-    return replace(fit, corpus=corpus) if isinstance(fit, Fit) and corpus is not fit.corpus else fit
-
-
 @cache
 def _members(protocol: type) -> frozenset[str]:
     names = {name for base in protocol.__mro__ for name in vars(base).get("__annotations__", ())}
@@ -70,6 +64,7 @@ class Fitted(Protocol):
     def _overview(self) -> pd.DataFrame: ...
     def _apply(self, documents: Documents) -> pd.DataFrame: ...
     def _headline(self) -> str: ...
+    def _respelled(self, corpus: Corpus) -> Self: ...
 
 
 class HasChains(Fitted, Protocol):

@@ -305,9 +305,15 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
         if self._scorer.probe is None:
             raise ValueError("This tagger has no encoder: fit one with RoleTagger(encoder=...).")
         check_same(open_encoder(encoder, download=True), self._scorer.probe)
-        fit = replace(self, model=replace(self.model, encoder=encoder))
-        vars(fit)["_scorer"] = self._scorer
-        return fit
+        return replace(self, model=replace(self.model, encoder=encoder))._scored_by(self._scorer)
+
+    def _scored_by(self, scorer: Scorer) -> Self:
+        """This new fit, with weights that would otherwise be fitted again, and might differ."""
+        vars(self)["_scorer"] = scorer
+        return self
+
+    def _respelled(self, corpus: Corpus) -> Self:
+        return super()._respelled(corpus)._scored_by(self._scorer)
 
     def label_next(self, n: int = 10) -> pd.DataFrame:
         """The n training articles to label next, best first: each ``document``'s id and ``score``.
@@ -377,6 +383,4 @@ class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
         scorer = Scorer.from_record(result["scorer"], self._plan, self._wide.num_words)
         if (scorer.probe is None) != (self.model.encoder is None):
             raise ValueError("the weights do not suit the encoder")
-        fit = super()._restored(result)
-        vars(fit)["_scorer"] = scorer
-        return fit
+        return super()._restored(result)._scored_by(scorer)

@@ -65,7 +65,7 @@ def write_report(
     corpus = needs(fit, Fitted, "write_report").corpus._included
     check_choice("quotations", quotations, QUOTATIONS)
     storage.check_writable(path, overwrite)
-    fit = can.with_corpus(fit, corpus if quotations == "verbatim" else with_masks(corpus))
+    fit = fit._respelled(corpus if quotations == "verbatim" else with_masks(corpus))
     sections = _sections(fit, effects)
     page = _render(fit, unquoted(sections) if quotations == "none" else sections)
     with storage.replacing(path, overwrite) as file:
