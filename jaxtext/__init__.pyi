@@ -1,7 +1,5 @@
 # The public names. __init__.py imports each from here on first use.
 from .corpus.corpus import Corpus as Corpus
-from .corpus.read import read_corpus as read_corpus
-from .corpus.sentences.read import read_sentences as read_sentences
 from .error_rates.bayes import bayes_error as bayes_error
 from .error_rates.bayes import divergences as divergences
 from .error_rates.result import ErrorRate as ErrorRate
@@ -36,8 +34,8 @@ from .models.classical.lsa import LSAFit as LSAFit
 from .models.classical.naive_bayes import NaiveBayes as NaiveBayes
 from .models.classical.naive_bayes import NaiveBayesFit as NaiveBayesFit
 from .models.core.base import Fit as Fit
-from .models.core.posterior import Posterior as Posterior
 from .models.core.sampled import SampledFit as SampledFit
+from .models.flat.posterior import Posterior as Posterior
 from .models.graphs.graph_lda import GraphLDA as GraphLDA
 from .models.graphs.graph_lda import GraphLDAFit as GraphLDAFit
 from .models.graphs.hlda import HLDA as HLDA
@@ -58,6 +56,8 @@ from .ops.dirichlet import dcm_log_probability as dcm_log_probability
 from .ops.dirichlet import dirichlet_log_density as dirichlet_log_density
 from .ops.dirichlet import fit_dcm as fit_dcm
 from .ops.dirichlet import fit_dirichlet as fit_dirichlet
+from .readers.read import read_corpus as read_corpus
+from .readers.sentences.read import read_sentences as read_sentences
 from .report.page.article import write_article as write_article
 from .report.page.write import write_report as write_report
 from .report.plots.effects import plot_effects as plot_effects
@@ -77,3 +77,5 @@ from .selection import TopicChoice as TopicChoice
 from .selection import choose_num_topics as choose_num_topics
 
 __version__: str
+
+def _unpickle(*arguments: object) -> object: ...

@@ -1,4 +1,4 @@
-"""The memory and cores that this process may use. Each call asks the system afresh."""
+"""The memory that this process may use. Each call asks the system afresh."""
 
 import math
 import os
@@ -17,7 +17,7 @@ def available_memory() -> float:
 
     page = os.sysconf("SC_PAGE_SIZE")
     limits = [page * os.sysconf("SC_PHYS_PAGES")]
-    for group in _cgroups("memory"):
+    for group in _cgroups():
         limits += _numbers(group / "memory.max", group / "memory.limit_in_bytes")
     # These two count what is mapped, used or not, and libraries map gigabytes.
     if mapped := _numbers(_PROCESS / "statm"):
@@ -27,27 +27,16 @@ def available_memory() -> float:
     return min(limits)
 
 
-def available_cores() -> int:
-    """The cores that this process may run on, or a cgroup's smaller quota, rounded up."""
-    limits = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
-    for group in _cgroups("cpu"):
-        for files in ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]:
-            match _numbers(*(group / file for file in files)):
-                case [quota, period]:
-                    limits.append(math.ceil(quota / period))
-    return min(limits)
-
-
-def _cgroups(controller: str) -> Iterator[Path]:
-    """The folders of this process's cgroups, v1 and v2, and of the enclosing ones that it sees."""
+def _cgroups() -> Iterator[Path]:
+    """The folders of this process's memory cgroups, v1 and v2, and of those that enclose them."""
     paths = {}
     for line in _text(_PROCESS / "cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
+        if not controllers or "memory" in controllers.split(","):
             paths["cgroup" if controllers else "cgroup2"] = PurePosixPath(path)
     for line in _text(_PROCESS / "mountinfo").splitlines():
         _, _, _, root, mount, *_, kind, _, options = line.split(" ")
-        if kind in paths and (kind == "cgroup2" or controller in options.split(",")):
+        if kind in paths and (kind == "cgroup2" or "memory" in options.split(",")):
             # A container mounts only its own part of the tree.
             for group in paths[kind], *paths[kind].parents:
                 if group.is_relative_to(root):

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 from contextlib import suppress
+from io import BytesIO
 from types import UnionType
 from typing import TYPE_CHECKING, Any, cast, get_args, get_origin, get_type_hints
 
@@ -11,11 +12,10 @@ import numpy as np
 from jaxtext import storage
 from jaxtext._catalogue import MODELS
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.tokenizer import Splitter
+from jaxtext.corpus.text.tokenizer import Splitter
 from jaxtext.inference.run import Run
 from jaxtext.models.core.base import Fit, Model
-from jaxtext.models.core.capabilities import Fitted
-from jaxtext.models.core.migrations import read_run
+from jaxtext.models.core.migrations import migrated, read_run
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.storage import Record
 
@@ -61,6 +61,15 @@ def load(path: storage.PathLike, *, tokenizer: Splitter | None = None) -> "Loade
         ) from error
 
 
+def unpickle(content: bytes, tokenizer: Splitter | None, objects: Record) -> Fit | Model:
+    """A fit from its run file's bytes, or a model from its settings, with the user's objects."""
+    record = migrated(storage.unpack(BytesIO(content), "The pickle"))
+    model = dataclasses.replace(_model(record), **objects)
+    if "result" not in record:
+        return model
+    return model._restore(Corpus._from_record(record["corpus"], tokenizer), record["result"])
+
+
 def model_class(name: str) -> type[Model]:
     """The model that has this name in run files and on the command line."""
     return getattr(importlib.import_module("jaxtext"), MODELS[name])
@@ -74,7 +83,7 @@ def _model(record: Record) -> Model:
         raise ValueError(error) from error
 
 
-def _restore(model: Model, corpus: Corpus, result: Record) -> Fitted:
+def _restore(model: Model, corpus: Corpus, result: Record) -> Fit:
     """Models check values, with ValueError. Any other error is a bug, unless the layout is off."""
     try:
         return model._restore(corpus, result)

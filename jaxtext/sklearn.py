@@ -16,15 +16,16 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxtext._extras import require
+from jaxtext.analysis.regression.design import columns_of
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.corpus.design import columns_of
 from jaxtext.corpus.metadata import is_list
 from jaxtext.evaluation.perplexity import perplexity
 from jaxtext.models.authors import author_topic
 from jaxtext.models.classical import naive_bayes
-from jaxtext.models.core.capabilities import Fitted, HasTopics
+from jaxtext.models.core.base import Fit
 from jaxtext.models.core.sampled import SampledModel
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.topics import lda
 from jaxtext.models.topics.keywords import Keywords
 from jaxtext.storage import Record
@@ -82,7 +83,7 @@ def _has_words(cell: object) -> bool:
 
 class _TextEstimator(base.BaseEstimator):
     corpus_options: Record | None
-    fit_: Fitted
+    fit_: Fit
 
     def __sklearn_tags__(self) -> utils.Tags:
         tags = super().__sklearn_tags__()
@@ -155,7 +156,7 @@ class _TopicEstimator(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixi
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = utils.check_random_state(seed).randint(2**31)
-        self.fit_: HasTopics = self._model().fit(
+        self.fit_: TopicFit = self._model().fit(
             self._corpus(X, training=True),
             num_chains=self.num_chains,
             num_sweeps=self.num_sweeps,

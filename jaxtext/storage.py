@@ -141,6 +141,12 @@ def _copy_permissions(old: Path, new: Path) -> None:
 
 def write(path: PathLike, record: Record, *, overwrite: bool) -> None:
     """Save a record. A crash or a full disk leaves whatever the path held before."""
+    with replacing(path, overwrite) as file:
+        pack(record, file, zipfile.ZIP_DEFLATED)
+
+
+def pack(record: Record, file: IO[bytes], compression: int = zipfile.ZIP_STORED) -> None:
+    """Write a record's archive to an open file."""
     arrays: list[np.ndarray] = []
 
     def refer(value: object) -> object:
@@ -153,10 +159,7 @@ def write(path: PathLike, record: Record, *, overwrite: bool) -> None:
 
     index = {"format": "jaxtext", "version": FORMAT_VERSION, "record": record}
     text = json.dumps(index, default=refer)
-    with (
-        replacing(path, overwrite) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
+    with zipfile.ZipFile(file, "w", compression, compresslevel=1) as archive:
         archive.writestr(_INDEX, text)
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
@@ -170,7 +173,7 @@ def read(path: PathLike) -> Record:
         raise FileNotFoundError(f"There is no run file at {path}: check the name.")
     with path.open("rb") as file:
         try:
-            return _read_archive(zipfile.ZipFile(file), path)
+            return unpack(file, path)
         except _LaterVersionError:
             raise
         except (
@@ -183,13 +186,15 @@ def read(path: PathLike) -> Record:
             ) from error
 
 
-def _read_archive(archive: zipfile.ZipFile, path: Path) -> Record:
+def unpack(file: IO[bytes], path: PathLike) -> Record:
+    """The record in an open archive. ``path`` names it in messages."""
+    size, archive = file.seek(0, os.SEEK_END), zipfile.ZipFile(file)
     members = archive.infolist()
     if any(
         member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members
     ):
         raise ValueError("it uses an unknown compression")
-    limit = min(MAX_UNPACKED_BYTES, _MAX_PACKING * path.stat().st_size)
+    limit = min(MAX_UNPACKED_BYTES, _MAX_PACKING * size)
     if sum(member.file_size for member in members) > limit:
         raise ValueError(f"it claims to unpack to more than {limit:,} bytes")
     text = archive.read(_INDEX)

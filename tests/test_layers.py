@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import jax
+import networkx as nx
 import pytest
 
 import jaxtext as jt
@@ -15,21 +16,9 @@ PACKAGE = Path(jt.__file__).parent
 FAMILIES = {"topics", "authors", "roles", "graphs", "classical"}
 # A module may import from its own package and from those before it.
 LAYERS = [
-    *(
-        "_catalogue",
-        "_checks",
-        "_extras",
-        "_moved",
-        "_resources",
-        "_text",
-        "corpus",
-        "ops",
-        "storage",
-        "samplers",
-        "inference",
-    ),
-    *("models", "evaluation", "error_rates", "io", "exports", "sklearn", "selection"),
-    *("report", "cli"),
+    *("_catalogue", "_checks", "_extras", "_resources", "_text", "_warnings"),
+    *("corpus", "readers", "ops", "storage", "samplers", "inference", "analysis", "models"),
+    *("evaluation", "error_rates", "io", "exports", "sklearn", "selection", "report", "cli"),
 ]
 
 
@@ -41,7 +30,7 @@ def imports(layer):
                 assert not getattr(node, "level", 0), f"{path} has a relative import"
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
-                    yield path.name, (prefix + alias.name).split(".")
+                    yield path, (prefix + alias.name).split(".")
 
 
 def test_every_module_has_a_layer():
@@ -51,13 +40,13 @@ def test_every_module_has_a_layer():
 
 @pytest.mark.parametrize("layer", LAYERS[:-1])
 def test_imports_run_one_way(layer):
-    allowed = {*LAYERS[: LAYERS.index(layer) + 1], "__version__"}
+    allowed = {*LAYERS[: LAYERS.index(layer) + 1], "__version__", "_unpickle"}
     own = [(file, name) for file, name in imports(layer) if name[0] == "jaxtext"]
     assert [(file, name) for file, name in own if not allowed.intersection(name[1:2])] == []
 
 
 def test_the_corpus_and_storage_need_no_jax():
-    used = {name[0] for layer in ("corpus", "storage") for _, name in imports(layer)}
+    used = {name[0] for layer in ("corpus", "readers", "storage") for _, name in imports(layer)}
     assert "numpy" in used
     assert not used & {"jax", "numba", "numpyro"}
 
@@ -70,7 +59,9 @@ def test_the_driver_knows_no_sampler_and_the_tools_no_model_class():
         assert [(file, name) for file, name in imports(layer) if name[-1] in classes] == []
 
 
-@pytest.mark.parametrize("layer", ["samplers", "models", "evaluation", "exports", "report", "cli"])
+@pytest.mark.parametrize(
+    "layer", ["samplers", "analysis", "models", "evaluation", "exports", "report", "cli"]
+)
 def test_a_family_is_imported_only_by_itself(layer):
     for path in PACKAGE.glob(f"{layer}/**/*.py"):
         own = FAMILIES.intersection(path.relative_to(PACKAGE).parts[1:2])
@@ -80,13 +71,23 @@ def test_a_family_is_imported_only_by_itself(layer):
         )
 
 
-def test_no_fit_has_more_than_a_family_base_between_it_and_sampled_fit():
-    def depth(cls):
-        return max(
-            (1 + depth(base) for base in cls.__bases__ if issubclass(base, jt.Fit)), default=0
-        )
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
 
-    assert {name for name in MODELS.values() if depth(getattr(jt, f"{name}Fit")) > 3} == set()
+
+def test_no_modules_import_each_other_even_in_functions_or_for_types():
+    modules, graph = set(map(module_of, PACKAGE.rglob("*.py"))), nx.DiGraph()
+    for path, name in (pair for layer in LAYERS for pair in imports(layer)):
+        imported = modules & {".".join(name), ".".join(name[:-1])}
+        graph.add_edges_from((module_of(path), module) for module in imported)
+    assert len(graph.edges) > len(modules)
+    assert [cycle for cycle in nx.strongly_connected_components(graph) if len(cycle) > 1] == []
+
+
+@pytest.mark.parametrize("name", MODELS.values())
+def test_no_fit_has_more_than_three_ancestors_of_ours(name):
+    ancestors = getattr(jt, f"{name}Fit").__mro__[1:]
+    assert 1 <= len([cls for cls in ancestors if cls.__module__.startswith("jaxtext")]) <= 3
 
 
 def test_no_model_inherits_from_another():

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from jaxtext import _resources
-from jaxtext._resources import available_cores, available_memory
+from jaxtext._resources import available_memory
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cgroups belong to Linux")
 
@@ -27,7 +27,6 @@ def machine(tmp_path, monkeypatch):
             (tmp_path / name).write_text(f"{content}\n")
 
     monkeypatch.setattr(_resources, "_PROCESS", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
     return make
 
 
@@ -42,8 +41,6 @@ MACHINES = {
         [("/docker/ab", "m", "cgroup", "memory"), ("/docker/ab", "c", "cgroup", "cpu,cpuacct")],
         {
             "m/memory.limit_in_bytes": 5_000_000,
-            "c/cpu.cfs_quota_us": 150_000,
-            "c/cpu.cfs_period_us": 50_000,
         },
     ),
     "Slurm, v2": (
@@ -53,9 +50,7 @@ MACHINES = {
             "v2/slurm/memory.max": 9_000_000,
             "v2/slurm/uid_1000/job_8/memory.max": 1_000,
             f"v2/{JOB}/memory.max": 5_000_000,
-            f"v2/{JOB}/cpu.max": "300000 100000",
             f"v2/{JOB}/step_0/task_0/memory.max": "max",
-            f"v2/{JOB}/step_0/task_0/cpu.max": "max 100000",
         },
     ),
     "Slurm, v1 beside v2": (
@@ -64,10 +59,6 @@ MACHINES = {
         {
             f"m/{JOB}/memory.limit_in_bytes": 5_000_000,
             f"m/{JOB}/step_0/memory.limit_in_bytes": NO_LIMIT,
-            "c/slurm/cpu.cfs_quota_us": 300_000,
-            "c/slurm/cpu.cfs_period_us": 100_000,
-            f"c/{JOB}/cpu.cfs_quota_us": -1,
-            f"c/{JOB}/cpu.cfs_period_us": 100_000,
         },
     ),
 }
@@ -76,18 +67,11 @@ MACHINES = {
 @pytest.mark.parametrize("name", MACHINES)
 def test_the_tightest_enclosing_cgroup_is_the_limit(machine, name):
     machine(*MACHINES[name])
-    assert (available_memory(), available_cores()) == (5_000_000, 3)
+    assert available_memory() == 5_000_000
 
 
 def test_without_cgroups_the_machine_is_the_limit(machine):
     assert available_memory() == os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    assert available_cores() == 64
-
-
-@pytest.mark.parametrize(("quota", "cores"), [(10_000, 1), (10**8, 64)])
-def test_a_quota_gives_at_least_one_core_and_no_more_than_there_are(machine, quota, cores):
-    machine("0::/", [("/", "v2", "cgroup2", "x")], {"v2/cpu.max": f"{quota} 100000"})
-    assert available_cores() == cores
 
 
 @pytest.mark.parametrize(("name", "pages"), [("RLIMIT_AS", 700), ("RLIMIT_DATA", 300)])

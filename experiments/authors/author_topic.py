@@ -18,7 +18,7 @@ import jaxtext as jt
 from experiments import common
 from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.queries import bylines_of
-from jaxtext.models.core.fixed_topics import FixedTopics
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 
 WORDS_SEEN = [0, 4, 16, 64, 256, 512]
 BETA = 0.01
@@ -152,7 +152,11 @@ def true_author_ranks(fits, train, test):
     scores = {
         "Chance": np.zeros((len(sole), len(names))),
         "Most papers": np.tile([papers[name] for name in names], (len(sole), 1)),
-    } | {name: fit._author_scores(sole) for name, fit in fits.items() if name != "LDA"}
+    } | {
+        name: getattr(fit, "_authors", fit)._author_scores(sole)
+        for name, fit in fits.items()
+        if name != "LDA"
+    }
     scores["By papers"] = fits["Author-Topic"].predict_authors(sole)
     rows = []
     for name, table in scores.items():

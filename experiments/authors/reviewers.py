@@ -92,7 +92,7 @@ def study(fits, train, test):
         f"known one, and {np.mean(num_papers[truth.nonzero()[1]] == 1):.0%} of those had one paper"
     )
     scores = {"Most papers": np.tile(num_papers, (len(test), 1))}
-    scores |= {name: each._author_scores(test) for name, each in fits.items()}
+    scores |= {name: each._authors._author_scores(test) for name, each in fits.items()}
     scores["Nearest paper, tf-idf"] = nearest_paper(train, test, wrote, False)
     scores["Nearest paper, log counts"] = nearest_paper(train, test, wrote, True)
     scores["By papers"] = fit.predict_authors(test)
@@ -106,8 +106,8 @@ def assignment(fit, test, pool_size, per_paper=3, max_load=6):
     table = fit.assign_reviewers(test, per_paper, max_load, pool=pool)
     show("Some matches", table.head(6))
     columns = pd.Index(fit.authors).get_indexer(pool)
-    barred = all_conflicts(fit._papers, test, None, coauthors=True).pairs.toarray()
-    scores = np.where(barred, -np.inf, list(fit._ranking.log_odds(test)))[:, columns]
+    barred = all_conflicts(fit._authors._papers, test, None, coauthors=True).pairs.toarray()
+    scores = np.where(barred, -np.inf, list(fit._authors._ranking.log_odds(test)))[:, columns]
     chosen = {"Solver": pd.Index(pool).get_indexer(table["reviewer"]).reshape(-1, per_paper)}
     for name, limit in ("In turn", max_load), ("No limit on loads", len(test)):
         loads, chosen[name] = np.zeros(len(pool)), []

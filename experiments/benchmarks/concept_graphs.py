@@ -33,8 +33,8 @@ from experiments.benchmarks.libraries import available
 from experiments.graphs import wikispeedia
 from experiments.graphs.simulation import THESIS
 from jaxtext._extras import require
-from jaxtext.models.core.fixed_topics import map_documents
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.ops.tables import count_pairs
+from jaxtext.samplers.held_out.fixed_topics import map_documents
 
 PARTS = "fit", "scale", "widths", "hlda", "hpam"
 RUNGS = 1, 2, 5, 10, 20, 35, 50, 75
@@ -124,7 +124,7 @@ def tree_score(model, num_words, test, tree):
         slots[layer] = 1 + depth * model.width + np.arange(len(layer))
     counts = count_pairs(slots[nodes], words, (len(model._depths), num_words))
     scorer, documents = (
-        model._scorer(slots[paths], counts),
+        model._scorer(test, {"paths": slots[paths]}, {"counts": counts}),
         np.split(test.words, test.offsets[1:-1]),
     )
     scores = map_documents(lambda doc: scorer.score(documents[doc], "exact", 0), len(test))

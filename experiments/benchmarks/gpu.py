@@ -28,8 +28,8 @@ from experiments.common import ROOT, markdown, parser
 from experiments.cuda import emulator, exactness
 from experiments.cuda.seconds import timed_fit
 from jaxtext.inference import driver
+from jaxtext.inference.plans import Options
 from jaxtext.models.core.jobs import prepare
-from jaxtext.models.core.plans import Options
 from jaxtext.ops import backend
 
 CORES = len(os.sched_getaffinity(0))

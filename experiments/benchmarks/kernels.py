@@ -9,9 +9,9 @@ import jaxtext as jt
 from experiments.benchmarks import corpora
 from experiments.common import markdown, parser
 from jaxtext.inference.hosted import start_seeds
+from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.core.jobs import prepare
-from jaxtext.models.core.plans import SweepPlan
 from jaxtext.samplers.sweep import lanes
 from jaxtext.samplers.sweep.cpu.layout import default_blocks
 from jaxtext.samplers.sweep.settings import NUMBA_METHODS

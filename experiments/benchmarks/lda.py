@@ -86,7 +86,7 @@ class Bench:
         """The JAX engine on this device. Dense sweeps cost the same early and late."""
         corpus, sweeps = self.options.corpora[0], (1, 5 if jax.default_backend() == "cpu" else 41)
         kernels = [(100, kernel, n) for kernel in ("lanes", "blocked") for n in (1, 4)]
-        kernels += [(1000, "lanes", 1), (100, "shortlist", 1), (1000, "shortlist", 1)]
+        kernels += [(1000, "lanes", 1)]
         cases = [
             self.case(
                 "jaxtext",

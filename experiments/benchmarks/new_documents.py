@@ -20,7 +20,7 @@ import jaxtext as jt
 from experiments.benchmarks import corpora
 from experiments.benchmarks.libraries import ALPHA, BETA
 from experiments.common import markdown, parser
-from jaxtext.models.core import fixed_topics
+from jaxtext.samplers.held_out import fixed_topics
 
 NUM_TOPICS = 20
 TEXTS_BY_LENGTH = {4: 20_000, 10: 2000, 30: 1000, 100: 500}

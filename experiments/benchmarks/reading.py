@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from experiments.common import markdown, parser
-from jaxtext.corpus.read import read_corpus
+from jaxtext.readers.read import read_corpus
 
 Size = tuple[int, int]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import jaxtext as jt
 from jaxtext.inference.jitted import JittedChains
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cuda import checks, draws
 from jaxtext.samplers.sweep.cuda import audit

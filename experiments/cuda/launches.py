@@ -15,7 +15,7 @@ from experiments.benchmarks import corpora
 from experiments.common import markdown
 from experiments.cuda.deviceless import Program, as_on_h100, assemble, compile_for_h100
 from jaxtext.inference import jitted
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.samplers.sweep.cuda import fused
 
 CUES = {"own": ["we"], "past": ["w1"], "aim": ["w2"]}

@@ -13,7 +13,7 @@ from scipy import optimize
 import jaxtext as jt
 from experiments import common
 from experiments.classical import news
-from jaxtext.corpus.preprocess import _default_min_count
+from jaxtext.corpus.text.preprocess import _default_min_count
 from jaxtext.error_rates.text import learning_curve
 from jaxtext.error_rates.text.learning_curve import COVERAGE, SHARES, Calibration, Pilot
 from jaxtext.error_rates.text.validation import Labelled

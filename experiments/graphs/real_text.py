@@ -20,7 +20,7 @@ import jaxtext as jt
 from experiments import common
 from experiments.graphs import hidden, wikispeedia
 from experiments.graphs.concept_graphs import Length, agreement, peer_agreement
-from jaxtext.models.graphs.queries import match_slots
+from jaxtext.models.graphs.outline import match_slots
 from jaxtext.models.graphs.start.clusters import embed
 
 
@@ -49,7 +49,7 @@ def shared_edges(first, second):
     """The share of two fits' supported edges that both have, once their nodes are matched."""
     size, paths = max(len(first.graph), len(second.graph)), []
     for fit in first, second:
-        paths.append(fit._numbers[fit._outline.paths])
+        paths.append(fit._topics.numbers[fit._topics.outline.paths])
     other = match_slots(*paths, size)
     ours, theirs = (fit.edges()[["parent", "child"]].to_numpy() for fit in (first, second))
     both = set(map(tuple, other[ours])) & set(map(tuple, theirs))
@@ -100,7 +100,7 @@ class Study:
 
         (train, test), size, scores = self.split(), len(self.fit().graph), []
         counts, new = train.counts(), test.counts()
-        means = KMeans(size, random_state=0).fit(embed(np.random.default_rng(0), counts))
+        means = KMeans(size, random_state=0).fit(embed(counts))
         for beta in 0.02, 0.05, 0.1, 0.2:
             shares = np.eye(size)[means.labels_]
             for _ in range(10):

@@ -9,6 +9,7 @@ import pandas as pd
 
 import jaxtext as jt
 from experiments.roles.study import LABELS, Study
+from jaxtext.models.roles.cue_results import learned
 from jaxtext.models.roles.priors import GROUPINGS
 
 MODELS = ["Sent-LDA-S", "Sent-LDA-W", "MC-LDA", "DMR"]
@@ -64,9 +65,9 @@ def single_draws(fit: Any, corpus: jt.Corpus, num_draws: int = 10) -> list[pd.Da
 
     Tokens are drawn independently from their posterior probabilities.
     """
-    places, means, rng = fit._places(corpus), fit._means(0), np.random.default_rng(0)
-    prior = fit._sentence_prior(places, means)
-    bounds = fit._token_labels(places, means, prior).cumsum(1)
+    places, means, rng = fit._places(corpus), learned(fit, 0), np.random.default_rng(0)
+    prior = fit.model._sentence_prior(places, means)
+    bounds = fit.model._token_labels(places, means, prior).cumsum(1)
     tables = []
     for _ in range(num_draws):
         choices = (bounds < rng.random((len(bounds), 1))).sum(1)

@@ -11,8 +11,7 @@ from typing import Any
 import pandas as pd
 
 import jaxtext as jt
-from jaxtext.corpus.sentences.cue_files import read_cue_words
-from jaxtext.corpus.sentences.cues import Cues
+from jaxtext.models.roles.cues.lists import Cues, read_cue_words
 
 LABELS = ["AIM", "OWN", "CONT", "BASE", "MISC"]
 Tables = Iterator[tuple[str, pd.DataFrame]]

@@ -12,7 +12,7 @@ from scipy import optimize, stats
 
 import jaxtext as jt
 from experiments.common import markdown, parser
-from jaxtext.corpus.design import Design
+from jaxtext.analysis.regression.design import Design
 
 NUM_WORDS = 500
 NUM_TOPICS = 6

@@ -15,7 +15,7 @@ from experiments.benchmarks import corpora
 from experiments.benchmarks.libraries import as_corpus, available
 from experiments.common import markdown, parser
 from experiments.topics.default_fits import LIBRARIES, fit_apart
-from jaxtext.inference.alignment import match_by_overlap
+from jaxtext.analysis.alignment import match_by_overlap
 
 
 def overlap(fits: list[np.ndarray]) -> float:

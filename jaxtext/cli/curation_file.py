@@ -1,17 +1,18 @@
 """Names, merges and drops, from a table with a row for each topic to change."""
 
 import re
-import warnings
+from dataclasses import replace
 from pathlib import Path
 
+from jaxtext._warnings import warn
+from jaxtext.analysis.names import TopicNames
 from jaxtext.corpus.columns import canonical, listing
 from jaxtext.corpus.metadata import is_missing
-from jaxtext.corpus.readers.files import Source
-from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.corpus.readers.tables import TableOptions
 from jaxtext.exports.tables import as_typed
-from jaxtext.models.core.capabilities import CuratesTopics
-from jaxtext.models.core.topic_names import TopicNames
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.readers.files import Source
+from jaxtext.readers.formats import TABLE_READERS, resolve_format
+from jaxtext.readers.tables import TableOptions
 
 _HEADINGS = {
     "topic": ("topic", "topicnumber", "topicid", "number"),
@@ -21,15 +22,16 @@ _HEADINGS = {
     "words": ("words",),
 }
 # The other columns of a fit's overview.
-_FIGURES = "", "name", "share", "stability", "chains", "overlap", "parts", "authors"
+_FIGURES = {"", "name", "share", "stability", "chains", "overlap", "parts", "authors"}
+_FIGURES |= {"depth", "parents", "size"}
 _ANSWERS = dict.fromkeys(["yes", "y", "x", "true", "1", "drop"], True)
 _ANSWERS |= dict.fromkeys(["", "no", "n", "false", "0", "keep"], False)
 _NUMBER = re.compile(r"(?:topic[ _]?)?(\d{1,9})(?:[.,]0+)?", re.IGNORECASE)
 
 
-def curated(fit: CuratesTopics, path: Path) -> CuratesTopics:
+def curated(fit: TopicFit, path: Path) -> TopicFit:
     """The fit with a file's edits, all of which are in the fit's present numbers and names."""
-    rows, known = _rows(path), fit._naming
+    rows, known = _rows(path), fit._topics.names
     names: dict[int, str] = {}
     links: dict[int, str] = {}
     drops, seen = [], set()
@@ -57,7 +59,9 @@ def curated(fit: CuratesTopics, path: Path) -> CuratesTopics:
                 raise ValueError(f"A merged topic is named {listing(sorted(new))}: keep one name.")
             if chosen := new or set(given.values()):
                 names |= {group[0]: chosen.pop()} if len(chosen) == 1 else {}
-        return fit._curated(fit._shown.edited(names, merges, drops))
+        if (merges or drops) and not hasattr(fit, "merge"):
+            raise ValueError("A graph's nodes can be named, but not merged or dropped.")
+        return replace(fit, _curation=fit._topics.curation.edited(names, merges, drops))
     except ValueError as error:
         raise ValueError(f"In {path}: {error}") from None
 
@@ -94,7 +98,7 @@ def _rows(path: Path) -> list[dict[str, str]]:
                 unread = (c for c in range(len(header)) if c not in columns.values())
                 if others := [header[c] for c in unread if cells[c] not in _FIGURES]:
                     message = f"{path} is read by topic, name, merge and drop: {listing(others)}"
-                    warnings.warn(f"{message} had no effect.", stacklevel=2)
+                    warn(f"{message} had no effect.")
                 return rows
     raise ValueError(
         f"{path} needs a column named topic and one named name, merge or drop, above a row for "
@@ -120,11 +124,14 @@ def _groups(links: dict[int, int]) -> list[list[int]]:
     return [sorted(group) for topic, group in groups.items() if topic == min(group) < max(group)]
 
 
-def _check_words(fit: CuratesTopics, rows: list[dict[str, str]]) -> None:
+def _check_words(fit: TopicFit, rows: list[dict[str, str]]) -> None:
     """Where the file lists top words, refuse it if they show that it is for other topics."""
     tops = [set(" ".join(words).split()) for words in fit.top_words(20).to_numpy()]
     for row in rows:
-        topic, words = _number(row["topic"], fit._naming), row["words"].replace(",", " ").split()
+        topic, words = (
+            _number(row["topic"], fit._topics.names),
+            row["words"].replace(",", " ").split(),
+        )
         if words and 2 * len(tops[topic].intersection(words[:10])) < len(words[:10]):
             raise ValueError(
                 f"Topic {topic} does not have the words {' '.join(words[:4])!r}, so the file may "

@@ -34,7 +34,7 @@ def effects(
     """Print how topic shares differ with covariates, with intervals."""
     from jaxtext import storage
     from jaxtext.exports.tables import table_format, write_table
-    from jaxtext.models.core import capabilities as can
+    from jaxtext.models.core.topic_fit import TopicFit
 
     if plot and plot.suffix.lower() not in _IMAGE_SUFFIXES:
         raise ValueError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
@@ -44,10 +44,10 @@ def effects(
         table_format(out)
     options.check_outputs([out, plot], [run], overwrite)
     fit = options.load(run)
-    if not can.offers(fit, can.HasEffects):
+    if not isinstance(fit, TopicFit):
         raise ValueError(f"{run} holds {fit.model._name}, which has no topic shares to compare.")
     asked = [int(name) if name.isdecimal() else name for name in topic or ()]
-    chosen = can.topic_names(fit).numbers(asked or range(len(fit.topic_word)))
+    chosen = fit._topics.names.numbers(asked or range(len(fit.topic_word)))
     if words_by:
         table = fit.group_words(chosen, words_by)
     else:

@@ -18,9 +18,7 @@ _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 def errors(
     file: options.File,
-    target_error: Annotated[
-        float, typer.Option("--target-error", "--target", help="The share of mistakes to aim for.")
-    ] = 0.05,
+    target_error: Annotated[float, typer.Option(help="The share of mistakes to aim for.")] = 0.05,
     beta: Annotated[float, typer.Option(help="Naive Bayes's prior count per word.")] = 0.1,
     check: Annotated[
         bool, typer.Option("--check", help="Also test whether multinomials describe the text.")

@@ -109,7 +109,7 @@ def fit(
 ) -> None:
     """Fit a model to a file of documents, and print its topics."""
     from jaxtext.cli import results
-    from jaxtext.models.core.checkpoints import Checkpoint
+    from jaxtext.inference.checkpoints import Checkpoint
     from jaxtext.models.core.sampled import SampledModel
 
     check_choice("--model", model := model.lower().replace("_", "-"), MODELS)
@@ -221,11 +221,11 @@ def _build(name: str, settings: options.Arguments) -> Any:
     if unknown := [setting for setting in settings if setting not in known]:
         raise ValueError(f"{name} has no setting {unknown[0]!r}: it has {', '.join(known)}.")
     if isinstance(settings.get("graph"), Path):
-        from jaxtext.corpus.edges import read_edges
+        from jaxtext.readers.edges import read_edges
 
         settings["graph"] = read_edges(settings["graph"])
     if isinstance(settings.get("keywords"), Path):
-        from jaxtext.corpus.sentences.cue_files import read_cue_words
+        from jaxtext.readers.word_lists import read_word_lists
 
-        settings["keywords"] = read_cue_words(settings["keywords"])
+        settings["keywords"] = read_word_lists(settings["keywords"])
     return options.call(cls, **settings)

@@ -37,7 +37,7 @@ _QUOTATIONS_HELP = "In the report: masked, without e-mail addresses and phones; 
 Quotations = Annotated[str, typer.Option(help=_QUOTATIONS_HELP)]
 
 Text = Annotated[str | None, _column(help="The column that holds the text.")]
-Ids = Annotated[str | None, _column("--ids", "--id", help="The column of document ids.")]
+Ids = Annotated[str | None, _column(help="The column of document ids.")]
 Authors = Annotated[str | None, _column(help="The column of authors.")]
 Labels = Annotated[str | None, _column(help="The column of labels.")]
 Time = Annotated[str | None, _column(help="The column of years or dates.")]
@@ -73,7 +73,7 @@ def add_covariates(reading: Arguments, formula: str | None) -> None:
     """Have a reader keep the formula's columns too, but for those that it reads in another role."""
     if formula is None:
         return
-    from jaxtext.corpus.design import columns_of
+    from jaxtext.analysis.regression.design import columns_of
 
     kept = list(reading.get("covariates", ()))
     roles = [role for role in ("time", "labels") if role in reading]
@@ -112,7 +112,7 @@ def words(
 
 
 def _stop_words(choice: str | None) -> Arguments:
-    from jaxtext.corpus.readers.files import Source
+    from jaxtext.readers.files import Source
 
     if choice is not None and Path(choice).is_file():
         lines = Source(Path(choice)).filled_lines()
@@ -134,15 +134,15 @@ def read_sentences(file: Path, arguments: Arguments) -> "jaxtext.Corpus":
 
 def load(run: Path) -> "LoadedFit":
     """A saved run, with a warning if it was stopped or has not converged."""
-    from jaxtext.models.core.capabilities import HasChains, offers
+    from jaxtext.models.core.sampled import SampledFit
 
     fit = jaxtext.load(run)
-    if offers(fit, HasChains) and not fit.finished:
+    if isinstance(fit, SampledFit) and not fit.finished:
         notice(
             f"Warning: {run} is unfinished. It stopped after {fit.num_sweeps:,} sweeps, so these "
             f"results are not final: finish it with `jaxtext resume {shlex.quote(str(run))}`."
         )
-    elif offers(fit, HasChains) and (verdict := fit._drift_verdict()):
+    elif isinstance(fit, SampledFit) and (verdict := fit._drift_verdict()):
         notice(f"Warning: {in_flags(verdict)}")
     return fit
 

@@ -12,9 +12,12 @@ from jaxtext import storage
 from jaxtext.cli.output import notice, show
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
+from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, offers
-from jaxtext.models.core.checkpoints import Checkpoint
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import offers
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_fit import TopicFit
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -56,18 +59,18 @@ def choose_topics(
     return choice.best
 
 
-def summarise(fit: Fitted, checkpoint: Checkpoint | None, table: "DataFrame | None" = None) -> None:
+def summarise(fit: Fit, checkpoint: Checkpoint | None, table: "DataFrame | None" = None) -> None:
     """Print a new fit, and stop with a status of failure if it was cut short or not saved."""
     show(fit._overview() if table is None else table)
-    for prior in fit._prior_tables().values() if offers(fit, can.HasPriorTables) else ():
+    for prior in fit._prior_tables().values() if isinstance(fit, TopicFit) else ():
         print()
         show(prior)
     notice(fit._headline())
-    if offers(fit, can.ComparesChains) and fit.num_chains > 1:
+    if isinstance(fit, TopicFit) and fit.num_chains > 1:
         notice(fit._what_recurs().partition(";")[0] + ".")
     if out := checkpoint and checkpoint.saved_as:
         notice(f"Saved {out}")
-    if offers(fit, can.HasChains) and not fit.finished:
+    if isinstance(fit, SampledFit) and not fit.finished:
         if out:
             notice(f"To finish the run: jaxtext resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED)
@@ -82,7 +85,7 @@ def check_scorable(held_out: Corpus, by_labels: bool) -> None:
         raise ValueError(f"Nothing that was held out has {needed} to score: raise --holdout.")
 
 
-def held_out_score(fit: Fitted, held_out: Corpus) -> str:
+def held_out_score(fit: Fit, held_out: Corpus) -> str:
     """Perplexity for a model of words, or accuracy for one of labels, beside a baseline."""
     return (
         _perplexity(fit, held_out) if offers(fit, can.ScoresDocuments) else _accuracy(fit, held_out)
@@ -107,7 +110,7 @@ def _true_labels(corpus: Corpus) -> list[tuple[Label, ...]]:
     return [() if row is None else row if isinstance(row, tuple) else (row,) for row in labels]
 
 
-def _accuracy(fit: Fitted, held_out: Corpus) -> str:
+def _accuracy(fit: Fit, held_out: Corpus) -> str:
     pairs = zip(fit._apply(held_out)["label"], _true_labels(held_out), strict=True)
     known = [(guess, truth) for guess, truth in pairs if truth]
     seen = Counter(label for row in _true_labels(fit.corpus) for label in row)

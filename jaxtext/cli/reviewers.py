@@ -32,15 +32,14 @@ def reviewers(
     read: options.ReadOptions = None,
 ) -> None:
     """Assign a saved run's authors to review submissions, giving a CSV row for each match."""
-    from jaxtext.corpus.read import read_new_documents
     from jaxtext.exports.tables import table_format
-    from jaxtext.models.core.capabilities import AssignsReviewers, offers
+    from jaxtext.readers.read import read_new_documents
 
     if out:
         table_format(out)
     options.check_outputs([out], [run, file, vocabulary, pool, conflicts], overwrite)
     fit = options.load(run)
-    if not offers(fit, AssignsReviewers):
+    if not hasattr(fit, "assign_reviewers"):
         raise ValueError(
             f"{run} holds {fit.model._name}, which has no authors: fit with --model author-topic."
         )
@@ -63,10 +62,10 @@ def _rows(path: Path, needed: list[str], optional: str | None = None) -> list[li
     """The named columns of a table, as text, without its empty rows."""
     from jaxtext.corpus.columns import canonical, listing
     from jaxtext.corpus.metadata import plain
-    from jaxtext.corpus.readers.files import Source
-    from jaxtext.corpus.readers.formats import TABLE_READERS, resolve_format
-    from jaxtext.corpus.readers.tables import TableOptions
     from jaxtext.exports.tables import as_typed
+    from jaxtext.readers.files import Source
+    from jaxtext.readers.formats import TABLE_READERS, resolve_format
+    from jaxtext.readers.tables import TableOptions
 
     source = Source.at(path, None)
     kind = resolve_format(source, None, has_columns=True)
@@ -85,7 +84,7 @@ def _rows(path: Path, needed: list[str], optional: str | None = None) -> list[li
 
 
 def _pool(path: Path) -> dict[str, int | None]:
-    from jaxtext.corpus.readers.files import Source
+    from jaxtext.readers.files import Source
 
     if path.suffix.lower() == ".txt":
         return {line.strip(): None for _, line in Source.at(path, None).filled_lines()}

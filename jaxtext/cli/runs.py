@@ -11,7 +11,7 @@ from jaxtext.cli import options
 from jaxtext.cli.output import notice, show, write_or_print
 
 if TYPE_CHECKING:
-    from jaxtext.models.core.capabilities import CuratesTopics
+    from jaxtext.io import LoadedFit
 
 
 def resume(
@@ -22,11 +22,11 @@ def resume(
 ) -> None:
     """Finish a stopped run, or extend a finished one, in place."""
     from jaxtext.cli.results import summarise
-    from jaxtext.models.core.capabilities import HasChains, offers
-    from jaxtext.models.core.checkpoints import Checkpoint
+    from jaxtext.inference.checkpoints import Checkpoint
+    from jaxtext.models.core.sampled import SampledFit
 
     result = jaxtext.load(run)
-    if not offers(result, HasChains):
+    if not isinstance(result, SampledFit):
         raise ValueError(f"{run} holds {result.model._name}, which runs no chains to resume.")
     if sweeps is not None:
         check_count("--sweeps", sweeps, minimum=0)
@@ -58,13 +58,13 @@ def update(
     """Add new documents to a saved run, keeping its topics, and print what moved."""
     from jaxtext.cli.fit import refuse_unfinished
     from jaxtext.cli.results import summarise
-    from jaxtext.corpus.read import read_new_documents
-    from jaxtext.models.core.checkpoints import Checkpoint
+    from jaxtext.inference.checkpoints import Checkpoint
+    from jaxtext.readers.read import read_new_documents
 
     if not overwrite:
         refuse_unfinished(out)
     options.check_outputs([out], [run, file, vocabulary], overwrite)
-    old = _with_flat_topics(run, "update")
+    old = _with_topics(run, "update")
     reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
     reading |= options.given(format=format, vocabulary=vocabulary)
     reading |= options.given(covariates=options.names(covariates)) | options.settings(read)
@@ -97,18 +97,17 @@ def curate(
     from jaxtext.cli.curation_file import curated
 
     options.check_outputs([out], [run, file], overwrite)
-    result = curated(_with_flat_topics(run, "curate"), file)
+    result = curated(_with_topics(run, "curate"), file)
     result.save(out, overwrite=overwrite)
     show(result._overview())
     notice(f"Saved {out}")
 
 
-def _with_flat_topics(run: Path, command: str) -> "CuratesTopics":
-    from jaxtext.models.core.capabilities import CuratesTopics, offers
-
+def _with_topics(run: Path, command: str) -> "LoadedFit":
     result = options.load(run)
-    if not offers(result, CuratesTopics):
-        raise ValueError(f"{command} is for lda and author-topic, but {run} holds another model.")
+    if not hasattr(result, "merge" if command == "update" else "rename"):
+        models = "lda and author-topic" if command == "update" else "models with topics"
+        raise ValueError(f"{command} is for {models}, but {run} holds another model.")
     return result
 
 
@@ -154,8 +153,8 @@ def apply(
     read: options.ReadOptions = None,
 ) -> None:
     """Apply a saved run to new documents, giving a CSV row for each."""
-    from jaxtext.corpus.read import read_new_documents
     from jaxtext.exports.tables import table_format
+    from jaxtext.readers.read import read_new_documents
 
     options.check_outputs([out], [run, file, vocabulary], overwrite)
     result = options.load(run)
@@ -198,11 +197,10 @@ def label_next(
     overwrite: options.Overwrite = False,
 ) -> None:
     """List the unlabelled documents of a saved run whose labels would teach it the most."""
-    from jaxtext.models.core.capabilities import AsksForLabels, offers
 
     check_count("--count", count)
     options.check_outputs([out], [run], overwrite)
-    if not offers(result := options.load(run), AsksForLabels):
+    if not hasattr(result := options.load(run), "label_next"):
         raise ValueError(
             f"label-next is for naive-bayes and role-tagger, but {run} holds another model."
         )

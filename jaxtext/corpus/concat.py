@@ -1,6 +1,5 @@
 """Several corpora as one."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import reduce
@@ -8,14 +7,15 @@ from itertools import chain
 
 import numpy as np
 
+from jaxtext._warnings import warn
 from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
-from jaxtext.corpus.dropped import FORM_OF, PRUNED, TOO_RARE, Pruning, join_dropped
 from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.tokenizer import Tokenizer
-from jaxtext.corpus.tokens import Tokens, offsets_of
+from jaxtext.corpus.text.dropped import FORM_OF, PRUNED, TOO_RARE, Pruning, join_dropped
+from jaxtext.corpus.text.tokenizer import Tokenizer
+from jaxtext.corpus.text.tokens import Tokens, offsets_of
 
 _NOTABLE_LOSS = 0.02
 
@@ -134,4 +134,4 @@ def check_alike(parts: Sequence[CorpusT], whole: CorpusT) -> None:
             "their texts, or make each with min_count=1 and prune after joining them."
         )
     for message in messages:
-        warnings.warn(message, stacklevel=3)
+        warn(message)

@@ -15,16 +15,17 @@ from jaxtext._checks import check_count
 from jaxtext.corpus import encode, record
 from jaxtext.corpus.columns import announce, choose_text_column, find_column
 from jaxtext.corpus.concat import check_alike, concatenate, with_shared_words
-from jaxtext.corpus.counts import Counts, count_matrix, tokens_from_counts
 from jaxtext.corpus.covariates import check_distinct, to_series
-from jaxtext.corpus.dropped import Dropped, Pruning, word_table
 from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.joins import by_index, in_order_of
 from jaxtext.corpus.metadata import as_pandas, is_frame, is_list
 from jaxtext.corpus.names import split_bylines
-from jaxtext.corpus.preprocess import (
+from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
+from jaxtext.corpus.text.counts import Counts, count_matrix, tokens_from_counts
+from jaxtext.corpus.text.dropped import Dropped, Pruning, word_table
+from jaxtext.corpus.text.preprocess import (
     Options,
     documents_of,
     each_text,
@@ -32,9 +33,8 @@ from jaxtext.corpus.preprocess import (
     in_order,
     tokenize_sentences,
 )
-from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
-from jaxtext.corpus.tokenizer import Splitter
-from jaxtext.corpus.tokens import Tokens, gather_rows, index_token_lists, owners
+from jaxtext.corpus.text.tokenizer import Splitter
+from jaxtext.corpus.text.tokens import Tokens, gather_rows, index_token_lists, owners
 from jaxtext.corpus.unknown import warn_of_unknown
 
 if TYPE_CHECKING:
@@ -475,3 +475,7 @@ class Corpus(CorpusFields):
 
 # A corpus, one text, or for each document a text, its tokens, or None or NaN for a missing text.
 Documents = Corpus | str | Iterable[str | Iterable[str | int] | float | None]
+
+
+def document_words(corpus: Corpus, doc: int) -> np.ndarray:
+    return corpus.words[corpus.offsets[doc] : corpus.offsets[doc + 1]]

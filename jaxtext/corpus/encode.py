@@ -5,12 +5,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from jaxtext.corpus.dropped import Dropped, respelled
 from jaxtext.corpus.fields import CorpusFields
-from jaxtext.corpus.lemmas import lemmatizer
 from jaxtext.corpus.metadata import is_list
-from jaxtext.corpus.preprocess import each_text, tokenize
-from jaxtext.corpus.tokens import Tokens, index_by_spelling, index_token_lists
+from jaxtext.corpus.text.dropped import Dropped, respelled
+from jaxtext.corpus.text.lemmas import lemmatizer
+from jaxtext.corpus.text.preprocess import each_text, tokenize
+from jaxtext.corpus.text.tokens import Tokens, index_by_spelling, index_token_lists
 
 CorpusT = TypeVar("CorpusT", bound=CorpusFields)
 

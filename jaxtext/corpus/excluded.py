@@ -7,14 +7,14 @@ pages get the same numbers, with a marker in place of each word that no included
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from jaxtext.corpus.dropped import Dropped, note
 from jaxtext.corpus.encode import CorpusT, unpruned
 from jaxtext.corpus.fields import CorpusFields
-from jaxtext.corpus.lemmas import lemmatizer
-from jaxtext.corpus.tokenizer import STOP_WORD
+from jaxtext.corpus.text.dropped import Dropped, note
+from jaxtext.corpus.text.lemmas import lemmatizer
+from jaxtext.corpus.text.tokenizer import STOP_WORD
 
 if TYPE_CHECKING:
-    from jaxtext.corpus.tokenizer import Tokenizer
+    from jaxtext.corpus.text.tokenizer import Tokenizer
 
 _MARKER = "<excluded {}>"
 

@@ -6,15 +6,15 @@ from itertools import compress
 
 import numpy as np
 
-from jaxtext.corpus.counts import as_vocabulary
 from jaxtext.corpus.covariates import Covariates, as_covariates
-from jaxtext.corpus.dropped import Dropped, Pruning
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
+from jaxtext.corpus.text.counts import as_vocabulary
+from jaxtext.corpus.text.dropped import Dropped, Pruning
+from jaxtext.corpus.text.tokenizer import Tokenizer
+from jaxtext.corpus.text.tokens import Tokens
 from jaxtext.corpus.times import as_time
-from jaxtext.corpus.tokenizer import Tokenizer
-from jaxtext.corpus.tokens import Tokens
 
 
 @dataclass(frozen=True, eq=False, repr=False)

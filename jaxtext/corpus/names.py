@@ -1,13 +1,13 @@
 """Cutting a byline, as people and databases write it, into names."""
 
 import re
-import warnings
 from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from jaxtext.corpus.boilerplate import is_placeholder
+from jaxtext._warnings import warn
 from jaxtext.corpus.metadata import distinct_names, list_in, one_each
+from jaxtext.corpus.text.boilerplate import is_placeholder
 
 # Semicolons and bars, and the Chinese semicolon, comma and list comma: no name holds one.
 _CERTAIN = re.compile("[;|\uff1b\uff0c\u3001\uff5c]")
@@ -105,11 +105,10 @@ def _guess(bylines: Iterable[str]) -> dict[str, list[str]]:
         if style is _Style.DOUBTFUL or (style is _Style.EITHER and within == between):
             doubts.append(byline)
     if doubts:
-        warnings.warn(
+        warn(
             f"The names in {len(doubts):,} bylines are unclear; {doubts[0]!r:.100} was read as "
             f"{names[doubts[0]]!r:.120}. Give the mark between names, as in author_separator=',', "
-            "or author_separator=';' to split nothing else.",
-            stacklevel=2,
+            "or author_separator=';' to split nothing else."
         )
     return names
 

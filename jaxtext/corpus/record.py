@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaxtext.corpus.covariates import Covariate
-from jaxtext.corpus.dropped import DELIBERATE, Dropped, Pruning
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.tokenizer import WHITESPACE, Splitter, Tokenizer
+from jaxtext.corpus.text.dropped import DELIBERATE, Dropped, Pruning
+from jaxtext.corpus.text.tokenizer import WHITESPACE, Splitter, Tokenizer
 
 Record = dict[str, Any]
 _TOKENIZER_SETTINGS: dict[str, type | UnionType] = {

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from jaxtext.corpus.metadata import Label, as_label, is_list, one_each
-from jaxtext.corpus.tokens import gather_rows, offsets_of
+from jaxtext.corpus.text.tokens import gather_rows, offsets_of
 
 T = TypeVar("T")
 

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from jaxtext._warnings import warn
 from jaxtext.corpus.columns import listing
 from jaxtext.corpus.metadata import GAP_MARKS, is_missing
 from jaxtext.corpus.times import as_time, looks_like_date
@@ -72,10 +72,9 @@ def _numbers(name: str, counts: Counter[str], num_typed: int) -> dict[str, float
             "thousands: save the column with decimal points and no thousands separator."
         )
     if strays:
-        warnings.warn(
+        warn(
             f"The covariate {name!r} holds numbers, so its {num_strays:,} other cells "
-            f"({listing(strays[:5])}) count as gaps.",
-            stacklevel=2,
+            f"({listing(strays[:5])}) count as gaps."
         )
     return {s: float(n.replace(",", "" if are_thousands else ".")) for s, n in numeric.items()}
 

@@ -1,13 +1,12 @@
 """Telling users of frequent words in new documents that a fit does not know."""
 
-import warnings
-
 import numpy as np
 
-from jaxtext.corpus.dropped import DELIBERATE, document_counts
+from jaxtext._warnings import warn
 from jaxtext.corpus.fields import CorpusFields
-from jaxtext.corpus.stop_words import ENGLISH
-from jaxtext.corpus.tokens import Tokens
+from jaxtext.corpus.text.dropped import DELIBERATE, document_counts
+from jaxtext.corpus.text.stop_words import ENGLISH
+from jaxtext.corpus.text.tokens import Tokens
 
 _MIN_COUNT = 10
 _MIN_DOCUMENTS = 5
@@ -50,9 +49,8 @@ def warn_of_unknown(corpus: CorpusFields, new: Tokens, num_skipped: int) -> None
         named = named[np.argsort(-counts[named], kind="stable")]
         listed = ", ".join(f"{words[w]!r:.40} ({counts[w]:,})" for w in named[:_MAX_LISTED])
         more = f" and {len(named) - _MAX_LISTED:,} more" if len(named) > _MAX_LISTED else ""
-        warnings.warn(
+        warn(
             f"The fit does not know these frequent words of the new documents: {listed}{more}. "
             f"It skips {num_skipped / len(new.words):.1%} of their tokens in all: to use them, "
-            "include such documents in the fit.",
-            stacklevel=4,
+            "include such documents in the fit."
         )

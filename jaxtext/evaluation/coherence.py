@@ -1,17 +1,19 @@
 """How well the top words of each topic belong together, and to that topic alone."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
+from jaxtext._warnings import warn
+from jaxtext.analysis.tables import topic_index
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit, Model
-from jaxtext.models.core.capabilities import Fitted, HasTopicWord, HasTopWords, offers, topic_names
-from jaxtext.models.core.topic_queries import largest, topic_index
+from jaxtext.models.core.capabilities import HasTopWords, offers
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.ops.cpu.compiler import compiled
+from jaxtext.ops.tables import largest
 
 # Added to each joint probability, as by Röder, Both and Hinneburg (2015) and gensim.
 _EPSILON = 1e-12
@@ -20,7 +22,7 @@ WordLists = Sequence[Sequence[str]] | np.ndarray
 
 
 def coherence(
-    fit: Fitted | WordLists,
+    fit: Fit | WordLists,
     reference: Documents | None = None,
     *,
     measure: str = "npmi",
@@ -56,10 +58,9 @@ def coherence(
     numbers = np.arange(len(words))
     alone = _shared_windows(*spans, numbers, numbers) / num_windows
     if len(missing := words[alone == 0]):
-        warnings.warn(
+        warn(
             f"The reference lacks {len(missing):,} of the top words, such as {missing[0]!r}, so "
-            "their pairs get the lowest score: use a larger reference.",
-            stacklevel=2,
+            "their pairs get the lowest score: use a larger reference."
         )
     higher, lower = (codes[:, ranks] for ranks in np.triu_indices(codes.shape[1], 1))
     keys = np.minimum(higher, lower) * len(words) + np.maximum(higher, lower)
@@ -71,22 +72,22 @@ def coherence(
     return pd.Series(means, table.index, name=measure)
 
 
-def exclusivity(fit: Fitted, *, n: int = 10) -> pd.Series:
+def exclusivity(fit: Fit, *, n: int = 10) -> pd.Series:
     """For each topic, how far its n top words belong to it alone: at best 1.
 
     This is the mean, over those words, of the word's probability in the topic divided by the sum
     of its probabilities in all topics. Identical topics get 1 over their number.
     """
-    if not offers(fit, HasTopicWord):
+    if not isinstance(fit, TopicFit):
         raise TypeError(f"exclusivity needs a fit with topics, not {type(fit).__name__}.")
     topic_word = fit.topic_word
     best = largest(topic_word, n)
     shares = np.take_along_axis(topic_word, best, axis=1) / topic_word.sum(0)[best]
-    return pd.Series(shares.mean(1), topic_names(fit).index, name="exclusivity")
+    return pd.Series(shares.mean(1), fit._topics.names.index, name="exclusivity")
 
 
 def _topics_and_reference(
-    fit: Fitted | WordLists, reference: Documents | None, n: int
+    fit: Fit | WordLists, reference: Documents | None, n: int
 ) -> tuple[pd.DataFrame, Corpus]:
     if offers(fit, HasTopWords):
         corpus = fit.corpus if reference is None else fit.corpus._encode(reference, quiet=True)[0]

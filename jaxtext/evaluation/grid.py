@@ -1,6 +1,5 @@
 """Many settings, many chains each, scored on validation documents."""
 
-import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from jaxtext._warnings import warn
+from jaxtext.analysis.stability import compared
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.sentences.places import sentences_of
 from jaxtext.evaluation.coherence import coherence
@@ -15,13 +16,14 @@ from jaxtext.evaluation.labels import label_scores
 from jaxtext.evaluation.paired import DocumentScores, differences, stderr_per_token, told_apart
 from jaxtext.evaluation.perplexity import score_documents
 from jaxtext.inference.diagnostics import ConvergenceWarning
+from jaxtext.inference.plans import Options
 from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.base import Model
-from jaxtext.models.core.capabilities import Fitted, offers
-from jaxtext.models.core.jobs import FitT, Job, sample
-from jaxtext.models.core.plans import Options
+from jaxtext.models.core.base import Fit, Model
+from jaxtext.models.core.capabilities import offers
+from jaxtext.models.core.jobs import Job, sample
 from jaxtext.models.core.same_job import fingerprint
-from jaxtext.models.core.sampled import SampledModel
+from jaxtext.models.core.sampled import FitT, SampledModel
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.storage import PathLike
 
 _SCORES = "perplexity", "stderr", "coherence", "stability"
@@ -96,7 +98,7 @@ def grid(
         fits = [job.result(job.run) for job in taken] if done else sample(taken, progress)
         if not fits[0].finished:
             message = f"The grid was stopped after {len(scores)} of {len(set(names))} models."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
             break
         for name, fit in zip(batch, fits, strict=True):
             if offers(fit, can.ScoresDocuments):
@@ -148,7 +150,7 @@ def _fits_in_memory(job: Job[FitT], copies: int) -> bool:
     return True
 
 
-def _columns(fit: Fitted, validation: Corpus) -> tuple[str, ...]:
+def _columns(fit: Fit, validation: Corpus) -> tuple[str, ...]:
     """The scores that a fit will get. Refuses a model or documents that could get none."""
     if not validation.num_tokens:
         raise ValueError("The validation documents have no word of the training vocabulary.")
@@ -167,7 +169,7 @@ def _method(fit: can.ScoresDocuments) -> str:
     return "completion" if "completion" in fit._perplexity_methods else fit._perplexity_methods[0]
 
 
-def _score(fit: Fitted, validation: Corpus, held_out: DocumentScores | None) -> dict[str, float]:
+def _score(fit: Fit, validation: Corpus, held_out: DocumentScores | None) -> dict[str, float]:
     if held_out is not None:
         value = float(np.exp(held_out.log_perplexity))
         error = stderr_per_token(held_out.log_likelihoods, held_out.sizes)
@@ -175,8 +177,8 @@ def _score(fit: Fitted, validation: Corpus, held_out: DocumentScores | None) -> 
     else:
         table = label_scores(fit, validation, num_resamples=0)
         scores = table["value"].to_dict() | {"baseline": table.loc["accuracy", "baseline"]}
-    if offers(fit, can.HasTopWords) and fit.corpus.num_words > 1:
+    if hasattr(fit, "top_words") and fit.corpus.num_words > 1:
         scores["coherence"] = coherence(fit).mean()
-    if (topics := can.stability(fit)) is not None:
+    if isinstance(fit, TopicFit) and (topics := compared(fit._topics)) is not None:
         scores["stability"] = topics["stability"].mean()
     return scores

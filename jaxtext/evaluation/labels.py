@@ -10,7 +10,8 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Places, codes
 from jaxtext.evaluation.bootstrap import over_articles
-from jaxtext.models.core.capabilities import Fitted, LabelsSentences, offers
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import LabelsSentences, offers
 
 RECALLS = np.arange(11) / 10
 
@@ -65,7 +66,7 @@ class Rankings:
 
 
 def _rank(
-    predictions: Fitted | pd.DataFrame, corpus: Corpus
+    predictions: Fit | pd.DataFrame, corpus: Corpus
 ) -> tuple[Rankings, list[Label | None], np.ndarray]:
     """The rankings of the labelled sentences, the labels, and each sentence's article."""
     if not isinstance(corpus, Corpus):
@@ -106,7 +107,7 @@ def _rank(
 
 
 def label_scores(
-    predictions: Fitted | pd.DataFrame,
+    predictions: Fit | pd.DataFrame,
     corpus: Corpus,
     *,
     shares: Mapping[str, float] | Mapping[int, float] | pd.Series | None = None,
@@ -160,7 +161,7 @@ def label_scores(
 
 
 def interpolated_precision(
-    predictions: Fitted | pd.DataFrame, corpus: Corpus, *, num_resamples: int = 1000, seed: int = 0
+    predictions: Fit | pd.DataFrame, corpus: Corpus, *, num_resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
     """Each label's interpolated precision at the recalls 0, 0.1, ..., 1.
 

@@ -14,10 +14,10 @@ from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import effective_size
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.capabilities import HasExactMeans, HasProgram, offers
-from jaxtext.models.core.flat_topics import FlatTopicModel
+from jaxtext.models.core.capabilities import HasExactMeans, offers
 from jaxtext.models.core.generation import Program
 from jaxtext.models.core.sampled import SampledModel
+from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.ops import backend
 
 MAX_TOKENS = 2000
@@ -72,7 +72,7 @@ class NutsCheck:
 
 
 def check_against_nuts(
-    model: HasProgram,
+    model: SampledModel | HasExactMeans,
     corpus: Corpus,
     *,
     num_chains: int = 256,

@@ -11,13 +11,14 @@ from scipy import sparse, special
 
 from jaxtext._checks import check_choice, check_count, check_prior
 from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.corpus.counts import as_vocabulary
-from jaxtext.corpus.tokens import Tokens
+from jaxtext.corpus.text.counts import as_vocabulary
+from jaxtext.corpus.text.tokens import Tokens
 from jaxtext.evaluation.paired import DocumentScores, stderr_per_token
-from jaxtext.models.core.base import Fit, Model, normalised
-from jaxtext.models.core.capabilities import Fitted, ScoresDocuments, offers
-from jaxtext.models.core.fixed_topics import FixedTopics, seed_from
+from jaxtext.models.core.base import Fit, Model
+from jaxtext.models.core.capabilities import ScoresDocuments, offers
 from jaxtext.models.core.generation import with_words
+from jaxtext.ops.tables import normalised
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, seed_from
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class _ForeignTopics:
 
 
 def perplexity(
-    fit: Fitted | ScoresDocuments | ArrayLike | sparse.sparray,
+    fit: Fit | ScoresDocuments | ArrayLike | sparse.sparray,
     documents: Documents,
     *,
     method: str | None = None,

@@ -1,6 +1,5 @@
 """A fit as an xarray DataTree, laid out as ArviZ expects."""
 
-import warnings
 from collections.abc import Collection
 from contextlib import suppress
 from importlib import metadata
@@ -10,14 +9,18 @@ import numpy as np
 
 from jaxtext import __version__
 from jaxtext._extras import require
+from jaxtext._warnings import warn
 from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, needs, offers
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import needs, offers
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_fit import TopicFit
 
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
 
 
-def to_datatree(fit: Fitted) -> "DataTree":
+def to_datatree(fit: Fit) -> "DataTree":
     """The fit as an ``xarray.DataTree`` that ArviZ reads. Needs the "export" extra.
 
     ``posterior`` holds the label-free traces by chain and draw, ``warmup_posterior`` their
@@ -27,16 +30,15 @@ def to_datatree(fit: Fitted) -> "DataTree":
     ArviZ before 1.0, the newest for Python 3.11, needs ``az.from_datatree(tree)`` first. If that is
     what is installed, a warning says so.
     """
-    needs(fit, Fitted, "to_datatree")
+    needs(fit, Fit, "to_datatree")
     xarray = require("xarray", "export")
     with suppress(metadata.PackageNotFoundError):
         if (version := metadata.version("arviz")).startswith("0."):
-            warnings.warn(
+            warn(
                 f"ArviZ {version} does not read a DataTree itself: pass it az.from_datatree(tree), "
-                "or install ArviZ 1, which needs Python 3.12.",
-                stacklevel=2,
+                "or install ArviZ 1, which needs Python 3.12."
             )
-    groups = _draws(fit) if offers(fit, can.HasChains) else {}
+    groups = _draws(fit) if isinstance(fit, SampledFit) else {}
     groups["estimates"] = _estimates(fit)
     about = {
         "inference_library": "jaxtext",
@@ -46,7 +48,7 @@ def to_datatree(fit: Fitted) -> "DataTree":
     return xarray.DataTree.from_dict({name: g.assign_attrs(about) for name, g in groups.items()})
 
 
-def _draws(fit: can.HasChains) -> dict[str, "Dataset"]:
+def _draws(fit: SampledFit) -> dict[str, "Dataset"]:
     import xarray
 
     traces, groups = fit.traces(), {}
@@ -61,17 +63,17 @@ def _draws(fit: can.HasChains) -> dict[str, "Dataset"]:
     return groups
 
 
-def _estimates(fit: Fitted) -> "Dataset":
+def _estimates(fit: Fit) -> "Dataset":
     import xarray
 
     arrays: dict[str, tuple[tuple[str, ...], np.ndarray]] = {}
     names: dict[str, Collection[object]] = {"word": fit.corpus._included.vocabulary}
     names["document"] = fit.corpus.ids
-    if offers(fit, can.HasTopics):
+    if isinstance(fit, TopicFit):
         arrays["topic_word"] = ("topic", "word"), fit.topic_word
         arrays["doc_topic"] = ("document", "topic"), fit.doc_topic
         arrays["topic_share"] = ("topic",), fit.topic_share
-        names["topic"] = can.topic_names(fit).index
+        names["topic"] = fit._topics.names.index
     if offers(fit, can.HasAuthorTopics):
         arrays["author_topic"] = ("author", "topic"), fit.author_topic
         names["author"] = fit.authors

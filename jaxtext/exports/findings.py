@@ -1,38 +1,38 @@
 """The tables of effects that the folder of tables and the report share."""
 
-import warnings
-
 import pandas as pd
 
-from jaxtext.corpus.design import read_column
-from jaxtext.corpus.formulas import parse
-from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, needs, offers
-from jaxtext.models.core.effects import usual_formula
+from jaxtext._warnings import warn
+from jaxtext.analysis.effects import usual_formula
+from jaxtext.analysis.regression.design import read_column
+from jaxtext.analysis.regression.formulas import parse
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import needs
+from jaxtext.models.core.topic_fit import TopicFit
 
 _MAX_GROUPS = 20
 
 
-def findings(fit: Fitted, formula: str | None, n: int) -> dict[str, pd.DataFrame]:
+def findings(fit: Fit, formula: str | None, n: int) -> dict[str, pd.DataFrame]:
     """``effects``, and ``group_words`` for the formula's categories.
 
     Without a formula, covariates that cannot be compared cost only these tables, and a warning.
     """
     if formula is not None:
-        return _tables(needs(fit, can.HasEffects, "effects", "topics"), formula, n)
+        return _tables(needs(fit, TopicFit, "effects", "topics"), formula, n)
     prevalence = fit.model.get_params().get("prevalence")
-    if not offers(fit, can.HasEffects) or not (prevalence or fit.corpus._covariates):
+    if not isinstance(fit, TopicFit) or not (prevalence or fit.corpus._covariates):
         return {}
     try:
-        return _tables(fit, usual_formula(fit.model, fit.corpus), n)
+        return _tables(fit, usual_formula(prevalence, fit.corpus), n)
     except ValueError as error:
-        warnings.warn(f"Effects were left out: give a formula with effects=. {error}", stacklevel=3)
+        warn(f"Effects were left out: give a formula with effects=. {error}")
         return {}
 
 
-def _tables(fit: can.HasEffects, formula: str, n: int) -> dict[str, pd.DataFrame]:
+def _tables(fit: TopicFit, formula: str, n: int) -> dict[str, pd.DataFrame]:
     tables, words = {"effects": fit.effects(formula)}, {}
-    subset = can.kept_tokens(fit) > 0  # The effects have warned of the others.
+    subset = fit._topics.kept_tokens > 0  # The effects have warned of the others.
     corpus = fit.corpus if subset.all() else fit.corpus[subset]
     for name in dict.fromkeys(factor.column for term in parse(formula) for factor in term):
         if 0 < len(read_column(corpus, name).levels or ()) <= _MAX_GROUPS:

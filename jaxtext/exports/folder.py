@@ -8,15 +8,20 @@ import pandas as pd
 
 from jaxtext import storage
 from jaxtext._checks import check_count
+from jaxtext.analysis.changes import changes
+from jaxtext.analysis.trends import has_trends
 from jaxtext.exports.findings import findings
 from jaxtext.exports.tables import write_table
 from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, needs, offers
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import needs, offers
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.storage import PathLike
 
 
 def write_tables(
-    fit: Fitted,
+    fit: Fit,
     folder: PathLike,
     *,
     n: int = 20,
@@ -34,7 +39,7 @@ def write_tables(
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
     """
-    fit = needs(fit, Fitted, "write_tables")._respelled(fit.corpus._included)
+    fit = needs(fit, Fit, "write_tables")._respelled(fit.corpus._included)
     check_count("n", n)
     makers = _tables(fit, n) | {name: t.copy for name, t in findings(fit, effects, n).items()}
     (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
@@ -46,35 +51,34 @@ def write_tables(
     return list(tables)
 
 
-def _tables(fit: Fitted, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
+def _tables(fit: Fit, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
     tables = {"overview": fit._overview}
-    if offers(fit, can.HasTopWords):
-        tables["words"] = lambda: _words(fit, n)
-    if offers(fit, can.HasTopics):
+    if offers(worded := fit, can.HasTopWords):
+        tables["words"] = lambda: _words(fit, worded.top_words(n))
+    if isinstance(fit, TopicFit):
         tables["documents"] = fit.document_topics
     else:
         rows = "sentences" if offers(fit, can.LabelsSentences) else "documents"
         tables[rows] = lambda: fit._apply(fit.corpus)
     if offers(fit, can.HasAuthorTopics):
         tables["authors"] = lambda: _author_topics(fit)
-    if offers(fit, can.HasTopics) and can.has_trends(fit):
+    if isinstance(fit, TopicFit) and has_trends(fit._topics):
         tables["trends"] = fit.trends
         tables["topics_over_time"] = lambda: _by_topic(fit, fit.topics_over_time())
         tables["topic_intervals"] = lambda: fit.topics_over_time(intervals=True)
-    if offers(fit, can.HasPriorTables):
+    if isinstance(fit, TopicFit):
         tables |= {name: table.copy for name, table in fit._prior_tables().items()}
-    if offers(fit, can.CuratesTopics) and fit._earlier is not None:
-        tables["changes"] = fit.changes
+    if isinstance(fit, TopicFit) and fit._earlier is not None:
+        tables["changes"] = lambda: changes(fit._topics)
     if offers(fit, can.HasGraph):
         tables |= {"edges": fit.edges, "paths": fit.paths}
-    if offers(fit, can.HasChains):
+    if isinstance(fit, SampledFit):
         tables |= {"traces": fit.traces, "diagnostics": fit.diagnostics}
     return tables
 
 
-def _words(fit: can.HasTopWords, n: int) -> pd.DataFrame:
-    top = fit.top_words(n)
-    if names := offers(fit, can.HasTopics) and can.topic_names(fit):
+def _words(fit: Fit, top: pd.DataFrame) -> pd.DataFrame:
+    if names := isinstance(fit, TopicFit) and fit._topics.names:
         top = top.reset_index(drop=True).rename_axis("topic")
     table = top.stack().to_frame("word")
     if (weights := can.word_weights(fit)) is not None:
@@ -84,8 +88,8 @@ def _words(fit: can.HasTopWords, n: int) -> pd.DataFrame:
     return names.beside(table) if names else table
 
 
-def _by_topic(fit: can.HasTopics, table: pd.DataFrame) -> pd.DataFrame:
-    return table.set_axis(can.topic_names(fit).headings, axis=1)
+def _by_topic(fit: TopicFit | can.HasAuthorTopics, table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_axis(fit._topics.names.headings, axis=1)
 
 
 def _author_topics(fit: can.HasAuthorTopics) -> pd.DataFrame:

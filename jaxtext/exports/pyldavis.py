@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from jaxtext.analysis.names import TopicNames
 from jaxtext.exports.topic_map import topic_map
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.capabilities import Fitted, HasTopics, kept_tokens, needs, topic_names
-from jaxtext.models.core.topic_names import TopicNames
+from jaxtext.models.core.capabilities import needs
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.ops.tables import normalised
 
 _KEY_CHARACTERS = 80
 
 
-def to_pyldavis(fit: Fitted) -> dict[str, Any]:
+def to_pyldavis(fit: TopicFit) -> dict[str, Any]:
     """The arguments for ``pyLDAvis.prepare(**jaxtext.to_pyldavis(fit))``.
 
     Topics keep their numbers, and the map is the report's. Empty documents are left out.
@@ -20,10 +21,10 @@ def to_pyldavis(fit: Fitted) -> dict[str, Any]:
     which shows topic k as k + 1. It cannot label circles, so names go in a key along the map's
     axis, as far as there is room, and all of them in ``plot_opts["topic_names"]``.
     """
-    fit = needs(fit, HasTopics, "to_pyldavis", "topics")
-    corpus, lengths = fit.corpus, kept_tokens(fit)
+    needs(fit, TopicFit, "to_pyldavis", "topics")
+    corpus, lengths = fit.corpus, fit._topics.kept_tokens
     filled = lengths > 0
-    return _key(topic_names(fit)) | {
+    return _key(fit._topics.names) | {
         "topic_term_dists": normalised(fit.topic_word.astype(np.float64)).copy(),
         "doc_topic_dists": normalised(fit.doc_topic[filled].astype(np.float64)).copy(),
         "doc_lengths": lengths[filled],

@@ -112,6 +112,17 @@ class Run:
         """The saved draws, or the latest state if the run has not left burn-in."""
         return self.saved_draws or (self.state,)
 
+    @property
+    def best_chain(self) -> int:
+        """The chain with the highest mean log joint; after a pooled start, 0, which saw most."""
+        return 0 if self.plan.get("start") in ("pooled", "shared") else int(self.scores.argmax())
+
+    def means_of(self, chain: int) -> Arrays:
+        return {name: mean[chain] for name, mean in self.means.items()}
+
+    def draws_of(self, chain: int) -> list[Arrays]:
+        return [{name: array[chain] for name, array in draw.items()} for draw in self.draws]
+
     def saved_draw_numbers(self, num_draws: int) -> range:
         """Which draws, counted from 0, are kept whole: a few, evenly spaced."""
         large = sum(array[0].nbytes for array in self.state.values()) > _LARGE_DRAW_BYTES

@@ -4,13 +4,14 @@ All are computed on the host in float64. The fits follow Minka, "Estimating a Di
 distribution" (2000).
 """
 
-import warnings
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, sparse, special
+
+from jaxtext._warnings import warn
 
 _MAX_TOTAL = 1e8
 _MIN_PARAMETER = 1e-12
@@ -190,5 +191,5 @@ def _maximise(
 
 def _warned(alpha: np.ndarray, doubt: str) -> np.ndarray:
     if doubt:
-        warnings.warn(doubt, stacklevel=3)
+        warn(doubt)
     return alpha

@@ -14,10 +14,10 @@ import pytest
 import jaxtext as jt
 from jaxtext._catalogue import MODELS, SENTENCE_MODELS
 from jaxtext.cli.app import main
-from jaxtext.corpus.edges import read_edges
 from jaxtext.inference import driver
 from jaxtext.models.core import sampled
 from jaxtext.models.core.base import Fit
+from jaxtext.readers.edges import read_edges
 
 pytestmark = pytest.mark.xdist_group("cli")
 

@@ -6,7 +6,7 @@ import hashlib
 import jax
 import numpy as np
 
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.models.core.same_job import fingerprint
 from jaxtext.models.core.sampled import SampledModel
 from tests.contract.case import all_cases

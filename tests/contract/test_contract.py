@@ -16,7 +16,7 @@ import jaxtext as jt
 from experiments.cuda.emulator import pretend
 from jaxtext import storage
 from jaxtext.inference import jitted
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.models.core.sampled import SampledModel
 from jaxtext.ops.cuda import checks, compiler, launch
 from tests.contract.case import all_cases

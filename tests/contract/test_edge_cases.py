@@ -18,7 +18,6 @@ from jaxtext import storage
 from jaxtext._catalogue import MODELS
 from jaxtext.cli.app import main
 from jaxtext.inference import driver, jitted
-from jaxtext.models.core.capabilities import HasTopics, offers
 from jaxtext.ops.cpu import threads
 from tests.contract.inputs import fingerprints
 from tests.contract.test_contract import (
@@ -116,7 +115,6 @@ def test_more_draws_take_no_more_memory(name, monkeypatch):
 @cases(name for name, kind in KINDS.items() if kind in WITH_TOPICS)
 def test_topics_keep_their_numbers_and_finite_scores_in_every_exit(name):
     fit = fitted(name)
-    assert offers(fit, HasTopics)
     best = fit.vocabulary[fit.topic_word.argmax(1)]
     labels = fit.topic_names if "informed" in name else range(len(best))
     assert fit.top_words(1)[1].to_dict() == dict(zip(labels, best, strict=True))

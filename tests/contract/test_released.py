@@ -1,15 +1,17 @@
 """What a release offered keeps working, and editors know the public types."""
 
+import io
 import json
 import pickle
 import subprocess
 import sys
+from operator import methodcaller
 from pathlib import Path
 
 import pytest
 
 import jaxtext as jt
-from jaxtext._moved import MOVED
+from jaxtext.models.core.same_job import fingerprint
 from tests.contract.surface import surface
 from tests.contract.write_saved_runs import SAVED
 
@@ -77,15 +79,32 @@ def test_a_change_before_a_release_excuses_none_after_it():
     assert changes_since("a", changelog) == changes_since("earlier", changelog) == changelog
 
 
-@pytest.mark.parametrize("name", ["lda-jax", "author-topic-jax", "role-tagger", "naive-bayes"])
-def test_a_pickle_that_names_the_earlier_modules_opens(name):
-    fit = jt.load(SAVED / "format-1" / f"{name}.jaxtext")
-    table, original = fit._overview(), pickle.dumps(fit, protocol=0)
-    earlier = original
-    for old, new in MOVED.items():
-        earlier = earlier.replace(f"c{new}\n".encode(), f"c{old}\n".encode())
-    assert earlier != original
-    assert pickle.loads(earlier)._overview().equals(table)
+class WithoutOurModules(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert not module.startswith("jaxtext."), module
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("format-2/*.jaxtext")), ids=lambda p: p.stem)
+def test_fits_and_models_pickle_without_naming_a_module(path):
+    fit = jt.load(path)
+    again, model = WithoutOurModules(io.BytesIO(pickle.dumps((fit, fit.model)))).load()
+    assert (type(again), again.model, model) == (type(fit), fit.model, fit.model)
+    assert fingerprint(again._to_record()) == fingerprint(fit._to_record())
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.pickle")), ids=lambda p: p.parent.name)
+def test_a_stored_pickle_opens_as_its_run_file_does(path):
+    fit, same = pickle.loads(path.read_bytes()), jt.load(path.with_suffix(".jaxtext"))
+    assert fingerprint(fit._to_record()) == fingerprint(same._to_record())
+
+
+def test_a_pickle_keeps_the_users_tokeniser():
+    corpus = jt.Corpus.from_texts(
+        ["a|b", "b|c"], tokenizer=methodcaller("split", "|"), min_length=1, stop_words=None
+    )
+    fit = jt.LSA(1).fit(corpus)
+    assert pickle.loads(pickle.dumps(fit)).transform("a|c") == fit.transform("a|c") != 0
 
 
 @pytest.mark.slow

@@ -4,8 +4,10 @@ A released format's files must never change, so a case that already has one is s
 """
 
 import json
+import pickle
 from pathlib import Path
 
+import jaxtext as jt
 from jaxtext import storage
 from tests.contract.test_contract import CASES, run
 
@@ -52,3 +54,5 @@ if __name__ == "__main__":
             fit = edited[name]() if name in edited else run(name)
             fit.save(path)
             path.with_suffix(".json").write_text(json.dumps(facts(fit)) + "\n")
+    if not (path := folder / "curated.pickle").exists():
+        path.write_bytes(pickle.dumps(jt.load(path.with_suffix(".jaxtext"))))

@@ -6,7 +6,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext import storage
-from jaxtext.corpus.design import Design
+from jaxtext.analysis.regression.design import Design
 
 FRAME = pd.DataFrame(
     {
@@ -120,6 +120,7 @@ def test_bad_columns_are_named(tmp_path):
         "party * score + voted",
         "party + party:log(score)",
         "~ scale(year)",
+        "party:score + voted:score",
     ],
 )
 def test_the_matrix_is_formulaics(formula):

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.read import read_corpus, read_new_documents
-from jaxtext.corpus.sentences.read import read_sentences
+from jaxtext.readers.read import read_corpus, read_new_documents
+from jaxtext.readers.sentences.read import read_sentences
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -12,8 +12,8 @@ from scipy import io, sparse
 
 from jaxtext.corpus import limits
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.read import read_corpus
-from jaxtext.corpus.readers import files as file_reader
+from jaxtext.readers import files as file_reader
+from jaxtext.readers.read import read_corpus
 
 WORDS = ("ant", "bee", "cat", "dog")
 

@@ -57,7 +57,7 @@ def test_a_document_emptied_by_pruning_keeps_its_row():
 def test_nothing_depends_on_the_hash_seed_and_jax_stays_unimported():
     program = """
 import sys
-import jaxtext.corpus.read
+import jaxtext.readers.read
 from jaxtext.corpus.corpus import Corpus
 names = {"pear", "fig", "plum", "lime", "kiwi"}
 texts = Corpus.from_texts(["pear fig plum", "lime kiwi"], authors=[names, []], labels=[names, 1],

@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxtext.corpus import limits
-from jaxtext.corpus.read import read_corpus, read_new_documents
-from jaxtext.corpus.readers import files
+from jaxtext.readers import files
+from jaxtext.readers.read import read_corpus, read_new_documents
 
 HEADER = ["id", "authors", "label", "year", "text"]
 ROWS = [

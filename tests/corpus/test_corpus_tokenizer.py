@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxtext.corpus import tokens
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.text import tokens
 
 
 def words(text, **options):

@@ -7,7 +7,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext import Corpus, storage
-from jaxtext.corpus import tokens
+from jaxtext.corpus.text import tokens
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 TEXTS = ["The ship, the port and 12 cranes x", "A ship sank; a ship sailed", "port ship tug tug"]

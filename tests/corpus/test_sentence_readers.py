@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import jaxtext as jt
-from jaxtext.corpus.sentences.cues import cues_by_label
+from jaxtext.models.roles.cues.lists import cues_by_label
 
 
 def contents(corpus):

@@ -1,5 +1,4 @@
 import itertools
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +7,8 @@ from gensim.models import CoherenceModel
 
 import jaxtext as jt
 from jaxtext.evaluation.coherence import coherence, exclusivity
+from tests.report.saved import fitted
+from tests.report.staged import with_topics
 
 WORDS = [f"w{number}" for number in range(30)]
 TOPICS = [WORDS[:5], WORDS[12:7:-1], WORDS[::6]]
@@ -83,7 +84,7 @@ def test_a_fit_is_scored_on_its_own_corpus_or_on_texts():
 
 
 def test_exclusivity_is_a_topics_share_of_its_top_words():
-    fit = SimpleNamespace(topic_word=np.array([[0.5, 0.3, 0.2], [0.1, 0.1, 0.8]]))
+    fit = with_topics(fitted("lda-numba"), np.array([[0.5, 0.3, 0.2], [0.1, 0.1, 0.8]]))
     scores = exclusivity(fit, n=2)
     np.testing.assert_allclose(scores, [(5 / 6 + 3 / 4) / 2, (8 / 10 + 1 / 6) / 2])
     assert scores.index.name == "topic"

@@ -3,7 +3,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.evaluation import grid as grid_module
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from tests.report.saved import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")

@@ -10,9 +10,8 @@ from jaxtext.corpus.bylines import Bylines
 from jaxtext.evaluation.perplexity import _shuffled
 from jaxtext.models.authors import profiles
 from jaxtext.models.authors.profiles import TopicProfiles, WordProfiles
-from jaxtext.models.core import fixed_topics
-from jaxtext.models.core.fixed_topics import FixedTopics
-from jaxtext.samplers.held_out import cpu_partitions
+from jaxtext.samplers.held_out import cpu_partitions, fixed_topics
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 from tests.oracles import log_dirichlet_multinomial
 
 TOPICS = np.array([[0.6, 0.3, 0.08, 0.02], [0.05, 0.15, 0.3, 0.5]])

@@ -7,11 +7,7 @@ from tests.report.saved import FOLDER, NAMES, every_model
 GRAPHS = {"graph-lda", "hlda", "hpam"}
 TOPICS = {"lda-numba", "author-topic-numba", *GRAPHS}
 OFFERED_BY = {
-    can.Fitted: NAMES,
     can.HasTopWords: NAMES,
-    can.HasChains: set(NAMES) - {"naive-bayes", "lsa"},
-    can.HasTopics: TOPICS,
-    can.ComparesChains: TOPICS,
     can.ScoresDocuments: TOPICS | {"author-model"},
     can.HasGraph: GRAPHS,
     can.HasAuthors: {"author-topic-numba", "author-model"},
@@ -34,4 +30,4 @@ def test_each_fit_offers_what_it_should_and_computes_nothing_to_say_so(name):
 @pytest.mark.parametrize("other", [jt.LDA(2), jt.LDAFit, None])
 def test_only_a_fit_is_fitted(other):
     with pytest.raises(TypeError, match="f needs a fit, not"):
-        can.needs(other, can.HasTopicWord, "f")
+        can.needs(other, jt.Fit, "f")

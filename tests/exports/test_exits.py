@@ -1,5 +1,4 @@
 import csv
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from jaxtext.exports import datatree
 from jaxtext.exports.topic_map import topic_map
 from tests.report import planted
 from tests.report.saved import every_model, fitted
+from tests.report.staged import with_topics
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
 on_planted = pytest.mark.xdist_group("planted")
@@ -111,8 +111,7 @@ def test_pyldavis_gets_real_coordinates_and_rows_that_sum_to_one(num_topics, num
     topic_word[1] = topic_word[0]
     doc_topic = rng.dirichlet(np.ones(num_topics), 3).astype(np.float32)
     corpus = jt.Corpus.from_counts(np.ones((3, num_words), int) * [[1], [0], [2]])
-    fit = replace(fitted("lda-numba"), corpus=corpus)
-    vars(fit).update(topic_word=topic_word, doc_topic=doc_topic)
+    fit = with_topics(fitted("lda-numba"), topic_word, doc_topic, corpus)
     inputs = jt.to_pyldavis(fit)
     for name, rows in ("topic_term_dists", topic_word), ("doc_topic_dists", doc_topic[[0, 2]]):
         assert inputs[name].dtype == np.float64

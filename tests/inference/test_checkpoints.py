@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 
 import jaxtext as jt
-from jaxtext.inference import driver
-from jaxtext.models.core import checkpoints
+from jaxtext.inference import checkpoints, driver
 from tests.contract.test_contract import CASES, assert_same, fitted, run
 
 CASE = "author-topic-numba"

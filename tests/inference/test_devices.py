@@ -11,7 +11,7 @@ import pytest
 import jaxtext as jt
 from jaxtext.inference import jitted
 from jaxtext.inference.devices import Placement
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from tests.inference.on_devices import FIT, RING
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
@@ -50,7 +50,7 @@ def test_four_devices_sample_exactly(num_processes, tmp_path):
         np.testing.assert_allclose(spread.topic_word, alone.topic_word, rtol=1e-6)
 
 
-@pytest.mark.parametrize("kernel", ["blocked", "shortlist", "sharded"])
+@pytest.mark.parametrize("kernel", ["blocked", "sharded"])
 def test_the_other_kernels_lower_for_cuda_and_tpu(kernel):
     job = jt.LDA(40)._job(RING, Options(num_chains=2, engine="jax", kernel=kernel), None, False)
     sampler, data = job.model._prepare(RING, job.model._plan_of(job.run))

@@ -3,7 +3,7 @@ import pytest
 from numpyro import diagnostics as oracle
 from scipy import signal, stats
 
-from jaxtext.inference.alignment import align
+from jaxtext.analysis.alignment import match
 from jaxtext.inference.diagnostics import drift, effective_size, r_hat, summarise
 
 
@@ -55,10 +55,10 @@ def test_a_permuted_chain_aligns_exactly_and_a_lost_topic_shows():
     topics, order = rng.dirichlet(np.full(200, 0.05), 30), rng.permutation(30)
     partly = topics.copy()
     partly[7] = rng.dirichlet(np.full(200, 0.05))
-    alignment = align(np.stack([topics[order], topics, partly]), reference=1)
-    np.testing.assert_array_equal(order[alignment.order[0]], np.arange(30))
-    np.testing.assert_allclose(alignment.similarity[:2], 1)
-    assert np.flatnonzero(alignment.similarity[2] < 0.5).tolist() == [7]
+    pairs = match(topics, topics[order])
+    np.testing.assert_array_equal(order[pairs.other], np.arange(30))
+    np.testing.assert_allclose(pairs.overlap, 1)
+    assert np.flatnonzero(match(topics, partly).overlap < 0.5).tolist() == [7]
 
 
 @pytest.mark.parametrize("num_chains", [1, 4])

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 import jaxtext as jt
+from jaxtext.analysis.curation import Curation
+from jaxtext.analysis.topics import Chain, Topics
 from jaxtext.models.core.base import Fit
-from jaxtext.models.core.topic_queries import TopicQueries
+from jaxtext.models.core.topic_fit import TopicFit
 from tests.report import planted
 
 CODES = ["ax", "g9v", "b8f", "a86", "1d9", "bhj", "qq"]
@@ -55,7 +57,7 @@ class Prolific(Fit):
         return cls(jt.AuthorModel(), jt.Corpus.from_texts(texts, authors=bylines, time=years))
 
     @property
-    def _profiles(self):
+    def _authors(self):
         even = np.full((1, self.corpus.num_words), 1 / self.corpus.num_words)
         return SimpleNamespace(distributions=lambda authors: even)
 
@@ -68,19 +70,26 @@ def climbing():
     return dataclasses.replace(planted.fit(), _run=dataclasses.replace(run, traces=traces))
 
 
-class FortyNodes(TopicQueries, Fit):
+class FortyNodes(TopicFit):
     """A root, 9 children and 30 leaves. Leaf 10 has a second parent, and leaf 11 a weak one."""
 
-    _result_record = _overview = transform = None
-    topic_word = (np.eye(40) + 0.001) / 1.04
-    # Documents off a node's paths have the larger share of it, and must still not be shown.
-    doc_topic = np.array([[1 if node in path else 2 for node in range(40)] for path in PATHS]) / 77
+    _mixtures = _simulate = None
+
+    @functools.cached_property
+    def _topics(self):
+        # Documents off a node's paths have the larger share of it, and must still not be shown.
+        doc_topic = np.array([[1 if node in path else 2 for node in range(40)] for path in PATHS])
+        chain = Chain(np.eye(40) + 0.001, doc_topic, doc_topic.sum(0))
+        return Topics(corpus=self.corpus, chains={0: chain}, curation=Curation.plain(0, 40))
+
+    def _what_recurs(self):
+        return ""
 
     @classmethod
     def make(cls):
         rng = np.random.default_rng(0)
         tokens = [[f"word{n}" for n in rng.permutation(40)] for _ in PATHS]
-        return cls(jt.GraphLDA(), jt.Corpus.from_tokens(tokens))
+        return cls(jt.GraphLDA(), jt.Corpus.from_tokens(tokens), planted.fit()._run)
 
     @functools.cached_property
     def graph(self):
@@ -102,5 +111,12 @@ class FortyNodes(TopicQueries, Fit):
     def paths(self):
         return pd.DataFrame({"path": PATHS})
 
-    def _other_doc_topics(self):
-        return iter(())
+
+def with_topics(fit, topic_word, doc_topic=None, corpus=None):
+    """A fit that hands over these arrays, from one chain."""
+    fit, size = dataclasses.replace(fit, corpus=corpus or fit.corpus), len(topic_word)
+    chains = {0: Chain(topic_word, doc_topic, np.ones(size))}
+    vars(fit)["_topics"] = Topics(
+        corpus=fit.corpus, chains=chains, curation=Curation.plain(0, size)
+    )
+    return fit

@@ -26,7 +26,7 @@ JOBS = [
         for platform in ("cuda", "tpu")
         if "numba" not in name and "blocked" not in name
     ),
-    *(("lda-jax", "tpu", kernel) for kernel in ("lanes", "shortlist", "sharded")),
+    *(("lda-jax", "tpu", kernel) for kernel in ("lanes", "sharded")),
 ]
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 import jaxtext as jt
 from jaxtext.inference import jitted
+from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.core import jobs
-from jaxtext.models.core.plans import SweepPlan
 from jaxtext.samplers.sweep.settings import NUMBA_METHODS
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial

@@ -1,1 +1,1 @@
-"""Articles as sentences: readers, splitting, placeholders and cue words."""
+"""Articles as sentences: splitting prose, and where each sentence stands."""

@@ -13,7 +13,7 @@ from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.sentences.article import Article
 from jaxtext.corpus.sentences.prose import add_prose
-from jaxtext.corpus.tokens import owners
+from jaxtext.corpus.text.tokens import owners
 
 # A corpus, one text, or for each article its prose or its sentences, as texts or lists of words.
 Articles = Corpus | str | Iterable[str | Iterable[str | Iterable[str] | float | None]]

@@ -6,7 +6,6 @@ from functools import cache, partial
 
 from jaxtext._extras import require
 from jaxtext.corpus.sentences.article import Article
-from jaxtext.corpus.sentences.data_set import HEADER, split_label
 
 _WINDOW = 20_000
 _NUMBERING = r"(?:\d{1,2}(?:\.\d{1,2}){0,3}\.?|[IVX]{1,4}\.)\s+"
@@ -21,6 +20,16 @@ _NUMBERED = re.compile(rf"{_NUMBERING}([^\W\d_a-z][^.!?:;,]{{1,60}})")
 _RUN_IN = re.compile(rf"[*_]{{0,2}}({_USUAL})[*_]{{0,2}}\s?[:.\u2014][*_]{{0,2}}\s*", re.IGNORECASE)
 _UNDERLINE = re.compile(r"[-=]{3,}")
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])-\n(?=[a-z])")
+# How the thesis's data set marks sections and labels.
+HEADER = re.compile(r"### ?(abstract|introduction) ?###", re.IGNORECASE)
+_LABELS = {"AIMX": "AIM", "OWNX": "OWN", "CONT": "CONT", "BASE": "BASE", "MISC": "MISC"}
+_LABEL = re.compile(rf"({'|'.join(_LABELS)})(?:\s+|--)")
+
+
+def split_label(line: str) -> tuple[str | None, str]:
+    """A line's label, if it starts with one, and its sentence."""
+    match = _LABEL.match(line)
+    return (_LABELS[match[1]], line[match.end() :]) if match else (None, line)
 
 
 @cache

@@ -1,8 +1,9 @@
 """The author model: words straight from authors."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,22 +13,24 @@ from jaxtyping import Array
 from scipy import sparse
 
 from jaxtext._checks import check_count, check_prior
+from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import LanePlan, Options
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import WordProfiles
 from jaxtext.models.authors.program import draw_authors, observe_words
-from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
-from jaxtext.models.core.base import check_stored, document_index, frozen, normalised
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, with_words
-from jaxtext.models.core.plans import LanePlan, Options
-from jaxtext.models.core.sampled import SampledModel
-from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.models.core.methods import edit, method
+from jaxtext.models.core.sampled import SampledFit, SampledModel
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import count_pairs, frozen, largest, normalised
 from jaxtext.samplers.authors import author_words
 from jaxtext.samplers.kernel import Kernel
+from jaxtext.storage import Record
 
 _TOKENS_PER_BLOCK = 2000
 _MAX_BLOCKS = 128
@@ -121,26 +124,49 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuthorModelFit(AuthorFit[AuthorModel]):
+class AuthorModelFit(SampledFit[AuthorModel]):
     """The authors' words, from ``AuthorModel.fit``."""
 
+    _added: tuple[Corpus, ...] = ()
+    _perplexity_methods: ClassVar = ("completion", "authors")
+
+    authors = cached_property(method(Authors.listed, "_authors"))
+    add_authors = edit(Authors.add_authors, "_authors", "_added")
+    predict_authors = method(Authors.predict_authors, "_authors")
+    likely_authors = method(Authors.likely_authors, "_authors")
+    suggest_reviewers = method(Authors.suggest_reviewers, "_authors")
+    assign_reviewers = method(Authors.assign_reviewers, "_authors")
+    similar_authors = method(Authors.similar_authors, "_authors")
+    surprising_papers = method(Authors.surprising_papers, "_authors")
+    who_wrote = method(Authors.who_wrote, "_authors")
+    _log_likelihoods = method(Authors.log_likelihoods, "_authors")
+
     @cached_property
-    def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        pairs = author_words.possible_pairs(self.corpus, self._training[1])
-        return np.divmod(pairs, self.corpus.num_words)
+    def _authors(self) -> Authors:
+        corpus, run, beta = self.corpus, self._run, self.model.beta
+        names, bylines = bylines_of(corpus)
+        chains = sorted(self._pooled_chains, key=lambda chain: chain != self._chain)
+        pairs = np.divmod(author_words.possible_pairs(corpus, bylines), corpus.num_words)
 
-    def _chain_profiles(self, chain: int) -> WordProfiles:
-        means, (authors, words) = self._run.means, self._pairs
-        # The counts whose Dirichlet has the chain's mean.
-        totals = self.model.beta / means["prior_share"][chain].astype(np.float64)
-        return self._named(means["pair_share"][chain] * totals[authors], authors, words)
+        def profiles(counts: np.ndarray, authors: np.ndarray, words: np.ndarray) -> WordProfiles:
+            named = authors < len(names)
+            cells = counts[named], (authors[named], words[named])
+            return WordProfiles(sparse.csr_array(cells, (len(names) + 1, corpus.num_words)), beta)
 
-    def _draw_profiles(self, draw: Arrays) -> WordProfiles:
-        authors = _token_authors(self.corpus, self._training[1], draw["choices"])
-        return self._named(np.ones(len(authors)), authors, self.corpus.words)
+        def of_chain(chain: int) -> WordProfiles:
+            # The counts whose Dirichlet has the chain's mean.
+            totals = beta / run.means["prior_share"][chain].astype(np.float64)
+            return profiles(run.means["pair_share"][chain] * totals[pairs[0]], *pairs)
+
+        def of_draws() -> Iterator[WordProfiles]:
+            for draw in (draw for chain in chains for draw in run.draws_of(chain)):
+                authors = _token_authors(corpus, bylines, draw["choices"])
+                yield profiles(np.ones(len(authors)), authors, corpus.words)
+
+        return Authors(corpus, self._added, chains, of_chain, of_draws)
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
-        corpus, bylines = self.corpus, self._training[1]
+        corpus, bylines = self.corpus, self._authors.training[1]
         old = _token_authors(corpus, bylines, draw["choices"])
         new, words = draw_authors(corpus, bylines, rng), np.empty_like(corpus.words)
         size = max(_CELLS_AT_ONCE // corpus.num_words, 1)
@@ -152,35 +178,30 @@ class AuthorModelFit(AuthorFit[AuthorModel]):
             words[drawn] = draw_from_rows(rng, author_word, new[drawn] - first)
         return with_words(corpus, words)
 
-    def _named(self, counts: np.ndarray, authors: np.ndarray, words: np.ndarray) -> WordProfiles:
-        num_named = len(self._training[0])
-        named = authors < num_named
-        cells = counts[named], (authors[named], words[named])
-        shape = num_named + 1, self.corpus.num_words
-        return WordProfiles(sparse.csr_array(cells, shape), self.model.beta)
-
     @cached_property
     def author_word(self) -> np.ndarray:
         """Authors x words: the posterior mean. It is dense, so it is built only if asked for."""
-        return frozen(self._profiles.distributions(np.arange(len(self._names))))
+        return frozen(self._authors.distributions(np.arange(len(self.authors))))
 
     @property
     def assignments(self) -> np.ndarray:
         """Chains x tokens: each token's author after the last sweep, or -1 if it is unsigned."""
-        names, bylines = self._training
+        names, bylines = self._authors.training
         authors = _token_authors(self.corpus, bylines, self._run.state["choices"])
         return np.where(authors < len(names), authors, -1)
 
     def top_words(self, n: int = 10) -> pd.DataFrame:
         """The n most probable words of each author: a row an author, a column a rank."""
-        rows = map(self._profiles.distributions, self._chunks(self.corpus.num_words))
+        rows = map(self._authors.distributions, self._authors.chunks(self.corpus.num_words))
         best = np.concatenate([largest(chunk, n) for chunk in rows])
         index = pd.Index(self.authors, name="author")
         return pd.DataFrame(self.vocabulary[best], index, ranks(best.shape[1]))
 
     def _overview(self) -> pd.DataFrame:
         words = self.top_words().apply(" ".join, axis=1)
-        papers = pd.Series([name for byline in self._bylines() for name in byline]).value_counts()
+        papers = pd.Series(
+            [name for byline in self._authors.bylines() for name in byline]
+        ).value_counts()
         table = pd.DataFrame({"papers": papers[words.index], "words": words}).rename_axis("author")
         return table.sort_values("papers", ascending=False, kind="stable")
 
@@ -191,3 +212,12 @@ class AuthorModelFit(AuthorFit[AuthorModel]):
             name: column.to_numpy() for name, column in self.likely_authors(corpus, 1).items()
         }
         return pd.DataFrame(facts | likeliest, document_index(corpus))
+
+    def _result_record(self) -> Record:
+        return super()._result_record() | self._authors.to_record()
+
+    def _restored(self, result: Record) -> Self:
+        return replace(super()._restored(result), _added=stored_additions(self.corpus, result))
+
+    def _headline(self) -> str:
+        return f"{super()._headline()}; {len(self.authors):,} authors"

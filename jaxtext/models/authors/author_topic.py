@@ -1,5 +1,6 @@
 """The Author-Topic model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self, cast
@@ -7,23 +8,29 @@ from typing import TYPE_CHECKING, ClassVar, Self, cast
 import numpy as np
 import pandas as pd
 
-from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.analysis import changes, edits, stability
+from jaxtext.analysis.names import Topic
+from jaxtext.analysis.tables import ranks
+from jaxtext.analysis.words import word_lists
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.program import draw_authors, observe_words
-from jaxtext.models.authors.queries import AuthorFit, bylines_of, check_authors
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.fixed_topics import FixedTopics
-from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
+from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
-from jaxtext.models.core.matched_topics import MatchedTopics
-from jaxtext.models.core.plans import SweepPlan
+from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
-from jaxtext.models.core.topic_names import Topic
-from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.models.flat import posterior, results, updates
+from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import count_pairs, largest, normalised
 from jaxtext.samplers.authors import cpu_author_topic
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.storage import Record
 
 if TYPE_CHECKING:
     from jaxtext.samplers.kernel import Kernel
@@ -92,6 +99,15 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         theta /= theta.sum(2, keepdims=True)
         return self._with_authors(draw, corpus, rng.integers(2**32, size=(len(theta), 2)), theta)
 
+    def _mixture_rows(self, corpus: Corpus) -> dict[str, int]:
+        return super()._mixture_rows(corpus) | {"author_topic": len(bylines_of(corpus)[0])}
+
+    def _draw_mixtures(self, corpus: Corpus, draw: Arrays, rng: np.random.Generator) -> Arrays:
+        named = draw["author_counts"][: len(bylines_of(corpus)[0])] + draw["alpha"]
+        # A document has no mixture of its own here: its row is the share of its tokens.
+        shares = normalised(self._document_counts(corpus, draw))
+        return {"doc_topic": shares, "author_topic": dirichlet_rows(rng, named)}
+
     def _result(self, corpus: Corpus, run: Run) -> "AuthorTopicFit":
         return AuthorTopicFit(self, corpus, run)
 
@@ -125,8 +141,62 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
+class AuthorTopicFit(TopicFit[AuthorTopic]):
     """Topics and their authors, from ``AuthorTopic.fit``."""
+
+    _added: tuple[Corpus, ...] = ()
+    _perplexity_methods: ClassVar = ("completion", "authors")
+
+    authors = cached_property(method(Authors.listed, "_authors"))
+    add_authors = edit(Authors.add_authors, "_authors", "_added")
+    predict_authors = method(Authors.predict_authors, "_authors")
+    likely_authors = method(Authors.likely_authors, "_authors")
+    suggest_reviewers = method(Authors.suggest_reviewers, "_authors")
+    assign_reviewers = method(Authors.assign_reviewers, "_authors")
+    similar_authors = method(Authors.similar_authors, "_authors")
+    surprising_papers = method(Authors.surprising_papers, "_authors")
+    who_wrote = method(Authors.who_wrote, "_authors")
+    _log_likelihoods = method(Authors.log_likelihoods, "_authors")
+    _topics = cached_property(results.topics_of)
+    alpha = cached_property(results.alpha)
+    assignments = cached_property(results.assignments)
+    topics = method(stability.topic_table)
+    merge = edit(edits.merge)
+    drop = edit(edits.drop)
+    posterior = posterior.posterior
+    update = updates.update
+    changes = method(changes.changes)
+
+    @cached_property
+    def _authors(self) -> Authors:
+        model, corpus, run, topics = self.model, self.corpus, self._run, self._topics
+        num_named = len(bylines_of(corpus)[0])
+
+        def profiles(
+            topic_word: np.ndarray, counts: np.ndarray, alpha: np.ndarray
+        ) -> TopicProfiles:
+            parameters = np.vstack([counts[:num_named], alpha], dtype=np.float64)
+            return TopicProfiles(FixedTopics(topic_word), parameters)
+
+        def of_chain(chain: int) -> TopicProfiles:
+            means = run.means_of(chain)
+            alpha = topics.aligned(means["alpha"], chain).astype(np.float64)
+            totals = means["author_tokens"] + alpha.sum()
+            counts = topics.aligned(means["author_topic"], chain) * totals[:, None]
+            return profiles(topics.sampled_words_in(chain), counts, alpha)
+
+        def of_draws() -> Iterator[TopicProfiles]:
+            for draw in (draw for chain in topics.pooled for draw in run.draws_of(chain)):
+                counts = draw["author_counts"] + draw["alpha"]
+                yield profiles(model._topic_word_given(corpus, draw), counts, draw["alpha"])
+
+        return Authors(corpus, self._added, topics.pooled, of_chain, of_draws, topics.curation)
+
+    def _mixtures(self, corpus: Corpus) -> np.ndarray:
+        profiles = cast(TopicProfiles, self._authors.profiles)
+        bylines = bylines_of(corpus, self._authors.names)[1]
+        counts = profiles.topics.counts(profiles.parameters, bylines, corpus)
+        return normalised(counts + self._topics.sampled_prior(corpus))
 
     def _moved_to(self, corpus: Corpus) -> Self:
         """Authors that were folded in stay so, unless the grown corpus has them all."""
@@ -136,63 +206,23 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
             self, corpus=corpus, _added=tuple(corpus._encode(d, quiet=True)[0] for d in added)
         )
 
-    def _chain_profiles(self, chain: int) -> TopicProfiles:
-        view = self._whole._view(chain)
-        totals = self._run.means["author_tokens"][chain] + view.alpha.sum()
-        parameters = view._mean("author_topic") * totals[:, None]
-        return self._named(view.topic_word, parameters, view.alpha)
-
-    def _draw_profiles(self, draw: Arrays) -> TopicProfiles:
-        topic_word = self.model._topic_word_given(self.corpus, draw)
-        return self._named(topic_word, draw["author_counts"] + draw["alpha"], draw["alpha"])
-
-    def _mixture_rows(self) -> dict[str, int]:
-        return super()._mixture_rows() | {"author_topic": len(self._training[0])}
-
-    def _draw_mixtures(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
-        named = draw["author_counts"][: len(self._training[0])] + draw["alpha"]
-        # A document has no mixture of its own here: its row is the share of its tokens.
-        shares = normalised(self._document_counts(draw))
-        return {"doc_topic": shares, "author_topic": dirichlet_rows(rng, named)}
-
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         mixtures = dirichlet_rows(rng, draw["author_counts"] + draw["alpha"])
-        topics = draw_from_rows(rng, mixtures, draw_authors(self.corpus, self._training[1], rng))
+        topics = draw_from_rows(
+            rng, mixtures, draw_authors(self.corpus, self._authors.training[1], rng)
+        )
         return self.model._simulate_words(self.corpus, draw, topics, rng)
-
-    def _named(
-        self, topic_word: np.ndarray, parameters: np.ndarray, alpha: np.ndarray
-    ) -> TopicProfiles:
-        named = parameters[: len(self._training[0])]
-        return TopicProfiles(FixedTopics(topic_word), np.vstack([named, alpha], dtype=np.float64))
 
     @property
     def _parameters(self) -> np.ndarray:
-        return self._shown.sums(cast(TopicProfiles, self._profiles).parameters[:-1])
-
-    def _distributions(self, authors: np.ndarray) -> np.ndarray:
-        return self.author_topic[authors]
+        return self._topics.curation.sums(
+            cast(TopicProfiles, self._authors.profiles).parameters[:-1]
+        )
 
     @cached_property
     def author_topic(self) -> np.ndarray:
         """Authors x topics: the posterior mean mixtures."""
         return normalised(self._parameters)
-
-    def transform(self, documents: Documents) -> np.ndarray:
-        """The topic shares of new documents, with the topics held fixed.
-
-        Known authors inform the result; an unknown or missing one starts from the prior. A
-        document's row is the same in any batch, and the prior mean if it has no known word.
-        """
-        if self._shown.regroups:
-            return self._shown.mixtures(self._whole.transform(documents)).copy()
-        corpus, _ = self.corpus._encode(documents)
-        profiles, (_, bylines) = (
-            cast(TopicProfiles, self._profiles),
-            bylines_of(corpus, self._names),
-        )
-        rows = profiles.topics.counts(profiles.parameters, bylines, corpus)
-        return normalised(rows + self.alpha).copy()
 
     def author_topics(self, author: str, n: int = 10, level: float = 0.9) -> pd.DataFrame:
         """An author's n main topics, with credible intervals for their shares.
@@ -203,9 +233,9 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
 
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
-        number = self._number(author)
+        number = self._authors.number(author)
         share = self.author_topic[number]
-        if number < len(self._training[0]):
+        if number < len(self._authors.training[0]):
             variance = self._variance(number)
         else:
             variance = share * (1 - share) / (self._parameters[number].sum() + 1)
@@ -217,28 +247,27 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
             )
             for tail in ((1 - level) / 2, (1 + level) / 2)
         )
-        columns = {"share": share, "low": low, "high": high, "words": self._topic_labels(6)}
-        table = self._naming.beside(pd.DataFrame(columns).rename_axis("topic"))
+        columns = {"share": share, "low": low, "high": high, "words": word_lists(self._topics, 6)}
+        table = self._topics.names.beside(pd.DataFrame(columns).rename_axis("topic"))
         return table.iloc[largest(share, n)]
 
     def _variance(self, author: int) -> np.ndarray:
         """The posterior variance of a training author's shares."""
-        if len(self._shown.groups) == self._shown.num_sampled:
-            mean, square, within = (
-                self._shown.sums(self._mean(name)[author].astype(float)) for name in _AUTHOR_MEANS
-            )
+        topics, shown, chain = self._topics, self._topics.curation, self._chain
+        if len(topics) == shown.num_sampled:
+            rows = (self._run.means[name][chain, author].astype(float) for name in _AUTHOR_MEANS)
+            mean, square, within = (shown.sums(topics.aligned(row)) for row in rows)
             return within + np.maximum(square - mean**2, 0)
         # The running means hold no covariances, so sums of shares need the saved draws.
-        chain, order = self._chain, self._alignment.order[self._chain]
         draws = [d["author_counts"][chain, author] + d["alpha"][chain] for d in self._run.draws]
-        parameters = self._shown.sums(np.array(draws)[:, order])
+        parameters = shown.sums(topics.aligned(np.array(draws)))
         shares = normalised(parameters)
         within = shares * (1 - shares) / (parameters.sum(1, keepdims=True) + 1)
         return within.mean(0) + shares.var(0, ddof=min(len(draws) - 1, 1))
 
     def topic_authors(self, topic: Topic, n: int = 10) -> pd.DataFrame:
         """Who writes most of a topic: p(author | topic), and the topic's share of their work."""
-        topic = self._naming.number(topic)
+        topic = self._topics.names.number(topic)
         probabilities = self._parameters[:, topic] / self._parameters[:, topic].sum()
         best = largest(probabilities, n)
         columns = {
@@ -251,3 +280,12 @@ class AuthorTopicFit(MatchedTopics[AuthorTopic], AuthorFit[AuthorTopic]):
     def _overview(self) -> pd.DataFrame:
         leaders = self.authors[largest(self._parameters.T, 3)]
         return super()._overview().assign(authors=["; ".join(names) for names in leaders])
+
+    def _result_record(self) -> Record:
+        return super()._result_record() | self._authors.to_record()
+
+    def _restored(self, result: Record) -> Self:
+        return replace(super()._restored(result), _added=stored_additions(self.corpus, result))
+
+    def _headline(self) -> str:
+        return f"{super()._headline()}; {len(self.authors):,} authors"

@@ -1,6 +1,5 @@
 """Who must not review which submission."""
 
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from jaxtext._warnings import warn
 from jaxtext.corpus.columns import find_column, listing
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list, plain
@@ -117,15 +117,14 @@ def all_conflicts(
     barred = conflicts_of(papers, bylines, declared, coauthors=coauthors)
     suspects = barred.suspects
     if strangers := sorted({name for name in chain(*declared) if not suspects[name]}):
-        warnings.warn(
+        warn(
             f"The conflicts of {listing(strangers)} have no effect, as the fit has no such "
-            f"authors: check that they are spelt as its own are, such as {papers.names[0]!r}.",
-            stacklevel=3,
+            f"authors: check that they are spelt as its own are, such as {papers.names[0]!r}."
         )
     if not any(map(suspects.get, chain(*bylines))) and (any(bylines) or conflicts is None):
         cause = "The fit knows none of the submissions' authors"
         advice = f"check that they are spelt as its own are, such as {papers.names[0]!r}"
         if not any(bylines):
             cause, advice = "The submissions name no authors", "give authors= to read them"
-        warnings.warn(f"{cause}, so people may get their own papers: {advice}.", stacklevel=3)
+        warn(f"{cause}, so people may get their own papers: {advice}.")
     return barred

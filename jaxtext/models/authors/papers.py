@@ -11,6 +11,7 @@ from jaxtext.corpus.bylines import number_authors
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.duplicates import first_copies
 from jaxtext.models.authors.people import People
+from jaxtext.ops.vectors import idf, tf_idf
 
 _CELLS_AT_ONCE = 2**22
 _NEIGHBOURS = 100
@@ -54,8 +55,7 @@ class Papers:
     def __init__(self, corpora: Sequence[Corpus], names: Sequence[str]) -> None:
         corpora = [corpus[[bool(byline) for byline in corpus.authors or ()]] for corpus in corpora]
         counts = sparse.vstack([corpus.counts() for corpus in corpora], format="csr")
-        spread = np.bincount(counts.indices, minlength=counts.shape[1])
-        self._idf = np.where(spread, 1 + np.log((1 + counts.shape[0]) / (1 + spread)), 0)
+        self._idf = (1 + idf(counts)) * (counts.sum(0) > 0)
         self._vocabulary = corpora[0].vocabulary
         self.vectors = self.weigh(counts)
         self.names = names
@@ -77,11 +77,7 @@ class Papers:
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
         """Counts as unit vectors. A row without a word of the papers stays zero."""
-        vectors = counts.astype(np.float64)
-        vectors.data = (1 + np.log(vectors.data)) * self._idf[vectors.indices]
-        vectors.eliminate_zeros()
-        vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(1)), np.diff(vectors.indptr))
-        return vectors
+        return tf_idf(counts, self._idf)
 
     @cached_property
     def _by_word(self) -> sparse.csr_array:

@@ -11,16 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from jaxtext.corpus.bylines import Bylines
-from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.fixed_topics import (
-    FixedTopics,
-    document_words,
-    map_documents,
-    seed_from,
-    sweeps_for,
-)
+from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.ops.tables import normalised
 from jaxtext.samplers.held_out import cpu_topics
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, map_documents, seed_from, sweeps_for
 
 
 class Profiles(Protocol):

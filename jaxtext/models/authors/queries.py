@@ -1,30 +1,26 @@
-"""The questions that any fit with authors can answer."""
+"""The questions that any fit with authors answers."""
 
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count
+from jaxtext.analysis.curation import Curation
+from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.corpus.bylines import Bylines, number_authors
-from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.inference.run import Arrays
+from jaxtext.corpus.corpus import Corpus, Documents, document_words
 from jaxtext.models.authors.conflicts import Conflicts, all_conflicts, conflicts_of
 from jaxtext.models.authors.papers import Papers
 from jaxtext.models.authors.profiles import Profiles
 from jaxtext.models.authors.ranking import Ranking
 from jaxtext.models.authors.reviewers import Pool, Request, check_submissions
 from jaxtext.models.authors.spellings import unknown_author, warn_of_misspellings
-from jaxtext.models.core.base import ModelT, document_index, frozen
-from jaxtext.models.core.fixed_topics import document_words
-from jaxtext.models.core.sampled import SampledFit
-from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.ops.tables import frozen, largest
 from jaxtext.storage import Record
 
 _CELLS_AT_ONCE = 2**22
@@ -44,68 +40,77 @@ def check_authors(corpus: Corpus, purpose: str) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuthorFit(SampledFit[ModelT]):
-    """Tables built on the authors' profiles."""
+class Authors:
+    """The value that a fit with authors hands over. Its public methods become the fit's.
 
-    _added: tuple[Corpus, ...] = ()
-    _perplexity_methods: ClassVar = ("completion", "authors")
+    Attributes:
+        corpus: The training documents.
+        added: The documents of authors who were folded in.
+        chains: The pooled chains, starting with the described one.
+        of_chain: The training authors, from a chain's means.
+        of_draws: The same from each pooled draw.
+        curation: If the profiles are mixtures of topics, how those are shown.
+    """
 
-    @abstractmethod
-    def _chain_profiles(self, chain: int) -> Profiles:
-        """The training authors, from a chain's means."""
-
-    @abstractmethod
-    def _draw_profiles(self, draw: Arrays) -> Profiles:
-        """The training authors, from one draw."""
+    corpus: Corpus
+    added: tuple[Corpus, ...]
+    chains: Sequence[int]
+    of_chain: Callable[[int], Profiles]
+    of_draws: Callable[[], Iterable[Profiles]]
+    curation: Curation | None = None
 
     @cached_property
-    def _training(self) -> tuple[tuple[str, ...], Bylines]:
+    def training(self) -> tuple[tuple[str, ...], Bylines]:
         return bylines_of(self.corpus)
 
     @cached_property
-    def _names(self) -> tuple[str, ...]:
-        names = self._training[0]
-        for corpus in self._added:
+    def profiles(self) -> Profiles:
+        return self._with_added(self.of_chain(self.chains[0]))
+
+    def _pooled_profiles(self, by_draw: bool = False) -> Iterator[Profiles]:
+        return map(
+            self._with_added, self.of_draws() if by_draw else map(self.of_chain, self.chains)
+        )
+
+    def distributions(self, authors: np.ndarray) -> np.ndarray:
+        """What the authors are compared on."""
+        own = self.profiles.distributions(authors)
+        return own if self.curation is None else self.curation.mixtures(own)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        names = self.training[0]
+        for corpus in self.added:
             names = bylines_of(corpus, names)[0]
         return names
 
     def _with_added(self, profiles: Profiles) -> Profiles:
-        names = self._training[0]
-        for corpus in self._added:
+        names = self.training[0]
+        for corpus in self.added:
             names, bylines = bylines_of(corpus, names)
             profiles = profiles.extended(corpus, bylines, len(names))
         return profiles
 
-    @cached_property
-    def _profiles(self) -> Profiles:
-        return self._with_added(self._chain_profiles(self._chain))
-
-    def _pooled_profiles(self, by_draw: bool = False) -> Iterator[Profiles]:
-        if by_draw:
-            return map(self._with_added, map(self._draw_profiles, self._pooled_draws()))
-        return map(self._with_added, map(self._chain_profiles, self._pooled_chains))
-
-    @property
-    def authors(self) -> np.ndarray:
+    def listed(self) -> np.ndarray:
         """The authors' names, as they first appear: the order of every author axis."""
-        return frozen(np.array(self._names, dtype=object))
+        return frozen(np.array(self.names, dtype=object))
 
-    def add_authors(self, documents: Corpus) -> Self:
+    def add_authors(self, documents: Corpus) -> tuple[Corpus, ...]:
         """A fit that also knows the new authors of these documents.
 
         They are folded in: the topics and the known authors' profiles stay as they are.
         """
         corpus, _ = self.corpus._encode(documents)
         check_authors(corpus, "add_authors")
-        if len(bylines_of(corpus, self._names)[0]) == len(self._names):
+        if len(bylines_of(corpus, self.names)[0]) == len(self.names):
             raise ValueError("The fit already knows every author of these documents.")
         if not corpus.num_tokens:
             raise ValueError("No word of these documents is in the fit's vocabulary.")
-        return replace(self, _added=(*self._added, corpus))
+        return (*self.added, corpus)
 
     @cached_property
     def _papers(self) -> Papers:
-        return Papers((self.corpus, *self._added), self._names)
+        return Papers((self.corpus, *self.added), self.names)
 
     @cached_property
     def _ranking(self) -> Ranking:
@@ -122,7 +127,7 @@ class AuthorFit(SampledFit[ModelT]):
         if method == "model":
             return special.softmax(self._author_scores(corpus), axis=1)
         shares = map(np.exp, self._ranking.log_shares(corpus))
-        return np.fromiter(shares, (float, (len(self._names),)), len(corpus))
+        return np.fromiter(shares, (float, (len(self.names),)), len(corpus))
 
     def likely_authors(
         self, documents: Documents, n: int = 5, *, method: str = "papers"
@@ -140,7 +145,7 @@ class AuthorFit(SampledFit[ModelT]):
         check_choice("method", method, _METHODS)
         check_count("n", n)
         corpus, _ = self.corpus._encode(documents)
-        shape = len(corpus), min(n, len(self._names))
+        shape = len(corpus), min(n, len(self.names))
         best, probabilities = np.empty(shape, int), np.empty(shape)
         by_model = method == "model"
         rows = self._author_scores(corpus) if by_model else self._ranking.log_odds(corpus)
@@ -148,7 +153,7 @@ class AuthorFit(SampledFit[ModelT]):
             best[doc] = largest(scores, n)
             probabilities[doc] = (special.softmax if by_model else special.expit)(scores)[best[doc]]
         index = pd.MultiIndex.from_product([document_index(corpus), ranks(best.shape[1])])
-        columns = {"author": self.authors[best].ravel(), "probability": probabilities.ravel()}
+        columns = {"author": self.listed()[best].ravel(), "probability": probabilities.ravel()}
         return pd.DataFrame(columns, index)
 
     def suggest_reviewers(
@@ -179,7 +184,7 @@ class AuthorFit(SampledFit[ModelT]):
         scores = np.maximum.reduceat(scores[numbers], starts)
         best = free[largest(scores[free], n)]
         columns = {
-            "author": self.authors[pool.authors[best]],
+            "author": self.listed()[pool.authors[best]],
             "perplexity": np.minimum.reduceat(perplexities[numbers], starts)[best],
         }
         table = pd.DataFrame(columns, ranks(len(best)))
@@ -231,25 +236,25 @@ class AuthorFit(SampledFit[ModelT]):
 
     def similar_authors(self, author: str, n: int = 10) -> pd.DataFrame:
         """The nearest authors by symmetric KL divergence, and how many papers each shares."""
-        number = self._number(author)
-        own = self._distributions(np.array([number]))
-        rows = map(self._distributions, self._chunks(own.size))
+        number = self.number(author)
+        own = self.distributions(np.array([number]))
+        rows = map(self.distributions, self.chunks(own.size))
         divergences = np.concatenate([((row - own) * np.log(row / own)).sum(1) for row in rows])
-        others = np.delete(np.arange(len(self._names)), number)
+        others = np.delete(np.arange(len(self.names)), number)
         best = others[largest(-divergences[others], n)]
-        papers = [byline for byline in self._bylines() if author in byline]
-        names = self.authors[best]
+        papers = [byline for byline in self.bylines() if author in byline]
+        names = self.listed()[best]
         joint = [sum(name in byline for byline in papers) for name in names]
         columns = {"author": names, "divergence": divergences[best], "joint_papers": joint}
         return pd.DataFrame(columns, ranks(len(best)))
 
     def surprising_papers(self, author: str, n: int = 10) -> pd.DataFrame:
         """An author's papers, from the highest perplexity under that author alone."""
-        number, rows = np.array([self._number(author)]), []
-        for corpus in self.corpus, *self._added:
+        number, rows = np.array([self.number(author)]), []
+        for corpus in self.corpus, *self.added:
             for doc, byline in enumerate(corpus.authors or ()):
                 if author in byline and len(words := document_words(corpus, doc)):
-                    surprise = -np.log(self._profiles.word_probabilities(number, words)).mean()
+                    surprise = -np.log(self.profiles.word_probabilities(number, words)).mean()
                     rows.append((corpus.ids[doc], np.exp(surprise), len(words), len(byline) - 1))
         table = pd.DataFrame(rows, columns=["id", "perplexity", "tokens", "coauthors"])
         table = table.iloc[largest(table["perplexity"].to_numpy(float), n)]
@@ -263,9 +268,9 @@ class AuthorFit(SampledFit[ModelT]):
             authors: Who wrote it, beyond any that the corpus names.
         """
         corpus = self._one_document(document, authors)
-        warn_of_misspellings(chain(*corpus.authors or ()), self._names)
+        warn_of_misspellings(chain(*corpus.authors or ()), self.names)
         check_authors(corpus, "who_wrote")
-        names, bylines = bylines_of(corpus, self._names)
+        names, bylines = bylines_of(corpus, self.names)
         byline = np.array(names, dtype=object)[bylines.authors]
         shares = []
         for profiles in self._pooled_profiles():
@@ -273,22 +278,18 @@ class AuthorFit(SampledFit[ModelT]):
             shares.append(probabilities / probabilities.sum(1, keepdims=True))
         table = pd.DataFrame(np.mean(shares, axis=0), columns=byline)
         words = {
-            "word": self.vocabulary[corpus.words],
+            "word": np.array(corpus.vocabulary, object)[corpus.words],
             "author": byline[table.to_numpy().argmax(1)],
         }
         return pd.concat([pd.DataFrame(words), table], axis=1).rename_axis("token")
 
-    def _distributions(self, authors: np.ndarray) -> np.ndarray:
-        """What the authors are compared on."""
-        return self._profiles.distributions(authors)
+    def number(self, author: str) -> int:
+        if author not in self.names:
+            raise unknown_author(author, self.names)
+        return self.names.index(author)
 
-    def _number(self, author: str) -> int:
-        if author not in self._names:
-            raise unknown_author(author, self._names)
-        return self._names.index(author)
-
-    def _bylines(self) -> Iterator[tuple[str, ...]]:
-        return (byline for corpus in (self.corpus, *self._added) for byline in corpus.authors or ())
+    def bylines(self) -> Iterator[tuple[str, ...]]:
+        return (byline for corpus in (self.corpus, *self.added) for byline in corpus.authors or ())
 
     def _one_document(self, document: Documents, authors: Sequence[str] | str) -> Corpus:
         corpus, _ = self.corpus._encode(document)
@@ -300,9 +301,9 @@ class AuthorFit(SampledFit[ModelT]):
         byline = [*(corpus.authors or ((),))[0], *given[0]]
         return corpus.replace(authors=[byline])
 
-    def _chunks(self, cells_per_author: int) -> list[np.ndarray]:
+    def chunks(self, cells_per_author: int) -> list[np.ndarray]:
         """The authors, a few at a time, so that no authors x words table is ever whole."""
-        size = len(self._names)
+        size = len(self.names)
         return np.array_split(
             np.arange(size), min(size, size * cells_per_author // _CELLS_AT_ONCE + 1)
         )
@@ -311,33 +312,31 @@ class AuthorFit(SampledFit[ModelT]):
         """Documents x authors: the log probability of each text under each author alone."""
         words = np.unique(corpus.words)
         counts = corpus.counts()[:, words]
-        total = np.full((len(corpus), len(self._names)), -np.inf)
+        total = np.full((len(corpus), len(self.names)), -np.inf)
         for profiles in self._pooled_profiles():
-            for authors in self._chunks(len(words)):
+            for authors in self.chunks(len(words)):
                 scores = counts @ np.log(profiles.word_probabilities(authors, words)).T
                 total[:, authors] = np.logaddexp(total[:, authors], scores)
-        return total - np.log(len(self._pooled_chains))
+        return total - np.log(len(self.chains))
 
-    def _log_likelihoods(
+    def log_likelihoods(
         self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
     ) -> Iterator[np.ndarray]:
         if method == "authors":
             check_authors(corpus, "Perplexity given the authors")
-        _, bylines = bylines_of(corpus, self._names)
+        _, bylines = bylines_of(corpus, self.names)
         for profiles in self._pooled_profiles(by_draw):
             yield profiles.completions(corpus, bylines, seen)
 
-    def _result_record(self) -> Record:
-        own = self.corpus._to_record(False) if self._added else {}
+    def to_record(self) -> Record:
+        own = self.corpus._to_record(False) if self.added else {}
         shared = {name: own.get(name) for name in ("vocabulary", "tokenizer")}
-        added = [corpus._to_record(False) | shared for corpus in self._added]
-        return super()._result_record() | {"added": added}
+        return {"added": [corpus._to_record(False) | shared for corpus in self.added]}
 
-    def _restored(self, result: Record) -> Self:
-        added = tuple(map(Corpus._from_record, result["added"]))
-        if any(corpus.vocabulary != self.corpus.vocabulary for corpus in added):
-            raise ValueError("its added documents have another vocabulary")
-        return replace(super()._restored(result), _added=added)
 
-    def _headline(self) -> str:
-        return f"{super()._headline()}; {len(self._names):,} authors"
+def stored_additions(corpus: Corpus, result: Record) -> tuple[Corpus, ...]:
+    """The documents that ``Authors.to_record`` stored."""
+    added = tuple(map(Corpus._from_record, result["added"]))
+    if any(part.vocabulary != corpus.vocabulary for part in added):
+        raise ValueError("its added documents have another vocabulary")
+    return added

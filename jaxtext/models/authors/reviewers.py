@@ -1,6 +1,5 @@
 """A request for reviewers: its pool, why it may be impossible, and the table that answers it."""
 
-import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
@@ -11,10 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from jaxtext._checks import check_count
+from jaxtext._warnings import warn
 from jaxtext.corpus.columns import listing
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list, plain
-from jaxtext.corpus.tokens import offsets_of
+from jaxtext.corpus.text.tokens import offsets_of
 from jaxtext.models.authors.assignment import any_assignment, best_assignment
 from jaxtext.models.authors.people import People
 from jaxtext.models.authors.ranking import Ranking
@@ -122,10 +122,9 @@ def check_submissions(corpus: Corpus, pool: Pool) -> None:
             f"{_MAX_PAIRS:,} pairs: give a smaller pool, or assign one track at a time."
         )
     if empty := [corpus.ids[doc] for doc in np.flatnonzero(corpus.lengths == 0)]:
-        warnings.warn(
+        warn(
             f"The fit knows no word of the submissions {listing(empty)}, so their reviewers are "
-            "not matched to their subjects.",
-            stacklevel=3,
+            "not matched to their subjects."
         )
 
 

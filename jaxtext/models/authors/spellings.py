@@ -2,11 +2,12 @@
 
 import difflib
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import regex
+
+from jaxtext._warnings import warn
 
 _MISSPELLING_SIMILARITY = 0.85
 _MAX_LISTED = 5
@@ -78,4 +79,4 @@ def warn_of_misspellings(names: Iterable[str], known: Sequence[str]) -> None:
         if others:
             listed = ", ".join(f"{a!r} ({b[0]!r}?)" for a, b in others[:_MAX_LISTED])
             message += f" So do {len(others):,} more, such as {listed}."
-        warnings.warn(message, stacklevel=3)
+        warn(message)

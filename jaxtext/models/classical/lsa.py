@@ -1,40 +1,33 @@
 """Latent semantic analysis."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, special
-from scipy.sparse.linalg import svds
+from scipy import sparse, special
 
 from jaxtext._checks import check_choice, check_count
+from jaxtext._warnings import warn
+from jaxtext.analysis.documents import ranked_documents
+from jaxtext.analysis.tables import document_index, ranks
+from jaxtext.analysis.words import query_words, word_number
 from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.models.core.base import Fit, Model, check_stored, document_index, frozen
-from jaxtext.models.core.topic_queries import (
-    largest,
-    query_words,
-    ranked_documents,
-    ranks,
-    word_number,
-)
+from jaxtext.models.core.base import Fit, Model, check_stored
+from jaxtext.ops.tables import frozen, largest
+from jaxtext.ops.vectors import idf, tf_idf, truncated_svd, unit_rows
 from jaxtext.storage import Record
 
 WEIGHTINGS = ("tfidf", "log-entropy", "counts")
 MAX_COMPONENTS = 5000
-_SMALL_SIDE = 500
-# Singular values come from their squares, so those under this share of the largest are rounding.
-_RANK_TOLERANCE = 1e-6
 
 
 def word_weights(counts: sparse.csr_array, weighting: str) -> np.ndarray:
     """The factor of each word: its inverse document frequency, 1 less its entropy, or 1."""
     num_docs, num_words = counts.shape
     if weighting == "tfidf":
-        spread = np.bincount(counts.indices, minlength=num_words)
-        return 1 + np.log((1 + num_docs) / (1 + spread))
+        return 1 + idf(counts)
     if weighting == "log-entropy":
         shares = counts.data / counts.sum(0)[counts.indices]
         entropy = np.bincount(counts.indices, special.entr(shares), num_words)
@@ -44,42 +37,15 @@ def word_weights(counts: sparse.csr_array, weighting: str) -> np.ndarray:
 
 def weighted(counts: sparse.csr_array, weights: np.ndarray, weighting: str) -> sparse.csr_array:
     """The matrix to decompose. Unless it holds plain counts, its rows have length 1."""
-    matrix = counts.astype(np.float64)
-    if weighting == "log-entropy":
-        matrix.data = np.log1p(matrix.data)
-    matrix.data *= weights[matrix.indices]
-    if weighting != "counts":
-        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(1)), np.diff(matrix.indptr))
-    return matrix
-
-
-def _truncated_svd(matrix: sparse.csr_array, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to ``size`` non-zero singular values, largest first, and their right vectors as rows."""
-    side = min(matrix.shape)
-    if side > max(_SMALL_SIDE, 2 * size):
-        start = np.random.default_rng(0).standard_normal(side)
-        _, values, vectors = svds(matrix, size, v0=start, return_singular_vectors="vh")
-    else:
-        wide = matrix.shape[0] == side
-        gram = matrix @ matrix.T if wide else matrix.T @ matrix
-        squares, basis = linalg.eigh(gram.toarray())
-        values, basis = np.sqrt(squares[-size:].clip(0)), basis[:, -size:]
-        vectors = (matrix.T @ basis).T if wide else basis.T
-    order = np.argsort(-values, kind="stable")
-    order = order[values[order] > _RANK_TOLERANCE * values.max()]
-    return values[order], unit_rows(vectors[order])
-
-
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    """Rows of length 1; those that are zero but for rounding become zero."""
-    norms = np.linalg.norm(rows, axis=-1, keepdims=True)
-    return np.divide(rows, norms, out=np.zeros_like(rows), where=norms > 1e-10)
+    if weighting == "counts":
+        return counts.astype(np.float64)
+    return tf_idf(counts, weights, np.log1p if weighting == "log-entropy" else np.asarray)
 
 
 def document_places(counts: sparse.csr_array, size: int) -> np.ndarray:
     """Documents x at most ``size`` components: unit vectors, or zero for an empty document."""
     matrix = weighted(counts, word_weights(counts, "log-entropy"), "log-entropy")
-    return unit_rows(matrix @ _truncated_svd(matrix, size)[1].T)
+    return unit_rows(matrix @ truncated_svd(matrix, size)[1].T)
 
 
 @dataclass(frozen=True)
@@ -105,15 +71,14 @@ class LSA(Model):
         self._check_corpus(corpus)
         counts = corpus.counts()
         matrix = weighted(counts, word_weights(counts, self.weighting), self.weighting)
-        values, components = _truncated_svd(matrix, self.num_components)
+        values, components = truncated_svd(matrix, self.num_components)
         # Rounding must not choose between loadings of equal size.
         leading = np.abs(components).round(9).argmax(1)
         components *= np.sign(components[np.arange(len(values)), leading])[:, None]
         if missing := self.num_components - len(values):
-            warnings.warn(
+            warn(
                 f"The matrix has rank {len(values)}, so the last {missing} of "
-                f"{self.num_components} components are zero: ask for fewer.",
-                stacklevel=2,
+                f"{self.num_components} components are zero: ask for fewer."
             )
         values, components = (
             np.pad(values, (0, missing)),

@@ -1,6 +1,5 @@
 """Sampling the missing labels, and testing whether they help."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -8,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
-from scipy.cluster.vq import kmeans2
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.driver import advance
 from jaxtext.inference.hosted import HostedChains, start_seeds
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run, Schedule
-from jaxtext.models.classical.lsa import unit_rows
 from jaxtext.models.classical.training import (
     NO_FOLD,
     cross_scores,
@@ -24,7 +21,9 @@ from jaxtext.models.classical.training import (
     sole_labels,
     unlabelled_rows,
 )
-from jaxtext.models.core.base import check_stored, frozen, normalised
+from jaxtext.models.core.base import check_stored
+from jaxtext.ops.tables import frozen, normalised
+from jaxtext.ops.vectors import k_means, unit_rows
 from jaxtext.samplers.classical import cpu_labels
 from jaxtext.samplers.classical.cpu_labels import ALPHA, UNKNOWN, Bags, Data, State
 from jaxtext.samplers.host_kernel import HostKernel
@@ -99,10 +98,8 @@ def first_draw(
     classes = np.where(given, known, scores.argmax(1))
     draw = bounds[classes]
     for label, size in enumerate(np.diff(bounds)):
-        rows = np.flatnonzero(classes == label)
-        centres = places[rng.permutation(rows)[:size]]
-        with warnings.catch_warnings(action="ignore"):  # An empty subclass does no harm.
-            draw[rows] += kmeans2(places[rows], centres, minit="matrix")[1]
+        if len(rows := np.flatnonzero(classes == label)):
+            draw[rows] += k_means(places[rows], places[rng.permutation(rows)[:size]])[0]
     return draw
 
 

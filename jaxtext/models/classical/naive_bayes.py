@@ -1,6 +1,5 @@
 """Multinomial Naive Bayes."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from typing import ClassVar
@@ -10,6 +9,9 @@ import pandas as pd
 from scipy import sparse, special
 
 from jaxtext._checks import check_choice, check_count, check_prior
+from jaxtext._warnings import warn
+from jaxtext.analysis.documents import ranked_documents
+from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.inference.run import Schedule
@@ -26,11 +28,11 @@ from jaxtext.models.classical.training import (
     sole_labels,
     unlabelled_rows,
 )
-from jaxtext.models.core.base import Fit, Model, document_index, frozen, normalised
+from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.generation import Program, draw_from_rows, generator, with_words
-from jaxtext.models.core.topic_queries import largest, ranked_documents, ranks
 from jaxtext.ops.classifier import RULES, Urns, train
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import frozen, largest, normalised
 from jaxtext.storage import Record
 
 _SMOOTHED_RULES = "posterior_mean", "bayesian"
@@ -116,10 +118,9 @@ class NaiveBayes(Model):
         classes, members = class_members(corpus)
         missing = len(unlabelled_rows(members))
         if missing and self.unlabelled == "ignore":
-            warnings.warn(
+            warn(
                 f"{missing:,} of {len(corpus):,} documents have no label and were not used: "
-                'unlabelled="use" learns from them too.',
-                stacklevel=2,
+                'unlabelled="use" learns from them too.'
             )
         if not missing or self.unlabelled == "ignore":
             return self._result(corpus, None)
@@ -129,12 +130,11 @@ class NaiveBayes(Model):
         fit = self._result(corpus, sampled._replace(used=sampled.used or not self.guard))
         if self.guard and not sampled.used:
             accuracy = fit.cross_validation()["accuracy"]
-            warnings.warn(
+            warn(
                 f"The {missing:,} unlabelled documents were not used, as they lowered "
                 f"cross-validated accuracy from {accuracy['ignore']:.1%} to {accuracy['use']:.1%}. "
                 "They may be of other classes, or the labels may not follow the subjects of the "
-                "text: label more, or pass guard=False to use them anyway.",
-                stacklevel=2,
+                "text: label more, or pass guard=False to use them anyway."
             )
         return fit
 

@@ -5,8 +5,8 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.core.base import frozen
 from jaxtext.ops.classifier import train
+from jaxtext.ops.tables import frozen
 
 NUM_FOLDS = 5
 NO_FOLD = -1

@@ -1,5 +1,6 @@
 """What every model and every fit has: settings, a corpus and a file."""
 
+import io
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from jaxtext import storage
+from jaxtext import _unpickle, storage
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.storage import PathLike, Record
 
@@ -36,6 +37,16 @@ class Model(ABC):
                 f"{type(self).__name__} has no {name!r}, as a model holds only settings. For "
                 "results, call fit first and ask what it returns: fit = model.fit(corpus)."
             )
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return _pickled(self, self, self._to_record()) or super().__reduce__()
+
+    def _to_record(self) -> Record:
+        return {"model": self._name, "settings": self._settings()}
+
+    def _objects(self) -> dict[str, object]:
+        """The settings that are the user's own code, which a pickle holds and a file does not."""
+        return {}
 
     def _settings(self) -> Record:
         """The settings as JSON and arrays. ``_from_settings`` must undo any conversion."""
@@ -91,13 +102,15 @@ class Fit(ABC, Generic[ModelT]):
             overwrite: Whether an existing file may be replaced.
             texts: Whether to store the raw texts too. The tokens are always stored.
         """
-        record = {
-            "model": self.model._name,
-            "settings": self.model._settings(),
-            "corpus": self.corpus._to_record(texts),
-            "result": self._result_record(),
-        }
-        storage.write(path, record, overwrite=overwrite)
+        storage.write(path, self._to_record(texts), overwrite=overwrite)
+
+    def _to_record(self, texts: bool = True) -> Record:
+        own = {"corpus": self.corpus._to_record(texts), "result": self._result_record()}
+        return self.model._to_record() | own
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        splitter = self.corpus.tokenizer and self.corpus.tokenizer.function
+        return _pickled(self, self.model, self._to_record(), splitter) or super().__reduce__()
 
     def _respelled(self, corpus: Corpus) -> Self:
         """The same results for the same tokens, spelled otherwise, as in ``corpus._included``."""
@@ -115,6 +128,9 @@ class Fit(ABC, Generic[ModelT]):
     def _apply(self, documents: Documents) -> pd.DataFrame:
         """The table that ``jaxtext apply`` writes for new documents, index included."""
 
+    def _warn_after_sampling(self) -> None:
+        """Of whatever is wrong with chains that have just stopped."""
+
     def _headline(self) -> str:
         return (
             f"{type(self.model).__name__} fit to {len(self.corpus):,} documents, "
@@ -129,20 +145,14 @@ class Fit(ABC, Generic[ModelT]):
             return f"<p>{self._headline()}</p>{self._overview().to_html(max_rows=60)}"
 
 
-def frozen(array: np.ndarray) -> np.ndarray:
-    """The same array, read-only, so that a cached result cannot be changed in place."""
-    array.flags.writeable = False
-    return array
-
-
-def normalised(rows: np.ndarray) -> np.ndarray:
-    """Read-only float64 rows that sum to 1."""
-    return frozen(rows / rows.sum(-1, keepdims=True, dtype=np.float64))
-
-
-def document_index(corpus: Corpus) -> pd.Index:
-    """The index of every table that has a row a document."""
-    return pd.Index(corpus.ids, name="id")
+def _pickled(
+    thing: object, model: Model, record: Record, tokenizer: object = None
+) -> tuple[Any, ...]:
+    """A pickle that holds a run file's bytes and names no module. A user's own class has none."""
+    if not all(type(x).__module__.startswith("jaxtext.") for x in (thing, model)):
+        return ()
+    storage.pack(record, file := io.BytesIO())
+    return _unpickle, (file.getvalue(), tokenizer, model._objects())
 
 
 def check_stored(

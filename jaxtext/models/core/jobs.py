@@ -4,53 +4,29 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver, hosted
+from jaxtext.inference.checkpoints import Checkpoint
+from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Run
 from jaxtext.inference.terminal import busy_bar
-from jaxtext.models.core.checkpoints import Checkpoint
-from jaxtext.models.core.plans import Options, Plan
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.sampler import Sampler
 from jaxtext.ops import backend
 from jaxtext.samplers.host_kernel import HostKernel
 
-if TYPE_CHECKING:
-    from jaxtyping import Array
-
-    from jaxtext.models.core.sampled import SampledFit, SampledModel
-
-Keys: TypeAlias = "Array | np.ndarray"
-"""For each chain, a key of JAX's, or in the numba engine a row of seeds."""
-
-FitT = TypeVar("FitT", bound="SampledFit[Any]")
-
-
-def seeds_of(keys: Keys) -> np.ndarray:
-    """A row of seeds for NumPy from each key."""
-    if isinstance(keys, np.ndarray):
-        return keys
-    import jax
-
-    return np.asarray(jax.random.key_data(keys))
-
-
-def start_keys(run: Run, num_chains: int) -> Keys:
-    """What starts each chain, in the run's engine."""
-    if run.on_host:
-        return hosted.start_seeds(run.seed, num_chains)
-    from jaxtext.inference import jitted
-
-    return jitted.start_keys(run.seed, num_chains)
+FitT = TypeVar("FitT", bound=Fit[Any])
 
 
 @dataclass(frozen=True)
 class Job(Generic[FitT]):
     """A checked fit, ready to run. ``run`` has no state until its chains have started."""
 
-    model: "SampledModel[FitT, Any]"
+    model: Sampler[Any]
     corpus: Corpus
     run: Run
     num_chains: int
@@ -87,7 +63,7 @@ class Job(Generic[FitT]):
 
 
 def prepare(
-    model: "SampledModel[Any, Any]", corpus: Corpus, plan: Plan, num_settings: int = 1
+    model: Sampler[Any], corpus: Corpus, plan: Plan, num_settings: int = 1
 ) -> tuple[Callable[[Run], driver.Engine], object]:
     """What gives a run's chains to the plan's engine, and the kernel's data."""
     if plan.engine == "jax":
@@ -114,7 +90,7 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
     def save(run: Run) -> None:
         for job, fit in zip(jobs, results(run), strict=True):
             if job.checkpoint is not None:
-                job.checkpoint.save(fit, finished=fit.finished)
+                job.checkpoint.save(fit, finished=run.sweeps_done == run.schedule.num_sweeps)
 
     here = first.run_here()
     with ExitStack() as stack:

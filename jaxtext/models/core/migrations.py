@@ -9,9 +9,15 @@ EARLIER_SETTINGS = {"alpha": 0.1, "beta": 0.01, "learn_priors": False}
 
 def read_run(path: PathLike) -> Record:
     """A run file's record, in the current format."""
-    record = storage.read(path)
+    return migrated(storage.read(path))
+
+
+def migrated(record: Record) -> Record:
     match record:
         case {"model": str("lda" | "author-topic"), "result": {"run": {"plan": dict(plan)} as run}}:
+            match plan:
+                case {"method": str("shortlist")}:  # It had the lanes of this kernel.
+                    plan["method"] = "lanes"
             if "start" not in plan:
                 plan |= {"start": _earlier_start(record, run), "earlier_defaults": True}
     return record

@@ -5,22 +5,20 @@ import zlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.inference.run import Run
-from jaxtext.models.core.checkpoints import Checkpoint
 from jaxtext.models.core.migrations import read_run
+from jaxtext.models.core.sampler import Sampler
 from jaxtext.storage import Record
-
-if TYPE_CHECKING:
-    from jaxtext.models.core.sampled import SampledModel
 
 
 def checkpointed(
-    model: "SampledModel[Any, Any]",
+    model: Sampler[Any],
     path: Checkpoint | None,
     corpus: Corpus,
     job: Run,
@@ -65,9 +63,7 @@ def checkpointed(
     return replace(stored, schedule=job.schedule)
 
 
-def _identity(
-    model: "SampledModel[Any, Any]", run: Run, left_open: Collection[str]
-) -> tuple[object, ...]:
+def _identity(model: Sampler[Any], run: Run, left_open: Collection[str]) -> tuple[object, ...]:
     plan = {k: value for k, value in model._plan_of(run).to_record().items() if k not in left_open}
     burn_in = None if "first_burn_in" in plan else run.schedule.burn_in
     return run.seed, burn_in, run.schedule.thin, plan

@@ -1,44 +1,40 @@
 """Models fitted by Markov chains: how they reach the driver, and what their fits share."""
 
-import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
+from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning, summarise
+from jaxtext.inference.plans import Options, PlanT
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.inference.stopping import recent_drift
-from jaxtext.models.core.base import Fit, Model, ModelT
-from jaxtext.models.core.checkpoints import Checkpoint
+from jaxtext.models.core.base import Fit, ModelT
 from jaxtext.models.core.generation import Program, generator
-from jaxtext.models.core.jobs import FitT, Job, sample, start_keys
-from jaxtext.models.core.plans import Options, Plan, PlanT
+from jaxtext.models.core.jobs import Job, sample
 from jaxtext.models.core.same_job import checkpointed
-from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.models.core.sampler import Sampler
 from jaxtext.storage import PathLike, Record
-
-if TYPE_CHECKING:
-    from jax.typing import ArrayLike
-
-    from jaxtext.samplers.kernel import Kernel
 
 _R_HAT_LIMIT = 1.05
 
+FitT = TypeVar("FitT", bound="SampledFit[Any]")
+
 
 @dataclass(frozen=True)
-class SampledModel(Model, Generic[FitT, PlanT]):
+class SampledModel(Sampler[PlanT], Generic[FitT, PlanT]):
     """A model that the driver fits. A subclass fills in the abstract methods."""
 
     _default_sweeps: ClassVar[int] = 1000
     _default_chains: ClassVar[int] = 4
-    _plan_class: ClassVar[type] = Plan
 
     def fit(
         self,
@@ -69,8 +65,7 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             seed: The same call with the same seed gives the same draws.
             engine: "jax", "numba", or "auto": numba on a CPU if the model has it, else JAX.
             kernel: For models with several, "fused" (the default on NVIDIA GPUs), "lanes"
-                (collapsed Gibbs), "blocked", "shortlist" (for very many topics) or "sharded" (one
-                corpus split across the devices).
+                (collapsed Gibbs), "blocked" or "sharded" (one corpus split across the devices).
             num_lanes: Tokens updated at once by a lane sweep; by default set by the corpus.
             start: For LDA and Author-Topic, "pooled", the default, starts from the topics that many
                 matrix factorisations share, which recur far better than those from "random".
@@ -128,23 +123,6 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             raise ValueError(f"{type(self).__name__} has one way to start: leave out start.")
         return run
 
-    def _first_draws(
-        self, corpus: Corpus, run: Run, num_chains: int, data: object
-    ) -> Mapping[str, "ArrayLike"]:
-        """Where the run's chains begin."""
-        return self._start(start_keys(run, num_chains), corpus, data)
-
-    def _batch_key(self, plan: PlanT) -> Hashable:
-        """Equal for settings whose kernel and data agree, so that they can be vmapped together."""
-        return id(self)
-
-    @abstractmethod
-    def _plan(self, corpus: Corpus, options: Options) -> PlanT:
-        """Settle every choice that affects the draws. A resumed run reuses it."""
-
-    def _plan_of(self, run: Run) -> PlanT:
-        return self._plan_class(**run.plan)
-
     def _refuse_kernels(self, options: Options, *, has_lanes: bool = False) -> None:
         """For a model with one kernel."""
         lanes_allowed = has_lanes or options.num_lanes is None
@@ -152,24 +130,9 @@ class SampledModel(Model, Generic[FitT, PlanT]):
             names = "engine and kernel" if has_lanes else "engine, kernel and num_lanes"
             raise ValueError(f"{type(self).__name__} has one kernel, in JAX: leave out {names}.")
 
-    def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
-        """Refuse a job that cannot fit in memory."""
-
-    @abstractmethod
-    def _prepare(self, corpus: Corpus, plan: PlanT) -> tuple["Kernel | HostKernel", Any]:
-        """The kernel, and the data that its functions take."""
-
-    @abstractmethod
-    def _start(self, keys: Any, corpus: Corpus, data: Any) -> Mapping[str, "ArrayLike"]:
-        """The first draw of each chain, from one key a chain. It may do any work on the host."""
-
     @abstractmethod
     def _result(self, corpus: Corpus, run: Run) -> FitT:
         """Wrap a run in the model's fit class."""
-
-    @abstractmethod
-    def _check_run(self, corpus: Corpus, run: Run) -> None:
-        """Raise ValueError unless a loaded run's arrays suit these settings and this corpus."""
 
     @abstractmethod
     def _program(self, corpus: Corpus) -> Program:
@@ -181,6 +144,9 @@ class SampledModel(Model, Generic[FitT, PlanT]):
 
         Each is the site's value in the draw, or its expectation given the draw.
         """
+
+    def _warn_about(self, fit: FitT) -> None:
+        """Of anything in a new fit that shows these settings to be wrong for its corpus."""
 
     def _restore(self, corpus: Corpus, result: Record) -> FitT:
         run = Run.from_record(result["run"])
@@ -194,9 +160,8 @@ class SampledModel(Model, Generic[FitT, PlanT]):
         num_chains: int,
         checkpoint: Checkpoint | None,
         progress: bool | None,
-        wrap: Callable[[Run], FitT] | None = None,
     ) -> FitT:
-        result = wrap or partial(self._result, corpus)
+        result = partial(self._result, corpus)
         return sample([Job(self, corpus, run, num_chains, checkpoint, result)], progress)[0]
 
 
@@ -230,8 +195,7 @@ class SampledFit(Fit[ModelT]):
     @property
     def best_chain(self) -> int:
         """The chain with the highest mean log joint; after a pooled start, 0, which saw most."""
-        pooled = self._run.plan.get("start") in ("pooled", "shared")
-        return 0 if pooled else int(self._run.scores.argmax())
+        return self._run.best_chain
 
     @property
     def _chain(self) -> int:
@@ -246,14 +210,16 @@ class SampledFit(Fit[ModelT]):
 
     def _pooled_draws(self) -> Iterator[Arrays]:
         """Every saved draw of the pooled chains, with its own numbering of topics."""
-        for chain in self._pooled_chains:
-            for draw in self._run.draws:
-                yield {name: array[chain] for name, array in draw.items()}
+        return (draw for chain in self._pooled_chains for draw in self._run.draws_of(chain))
 
     def chain(self, number: int) -> Self:
         """The same run, described and scored by one chain alone."""
         check_count("chain", number, minimum=0, maximum=self.num_chains - 1)
-        return replace(self, _chosen_chain=int(number))
+        return self._varied(_chosen_chain=int(number))
+
+    def _varied(self, **fields: Any) -> Self:
+        """This fit with a longer run, or another chosen chain."""
+        return replace(self, **fields)
 
     def simulate(self, seed: int = 0) -> Corpus:
         """A corpus drawn from the posterior predictive distribution, for predictive checks.
@@ -284,7 +250,7 @@ class SampledFit(Fit[ModelT]):
         """
         table = summarise(self._run.kept_traces())
         if verdict := self._verdict(table):
-            warnings.warn(verdict, ConvergenceWarning, stacklevel=2)
+            warn(verdict, ConvergenceWarning)
         return table
 
     def resume(
@@ -295,6 +261,8 @@ class SampledFit(Fit[ModelT]):
         progress: bool | None = None,
     ) -> Self:
         """Go on sampling, to the same result as an unbroken run with the same burn-in.
+
+        Named topics keep their names, and a warning says if one has turned into another.
 
         Args:
             extra_sweeps: How many more sweeps; by default, those that a stopped run still lacks.
@@ -311,14 +279,20 @@ class SampledFit(Fit[ModelT]):
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
         checkpointed(self.model, checkpoint, self.corpus, run, run.num_chains, curated=curated)
-        return self.model._sample(
+        job = Job(
+            self.model,
             self.corpus,
             run,
             run.num_chains,
             checkpoint,
-            progress,
-            lambda run: replace(self, _run=run),
+            lambda run: self._varied(_run=run),
         )
+        (longer,) = sample([job], progress)
+        longer._warn_after_resuming(self)
+        return longer
+
+    def _warn_after_resuming(self, before: Self) -> None:
+        """Of anything that the user relied on, and that has changed."""
 
     def _verdict(self, diagnostics: pd.DataFrame) -> str:
         """What is wrong with the chains, or nothing."""
@@ -367,18 +341,19 @@ class SampledFit(Fit[ModelT]):
             schedule = self._run.schedule
             total = f"{'at least ' if schedule.max_draws else ''}{schedule.num_sweeps} sweeps"
             message = f"Stopped after {self.num_sweeps} of {total}: fit.resume() does the rest."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)
         elif self.num_chains > 1 and self.num_draws < MIN_DRAWS:
-            warnings.warn(self._verdict(pd.DataFrame()), ConvergenceWarning, stacklevel=4)
+            warn(self._verdict(pd.DataFrame()), ConvergenceWarning)
         elif verdict := self._drift_verdict():
-            warnings.warn(verdict, ConvergenceWarning, stacklevel=4)
+            warn(verdict, ConvergenceWarning)
+        cast(SampledModel[Any, Any], self.model)._warn_about(self)
 
     def _result_record(self) -> Record:
         return {"run": self._run.to_record(), "chain": self._chosen_chain}
 
     def _restored(self, result: Record) -> Self:
         """This fit, with whatever ``_result_record`` stored beside the run."""
-        return self if result["chain"] is None else self.chain(result["chain"])
+        return self if result["chain"] is None else SampledFit.chain(self, result["chain"])
 
     def _headline(self) -> str:
         chains = "1 chain" if self.num_chains == 1 else f"{self.num_chains} chains"

@@ -1,12 +1,12 @@
 """Which token sweep suits a job, and the memory that it needs. All of them are exact."""
 
-import warnings
 from typing import TYPE_CHECKING
 
 from jaxtext._checks import check_choice, check_count
+from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.memory import check_memory
-from jaxtext.models.core.plans import Options, SweepPlan
+from jaxtext.inference.plans import Options, SweepPlan
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.vectors import WIDTH
 from jaxtext.samplers.sweep.cpu import layout
@@ -75,12 +75,11 @@ def _best_kernel(num_topics: int, word_prior: bool, wants_fused: bool) -> str:
         return "fused"
     # A kernel that fails its check has already said why.
     if wants_fused and not (checks.supported() and num_topics <= fused.MAX_TOPICS):
-        warnings.warn(
+        warn(
             "The fused kernel needs an NVIDIA GPU of compute capability 7.5 or later, and at most "
             f"{fused.MAX_TOPICS:,} topics. This job runs on the default kernel here, which samples "
             "the same posterior.",
             RuntimeWarning,
-            stacklevel=2,
         )
     return "blocked" if backend.on_accelerator() else "lanes"
 

@@ -1,6 +1,6 @@
 """GraphLDA: a rooted graph of concepts, in which each document follows one path."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Real
@@ -12,20 +12,33 @@ import pandas as pd
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count, check_prior
+from jaxtext.analysis.words import word_lists
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.growth import grown
 from jaxtext.corpus.metadata import is_list
+from jaxtext.inference.checkpoints import Checkpoint
+from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.checkpoints import Checkpoint
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
-from jaxtext.models.core.jobs import Keys, start_keys
-from jaxtext.models.core.plans import Options, Plan
+from jaxtext.models.core.methods import method
 from jaxtext.models.core.same_job import checkpointed
-from jaxtext.models.graphs import known, layers, queries
-from jaxtext.models.graphs.growth import with_new_words
+from jaxtext.models.core.sampler import Keys, start_keys
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.models.graphs import base, known, layers
+from jaxtext.models.graphs.nodes import Nodes
+from jaxtext.models.graphs.outline import (
+    LIKELY,
+    NewDocuments,
+    Outline,
+    across_chains,
+    by_child,
+    edge_counts,
+    in_order,
+)
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
-from jaxtext.models.graphs.start.first_draw import Earlier, first_draws
+from jaxtext.models.graphs.start.first_draw import Earlier, assign_slots, first_draws
+from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs.cpu_graph_lda import kernel as cpu_kernel
 from jaxtext.samplers.graphs.cpu_graph_lda import state as cpu_state
 from jaxtext.samplers.graphs.cpu_graph_lda.priors import mean_steps
@@ -117,10 +130,6 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         """A file without costs holds the thesis's model."""
         return cls(**_NO_COSTS | settings)
 
-    def __setstate__(self, state: Record) -> None:
-        """A pickle without costs holds the thesis's model."""
-        self.__dict__.update(_NO_COSTS | state)
-
     @property
     def _has_costs(self) -> bool:
         return bool(self.node_cost or self.edge_cost)
@@ -198,7 +207,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
             if priors.min() <= 0 or (np.sort(draw["orders"]) != np.arange(width + 1)).any():
                 raise ValueError("a prior is not positive, or an order lacks an option")
         shapes = {"ends": (len(corpus), slots), "steps": (slots, width + 1), "used": (slots, width)}
-        queries.check_means(run, corpus, slots, **shapes)
+        base.check_means(run, corpus, slots, **shapes)
 
     def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
         nodes = draw["paths"][corpus.docs, draw["levels"]]
@@ -209,47 +218,83 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         return layers.geometric(self.depth, taus[:, None], (draw["paths"] > 0).sum(1))
 
     def _program(self, corpus: Corpus) -> Program:
+        """A label counts as the observation that its document's path is an allowed one."""
+        import jax
+        import jax.numpy as jnp
+        import numpyro
+        import numpyro.distributions as dist
+
         from jaxtext.models.graphs import programs
 
-        return programs.graph_lda(self, corpus)
+        depth, width, depths, facts = self.depth, self.width, self._depths, self._known(corpus)
+        if width > programs.MAX_ORDERED_WIDTH or width ** (depth - 1) > programs.MAX_PATHS:
+            raise ValueError(
+                "GraphLDA's program sums over all orders and paths: use width=2 or 3, depth=3."
+            )
+        if (facts.depths == known.LOOSE).any():
+            raise ValueError(
+                "GraphLDA's program needs the depth of every label: put them in graph=, or leave "
+                "them out with corpus.replace(labels=None)."
+            )
+        ones = np.ones((len(depths), width))
+        paths, _ = enumerate_paths(by_child(ones, width), ones[:, 0], depth)
+        programs.check_cells(corpus, len(paths))
+        taken = np.stack([layers.option_counts(path[None], width)[:-width] for path in paths])
+        steps_back = (paths >= 0).sum(1, keepdims=True) - 1 - np.arange(depth)
+        allowed = programs.allowed(
+            paths, facts, assign_slots(facts.depths, np.zeros(0, int), depths)
+        )
+
+        def program(observed: bool = True) -> None:
+            beta, gamma = float(self.beta), float(self.gamma)
+            if self.learn_priors:
+                beta = numpyro.sample("beta", dist.Exponential(1.0))
+                gamma = numpyro.sample("gamma", dist.Exponential(1.0))
+            with numpyro.plate("parents", taken.shape[1]):
+                steps = numpyro.sample(
+                    "steps", programs.ShuffledSticks(float(self.alpha), gamma, width + 1)
+                )
+            with numpyro.plate("documents", len(corpus)):
+                tau = numpyro.sample("tau", dist.Beta(*self.tau_prior))[:, None, None]
+            weights = tau * (1 - tau) ** steps_back.clip(0) * (steps_back >= 0)
+            weights /= -jnp.expm1((steps_back[:, :1] + 1) * jnp.log1p(-tau))
+            mixtures = jnp.einsum(
+                "dpj,pjw->dpw", weights, programs.topics(corpus, len(depths), beta)[paths]
+            )
+            log_prior = (taken * jnp.log(steps)).sum((1, 2))
+            if self._has_costs:
+                log_prior += corpus.lengths[:, None] * programs.log_costs(
+                    paths, width, self.node_cost, self.edge_cost
+                )
+                totals = jax.nn.logsumexp(log_prior, 1, keepdims=True)
+                numpyro.factor("costs", totals.sum())
+                log_prior -= totals
+            log_prior = jnp.where(allowed, log_prior, -jnp.inf)
+            chances = programs.words_on_paths(corpus, paths, log_prior, mixtures, observed)
+            numpyro.deterministic("path_length", chances @ (paths >= 0).sum(1))
+
+        return program
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         shared = self._path_statistics(corpus, draw, draw["beta"], self._level_weights(draw))
         own = {"tau": special.expit(draw["logit_taus"]), "path_length": (draw["paths"] >= 0).sum(1)}
         return shared | own | {name: draw[name] for name in ("beta", "gamma") if self.learn_priors}
 
-
-def _most_frequent(paths: np.ndarray) -> np.ndarray:
-    """Each document's commonest path in draws x documents x depths; of equals, the first."""
-    votes = np.stack([(paths == draw).all(-1).sum(0) for draw in paths])
-    return paths[votes.argmax(0), np.arange(paths.shape[1])]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class GraphLDAFit(queries.GraphFit[GraphLDA]):
-    """A concept graph from ``GraphLDA.fit``. Its edges also say whether they were ``given``."""
-
-    _perplexity_methods: ClassVar = ("completion", "exact", "left-to-right", "empirical")
-
-    def _paths_of(self, chain: int) -> np.ndarray:
-        return _most_frequent(np.stack([draw["paths"][chain] for draw in self._run.draws[::-1]]))
-
-    @cached_property
-    def _outline(self) -> queries.Outline:
-        run, width, facts = self._run, self.model.width, self.model._known(self.corpus)
-        paths = self._paths_of(self._chain)
-        chances, certainties = self._across_chains(self._paths_of, width)
-        named, plan = run.state["named"][self._chain], self.model._plan_of(run)
-        used, steps = (layers.by_child(self._mean(name), width) for name in ("used", "steps"))
+    def _outline(self, corpus: Corpus, run: Run, chains: Sequence[int]) -> Outline:
+        first, width, facts = chains[0], self.width, self._known(corpus)
+        paths = _usual_paths(run, first)
+        chances, certainties = across_chains(run, chains, partial(_usual_paths, run), width)
+        named, plan = run.state["named"][first], self._plan_of(run)
+        used, steps = (by_child(run.means[name][first], width) for name in ("used", "steps"))
         given = set(map(tuple, named[facts.edges].tolist()))
-        edges = given | set(queries.edge_counts(paths)) | {(p, c) for p, c in plan.earlier_edges}
+        edges = given | set(edge_counts(paths)) | {(p, c) for p, c in plan.earlier_edges}
         slots = {0, *(child for _, child in edges)}
         # An edge that different documents take in turn may be on no path, yet be likely.
-        likely = np.argwhere(used >= queries.LIKELY).tolist()
+        likely = np.argwhere(used >= LIKELY).tolist()
         edges |= {(parent, child) for parent, child in likely if {parent, child} <= slots}
-        return queries.Outline(
-            queries.in_order(slots, self.model._depths, paths, plan.earlier_slots),
-            self.model._depths,
+        return Outline(
+            in_order(slots, self._depths, paths, plan.earlier_slots),
+            self._depths,
             {int(s): name for s, name in zip(named, facts.names, strict=True) if name is not None},
             paths,
             certainties,
@@ -264,56 +309,80 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
         )
 
     def _mixture(self, topics: np.ndarray, steps: np.ndarray, exits: np.ndarray) -> PathMixture:
-        paths, log_prior = enumerate_paths(steps, exits, self.model.depth)
-        weights = partial(layers.geometric, self.model.depth)
-        return PathMixture(topics, paths, log_prior, (self.model.tau_prior,), weights)
+        paths, log_prior = enumerate_paths(steps, exits, self.depth)
+        weights = partial(layers.geometric, self.depth)
+        return PathMixture(topics, paths, log_prior, (self.tau_prior,), weights)
 
-    def _place(self, corpus: Corpus) -> queries.NewDocuments:
-        steps = nx.to_numpy_array(self.graph, weight="transition")
-        exits = self._mean("steps")[self._outline.slots, -1]
-        mixture = self._mixture(self.topic_word, steps, exits.clip(1e-300))
-        return replace(mixture, log_costs=self._log_costs(mixture.paths)).place(corpus)
+    def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
+        steps = nx.to_numpy_array(nodes.graph, weight="transition")
+        exits = nodes.means["steps"][nodes.outline.slots, -1].astype(np.float64)
+        mixture = self._mixture(nodes.topic_word, steps, exits.clip(1e-300))
+        return replace(mixture, log_costs=self._log_costs(nodes, mixture.paths)).place(corpus)
 
-    def _log_costs(self, paths: np.ndarray) -> np.ndarray:
+    def _log_costs(self, graph: Nodes, paths: np.ndarray) -> np.ndarray:
         """What each of these paths of nodes pays for a token, at the shares' posterior means."""
-        model, own, total = self.model, self._numbers[self._outline.paths], np.zeros(len(paths))
-        for depth in range(1, model.depth):
+        own, total = graph.numbers[graph.outline.paths], np.zeros(len(paths))
+        for depth in range(1, self.depth):
             # Index -1, in the last row and column, stands for no node.
-            tokens = np.zeros((len(self.graph) + 1,) * 2)
-            np.add.at(tokens, (own[:, depth - 1], own[:, depth]), self.corpus.lengths)
+            tokens = np.zeros((len(graph) + 1,) * 2)
+            np.add.at(tokens, (own[:, depth - 1], own[:, depth]), graph.corpus.lengths)
             parents, nodes = paths[:, depth - 1], paths[:, depth]
-            node, edge = model.node_cost * tokens.sum(0), model.edge_cost * tokens
-            total += model.node_cost * np.log((1 + node) / (model.width + 1 + node.sum()))[nodes]
-            shares = (1 + edge[parents, nodes]) / (model.width + edge.sum(0)[nodes])
-            total += model.edge_cost * np.log(shares) * (nodes >= 0) * (depth > 1)
+            node, edge = self.node_cost * tokens.sum(0), self.edge_cost * tokens
+            total += self.node_cost * np.log((1 + node) / (self.width + 1 + node.sum()))[nodes]
+            shares = (1 + edge[parents, nodes]) / (self.width + edge.sum(0)[nodes])
+            total += self.edge_cost * np.log(shares) * (nodes >= 0) * (depth > 1)
         return total
+
+    def _summary(self, corpus: Corpus, draw: Arrays) -> Arrays:
+        """What the running means would be, given only this draw."""
+        width, orders = self.width, draw["orders"]
+        options = layers.option_counts(draw["paths"], width)
+        steps = np.eye(width + 1)[np.full(len(options), width)]
+        steps[:-width] = mean_steps(orders, options[:-width], self.alpha, draw["gamma"])
+        return draw | {"counts": self._counts(corpus, draw), "steps": steps}
+
+    def _scorer(self, corpus: Corpus, draw: Arrays, means: Arrays | None) -> PathMixture:
+        depths, means = self._depths, means or self._summary(corpus, draw)
+        # A layer's empty slots have the same topic, and so can be summed over as one node.
+        empty = ~means["counts"].any(1)
+        groups = np.where(empty, len(depths) + depths, np.arange(len(depths)))
+        _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        members = (groups[:, None] == order).astype(float)
+        averaged = members.T / members.sum(0)[:, None]
+        steps = averaged @ by_child(means["steps"], self.width) @ members
+        topics = normalised(means["counts"][firsts[order]] + means["beta"])
+        return self._mixture(topics, steps, averaged @ means["steps"][:, -1])
+
+
+def _usual_paths(run: Run, chain: int) -> np.ndarray:
+    """Each document's commonest path in a chain's draws; of equals, the latest."""
+    paths = np.stack([draw["paths"][chain] for draw in run.draws[::-1]])
+    votes = np.stack([(paths == draw).all(-1).sum(0) for draw in paths])
+    return paths[votes.argmax(0), np.arange(paths.shape[1])]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GraphLDAFit(TopicFit[GraphLDA]):
+    """A concept graph from ``GraphLDA.fit``. Its edges also say whether they were ``given``."""
+
+    _topics = cached_property(base.nodes_of)
+    graph = cached_property(method(Nodes.frozen_graph))
+    topics = method(Nodes.table)
+    edges = method(Nodes.edges)
+    paths = method(Nodes.paths)
+    export_graph = method(Nodes.export_graph)
+    _mixtures = method(Nodes.mixtures)
+    _overview = method(Nodes.overview)
+    _apply = method(Nodes.apply)
+    _log_likelihoods = base.log_likelihoods
+
+    _perplexity_methods: ClassVar = ("completion", "exact", "left-to-right", "empirical")
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         docs, counts = self.corpus.docs, self.model._counts(self.corpus, draw)
         levels = draw_from_rows(rng, self.model._level_weights(draw), docs)
-        return self._new_words(counts + draw["beta"], draw["paths"][docs, levels], rng)
-
-    def _summary(self, draw: Arrays) -> Arrays:
-        """What the running means would be, given only this draw."""
-        width, orders = self.model.width, draw["orders"]
-        options = layers.option_counts(draw["paths"], width)
-        steps = np.eye(width + 1)[np.full(len(options), width)]
-        steps[:-width] = mean_steps(orders, options[:-width], self.model.alpha, draw["gamma"])
-        return draw | {"counts": self.model._counts(self.corpus, draw), "steps": steps}
-
-    def _scorers(self, by_draw: bool) -> Iterator[PathMixture]:
-        depths, by_chain = self.model._depths, map(self._means_of, self._pooled_chains)
-        for means in map(self._summary, self._pooled_draws()) if by_draw else by_chain:
-            # A layer's empty slots have the same topic, and so can be summed over as one node.
-            empty = ~means["counts"].any(1)
-            groups = np.where(empty, len(depths) + depths, np.arange(len(depths)))
-            _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
-            order = np.argsort(firsts)
-            members = (groups[:, None] == order).astype(float)
-            averaged = members.T / members.sum(0)[:, None]
-            steps = averaged @ layers.by_child(means["steps"], self.model.width) @ members
-            topics = normalised(means["counts"][firsts[order]] + means["beta"])
-            yield self._mixture(topics, steps, averaged @ means["steps"][:, -1])
+        return base.new_words(self.corpus, counts + draw["beta"], draw["paths"][docs, levels], rng)
 
     def update(
         self,
@@ -330,8 +399,8 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
     ) -> "GraphLDAFit":
         """A new fit that extends this graph to more documents, while the old paths stay fixed.
 
-        Nodes keep their numbers and edges, and ``added()`` lists the new ones. Topics learn from
-        old and new documents alike. New words extend the vocabulary.
+        Nodes keep their numbers, names and edges, and ``added()`` lists the new ones. Topics learn
+        from old and new documents alike. New words join as in ``LDAFit.update``.
 
         Args:
             documents: A corpus, with or without labels, texts or token lists.
@@ -344,11 +413,11 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
             checkpoint: A run file, written about once a minute and at the end.
             progress: Whether to show a bar.
         """
-        old_width, outline, numbers = self.model.width, self._outline, self._numbers
+        old_width, outline, numbers = self.model.width, self._topics.outline, self._topics.numbers
         check_count("width", old_width if width is None else width, minimum=old_width)
         model = replace(self.model, width=width or old_width)
         num_chains = self.num_chains if num_chains is None else num_chains
-        corpus = self.corpus._concatenate(with_new_words(self.corpus, documents))
+        corpus = grown(self.corpus, documents, None)
         job = model._job(corpus, Options(num_chains, num_sweeps, burn_in, thin, seed), None, False)
         shifts = (outline.depths - 1).clip(0) * (model.width - old_width)
         moved = np.arange(len(shifts)) + shifts
@@ -365,11 +434,14 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
                 moved[outline.slots],
                 {name: numbers[slot] for slot, name in outline.names.items() if numbers[slot] >= 0},
                 numbers[outline.paths],
-                self._mean("counts")[outline.slots],
+                self._topics.means["counts"][outline.slots],
             )
             keys = start_keys(fresh, num_chains)
             run = replace(fresh, state=model._start(keys, corpus, None, earlier))
-        return model._sample(corpus, run, num_chains, checkpoint, progress)
+        fit = model._sample(corpus, run, num_chains, checkpoint, progress)
+        if self._curation is None:
+            return fit
+        return fit.rename({node: name for node, name in enumerate(self._curation.names) if name})
 
     def added(self) -> pd.DataFrame:
         """What the latest ``update`` added: a row for each new edge, with its child's words.
@@ -380,11 +452,11 @@ class GraphLDAFit(queries.GraphFit[GraphLDA]):
         if not plan.num_fixed:
             raise ValueError("This fit is not an update: call added() on what update() returns.")
         table = self.edges(unsupported=True)
-        earlier = {tuple(self._numbers[edge]) for edge in plan.earlier_edges}
+        earlier = {tuple(self._topics.numbers[edge]) for edge in plan.earlier_edges}
         edges = zip(table["parent"], table["child"], strict=True)
         table = table[np.array([edge not in earlier for edge in edges], bool)]
         children = table["child"].to_numpy(int)
         return table.assign(
             new_node=children >= len(plan.earlier_slots),
-            words=np.array(self._topic_labels(10), object)[children],
+            words=np.array(word_lists(self._topics, 10), object)[children],
         ).reset_index(drop=True)

@@ -1,6 +1,8 @@
 """Hierarchical LDA: a tree of topics under the nested Chinese restaurant process."""
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -9,17 +11,28 @@ import numpy as np
 
 from jaxtext._checks import check_choice, check_prior
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
-from jaxtext.models.core.jobs import Keys, seeds_of
-from jaxtext.models.core.plans import Options, Plan
-from jaxtext.models.graphs import layers, queries
+from jaxtext.models.core.methods import method
+from jaxtext.models.core.sampler import Keys, seeds_of
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.models.graphs import base, layers
+from jaxtext.models.graphs.nodes import Nodes
+from jaxtext.models.graphs.outline import (
+    NewDocuments,
+    Outline,
+    across_chains,
+    by_child,
+    edge_counts,
+    in_order,
+)
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.tree import first_tree
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
+from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hlda
 from jaxtext.samplers.host_kernel import HostKernel
 
@@ -100,7 +113,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         for draw in (run.state, *run.saved_draws):
             check_stored(draw["paths"], (run.num_chains, len(corpus), self.depth), below=slots)
             self._check_paths(corpus, draw, run.num_chains)
-        queries.check_means(run, corpus, slots, ends=(len(corpus), slots), used=(slots, self.width))
+        base.check_means(run, corpus, slots, ends=(len(corpus), slots), used=(slots, self.width))
 
     def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
         nodes = draw["paths"][corpus.docs, draw["levels"]]
@@ -112,7 +125,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
 
     def _steps(self, paths: np.ndarray) -> np.ndarray:
         """Parents x children: where one more document goes, if it opens no branch."""
-        counts = layers.by_child(layers.option_counts(paths, self.width), self.width)
+        counts = by_child(layers.option_counts(paths, self.width), self.width)
         return counts / (counts.sum(1, keepdims=True) + self.gamma)
 
     def _mixture(self, topics: np.ndarray, steps: np.ndarray, depths: np.ndarray) -> PathMixture:
@@ -121,8 +134,8 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         shapes = tuple((alpha, alpha * later) for later in range(depth - 1, 0, -1))
         return PathMixture(topics, paths, log_prior, shapes, _broken_sticks)
 
-    def _scorer(self, paths: np.ndarray, counts: np.ndarray) -> PathMixture:
-        """The model of a new document, given a tree's paths and its slots x words."""
+    def _scorer(self, corpus: Corpus, draw: Arrays, means: Arrays | None) -> PathMixture:
+        paths, counts = draw["paths"], means["counts"] if means else self._counts(corpus, draw)
         # One wordless node a layer, after the tree's own, stands for every new branch.
         slots, extra = np.unique(paths), self.depth - 1
         depths = np.r_[self._depths[slots], 1 : self.depth]
@@ -134,52 +147,86 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         return self._mixture(normalised(topics), steps, depths)
 
     def _program(self, corpus: Corpus) -> Program:
+        """hLDA, with each restaurant as sticks cut off where the rest is negligible."""
+        import jax.numpy as jnp
+        import numpyro
+        import numpyro.distributions as dist
+
         from jaxtext.models.graphs import programs
 
-        return programs.hlda(self, corpus)
+        depth, gamma = self.depth, float(self.gamma)
+        size = max(
+            math.ceil(math.log(programs.TRUNCATION_ERROR) / math.log(gamma / (gamma + 2))), 2
+        )
+        if size ** (depth - 1) > programs.MAX_PATHS or self.width < len(corpus):
+            raise ValueError(
+                "hLDA's program is a full tree without a limit on width: use gamma of 1 or less, "
+                "depth 2 or 3, and a width of at least the number of documents."
+            )
+        walks = np.array(list(itertools.product(range(size), repeat=depth - 1)))
+        programs.check_cells(corpus, len(walks))
+        paths = np.zeros((len(walks), depth), int)
+        for j in range(1, depth):
+            paths[:, j] = paths[:, j - 1] * size + 1 + walks[:, j - 1]
+
+        def program(observed: bool = True) -> None:
+            with numpyro.plate("parents", int(paths[-1, -2]) + 1):
+                sticks = numpyro.sample("sticks", dist.Beta(jnp.ones(size - 1), gamma).to_event(1))
+            with numpyro.plate("documents", len(corpus)):
+                weights = numpyro.sample(
+                    "levels", dist.Dirichlet(jnp.full(depth, float(self.alpha)))
+                )
+            topics = programs.topics(corpus, int(paths.max()) + 1, float(self.beta))
+            mixtures = jnp.einsum("dj,pjw->dpw", weights, topics[paths])
+            log_prior = programs.log_shares(sticks)[paths[:, :-1], walks].sum(1)
+            programs.words_on_paths(corpus, paths, log_prior[None], mixtures, observed)
+
+        return program
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         weights = normalised(self._level_shapes(corpus, draw))
         return self._path_statistics(corpus, draw, self.beta, weights) | {"levels": weights}
 
+    def _outline(self, corpus: Corpus, run: Run, chains: Sequence[int]) -> Outline:
+        last = run.draws[-1]["paths"]
+        paths = last[chains[0]]
+        depths, steps = self._depths, self._steps(paths)
+        used, certainties = across_chains(run, chains, last.__getitem__, self.width)
+        edges = {
+            edge: {"probability": float(used[edge]), "transition": float(steps[edge])}
+            for edge in edge_counts(paths)
+        }
+        slots = in_order(set(paths.ravel().tolist()), depths, paths)
+        return Outline(slots, depths, {}, paths, certainties, edges)
+
+    def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
+        slots, depths, _, paths, *_ = nodes.outline
+        steps = self._steps(paths)[np.ix_(slots, slots)]
+        return self._mixture(nodes.topic_word, steps, depths[slots]).place(corpus)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HLDAFit(queries.GraphFit[HLDA]):
+class HLDAFit(TopicFit[HLDA]):
     """A tree from ``HLDA.fit``: that of the chain's last draw, as an average is not a tree."""
+
+    _topics = cached_property(base.nodes_of)
+    graph = cached_property(method(Nodes.frozen_graph))
+    topics = method(Nodes.table)
+    edges = method(Nodes.edges)
+    paths = method(Nodes.paths)
+    export_graph = method(Nodes.export_graph)
+    _mixtures = method(Nodes.mixtures)
+    _overview = method(Nodes.overview)
+    _apply = method(Nodes.apply)
+    _log_likelihoods = base.log_likelihoods
 
     @property
     def _perplexity_methods(self) -> tuple[str, ...]:
         exact = ["exact"] if self.model.depth - 1 <= MAX_EXACT_STICKS else []
         return ("completion", *exact, "left-to-right", "empirical")
 
-    @cached_property
-    def _outline(self) -> queries.Outline:
-        model, last = self.model, self._run.draws[-1]["paths"]
-        paths = last[self._chain]
-        depths, steps = model._depths, model._steps(paths)
-        used, certainties = self._across_chains(last.__getitem__, model.width)
-        edges = {
-            edge: {"probability": float(used[edge]), "transition": float(steps[edge])}
-            for edge in queries.edge_counts(paths)
-        }
-        slots = queries.in_order(set(paths.ravel().tolist()), depths, paths)
-        return queries.Outline(slots, depths, {}, paths, certainties, edges)
-
-    def _place(self, corpus: Corpus) -> queries.NewDocuments:
-        slots, depths, _, paths, *_ = self._outline
-        steps = self.model._steps(paths)[np.ix_(slots, slots)]
-        return self.model._mixture(self.topic_word, steps, depths[slots]).place(corpus)
-
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         model, corpus = self.model, self.corpus
         weights = dirichlet_rows(rng, model._level_shapes(corpus, draw))
         slots = draw["paths"][corpus.docs, draw_from_rows(rng, weights, corpus.docs)]
-        return self._new_words(model._counts(corpus, draw) + model.beta, slots, rng)
-
-    def _scorers(self, by_draw: bool) -> Iterator[PathMixture]:
-        model, last = self.model, self._run.draws[-1]["paths"]
-        if by_draw:
-            trees = ((d["paths"], model._counts(self.corpus, d)) for d in self._pooled_draws())
-        else:
-            trees = ((last[c], self._run.means["counts"][c]) for c in self._pooled_chains)
-        return (model._scorer(paths, counts) for paths, counts in trees)
+        return base.new_words(self.corpus, model._counts(corpus, draw) + model.beta, slots, rng)

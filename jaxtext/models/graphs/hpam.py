@@ -1,6 +1,6 @@
 """Hierarchical Pachinko allocation: a root, supertopics and shared subtopics, all with words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar
@@ -9,24 +9,27 @@ import numpy as np
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count, check_prior
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, document_words
 from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import Options, SweepPlan
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, sweeps_for
-from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.generation import Program, draw_from_rows
-from jaxtext.models.core.jobs import Keys, seeds_of
-from jaxtext.models.core.plans import Options, SweepPlan
-from jaxtext.models.core.sampled import SampledModel
+from jaxtext.models.core.base import check_stored
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
+from jaxtext.models.core.methods import method
+from jaxtext.models.core.sampler import Keys, seeds_of
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep, jax_layout, numba_layout
-from jaxtext.models.graphs import layers, queries
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.models.graphs import base, layers
+from jaxtext.models.graphs.nodes import Nodes
+from jaxtext.models.graphs.outline import Edge, NewDocuments, Outline, in_order
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hpam
 from jaxtext.samplers.held_out import cpu_hpam as held_out
+from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from, sweeps_for
 from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
-from jaxtext.samplers.sweep.settings import assignment_dtype
+from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, assignment_dtype
 
 if TYPE_CHECKING:
     from jaxtext.samplers.kernel import Kernel
@@ -38,7 +41,7 @@ _MIN_PARTICLES, _PARTICLE_TOKENS = 32, 8000
 
 
 @dataclass(frozen=True)
-class HPAM(SampledModel["HPAMFit", SweepPlan]):
+class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
     """Hierarchical Pachinko allocation (Mimno, Li and McCallum, 2007), by exact Gibbs sampling.
 
     Each token walks down from the root on its own, and is emitted by the node where it exits.
@@ -137,7 +140,7 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
             if not (arrays["root_alpha"].min() > 0 and arrays["super_alpha"].min() > 0):
                 raise ValueError("a prior is not positive")
         shapes = dict.fromkeys(["route_tokens", "used"], (supers, 1 + subs))
-        queries.check_means(run, corpus, 1 + supers + subs, **shapes)
+        base.check_means(run, corpus, 1 + supers + subs, **shapes)
 
     def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
         """Topics x words in one draw."""
@@ -155,9 +158,37 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
         return _topic_mixtures(root, from_dirichlet(table[:, 1:] + draw["super_alpha"]))
 
     def _program(self, corpus: Corpus) -> Program:
+        """hPAM, with each token's route summed out."""
+        import jax
+        import jax.numpy as jnp
+        import numpyro
+        import numpyro.distributions as dist
+
         from jaxtext.models.graphs import programs
 
-        return programs.hpam(self, corpus)
+        supers, subs = self._shape
+        programs.check_cells(corpus, supers)
+
+        def prior(name: str, *shape: int) -> jax.Array:
+            alpha = jnp.full(shape, float(self.alpha))
+            hyperprior = dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / alpha).to_event()
+            return numpyro.sample(name, hyperprior) if self.learn_priors else alpha
+
+        def program(observed: bool = True) -> None:
+            root_alpha = prior("root_alpha", 1 + supers)
+            super_alpha = prior("super_alpha", supers, 1 + subs)
+            numpyro.deterministic("alpha_sums", jnp.stack([root_alpha.sum(), super_alpha.sum()]))
+            topics = programs.topics(corpus, self._size, float(self.beta))
+            with numpyro.plate("documents", len(corpus)):
+                root = numpyro.sample("root_steps", dist.Dirichlet(root_alpha))
+                below = numpyro.sample("super_steps", dist.Dirichlet(super_alpha).to_event(1))
+            branches = (
+                below[..., :1] * topics[1 : 1 + supers] + below[..., 1:] @ topics[1 + supers :]
+            )
+            doc_word = root[:, :1] * topics[0] + jnp.einsum("ds,dsw->dw", root[:, 1:], branches)
+            sample_words(numpyro.deterministic("doc_word", doc_word)[corpus.docs], corpus, observed)
+
+        return program
 
     def _program_statistics(self, corpus: Corpus, draw: Arrays) -> Arrays:
         mixtures = self._mixtures(corpus, draw, normalised)
@@ -165,6 +196,49 @@ class HPAM(SampledModel["HPAMFit", SweepPlan]):
         sums = np.array([draw["root_alpha"].sum(), draw["super_alpha"].sum()])
         learned = {"alpha_sums": sums} if self.learn_priors else {}
         return {"doc_word": mixtures @ topics, "root_topic": topics[0]} | learned
+
+    def _edges(self, means: Arrays) -> dict[Edge, dict[str, float]]:
+        supers, used = self.width, means["used"]
+        flows = means["route_tokens"] + means["super_alpha"]
+        shown = (flows >= _EDGE_SHARE * flows.sum(0)) | (flows == flows.max(0))
+        shares = flows.sum(1) / (flows.sum() + means["counts"][0].sum())
+        edges = {(0, 1 + s): (used[s].max(), shares[s]) for s in range(supers)}
+        for s, k in np.argwhere(shown[:, 1:]).tolist():
+            edges[1 + s, 1 + supers + k] = used[s, 1 + k], flows[s, 1 + k] / flows[s].sum()
+        return {e: {"probability": float(p), "transition": float(t)} for e, (p, t) in edges.items()}
+
+    def _summarise(
+        self, mixtures: np.ndarray, edges: dict[Edge, dict[str, float]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each document's largest node, by way of the parent that it most uses."""
+        supers, ends = self.width, 1 + mixtures[:, 1:].argmax(1)
+        steps = np.zeros((mixtures.shape[1], supers))
+        steps[1 : 1 + supers] = np.eye(supers)
+        for (parent, child), facts in edges.items():
+            if parent:
+                steps[child, parent - 1] = facts["transition"]
+        parents = 1 + (steps[ends] * (mixtures[:, 1 : 1 + supers] + 1e-30)).argmax(1)
+        paths = np.stack([0 * ends, parents, np.where(ends > supers, ends, -1)], 1)
+        return paths, mixtures[np.arange(len(ends)), ends]
+
+    def _outline(self, corpus: Corpus, run: Run, chains: Sequence[int]) -> Outline:
+        depths = np.repeat(np.arange(3), [1, *self._shape])
+        edges = self._edges(means := base.precise(run.means_of(chains[0])))
+        paths, shares = self._summarise(means["doc_topic"], edges)
+        slots = in_order(set(range(len(depths))), depths, paths)
+        return Outline(slots, depths, {}, paths, shares, edges)
+
+    def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
+        fixed, slots = _FixedGraph(base.precise(nodes.means)), nodes.outline.slots
+        rows = map_documents(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
+        mixtures = np.reshape(rows, (len(corpus), len(slots)))
+        paths, shares = self._summarise(mixtures, nodes.outline.edges)
+        return NewDocuments(mixtures[:, slots], nodes.numbers[paths], shares)
+
+    def _scorer(self, corpus: Corpus, draw: Arrays, means: Arrays | None) -> "_FixedGraph":
+        return _FixedGraph(
+            means or draw | {"counts": self._counts(corpus, draw), "beta": np.array(self.beta)}
+        )
 
 
 def _topic_mixtures(root: np.ndarray, supers: np.ndarray) -> np.ndarray:
@@ -202,7 +276,7 @@ class _FixedGraph:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HPAMFit(queries.GraphFit[HPAM]):
+class HPAMFit(TopicFit[HPAM]):
     """A graph from ``HPAM.fit``.
 
     It shows each subtopic's edges that bring a tenth of its tokens, and always the largest. Tokens
@@ -210,55 +284,21 @@ class HPAMFit(queries.GraphFit[HPAM]):
     with the largest share of its words, and that share is its ``probability``.
     """
 
+    _topics = cached_property(base.nodes_of)
+    graph = cached_property(method(Nodes.frozen_graph))
+    topics = method(Nodes.table)
+    edges = method(Nodes.edges)
+    paths = method(Nodes.paths)
+    export_graph = method(Nodes.export_graph)
+    _mixtures = method(Nodes.mixtures)
+    _overview = method(Nodes.overview)
+    _apply = method(Nodes.apply)
+    _log_likelihoods = base.log_likelihoods
+
     _perplexity_methods: ClassVar = ("completion", "left-to-right", "empirical")
-
-    @cached_property
-    def _edges(self) -> dict[queries.Edge, dict[str, float]]:
-        supers, used = self.model.width, self._mean("used")
-        flows = self._mean("route_tokens") + self._mean("super_alpha")
-        shown = (flows >= _EDGE_SHARE * flows.sum(0)) | (flows == flows.max(0))
-        shares = flows.sum(1) / (flows.sum() + self._mean("counts")[0].sum())
-        edges = {(0, 1 + s): (used[s].max(), shares[s]) for s in range(supers)}
-        for s, k in np.argwhere(shown[:, 1:]).tolist():
-            edges[1 + s, 1 + supers + k] = used[s, 1 + k], flows[s, 1 + k] / flows[s].sum()
-        return {e: {"probability": float(p), "transition": float(t)} for e, (p, t) in edges.items()}
-
-    def _summarise(self, mixtures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each document's largest node, by way of the parent that it most uses."""
-        supers, ends = self.model.width, 1 + mixtures[:, 1:].argmax(1)
-        steps = np.zeros((mixtures.shape[1], supers))
-        steps[1 : 1 + supers] = np.eye(supers)
-        for (parent, child), facts in self._edges.items():
-            if parent:
-                steps[child, parent - 1] = facts["transition"]
-        parents = 1 + (steps[ends] * (mixtures[:, 1 : 1 + supers] + 1e-30)).argmax(1)
-        paths = np.stack([0 * ends, parents, np.where(ends > supers, ends, -1)], 1)
-        return paths, mixtures[np.arange(len(ends)), ends]
-
-    @cached_property
-    def _outline(self) -> queries.Outline:
-        depths = np.repeat(np.arange(3), [1, *self.model._shape])
-        paths, shares = self._summarise(self._mean("doc_topic"))
-        slots = queries.in_order(set(range(len(depths))), depths, paths)
-        return queries.Outline(slots, depths, {}, paths, shares, self._edges)
-
-    def _place(self, corpus: Corpus) -> queries.NewDocuments:
-        fixed, slots = _FixedGraph(self._means_of(self._chain)), self._outline.slots
-        rows = map_documents(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
-        mixtures = np.reshape(rows, (len(corpus), len(slots)))
-        paths, shares = self._summarise(mixtures)
-        return queries.NewDocuments(mixtures[:, slots], self._numbers[paths], shares)
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         model, corpus = self.model, self.corpus
         mixtures = model._mixtures(corpus, draw, partial(dirichlet_rows, rng))
         topics = draw_from_rows(rng, mixtures, corpus.docs)
-        return self._new_words(model._counts(corpus, draw) + model.beta, topics, rng)
-
-    def _summary(self, draw: Arrays) -> Arrays:
-        counts = self.model._counts(self.corpus, draw)
-        return draw | {"counts": counts, "beta": np.array(self.model.beta)}
-
-    def _scorers(self, by_draw: bool) -> Iterator[_FixedGraph]:
-        by_chain = map(self._means_of, self._pooled_chains)
-        return map(_FixedGraph, map(self._summary, self._pooled_draws()) if by_draw else by_chain)
+        return base.new_words(self.corpus, model._counts(corpus, draw) + model.beta, topics, rng)

@@ -5,26 +5,28 @@ Slot 0 is the root, and then come ``width`` slots for each layer below it.
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from jaxtext._checks import check_count
+from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import Options, PlanT
 from jaxtext.inference.run import Arrays
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.jobs import FitT
-from jaxtext.models.core.plans import Options, PlanT
-from jaxtext.models.core.sampled import SampledModel
+from jaxtext.models.core.base import check_stored
+from jaxtext.models.core.sampled import FitT
+from jaxtext.models.graphs.base import GraphModel
 from jaxtext.ops import backend
+from jaxtext.ops.tables import normalised
 
 MAX_DEPTH = 10
 MAX_WIDTH = 1000
 
 
 @dataclass(frozen=True)
-class LayeredModel(SampledModel[FitT, PlanT]):
+class LayeredModel(GraphModel[FitT, PlanT]):
     """A model of ``depth`` layers, the root included, each with at most ``width`` nodes."""
 
     depth: int = 3
@@ -56,6 +58,16 @@ class LayeredModel(SampledModel[FitT, PlanT]):
         advice = "run fewer chains, lower width, or prune the vocabulary with min_count"
         chains = {"per_chain": 24 * cells + 16 * corpus.num_tokens, "num_chains": num_chains}
         check_memory(16 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
+
+    def _warn_about(self, fit: Any) -> None:
+        """If the described chain ends with no free slot in some layer."""
+        paths, named = fit._run.state["paths"][fit._chain], list(fit._topics.outline.names)
+        taken = np.union1d(paths[paths >= 0], named).astype(int)
+        if len(full := np.flatnonzero(np.bincount(self._depths[taken])[1:] == self.width) + 1):
+            warn(
+                f"The layer at depth {' and '.join(map(str, full))} is full: all {self.width} "
+                "nodes are in use, so no further concept can appear there. Raise width."
+            )
 
     def _check_paths(self, corpus: Corpus, draw: Arrays, num_chains: int) -> None:
         """Refuse loaded paths that are not paths, or tokens that are off them."""
@@ -107,12 +119,3 @@ def option_counts(paths: np.ndarray, width: int) -> np.ndarray:
     onward = np.pad(paths[:, 1:], ((0, 0), (0, 1)), constant_values=-1)
     np.add.at(counts, (paths, np.where(onward < 0, width, (onward - 1) % width)), paths >= 0)
     return counts
-
-
-def by_child(options: np.ndarray, width: int) -> np.ndarray:
-    """Parents x children, from slots x options."""
-    table = np.zeros((len(options), len(options)))
-    parents = np.arange(len(options) - width)[:, None]
-    first_children = 1 + (parents + width - 1) // width * width
-    table[parents, first_children + np.arange(width)] = options[:-width, :width]
-    return table

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from
-from jaxtext.models.graphs.queries import NewDocuments
+from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.models.graphs.outline import NewDocuments
+from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from
 
 MAX_PATHS = 200_000
 MAX_EXACT_STICKS = 2

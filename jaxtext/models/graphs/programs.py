@@ -1,8 +1,7 @@
-"""The NumPyro programs. GraphLDA's and hLDA's sum over every path of every document."""
+"""Parts of the NumPyro programs. GraphLDA's and hLDA's sum over every path of every document."""
 
 import itertools
 import math
-from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -12,23 +11,14 @@ import numpyro.distributions as dist
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.core.generation import Program, sample_words
-from jaxtext.models.graphs.known import LOOSE, Known
-from jaxtext.models.graphs.layers import by_child, option_counts
-from jaxtext.models.graphs.path_mixture import enumerate_paths
-from jaxtext.models.graphs.start.first_draw import assign_slots
-from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE
+from jaxtext.models.core.generation import sample_words
+from jaxtext.models.graphs.known import Known
 
-if TYPE_CHECKING:
-    from jaxtext.models.graphs.graph_lda import GraphLDA
-    from jaxtext.models.graphs.hlda import HLDA
-    from jaxtext.models.graphs.hpam import HPAM
-
-_MAX_PATHS = 400
+MAX_PATHS = 400
 _MAX_CELLS = 10**8
-_MAX_ORDERED_WIDTH = 5
+MAX_ORDERED_WIDTH = 5
 # The chance that two documents meet in one of the branches that hLDA's program leaves out.
-_TRUNCATION_ERROR = 1e-3
+TRUNCATION_ERROR = 1e-3
 
 
 class ShuffledSticks(dist.Distribution):
@@ -44,7 +34,7 @@ class ShuffledSticks(dist.Distribution):
     def sample(self, key: PRNGKeyArray, sample_shape: tuple[int, ...] = ()) -> Array:
         stick_key, order_key = jax.random.split(key)
         sticks = dist.Beta(self.alpha, self.gamma).sample(stick_key, (*sample_shape, self.size - 1))
-        shares = jnp.exp(_log_shares(sticks)).clip(jnp.finfo(sticks.dtype).tiny)
+        shares = jnp.exp(log_shares(sticks)).clip(jnp.finfo(sticks.dtype).tiny)
         return jax.random.permutation(order_key, shares, axis=-1, independent=True)
 
     def log_prob(self, value: Float[Array, "*batch size"]) -> Float[Array, "*batch"]:
@@ -55,14 +45,14 @@ class ShuffledSticks(dist.Distribution):
         return jax.nn.logsumexp(density.sum(-1), -1) - math.lgamma(self.size + 1)
 
 
-def _log_shares(sticks: Array) -> Array:
+def log_shares(sticks: Array) -> Array:
     """Each stick takes its share of what is left, and one more option takes the rest."""
     zeros = jnp.zeros_like(sticks[..., :1])
     left = jnp.append(zeros, jnp.log1p(-sticks).cumsum(-1), -1)
     return jnp.append(jnp.log(sticks), zeros, -1) + left
 
 
-def _check_cells(corpus: Corpus, num_paths: int) -> None:
+def check_cells(corpus: Corpus, num_paths: int) -> None:
     if (corpus.num_tokens + len(corpus) * num_paths) * (
         corpus.num_words + len(corpus)
     ) > _MAX_CELLS:
@@ -72,14 +62,14 @@ def _check_cells(corpus: Corpus, num_paths: int) -> None:
         )
 
 
-def _topics(corpus: Corpus, num_nodes: int, beta: Array | float) -> Float[Array, "nodes words"]:
+def topics(corpus: Corpus, num_nodes: int, beta: Array | float) -> Float[Array, "nodes words"]:
     with numpyro.plate("nodes", num_nodes):
         topics = numpyro.sample("topic_word", dist.Dirichlet(jnp.full(corpus.num_words, beta)))
     numpyro.deterministic("root_topic", topics[0])
     return topics
 
 
-def _words_on_paths(
+def words_on_paths(
     corpus: Corpus,
     paths: Int[np.ndarray, "paths depth"],
     log_prior: Float[Array, "#docs paths"],
@@ -105,7 +95,7 @@ def _words_on_paths(
     return chances
 
 
-def _allowed(paths: np.ndarray, known: Known, slots: np.ndarray) -> np.ndarray:
+def allowed(paths: np.ndarray, known: Known, slots: np.ndarray) -> np.ndarray:
     """Documents x paths: whether the labels and the given edges permit each."""
     given = {tuple(edge) for edge in slots[known.edges]}
     children = {child for _, child in given}
@@ -121,113 +111,18 @@ def _allowed(paths: np.ndarray, known: Known, slots: np.ndarray) -> np.ndarray:
     )
 
 
-def _log_costs(model: "GraphLDA", paths: np.ndarray) -> Float[Array, " paths"]:
+def log_costs(
+    paths: np.ndarray, width: int, node_cost: float, edge_cost: float
+) -> Float[Array, " paths"]:
     """Draw the shares, and give what each path pays for a token."""
-    width, below = model.width, paths[:, 1:]
-    with numpyro.plate("layers", model.depth - 1):
+    depth, below = paths.shape[1], paths[:, 1:]
+    with numpyro.plate("layers", depth - 1):
         shares = numpyro.sample("node_shares", dist.Dirichlet(jnp.ones(width + 1)))
     options = np.where(below < 0, width, (below - 1) % width)
-    total = model.node_cost * jnp.log(shares)[np.arange(model.depth - 1), options].sum(1)
-    if model.depth == 2 or width == 1:
+    total = node_cost * jnp.log(shares)[np.arange(depth - 1), options].sum(1)
+    if depth == 2 or width == 1:
         return total
-    with numpyro.plate("children", (model.depth - 2) * width):
+    with numpyro.plate("children", (depth - 2) * width):
         shares = numpyro.sample("parent_shares", dist.Dirichlet(jnp.ones(width)))
     logs = jnp.log(shares)[(below[:, 1:] - 1 - width).clip(0), options[:, :-1] % width]
-    return total + model.edge_cost * logs.sum(1, where=below[:, 1:] >= 0)
-
-
-def graph_lda(model: "GraphLDA", corpus: Corpus) -> Program:
-    """GraphLDA. A label counts as the observation that its document's path is an allowed one."""
-    depth, width, depths, known = model.depth, model.width, model._depths, model._known(corpus)
-    if width > _MAX_ORDERED_WIDTH or width ** (depth - 1) > _MAX_PATHS:
-        raise ValueError(
-            "GraphLDA's program sums over all orders and paths: use width=2 or 3, depth=3."
-        )
-    if (known.depths == LOOSE).any():
-        raise ValueError(
-            "GraphLDA's program needs the depth of every label: put them in graph=, or leave them "
-            "out with corpus.replace(labels=None)."
-        )
-    ones = np.ones((len(depths), width))
-    paths, _ = enumerate_paths(by_child(ones, width), ones[:, 0], depth)
-    _check_cells(corpus, len(paths))
-    taken = np.stack([option_counts(path[None], width)[:-width] for path in paths])
-    steps_back = (paths >= 0).sum(1, keepdims=True) - 1 - np.arange(depth)
-    allowed = _allowed(paths, known, assign_slots(known.depths, np.zeros(0, int), depths))
-
-    def program(observed: bool = True) -> None:
-        beta, gamma = float(model.beta), float(model.gamma)
-        if model.learn_priors:
-            beta = numpyro.sample("beta", dist.Exponential(1.0))
-            gamma = numpyro.sample("gamma", dist.Exponential(1.0))
-        with numpyro.plate("parents", taken.shape[1]):
-            steps = numpyro.sample("steps", ShuffledSticks(float(model.alpha), gamma, width + 1))
-        with numpyro.plate("documents", len(corpus)):
-            tau = numpyro.sample("tau", dist.Beta(*model.tau_prior))[:, None, None]
-        weights = tau * (1 - tau) ** steps_back.clip(0) * (steps_back >= 0)
-        weights /= -jnp.expm1((steps_back[:, :1] + 1) * jnp.log1p(-tau))
-        mixtures = jnp.einsum("dpj,pjw->dpw", weights, _topics(corpus, len(depths), beta)[paths])
-        log_prior = (taken * jnp.log(steps)).sum((1, 2))
-        if model._has_costs:
-            log_prior += corpus.lengths[:, None] * _log_costs(model, paths)
-            totals = jax.nn.logsumexp(log_prior, 1, keepdims=True)
-            numpyro.factor("costs", totals.sum())
-            log_prior -= totals
-        log_prior = jnp.where(allowed, log_prior, -jnp.inf)
-        chances = _words_on_paths(corpus, paths, log_prior, mixtures, observed)
-        numpyro.deterministic("path_length", chances @ (paths >= 0).sum(1))
-
-    return program
-
-
-def hlda(model: "HLDA", corpus: Corpus) -> Program:
-    """hLDA, with each restaurant as sticks cut off where the rest is negligible."""
-    depth, gamma = model.depth, float(model.gamma)
-    size = max(math.ceil(math.log(_TRUNCATION_ERROR) / math.log(gamma / (gamma + 2))), 2)
-    if size ** (depth - 1) > _MAX_PATHS or model.width < len(corpus):
-        raise ValueError(
-            "hLDA's program is a full tree without a limit on width: use gamma of 1 or less, "
-            "depth 2 or 3, and a width of at least the number of documents."
-        )
-    walks = np.array(list(itertools.product(range(size), repeat=depth - 1)))
-    _check_cells(corpus, len(walks))
-    paths = np.zeros((len(walks), depth), int)
-    for j in range(1, depth):
-        paths[:, j] = paths[:, j - 1] * size + 1 + walks[:, j - 1]
-
-    def program(observed: bool = True) -> None:
-        with numpyro.plate("parents", int(paths[-1, -2]) + 1):
-            sticks = numpyro.sample("sticks", dist.Beta(jnp.ones(size - 1), gamma).to_event(1))
-        with numpyro.plate("documents", len(corpus)):
-            weights = numpyro.sample("levels", dist.Dirichlet(jnp.full(depth, float(model.alpha))))
-        topics = _topics(corpus, int(paths.max()) + 1, float(model.beta))
-        mixtures = jnp.einsum("dj,pjw->dpw", weights, topics[paths])
-        log_prior = _log_shares(sticks)[paths[:, :-1], walks].sum(1)
-        _words_on_paths(corpus, paths, log_prior[None], mixtures, observed)
-
-    return program
-
-
-def hpam(model: "HPAM", corpus: Corpus) -> Program:
-    """hPAM, with each token's route summed out."""
-    supers, subs = model._shape
-    _check_cells(corpus, supers)
-
-    def prior(name: str, *shape: int) -> Array:
-        alpha = jnp.full(shape, float(model.alpha))
-        hyperprior = dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / alpha).to_event()
-        return numpyro.sample(name, hyperprior) if model.learn_priors else alpha
-
-    def program(observed: bool = True) -> None:
-        root_alpha = prior("root_alpha", 1 + supers)
-        super_alpha = prior("super_alpha", supers, 1 + subs)
-        numpyro.deterministic("alpha_sums", jnp.stack([root_alpha.sum(), super_alpha.sum()]))
-        topics = _topics(corpus, model._size, float(model.beta))
-        with numpyro.plate("documents", len(corpus)):
-            root = numpyro.sample("root_steps", dist.Dirichlet(root_alpha))
-            below = numpyro.sample("super_steps", dist.Dirichlet(super_alpha).to_event(1))
-        branches = below[..., :1] * topics[1 : 1 + supers] + below[..., 1:] @ topics[1 + supers :]
-        doc_word = root[:, :1] * topics[0] + jnp.einsum("ds,dsw->dw", root[:, 1:], branches)
-        sample_words(numpyro.deterministic("doc_word", doc_word)[corpus.docs], corpus, observed)
-
-    return program
+    return total + edge_cost * logs.sum(1, where=below[:, 1:] >= 0)

@@ -11,10 +11,9 @@ from jaxtyping import Array
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
-from jaxtext.corpus.sentences.cue_files import read_cue_words
-from jaxtext.corpus.sentences.cues import Cues, as_cues, cues_by_label
 from jaxtext.corpus.sentences.places import Places, sentences_of
 from jaxtext.models.core.base import Model, ModelT
+from jaxtext.models.roles.cues.lists import Cues, as_cues, cues_by_label, read_cue_words
 from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.storage import PathLike, Record
 

@@ -2,33 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from functools import partial
+from typing import ClassVar, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
 from jaxtext._checks import check_choice, check_prior
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, document_words
 from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.fixed_topics import document_words, map_documents, seed_from, seeds_from
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import draw_from_rows, with_words
-from jaxtext.models.core.jobs import FitT
-from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import SampledFit, SampledModel
+from jaxtext.models.core.sampled import FitT, SampledModel
 from jaxtext.models.roles.base import RoleModel, remembered
 from jaxtext.models.roles.plans import CuePlan
 from jaxtext.models.roles.priors import CUE_SCHEMES, GROUPINGS, cue_tokens, group_means, word_prior
-from jaxtext.models.roles.queries import RoleQueries, strongest
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.held_out import roles
 from jaxtext.samplers.held_out.cpu_roles import token_labels
+from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from, seeds_from
 from jaxtext.samplers.kernel import DataT, Draw
 from jaxtext.samplers.roles import role_tokens, sent_lda_sentences
 from jaxtext.samplers.roles.groups import Groups
@@ -55,6 +53,14 @@ class Priors(NamedTuple):
         members = None if self.plan.grouping == "sentence" else self.members
         groups = Groups(self.group_label.astype(np.float32), members)
         return self.label_word.T.astype(np.float32), groups
+
+
+class Learned(NamedTuple):
+    """What labels new sentences: the training corpus, its plan, and one chain's means."""
+
+    corpus: Corpus
+    plan: CuePlan
+    means: Arrays
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,44 +184,26 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
         words, groups = self._posteriors(Places(corpus), self._program_priors(corpus), draw)
         return {"label_word": normalised(words), "group_label": normalised(groups)}
 
-
-CueModelT = TypeVar("CueModelT", bound=CueModel[Any])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CueFit(RoleQueries, SampledFit[CueModelT]):
-    """A fit that labels new sentences with its word distributions held at their means."""
-
-    @property
-    def _plan(self) -> CuePlan:
-        return self.model._plan_of(self._run)
-
-    @cached_property
-    def label_word(self) -> np.ndarray:
-        """Labels x words; each row sums to 1."""
-        return normalised(self._run.means["label_word"][self._chain])
-
-    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
-        model, places = self.model, Places(self.corpus)
-        priors, (sentences, units) = model._priors(places, self._plan), model._units(places)
-        phi, theta = (dirichlet_rows(rng, x) for x in model._posteriors(places, priors, draw))
+    def _simulate(
+        self, corpus: Corpus, plan: CuePlan, draw: Arrays, rng: np.random.Generator
+    ) -> Corpus:
+        places = Places(corpus)
+        priors, (sentences, units) = self._priors(places, plan), self._units(places)
+        phi, theta = (dirichlet_rows(rng, x) for x in self._posteriors(places, priors, draw))
         labels = draw_from_rows(rng, theta, priors.members[sentences])
-        return with_words(self.corpus, draw_from_rows(rng, phi, labels[units]))
+        return with_words(corpus, draw_from_rows(rng, phi, labels[units]))
 
-    def _means(self, chain: int) -> Arrays:
-        return {name: mean[chain].astype(float) for name, mean in self._run.means.items()}
-
-    def _sentence_prior(self, places: Places, means: Arrays) -> np.ndarray:
+    def _sentence_prior(self, places: Places, fit: Learned) -> np.ndarray:
         """Each new sentence's mixture of labels or, if it is its own group, the prior of that."""
-        plan, training = self._plan, Places(self.corpus)
+        plan, training = fit.plan, Places(fit.corpus)
         alone = plan.grouping == "sentence"
-        rows = self.model._group_prior(training, plan) if alone else means["group_label"]
+        rows = self._group_prior(training, plan) if alone else fit.means["group_label"]
         return plan.groups.with_unknown_section(rows, training)[plan.groups.members(places)]
 
-    def _token_labels(self, places: Places, means: Arrays, prior: np.ndarray) -> np.ndarray:
+    def _token_labels(self, places: Places, fit: Learned, prior: np.ndarray) -> np.ndarray:
         """Tokens x labels: the posterior probabilities."""
-        likelihoods = means["label_word"].T
-        if self._plan.grouping != "sentence":
+        likelihoods = fit.means["label_word"].T
+        if self.grouping != "sentence":
             return normalised(prior[places.of_tokens] * likelihoods[places.corpus.words])
         return self._sample_tokens(places, prior, lambda doc, words: likelihoods[words])
 
@@ -228,7 +216,7 @@ class CueFit(RoleQueries, SampledFit[CueModelT]):
         topic_alpha: float = 1.0,
     ) -> np.ndarray:
         corpus, starts, owners = places.corpus, places.sentences.doc_offsets, places.of_tokens
-        learn = self._plan.grouping == "sentence"
+        learn = self.grouping == "sentence"
         if backend.on_accelerator():
             texts = [document_words(corpus, doc) for doc in range(len(corpus))]
             return roles.token_labels(
@@ -249,29 +237,16 @@ class CueFit(RoleQueries, SampledFit[CueModelT]):
 
         return np.vstack([np.empty((0, prior.shape[1])), *map_documents(article, len(corpus))])
 
-    def _chain_probabilities(self, places: Places, means: Arrays) -> np.ndarray:
+    def _chain_probabilities(self, places: Places, fit: Learned) -> np.ndarray:
         """Each label's share of a sentence's label tokens; if it has none, the prior mean."""
-        prior = self._sentence_prior(places, means)
-        tokens = self._token_labels(places, means, prior)
+        prior = self._sentence_prior(places, fit)
+        tokens = self._token_labels(places, fit, prior)
         topical = np.maximum(1 - tokens.sum(1, keepdims=True), 1e-300)
         none = np.exp(places.sum_tokens(np.log(topical)))
         shares = normalised(places.sum_tokens(tokens) + 1e-300)
         return (1 - none) * shares + none * normalised(prior)
 
-    def _probabilities(self, places: Places) -> np.ndarray:
-        tables = (self._chain_probabilities(places, self._means(c)) for c in self._pooled_chains)
-        return np.asarray(sum(tables)) / len(self._pooled_chains)
-
-    def _evidence(self, places: Places) -> np.ndarray:
+    def _evidence(self, places: Places, fit: Learned) -> np.ndarray:
         """Tokens x labels: how much likelier the word is under the label than under all."""
-        return np.log(self.label_word / self.label_word.mean(0)).T[places.corpus.words]
-
-    def _reasons(self, places: Places, labels: np.ndarray) -> list[list[str]]:
-        corpus, offsets = places.corpus, places.sentences.offsets
-        weights = self._evidence(places)[np.arange(corpus.num_tokens), labels[places.of_tokens]]
-        names = [corpus.vocabulary[word] for word in corpus.words]
-        spans = map(slice, offsets[:-1], offsets[1:])
-        return [strongest(names[span], weights[span]) for span in spans]
-
-    def _what_recurs(self) -> str:
-        return "Predictions average the chains; fit.chain(i).predict shows how far they differ."
+        label_word = normalised(fit.means["label_word"])
+        return np.log(label_word / label_word.mean(0)).T[places.corpus.words]

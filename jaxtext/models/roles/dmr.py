@@ -1,6 +1,7 @@
 """Dirichlet multinomial regression: a sentence's features set the prior on its labels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import jax
@@ -11,14 +12,16 @@ from scipy.special import softmax
 
 from jaxtext._checks import check_choice, check_prior
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.placeholders import CITATION
 from jaxtext.corpus.sentences.places import Places
+from jaxtext.corpus.text.placeholders import CITATION
+from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.generation import Program, sample_words
-from jaxtext.models.core.plans import Options
+from jaxtext.models.roles import cue_results
 from jaxtext.models.roles.base import commonest_sections, sample_rows
-from jaxtext.models.roles.cue_model import CueFit, CueModel, Priors, start_chains
+from jaxtext.models.roles.cue_model import CueModel, Learned, Priors, start_chains
 from jaxtext.models.roles.plans import CuePlan
+from jaxtext.models.roles.queries import RoleFit
 from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import dmr
 
@@ -92,12 +95,13 @@ class DMR(CueModel["DMRFit"]):
         size = features(Places(corpus), plan.sections).shape[1]
         super()._check_run(corpus, run, coefficients=(size, len(plan.labels)))
 
-    def _sentence_prior(self, places: Places, plan: CuePlan, arrays: Arrays) -> np.ndarray:
-        matrix = features(places, plan.sections).to_numpy()
-        return self.alpha * softmax(matrix @ arrays["coefficients"], axis=1)
+    def _sentence_prior(self, places: Places, fit: Learned) -> np.ndarray:
+        matrix = features(places, fit.plan.sections).to_numpy()
+        return self.alpha * softmax(matrix @ fit.means["coefficients"], axis=1)
 
     def _posteriors(self, places: Places, priors: Priors, draw: Arrays) -> list[np.ndarray]:
-        regressed = priors._replace(group_label=self._sentence_prior(places, priors.plan, draw))
+        given = Learned(places.corpus, priors.plan, draw)
+        regressed = priors._replace(group_label=self._sentence_prior(places, given))
         return super()._posteriors(places, regressed, draw)
 
     def _program(self, corpus: Corpus) -> Program:
@@ -126,15 +130,17 @@ class DMR(CueModel["DMRFit"]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DMRFit(CueFit[DMR]):
+class DMRFit(RoleFit[DMR]):
     """Labels' words, coefficients and labels for new sentences, from ``DMR.fit``."""
+
+    label_word = cached_property(cue_results.label_word)
+    _probabilities = cue_results.probabilities
+    _reasons = cue_results.reasons
+    _simulate = cue_results.simulate
 
     @property
     def coefficients(self) -> pd.DataFrame:
         """The mean regression coefficients: a row a feature, a column a label."""
         names = features(Places(self.corpus[:1]), self._plan.sections).columns
-        means = self._means(self._chain)["coefficients"]
+        means = self._run.means["coefficients"][self._chain].astype(float)
         return pd.DataFrame(means, names.rename("feature"), list(self.labels))
-
-    def _sentence_prior(self, places: Places, means: Arrays) -> np.ndarray:
-        return self.model._sentence_prior(places, self._plan, means)

@@ -1,6 +1,7 @@
 """Multicorpus SentenceLDA: each domain's topics take the words that say nothing of a role."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import jax.numpy as jnp
@@ -9,18 +10,19 @@ import pandas as pd
 from jaxtyping import Array
 
 from jaxtext._checks import check_count, check_prior
+from jaxtext.analysis.tables import ranks
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, sentences_of
+from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
-from jaxtext.models.core.plans import Options
-from jaxtext.models.core.topic_queries import largest, ranks
+from jaxtext.models.roles import cue_results
 from jaxtext.models.roles.base import sample_rows
-from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
+from jaxtext.models.roles.cue_model import CueModel, Learned, start_chains
 from jaxtext.models.roles.plans import CuePlan
+from jaxtext.models.roles.queries import RoleFit
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import count_pairs, largest, normalised
 from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import multicorpus
 
@@ -138,13 +140,49 @@ class MulticorpusLDA(CueModel["MulticorpusLDAFit"]):
         }
         return super()._program_statistics(corpus, draw) | own
 
+    def _simulate(
+        self, corpus: Corpus, plan: CuePlan, draw: Arrays, rng: np.random.Generator
+    ) -> Corpus:
+        """Every token draws a label's word, and the topical ones then replace it."""
+        labelled, places = super()._simulate(corpus, plan, draw, rng), Places(corpus)
+        posteriors = self._topic_posteriors(places, plan, draw)
+        psi, omega, pi = (dirichlet_rows(rng, shapes) for shapes in posteriors)
+        firsts = codes(places.domains, plan.known_domains) * self.num_topics
+        topics = firsts[labelled.docs] + draw_from_rows(rng, omega, labelled.docs)
+        topical = rng.random(len(topics)) < pi[places.of_tokens, 0]
+        words = np.where(topical, draw_from_rows(rng, psi, topics), labelled.words)
+        return replace(labelled, words=words)
+
+    def _token_labels(self, places: Places, fit: Learned, prior: np.ndarray) -> np.ndarray:
+        known, size = fit.plan.known_domains, self.num_topics
+        domains = codes(places.domains, known)
+        labels, topics = fit.means["label_word"].T, fit.means["domain_topic_word"].T
+
+        def likelihoods(doc: int, words: np.ndarray) -> np.ndarray:
+            first = domains[doc] * size
+            own = slice(None) if first < 0 else slice(first, first + size)
+            return np.ascontiguousarray(np.hstack([labels[words], topics[words, own]]))
+
+        switch_prior = fit.means["switch_prior"]
+        return self._sample_tokens(places, prior, likelihoods, switch_prior, self.topic_alpha)
+
+    def _evidence(self, places: Places, fit: Learned) -> np.ndarray:
+        """Topical tokens are no evidence."""
+        tokens = self._token_labels(places, fit, self._sentence_prior(places, fit))
+        return super()._evidence(places, fit) * tokens * (tokens.sum(1, keepdims=True) > 0.5)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MulticorpusLDAFit(CueFit[MulticorpusLDA]):
+class MulticorpusLDAFit(RoleFit[MulticorpusLDA]):
     """Labels' words, domains' topics and labels for new sentences, from ``MulticorpusLDA.fit``.
 
     A new article whose domain is not known may use the topics of every domain.
     """
+
+    label_word = cached_property(cue_results.label_word)
+    _probabilities = cue_results.probabilities
+    _reasons = cue_results.reasons
+    _simulate = cue_results.simulate
 
     def domain_topics(self, n: int = 10) -> pd.DataFrame:
         """The n most probable words of each domain's topics: a row a topic, a column a rank."""
@@ -154,33 +192,3 @@ class MulticorpusLDAFit(CueFit[MulticorpusLDA]):
         index = pd.MultiIndex.from_product(levels, names=["domain", "topic"])
         best = largest(self._run.means["domain_topic_word"][self._chain], n)
         return pd.DataFrame(self.vocabulary[best], index, ranks(best.shape[1]))
-
-    def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
-        """Every token draws a label's word, and the topical ones then replace it."""
-        labelled, places = super()._simulate(draw, rng), Places(self.corpus)
-        posteriors = self.model._topic_posteriors(places, self._plan, draw)
-        psi, omega, pi = (dirichlet_rows(rng, shapes) for shapes in posteriors)
-        firsts = codes(places.domains, self._plan.known_domains) * self.model.num_topics
-        topics = firsts[labelled.docs] + draw_from_rows(rng, omega, labelled.docs)
-        topical = rng.random(len(topics)) < pi[places.of_tokens, 0]
-        words = np.where(topical, draw_from_rows(rng, psi, topics), labelled.words)
-        return replace(labelled, words=words)
-
-    def _token_labels(self, places: Places, means: Arrays, prior: np.ndarray) -> np.ndarray:
-        known, size = self._plan.known_domains, self.model.num_topics
-        domains = codes(places.domains, known)
-        labels, topics = means["label_word"].T, means["domain_topic_word"].T
-
-        def likelihoods(doc: int, words: np.ndarray) -> np.ndarray:
-            first = domains[doc] * size
-            own = slice(None) if first < 0 else slice(first, first + size)
-            return np.ascontiguousarray(np.hstack([labels[words], topics[words, own]]))
-
-        switch_prior = means["switch_prior"]
-        return self._sample_tokens(places, prior, likelihoods, switch_prior, self.model.topic_alpha)
-
-    def _evidence(self, places: Places) -> np.ndarray:
-        """Topical tokens are no evidence."""
-        means = self._means(self._chain)
-        tokens = self._token_labels(places, means, self._sentence_prior(places, means))
-        return super()._evidence(places) * tokens * (tokens.sum(1, keepdims=True) > 0.5)

@@ -9,10 +9,10 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.corpus.tokens import offsets_of
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.plans import LanePlan, Plan
+from jaxtext.corpus.text.tokens import offsets_of
+from jaxtext.inference.plans import LanePlan, Plan
 from jaxtext.models.roles.priors import Grouping
+from jaxtext.ops.tables import normalised
 
 _GUESS_WEIGHT = 20
 

@@ -9,8 +9,8 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.encode import as_corpus
 from jaxtext.corpus.sentences.places import Places, codes
-from jaxtext.models.core.flat_topics import count_pairs
 from jaxtext.ops.dirichlet import dcm_maximum
+from jaxtext.ops.tables import count_pairs
 
 GROUPINGS = ("global", "section", "position", "section-position", "sentence")
 CUE_SCHEMES = ("counts", "one")

@@ -1,19 +1,22 @@
 """The questions that any fit of sentence roles answers."""
 
-import warnings
-from abc import ABC, abstractmethod
-from typing import cast
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext._warnings import warn
+from jaxtext.analysis.tables import ranks
+from jaxtext.corpus.corpus import Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
-from jaxtext.models.core.base import normalised
-from jaxtext.models.core.topic_queries import largest, ranks
-from jaxtext.models.roles.plans import CuePlan, TaggerPlan
+from jaxtext.models.core.base import ModelT
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.sampler import Sampler
+from jaxtext.ops.tables import largest, normalised
 
 NUM_REASONS = 4
 _RARITY_POWER = 0.5
@@ -26,14 +29,13 @@ def strongest(names: list[str], weights: np.ndarray) -> list[str]:
     return list(dict.fromkeys(names[i] for i in order if weights[i] > 0))[:NUM_REASONS]
 
 
-class RoleQueries(ABC):
+@dataclass(frozen=True, eq=False, repr=False)
+class RoleFit(SampledFit[ModelT]):
     """Tables built on ``labels``, ``label_word`` and the probabilities of new sentences."""
 
-    corpus: Corpus
-
     @property
-    @abstractmethod
-    def _plan(self) -> CuePlan | TaggerPlan: ...
+    def _plan(self) -> Any:
+        return cast(Sampler[Any], self.model)._plan_of(self._run)
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -78,11 +80,10 @@ class RoleQueries(ABC):
         top = int(counts.argmax())
         is_usual = shares is not None and shares[top] >= _NEARLY_ALL**2
         if counts[top] >= max(_NEARLY_ALL * len(chosen), _ENOUGH_TO_TELL) and not is_usual:
-            warnings.warn(
+            warn(
                 f"{counts[top]:,} of {len(chosen):,} sentences get the label {self.labels[top]!r}, "
                 "so the roles may not suit this text: choose others, such as "
-                'RoleTagger(roles="abstract"), give cue words, or label a few articles.',
-                stacklevel=3,
+                'RoleTagger(roles="abstract"), give cue words, or label a few articles.'
             )
 
     def top_words(self, n: int = 10) -> pd.DataFrame:
@@ -129,3 +130,6 @@ class RoleQueries(ABC):
     def _overview(self) -> pd.DataFrame:
         words = self.top_words(10).apply(" ".join, axis=1)
         return pd.DataFrame({"labelled": self._label_counts(), "words": words})
+
+    def _what_recurs(self) -> str:
+        return "Predictions average the chains; fit.chain(i).predict shows how far they differ."

@@ -15,21 +15,20 @@ from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.excluded import numbered_alike
 from jaxtext.corpus.metadata import Label
-from jaxtext.corpus.sentences.cues import cues_by_label
-from jaxtext.corpus.sentences.moves import MOVES
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
-from jaxtext.corpus.sentences.schemes import Roles, as_roles, spelled_as
 from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, with_words
 from jaxtext.models.core.jobs import Job
-from jaxtext.models.core.plans import Options
-from jaxtext.models.core.sampled import SampledFit, SampledModel
+from jaxtext.models.core.sampled import SampledModel
 from jaxtext.models.roles.base import MAX_LABELS, RoleModel, remembered, sample_rows
+from jaxtext.models.roles.cues.lists import cues_by_label
+from jaxtext.models.roles.cues.moves import MOVES
+from jaxtext.models.roles.cues.schemes import Roles, as_roles, spelled_as
 from jaxtext.models.roles.plans import TaggerPlan, widened
-from jaxtext.models.roles.queries import RoleQueries, strongest
+from jaxtext.models.roles.queries import RoleFit, strongest
 from jaxtext.models.roles.tagger.encoder import (
     Encoder,
     UnsavedEncoder,
@@ -47,6 +46,7 @@ from jaxtext.ops import backend
 from jaxtext.ops.arrays import Carry, HostOrDevice, jax_arrays
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.random import categorical
+from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.roles import label_chain
 from jaxtext.storage import PathLike, Record
@@ -108,6 +108,13 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
             settings["encoder"] = {"kind": kind}
         # A checkpoint that was written before these two existed is still the same job.
         return {k: x for k, x in settings.items() if x is not None or k not in ("roles", "encoder")}
+
+    def _objects(self) -> dict[str, object]:
+        return (
+            {}
+            if isinstance(self.encoder, str | UnsavedEncoder | None)
+            else {"encoder": self.encoder}
+        )
 
     @classmethod
     def _from_settings(cls, settings: Record) -> RoleModel:
@@ -265,7 +272,7 @@ def _draw_labels(key: Array, transitions: HostOrDevice, data: label_chain.Data) 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RoleTaggerFit(RoleQueries, SampledFit[RoleTagger]):
+class RoleTaggerFit(RoleFit[RoleTagger]):
     """Labels for new sentences, and the words behind them, from ``RoleTagger.fit``."""
 
     @property

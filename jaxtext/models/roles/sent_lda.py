@@ -1,6 +1,7 @@
 """SentenceLDA, with a label for each word or for each sentence."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import jax
@@ -11,11 +12,13 @@ from scipy.special import softmax
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.inference.run import Arrays, Run
+from jaxtext.inference.run import Run
 from jaxtext.models.core.generation import Program, sample_words
+from jaxtext.models.roles import cue_results
 from jaxtext.models.roles.base import sample_rows
-from jaxtext.models.roles.cue_model import CueFit, CueModel, start_chains
+from jaxtext.models.roles.cue_model import CueModel, Learned, start_chains
 from jaxtext.models.roles.plans import CuePlan
+from jaxtext.models.roles.queries import RoleFit
 from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import sent_lda_sentences, sent_lda_words
 
@@ -95,13 +98,18 @@ class SentLDA(CueModel["SentLDAFit"]):
 
         return program
 
+    def _chain_probabilities(self, places: Places, fit: Learned) -> np.ndarray:
+        if self.unit == "word":
+            return super()._chain_probabilities(places, fit)
+        words = places.sum_tokens(np.log(fit.means["label_word"]).T[places.corpus.words])
+        return softmax(np.log(self._sentence_prior(places, fit)) + words, axis=1)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SentLDAFit(CueFit[SentLDA]):
+class SentLDAFit(RoleFit[SentLDA]):
     """Word distributions of the labels, and labels for new sentences, from ``SentLDA.fit``."""
 
-    def _chain_probabilities(self, places: Places, means: Arrays) -> np.ndarray:
-        if self.model.unit == "word":
-            return super()._chain_probabilities(places, means)
-        words = places.sum_tokens(np.log(means["label_word"]).T[places.corpus.words])
-        return softmax(np.log(self._sentence_prior(places, means)) + words, axis=1)
+    label_word = cached_property(cue_results.label_word)
+    _probabilities = cue_results.probabilities
+    _reasons = cue_results.reasons
+    _simulate = cue_results.simulate

@@ -6,10 +6,10 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.names import TopicNames, checked_name
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.encode import as_corpus
 from jaxtext.corpus.metadata import is_list
-from jaxtext.models.core.topic_names import TopicNames, checked_name
 from jaxtext.samplers.sweep.ordering import count
 from jaxtext.samplers.sweep.settings import PseudoCounts
 

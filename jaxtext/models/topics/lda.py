@@ -1,6 +1,5 @@
 """Latent Dirichlet allocation, with keyword topics and covariates if wanted."""
 
-import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
@@ -10,20 +9,23 @@ import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_count, check_positive
-from jaxtext.corpus.corpus import Corpus, Documents
-from jaxtext.inference.alignment import GOOD_OVERLAP
+from jaxtext._warnings import warn
+from jaxtext.analysis import changes, edits, stability
+from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning
+from jaxtext.inference.plans import Options, SweepPlan
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.base import check_stored, normalised
-from jaxtext.models.core.fixed_topics import FixedTopics
-from jaxtext.models.core.flat_topics import FlatTopicModel, count_pairs
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
 from jaxtext.models.core.jobs import Job
-from jaxtext.models.core.matched_topics import MatchedTopics
-from jaxtext.models.core.plans import Options, SweepPlan
+from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.models.flat import posterior, results, updates
+from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
-from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.tables import count_pairs, normalised
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.sweep.cpu.prevalence import Covariates
 from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE, PseudoCounts
@@ -76,7 +78,7 @@ class LDA(FlatTopicModel["LDAFit"]):
                     "counts the named topics, and free ones for the rest of the corpus."
                 )
         if self.prevalence is not None:
-            from jaxtext.corpus.formulas import parse
+            from jaxtext.analysis.regression.formulas import parse
 
             parse(self.prevalence)
 
@@ -84,7 +86,7 @@ class LDA(FlatTopicModel["LDAFit"]):
         return hash((self.num_topics, self.alpha, self.beta, self._topic_names(), self.prevalence))
 
     def _settings(self) -> Record:
-        # What is not used is left out, so that earlier releases' checkpoints hold the same job.
+        # What is not used is left out, as in every format, so that checkpoints hold the same job.
         settings = {name: value for name, value in self.get_params().items() if value is not None}
         if self.keywords is None:
             del settings["keyword_strength"]
@@ -128,7 +130,7 @@ class LDA(FlatTopicModel["LDAFit"]):
         model = self
         if found := self._found_keywords(corpus):
             if missing := found.missing():
-                warnings.warn(missing, stacklevel=3)
+                warn(missing)
             # A run file cannot hold the user's own tokeniser, so it holds what that made of them.
             if corpus.tokenizer and corpus.tokenizer.function_name:
                 model = replace(self, keywords=found.spelled())
@@ -180,6 +182,10 @@ class LDA(FlatTopicModel["LDAFit"]):
     def _result(self, corpus: Corpus, run: Run) -> "LDAFit":
         return LDAFit(self, corpus, run)
 
+    def _warn_about(self, fit: "LDAFit") -> None:
+        for verdict in fit._keyword_verdicts() if fit.finished else ():
+            warn(verdict, ConvergenceWarning)
+
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         super()._check_run(corpus, run)
         plan = self._plan_of(run)
@@ -198,11 +204,11 @@ class LDA(FlatTopicModel["LDAFit"]):
             counts[found.pseudo.topics, found.pseudo.words] += found.pseudo.counts
         return counts
 
-    def _document_priors(
-        self, corpus: Corpus, draw: Arrays, new: Corpus | None = None
-    ) -> np.ndarray:
+    def _document_priors(self, corpus: Corpus, draw: Arrays, new: Corpus) -> np.ndarray:
         prevalence = self._prevalence(corpus)
-        return prevalence.priors(draw, new) if prevalence else draw["alpha"]
+        return (
+            prevalence.priors(draw, None if new is corpus else new) if prevalence else draw["alpha"]
+        )
 
     def _program(self, corpus: Corpus) -> Program:
         import jax.numpy as jnp
@@ -242,32 +248,30 @@ class LDA(FlatTopicModel["LDAFit"]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LDAFit(MatchedTopics[LDA]):
+class LDAFit(TopicFit[LDA]):
     """Topics and document mixtures from ``LDA.fit``."""
+
+    _topics = cached_property(results.topics_of)
+    alpha = cached_property(results.alpha)
+    assignments = cached_property(results.assignments)
+    topics = method(stability.topic_table)
+    merge = edit(edits.merge)
+    drop = edit(edits.drop)
+    posterior = posterior.posterior
+    update = updates.update
+    changes = method(changes.changes)
 
     @property
     def _perplexity_methods(self) -> tuple[str, ...]:
         # The particle filters take one prior for all documents.
         return ("completion",) if self.model.prevalence else ("completion", "left-to-right")
 
-    def transform(self, documents: Documents) -> np.ndarray:
-        """The posterior mean topic mixture of new documents, with the topics held fixed.
-
-        A document's row is the same in any batch. Unknown words are skipped, and a document
-        with no known word gets the prior mean.
-
-        Args:
-            documents: A corpus, texts, token lists or one text. Words are matched by spelling.
-                With ``prevalence``, a corpus that has the formula's covariates.
-        """
-        if self._shown.regroups:
-            return self._shown.mixtures(self._whole.transform(documents)).copy()
-        corpus, _ = self.corpus._encode(documents)
-        return self._fixed_topics.mixtures(self._priors_of(corpus), corpus)
+    def _mixtures(self, corpus: Corpus) -> np.ndarray:
+        return self._fixed_topics.mixtures(self._topics.sampled_prior(corpus), corpus)
 
     @cached_property
     def _fixed_topics(self) -> FixedTopics:
-        return FixedTopics(self.topic_word)
+        return FixedTopics(self._topics.sampled_words)
 
     def keywords(self) -> pd.DataFrame:
         """How each keyword fared, by the tokens alone, without its prior count.
@@ -278,8 +282,10 @@ class LDAFit(MatchedTopics[LDA]):
         """
         if (found := self.model._found_keywords(self.corpus)) is None:
             raise ValueError("This model has no keywords: give some, as in LDA(k, keywords=...).")
-        table = found.table(self._shown.sums(self._token_counts(), axis=0), self._shown.numbers)
-        return self._naming.beside(table)
+        table = found.table(
+            self._topics.curation.sums(self._token_counts(), axis=0), self._topics.curation.numbers
+        )
+        return self._topics.names.beside(table)
 
     def coefficients(self, level: float = 0.9) -> pd.DataFrame:
         """Each term of ``prevalence`` in each topic: its ``estimate``, ``low`` and ``high``.
@@ -299,21 +305,24 @@ class LDAFit(MatchedTopics[LDA]):
             raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
         if self.num_draws < MIN_DRAWS:
             raise ValueError(f"Intervals need at least {MIN_DRAWS} draws: run more sweeps.")
-        found = self._alignment.similarity[..., None] >= GOOD_OVERLAP
-        others = [
-            np.where(found[chain], self._view(chain)._mean("coefficients", 0), np.nan)
-            for chain in self._pooled_chains
-            if chain != self._chain
-        ]
-        moments = self._mean("coefficients", 0), self._mean("coefficient_squares", 0)
-        table = prevalence.table(moments[0], moments[1], others, level)
-        if self._shown.regroups:
+        topics, means = self._topics, self._run.means
+        own, *others = (
+            np.where(
+                topics.found(c)[topics.curation.numbers, None],
+                topics.aligned(means["coefficients"][c], c, 0),
+                np.nan,
+            )
+            for c in topics.pooled
+        )
+        squares = topics.aligned(means["coefficient_squares"][self._chain], axis=0)
+        table = prevalence.table(own, squares, others, level)
+        if self._topics.curation.regroups:
             table.insert(1, "part", table["topic"])
-            table["topic"] = self._shown.numbers[table["part"]]
+            table["topic"] = self._topics.curation.numbers[table["part"]]
             table = table[table["topic"] >= 0].sort_values(
                 "topic", kind="stable", ignore_index=True
             )
-        return self._naming.beside(table)
+        return self._topics.names.beside(table)
 
     def _prior_tables(self) -> dict[str, pd.DataFrame]:
         tables = {"keywords": self.keywords()} if self.model.keywords else {}
@@ -327,31 +336,18 @@ class LDAFit(MatchedTopics[LDA]):
         counts = np.zeros(shape)
         for draw in draws:
             counts += count_pairs(draw["assignments"][self._chain], self.corpus.words, shape)
-        return counts[self._alignment.order[self._chain]] / len(draws)
+        return counts[self._topics.order(self._chain)] / len(draws)
 
     def _keyword_verdicts(self) -> list[str]:
         if (found := self.model._found_keywords(self.corpus)) is None:
             return []
-        drift = found.drift(self._token_counts(), self._whole.doc_topic)
-        labels, numbers = self._naming.labels, self._shown.numbers
+        drift = found.drift(self._token_counts(), self._topics.sampled_mixtures)
+        labels, numbers = self._topics.names.labels, self._topics.curation.numbers
         return [f"The topic {labels[numbers[k]]!r} {drift[k]}" for k in drift if numbers[k] >= 0]
 
-    def _warn_after_sampling(self) -> None:
-        super()._warn_after_sampling()
-        for verdict in self._keyword_verdicts() if self.finished else ():
-            warnings.warn(verdict, ConvergenceWarning, stacklevel=4)
-
-    def _priors_of(self, corpus: Corpus) -> np.ndarray:
-        if (prevalence := self.model._prevalence(self.corpus)) is None:
-            return self.alpha
-        means = {"alpha": self._mean("alpha"), "coefficients": self._mean("coefficients", 0)}
-        return self._shown.sums(prevalence.priors(means, corpus))
-
-    def _draw_mixtures(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
-        return {"doc_topic": dirichlet_rows(rng, self._document_counts(draw))}
-
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
-        topics = draw_from_rows(rng, self._draw_mixtures(draw, rng)["doc_topic"], self.corpus.docs)
+        mixtures = self.model._draw_mixtures(self.corpus, draw, rng)["doc_topic"]
+        topics = draw_from_rows(rng, mixtures, self.corpus.docs)
         return self.model._simulate_words(self.corpus, draw, topics, rng)
 
     def _log_likelihoods(

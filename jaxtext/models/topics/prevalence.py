@@ -5,8 +5,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.regression.design import Design
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.design import Design
 from jaxtext.inference.run import Arrays
 
 # The range of any prior count. A new document far outside the training range would leave it.

@@ -13,8 +13,6 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from jaxtext._resources import available_cores
-
 # Below this, waking another thread costs more than it saves.
 _TOKENS_FOR_THREADS = 30_000
 
@@ -25,7 +23,9 @@ Span = tuple[int, int]
 @cache
 def num_threads() -> int:
     """The cores open to this process, unless ``NUMBA_NUM_THREADS`` says otherwise."""
-    return max(int(os.environ.get("NUMBA_NUM_THREADS") or available_cores()), 1)
+    from joblib import cpu_count
+
+    return max(int(os.environ.get("NUMBA_NUM_THREADS") or cpu_count()), 1)
 
 
 @cache

@@ -1,12 +1,12 @@
 """Whether a kernel may be used: it must first give right answers on the device itself."""
 
-import warnings
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import jax
 
+from jaxtext._warnings import warn
 from jaxtext.ops import backend
 from jaxtext.ops.cuda.compiler import MIN_CAPABILITY
 
@@ -40,11 +40,10 @@ def _passes(
     with ThreadPoolExecutor(1) as thread:
         error = thread.submit(run).exception()
     if error is not None:
-        warnings.warn(
+        warn(
             f"jaxtext's CUDA kernel for {name} cannot be used on this {device.device_kind}, so a "
             "plain JAX kernel takes its place. That is as exact, and slower. The cause: "
             f"{type(error).__name__}: {str(error)[:1000]}",
             RuntimeWarning,
-            stacklevel=2,
         )
     return error is None

@@ -8,7 +8,8 @@ import numpy as np
 
 from jaxtext import storage
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, sentences_of
-from jaxtext.models.core.capabilities import Fitted, LabelsSentences, offers
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import LabelsSentences, offers
 from jaxtext.report.page.evidence import Evidence, sentence_text, spelled_out
 from jaxtext.report.page.headings import document_id
 from jaxtext.report.page.values import TEMPLATES, Json, clipped
@@ -40,7 +41,7 @@ def _articles(evidence: Evidence) -> Iterator[Json]:
 
 
 def write_article(
-    fit: Fitted, articles: Articles, path: storage.PathLike, *, overwrite: bool = False
+    fit: Fit, articles: Articles, path: storage.PathLike, *, overwrite: bool = False
 ) -> None:
     """Write one self-contained page that shows each sentence's label and the words behind it.
 

@@ -60,7 +60,7 @@ def _by_words(fit: HasAuthors, entries: list[Json], papers: list[list[int]]) -> 
     overall, lengths = word_frequencies(corpus), corpus.lengths
     for entry, docs in zip(entries, papers, strict=True):
         # One author at a time: the whole of author_word may not fit in memory.
-        own = fit._profiles.distributions(np.array([entry["id"]]))[0]
+        own = fit._authors.distributions(np.array([entry["id"]]))[0]
         colours = (own > _DISTINCTIVE_RATIO * overall).astype(int).take
         filled = np.array([doc for doc in docs if lengths[doc]], int)
         # What they wrote with the fewest others is most surely theirs.

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from jaxtext.inference.diagnostics import MIN_DRAWS
-from jaxtext.models.core.capabilities import HasChains
+from jaxtext.models.core.sampled import SampledFit
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import Json, rounded
 
@@ -15,7 +15,7 @@ _MAX_QUANTITIES = 12
 _HEADINGS = {"r_hat": "R-hat", "ess_bulk": "bulk ESS", "ess_tail": "tail ESS"}
 
 
-def warnings_of(fit: HasChains) -> list[str]:
+def warnings_of(fit: SampledFit) -> list[str]:
     """What a reader must know before any result. Each has its gist before a colon."""
     burn_in = fit.traces()["burn_in"]
     found = {
@@ -26,7 +26,7 @@ def warnings_of(fit: HasChains) -> list[str]:
     return [*filter(found.get, found), *filter(None, [fit._drift_verdict()])]
 
 
-def chain_section(fit: HasChains) -> Section:
+def chain_section(fit: SampledFit) -> Section:
     with warnings.catch_warnings(record=True, action="always") as caught:
         diagnostics = fit.diagnostics()
     verdicts = [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
@@ -45,7 +45,7 @@ def chain_section(fit: HasChains) -> Section:
     )
 
 
-def chain_charts(fit: HasChains) -> Json:
+def chain_charts(fit: SampledFit) -> Json:
     traces = fit.traces()
     burn_in = traces.index.get_level_values("sweep")[traces.pop("burn_in")].to_numpy()
     charts = []

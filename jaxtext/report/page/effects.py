@@ -3,7 +3,8 @@
 import pandas as pd
 
 from jaxtext.exports.findings import findings
-from jaxtext.models.core import capabilities as can
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import clipped, percent, points
 
@@ -11,7 +12,7 @@ _NUM_WORDS = 8
 _INTERVAL = ["estimate", "low", "high"]
 
 
-def effect_sections(fit: can.Fitted, formula: str | None) -> list[Section]:
+def effect_sections(fit: Fit, formula: str | None) -> list[Section]:
     if not (tables := findings(fit, formula, _NUM_WORDS)):
         return []
     effects = _clearest_first(tables["effects"])
@@ -60,7 +61,7 @@ def _wording(words: pd.DataFrame, order: list[int]) -> Section:
     return Section("wording", about, table=table_of("wording", table, per_topic="Wording"))
 
 
-def prior_sections(fit: can.HasPriorTables) -> list[Section]:
+def prior_sections(fit: TopicFit) -> list[Section]:
     tables = fit._prior_tables()
     tables = {
         key: t.reset_index().drop(columns="name", errors="ignore") for key, t in tables.items()

@@ -8,8 +8,8 @@ import numpy as np
 import regex
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.placeholders import PLACEHOLDERS, spans
 from jaxtext.corpus.sentences.places import sentences_of
+from jaxtext.corpus.text.placeholders import PLACEHOLDERS, spans
 from jaxtext.models.core.capabilities import LabelsSentences
 from jaxtext.report.page.values import Json, clipped, percent
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.trends import has_trends
 from jaxtext.exports.topic_map import squared_distances
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import offers
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.graph import Nodes
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.sections import Section, link_list
@@ -19,16 +21,16 @@ MAX_TOPICS = 1000
 _NUM_AUTHORS = 5
 
 
-def topic_sections(fit: can.HasTopics) -> list[Section]:
+def topic_sections(fit: TopicFit) -> list[Section]:
     corpus, topic_word, share = fit.corpus, fit.topic_word, fit.topic_share
     ids, overall = np.sort(best(share, MAX_TOPICS)), share @ topic_word
     passages, circles = Passages(corpus, len(ids)), bubbles(topic_word[ids], share[ids])
     similar = _similar(topic_word, ids)
     nearest = {topic: rows[0][0] if rows else topic for topic, rows in similar.items()}
     trust = trust_table(fit, nearest, passages.copies)
-    measures, names = trust.drop(columns="cautions"), can.topic_names(fit).given
+    measures, names = trust.drop(columns="cautions"), fit._topics.names.given
     nodes = Nodes(fit, ids) if offers(fit, can.HasGraph) else None
-    filled, entries = np.flatnonzero(can.kept_tokens(fit)), []
+    filled, entries = np.flatnonzero(fit._topics.kept_tokens), []
     for row, topic in enumerate(ids.tolist()):
         docs = filled if nodes is None else filled[np.isin(filled, nodes.reaching[topic])]
         documents = [
@@ -59,7 +61,7 @@ def topic_sections(fit: can.HasTopics) -> list[Section]:
         "sizeIs": "share of tokens",
         "documentsTitle": "Documents where it is strongest",
         "measures": list(measures),
-        "nameable": offers(fit, can.CuratesTopics),
+        "nameable": nodes is None,
         "entries": entries,
         "index": search_index(corpus, topic_word, share, ids),
     }
@@ -71,7 +73,7 @@ def topic_sections(fit: can.HasTopics) -> list[Section]:
         *([nodes.section(explorer)] if nodes else []),
         Section("topics", about, explorer=explorer),
         trust_section(fit, trust),
-        *([trend_section(fit, explorer)] if can.has_trends(fit) else []),
+        *([trend_section(fit, explorer)] if has_trends(fit._topics) else []),
     ]
 
 
@@ -84,13 +86,13 @@ def _similar(topic_word: np.ndarray, ids: np.ndarray) -> dict[int, list[tuple[in
     }
 
 
-def _dropped(fit: can.HasTopics) -> str:
-    if not (share := 1 - can.kept_tokens(fit).sum() / fit.corpus.num_tokens):
+def _dropped(fit: TopicFit) -> str:
+    if not (share := 1 - fit._topics.kept_tokens.sum() / fit.corpus.num_tokens):
         return ""
     return f" Dropped topics hold {percent(share)} of the tokens, and shares are of the rest."
 
 
-def _document(fit: can.HasTopics, passages: Passages, doc: int, topic: int) -> Json:
+def _document(fit: TopicFit, passages: Passages, doc: int, topic: int) -> Json:
     """Each word takes the colour of its likeliest topic in this document, if that is a main one."""
     mixture = fit.doc_topic[doc]
     others = [k for k in best(mixture, 3).tolist() if k != topic and mixture[k] >= 0.05][:2]
@@ -106,7 +108,7 @@ def _document(fit: can.HasTopics, passages: Passages, doc: int, topic: int) -> J
     return passages.of(doc, colours) | {"legend": legend}
 
 
-def _author_links(fit: can.HasTopics, topic: int) -> list[Json]:
+def _author_links(fit: TopicFit, topic: int) -> list[Json]:
     if not offers(fit, can.HasAuthorTopics):
         return []
     table = fit.topic_authors(topic, _NUM_AUTHORS)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from jaxtext.models.core.capabilities import HasTopics
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import Json, points, rounded
 
@@ -11,7 +11,7 @@ _MAX_PERIODS = 60
 _NUM_DRAWN = 4
 
 
-def trend_section(fit: HasTopics, topics: Json) -> Section:
+def trend_section(fit: TopicFit, topics: Json) -> Section:
     """Also gives the topics' explorer a time axis, and each entry its series and slope."""
     entries = {entry["id"]: entry for entry in topics["entries"]}
     trends, unit = fit.trends().loc[lambda table: table.index.isin(list(entries))], _unit(fit)
@@ -36,13 +36,13 @@ def trend_section(fit: HasTopics, topics: Json) -> Section:
     return Section("trends", about, table=table, terms=["slope", "interval", "doubt"])
 
 
-def _unit(fit: HasTopics) -> str:
+def _unit(fit: TopicFit) -> str:
     times = np.asarray(fit.corpus.time)
     are_years = times.dtype.kind == "M" or 1000 <= np.nanmin(times) <= np.nanmax(times) <= 2200
     return "a year" if are_years else "per unit of time"
 
 
-def _series(fit: HasTopics, entries: dict[int, Json]) -> Json:
+def _series(fit: TopicFit, entries: dict[int, Json]) -> Json:
     """If there are too many periods, neighbours are joined."""
     table = fit.topics_over_time(intervals=True)
     periods, sizes = table.index.unique("time"), table["documents"].unstack().iloc[:, 0]

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import regex
 
+from jaxtext.analysis.alignment import GOOD_OVERLAP
+from jaxtext.analysis.stability import compared
 from jaxtext.evaluation.coherence import coherence, exclusivity
-from jaxtext.inference.alignment import GOOD_OVERLAP
-from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import offers
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.copies import Copies
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import best, counted, percent
@@ -24,7 +24,7 @@ _CODE = regex.compile(r"[a-z]{1,2}|[b-df-hj-np-tv-xz]+|[a-z\d]{0,2}\d[a-z\d]{0,2
 _DEBRIS = "Debris"
 
 
-def trust_table(fit: can.HasTopics, nearest: dict[int, int], copies: Copies) -> pd.DataFrame:
+def trust_table(fit: TopicFit, nearest: dict[int, int], copies: Copies) -> pd.DataFrame:
     """Measures and ``cautions`` for the topics that key ``nearest``, the most trusted first.
 
     Args:
@@ -33,7 +33,7 @@ def trust_table(fit: can.HasTopics, nearest: dict[int, int], copies: Copies) -> 
         copies: Of the fit's corpus.
     """
     table = _measures(fit).loc[list(nearest)]
-    lengths, cores, cautions = can.kept_tokens(fit), [], []
+    lengths, cores, cautions = fit._topics.kept_tokens, [], []
     # A corpus with few documents for each topic cannot spread them widely.
     few = np.clip(np.count_nonzero(lengths) / len(fit.topic_word) / 4, *_FEW_DOCUMENTS)
     for topic, measures in table.iterrows():
@@ -57,7 +57,7 @@ def trust_table(fit: can.HasTopics, nearest: dict[int, int], copies: Copies) -> 
     return table.iloc[np.lexsort([*(-merit for merit in merits), *faults])]
 
 
-def _measures(fit: can.HasTopics) -> pd.DataFrame:
+def _measures(fit: TopicFit) -> pd.DataFrame:
     corpus, table = fit.corpus, pd.DataFrame({"exclusivity": exclusivity(fit).to_numpy()})
     if corpus.num_tokens <= _MAX_TOKENS_FOR_COHERENCE:
         # Counts have no word order, so there a window must be the whole document.
@@ -66,12 +66,12 @@ def _measures(fit: can.HasTopics) -> pd.DataFrame:
         # After a split, an unused topic's top words may all be in the other part.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             table.insert(0, "coherence", coherence(fit, window=window).to_numpy())
-    if (matches := can.stability(fit)) is not None:
-        table = table.join(matches.filter(["stability", "chains", "overlap"]))
+    if (matches := compared(fit._topics)) is not None:
+        table = table.join(matches)
     return table
 
 
-def _debris(fit: can.HasTopics, topic: int) -> str:
+def _debris(fit: TopicFit, topic: int) -> str:
     if fit.corpus.texts is None and fit.corpus.tokenizer is None:
         return ""  # Words may be numbers that stand for a vocabulary that was not given.
     words = [fit.corpus.vocabulary[word] for word in best(fit.topic_word[topic], 10)]
@@ -92,23 +92,23 @@ def _duplicates(tokens: np.ndarray, copies: Copies) -> str:
     return why if share >= _REPEATED_SHARE else ""
 
 
-def _twin(fit: can.HasTopics, topic: int, other: int) -> str:
+def _twin(fit: TopicFit, topic: int, other: int) -> str:
     overlap = np.minimum(fit.topic_word[topic], fit.topic_word[other]).sum()
     why = f"it shares {percent(overlap)} of its word probability with topic {other}"
     return why if other != topic and overlap >= GOOD_OVERLAP else ""
 
 
-def _instability(fit: can.HasTopics, found: float | None) -> str:
-    if found is None or not offers(fit, can.HasChains) or 2 * found > fit.num_chains:
+def _instability(fit: TopicFit, found: float | None) -> str:
+    if found is None or 2 * found > fit.num_chains:
         return ""
     return f"only {found:.0f} of the {fit.num_chains} chains found it"
 
 
-def trust_section(fit: can.HasTopics, table: pd.DataFrame) -> Section:
+def trust_section(fit: TopicFit, table: pd.DataFrame) -> Section:
     doubted = sum(map(bool, table["cautions"]))
     about = f"Something speaks against {doubted:,} of {counted(len(table), 'topic')}"
     about += ", and those come first." if doubted else "."
-    if "chains" in table and offers(fit, can.HasChains):
+    if "chains" in table:
         everywhere = (table["chains"] == fit.num_chains).sum()
         about += (
             f" Every chain found {counted(everywhere, 'topic')}, but a topic can recur and still "

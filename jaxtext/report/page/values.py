@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxtext._text import printable
-from jaxtext.models.core.topic_queries import largest
+from jaxtext.ops.tables import largest
 
 Json = dict[str, Any]
 

@@ -11,7 +11,10 @@ from jaxtext import __version__, storage
 from jaxtext._catalogue import QUOTATIONS
 from jaxtext._checks import check_choice
 from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, needs, offers
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import needs, offers
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.authors import author_section
 from jaxtext.report.page.chains import chain_charts, chain_section, warnings_of
 from jaxtext.report.page.classes import class_section, component_section
@@ -42,7 +45,7 @@ _STYLES = "page", "explorer", "drawings"
 
 
 def write_report(
-    fit: Fitted,
+    fit: Fit,
     path: PathLike,
     *,
     effects: str | None = None,
@@ -55,14 +58,14 @@ def write_report(
     they may go.
 
     Args:
-        fit: Fitted model's fit.
+        fit: Any model's fit.
         path: Where to write. The file appears whole or not at all.
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         quotations: "masked" hides e-mail addresses and phone numbers in them, "verbatim" does not,
             and "none" quotes nothing.
         overwrite: Whether an existing file may be replaced.
     """
-    corpus = needs(fit, Fitted, "write_report").corpus._included
+    corpus = needs(fit, Fit, "write_report").corpus._included
     check_choice("quotations", quotations, QUOTATIONS)
     storage.check_writable(path, overwrite)
     fit = fit._respelled(corpus if quotations == "verbatim" else with_masks(corpus))
@@ -77,9 +80,9 @@ def write_report(
         logging.getLogger("jaxtext").warning(message, path)
 
 
-def _sections(fit: Fitted, effects: str | None) -> list[Section]:
+def _sections(fit: Fit, effects: str | None) -> list[Section]:
     results = [
-        *(topic_sections(fit) if offers(fit, can.HasTopics) else []),
+        *(topic_sections(fit) if isinstance(fit, TopicFit) else []),
         *([author_section(fit)] if offers(fit, can.HasAuthors) else []),
         *([class_section(fit)] if offers(fit, can.HasClasses) else []),
         *([component_section(fit)] if offers(fit, can.HasComponents) else []),
@@ -95,18 +98,18 @@ def _sections(fit: Fitted, effects: str | None) -> list[Section]:
     return [
         *results,
         *effect_sections(fit, effects),
-        *(prior_sections(fit) if offers(fit, can.HasPriorTables) else []),
-        *([chain_section(fit)] if offers(fit, can.HasChains) else []),
+        *(prior_sections(fit) if isinstance(fit, TopicFit) else []),
+        *([chain_section(fit)] if isinstance(fit, SampledFit) else []),
         Section("settings", "The model's own settings.", table=table),
     ]
 
 
-def _facts(fit: Fitted) -> list[tuple[str, int]]:
+def _facts(fit: Fit) -> list[tuple[str, int]]:
     corpus = fit.corpus
     facts = [("document", len(corpus)), ("token", corpus.num_tokens), ("word", corpus.num_words)]
     if corpus.sentences is not None:
         facts.insert(1, ("sentence", len(corpus.sentences.offsets) - 1))
-    if offers(fit, can.HasChains):
+    if isinstance(fit, SampledFit):
         facts += [("chain", fit.num_chains), ("sweep", fit.num_sweeps)]
     return facts
 
@@ -115,10 +118,10 @@ def _digest(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode(errors="replace")).digest()).decode()
 
 
-def _render(fit: Fitted, sections: list[Section]) -> str:
+def _render(fit: Fit, sections: list[Section]) -> str:
     data = {
         "sections": [{"key": one.key} | one.explorer for one in sections if one.explorer],
-        "chains": chain_charts(fit) if offers(fit, can.HasChains) else None,
+        "chains": chain_charts(fit) if isinstance(fit, SampledFit) else None,
         "meanings": MEANINGS,
     }
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
@@ -126,7 +129,7 @@ def _render(fit: Fitted, sections: list[Section]) -> str:
     return TEMPLATES.get_template("page.html").render(
         model=type(fit.model).__name__,
         facts=_facts(fit),
-        warnings=warnings_of(fit) if offers(fit, can.HasChains) else [],
+        warnings=warnings_of(fit) if isinstance(fit, SampledFit) else [],
         sections=sections,
         meanings=MEANINGS,
         version=__version__,

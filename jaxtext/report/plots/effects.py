@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from jaxtext.analysis.names import Topic
 from jaxtext.corpus.corpus import Table
-from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, needs
-from jaxtext.models.core.topic_names import Topic
+from jaxtext.models.core.capabilities import needs
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.values import clipped
 from jaxtext.report.plots.axes import as_percent, axes_or_new
 from jaxtext.report.plots.topics import _labels, _literal
@@ -24,7 +24,7 @@ _MARKERS = "osD^v"
 
 
 def plot_effects(
-    fit: Fitted,
+    fit: TopicFit,
     formula: str | None = None,
     ax: "Axes | None" = None,
     *,
@@ -45,13 +45,13 @@ def plot_effects(
         over: Draw the shares at each value of this covariate, instead of the terms' effects.
         topics: Which to draw; by default those that differ most, as many as can be read.
     """
-    fit = needs(fit, can.HasEffects, "plot_effects", "topics")
+    needs(fit, TopicFit, "plot_effects", "topics")
     table = fit.effects(formula, level=level, over=over, covariates=covariates, subset=subset)
     key = table.columns[table.columns.get_loc("estimate") - 1]
     is_curve = over is not None and table[key].dtype.kind in "iufM"
     estimates = table.groupby("topic")["estimate"]
     if topics is not None:
-        ids = np.array(can.topic_names(fit).numbers(topics), int)
+        ids = np.array(fit._topics.names.numbers(topics), int)
     else:
         change = (
             estimates.max() - estimates.min() if over else estimates.agg(lambda x: abs(x).max())

@@ -9,7 +9,8 @@ from scipy.optimize import isotonic_regression
 
 from jaxtext._checks import check_count
 from jaxtext._text import printable
-from jaxtext.models.core.capabilities import Fitted, HasGraph, offers
+from jaxtext.models.core.base import Fit
+from jaxtext.models.core.capabilities import HasGraph, offers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +74,7 @@ def _caption(graph: nx.DiGraph, node: int) -> str:
     return text
 
 
-def plot_graph(fit: Fitted, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
+def plot_graph(fit: Fit, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
     """Draw a fit's graph, each node with its number, name, top words and documents.
 
     Edges are wider for more documents, and a branch keeps its colour. Only supported edges and

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.models.core import capabilities as can
-from jaxtext.models.core.capabilities import Fitted, needs
-from jaxtext.models.core.topic_names import Topic, TopicNames
+from jaxtext.analysis.names import Topic, TopicNames
+from jaxtext.analysis.stability import compared
+from jaxtext.models.core.capabilities import needs
+from jaxtext.models.core.sampled import SampledFit
+from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.values import best, clipped
 from jaxtext.report.page.words import by_relevance, word_label
 from jaxtext.report.plots.axes import as_percent, axes_or_new
@@ -23,7 +25,7 @@ _NUM_TRENDS = 3
 
 
 def plot_topics(
-    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[Topic] | None = None
+    fit: TopicFit, ax: "Axes | None" = None, *, topics: Iterable[Topic] | None = None
 ) -> "Axes":
     """A bar for each topic's share of the tokens, beside its top words.
 
@@ -32,7 +34,7 @@ def plot_topics(
         ax: Where to draw; by default a new figure.
         topics: Which to draw, from the top down; by default the 30 largest.
     """
-    fit = needs(fit, can.HasTopics, "plot_topics", "topics")
+    needs(fit, TopicFit, "plot_topics", "topics")
     ids = best(fit.topic_share, _MAX_BARS) if topics is None else _checked(fit, topics)
     ax = _bars(ax, _labels(fit, ids), fit.topic_share[ids])
     ax.set_xlabel("Share of tokens")
@@ -41,7 +43,7 @@ def plot_topics(
 
 
 def plot_words(
-    fit: Fitted, topic: Topic, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
+    fit: TopicFit, topic: Topic, ax: "Axes | None" = None, *, n: int = 15, relevance: float = 1.0
 ) -> "Axes":
     """One topic's top words, with their probability in it and in the whole corpus.
 
@@ -53,11 +55,11 @@ def plot_words(
         relevance: The report's slider: 1 ranks words by probability, and 0 by how far that
             exceeds their probability in the corpus.
     """
-    fit = needs(fit, can.HasTopics, "plot_words", "topics")
+    needs(fit, TopicFit, "plot_words", "topics")
     check_count("n", n)
     if not 0 <= relevance <= 1:
         raise ValueError(f"relevance must lie between 0 and 1, not {relevance!r}.")
-    names = can.topic_names(fit)
+    names = fit._topics.names
     topic = names.number(topic)
     own, overall = fit.topic_word[topic], fit.topic_share @ fit.topic_word
     words = by_relevance(own, overall, relevance, n)
@@ -70,12 +72,12 @@ def plot_words(
     return ax
 
 
-def plot_topic_map(fit: Fitted, ax: "Axes | None" = None) -> "Axes":
+def plot_topic_map(fit: TopicFit, ax: "Axes | None" = None) -> "Axes":
     """Topics as circles, sized by share. Neighbours share words; long distances mean little."""
-    fit = needs(fit, can.HasTopics, "plot_topic_map", "topics")
+    needs(fit, TopicFit, "plot_topic_map", "topics")
     from matplotlib.patches import Circle
 
-    ax, names = axes_or_new(ax, figsize=(6, 6)), can.topic_names(fit)
+    ax, names = axes_or_new(ax, figsize=(6, 6)), fit._topics.names
     for topic, (x, y, radius) in enumerate(bubbles(fit.topic_word, fit.topic_share)):
         ax.add_patch(Circle((x, y), radius, color="C0", alpha=0.25))
         ax.text(x, y, _title(names, topic, "\n", 20), ha="center", va="center", fontsize="x-small")
@@ -84,7 +86,7 @@ def plot_topic_map(fit: Fitted, ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_stability(
-    fit: Fitted, ax: "Axes | None" = None, *, topics: Iterable[Topic] | None = None
+    fit: TopicFit, ax: "Axes | None" = None, *, topics: Iterable[Topic] | None = None
 ) -> "Axes":
     """How well each topic recurs across chains; orange ones are missing from some chain.
 
@@ -93,8 +95,8 @@ def plot_stability(
         ax: Where to draw; by default a new figure.
         topics: Which to draw; by default the 15 most stable and the 15 least.
     """
-    fit = needs(fit, can.ComparesChains, "plot_stability", "topics matched across chains")
-    if (table := can.stability(fit)) is None:
+    needs(fit, TopicFit, "plot_stability", "topics matched across chains")
+    if (table := compared(fit._topics)) is None:
         raise ValueError("Stability compares the topics of several chains: use num_chains=4.")
     ids = table["stability"].sort_values(ascending=False, kind="stable").index.to_numpy()
     if topics is not None:
@@ -108,7 +110,7 @@ def plot_stability(
 
 
 def plot_trends(
-    fit: Fitted,
+    fit: TopicFit,
     ax: "Axes | None" = None,
     *,
     topics: Iterable[Topic] | None = None,
@@ -126,7 +128,7 @@ def plot_trends(
             the lowest.
         period: As in ``fit.topics_over_time``.
     """
-    fit = needs(fit, can.HasTopics, "plot_trends", "topics")
+    needs(fit, TopicFit, "plot_trends", "topics")
     trends, table = fit.trends(), fit.topics_over_time(period, intervals=True)
     shares, low, high = (table[name].unstack() for name in ("share", "low", "high"))
     movers = pd.unique(np.r_[trends.index[:_NUM_TRENDS], trends.index[-_NUM_TRENDS:]])
@@ -147,9 +149,11 @@ def plot_trends(
     return ax
 
 
-def plot_traces(fit: Fitted, ax: "Axes | None" = None, *, quantity: str = "log_joint") -> "Axes":
+def plot_traces(
+    fit: SampledFit, ax: "Axes | None" = None, *, quantity: str = "log_joint"
+) -> "Axes":
     """One column of ``fit.traces()`` against the sweep: a line a chain, with burn-in shaded."""
-    fit = needs(fit, can.HasChains, "plot_traces", "chains")
+    needs(fit, SampledFit, "plot_traces", "chains")
     traces = fit.traces()
     burn_in = traces.index.get_level_values("sweep")[traces.pop("burn_in")]
     check_choice("quantity", quantity, list(traces))
@@ -163,8 +167,8 @@ def plot_traces(fit: Fitted, ax: "Axes | None" = None, *, quantity: str = "log_j
     return ax
 
 
-def _checked(fit: can.HasTopics, topics: Iterable[Topic]) -> np.ndarray:
-    return np.array(can.topic_names(fit).numbers(topics), int)
+def _checked(fit: TopicFit, topics: Iterable[Topic]) -> np.ndarray:
+    return np.array(fit._topics.names.numbers(topics), int)
 
 
 def _literal(text: str) -> str:
@@ -178,10 +182,10 @@ def _title(names: TopicNames, topic: int, gap: str = " ", limit: int = 40) -> st
     return f"{topic}{gap}{_literal(clipped(name, limit))}" if name else str(topic)
 
 
-def _labels(fit: can.HasTopics, ids: np.ndarray, n: int = 5) -> list[str]:
+def _labels(fit: TopicFit, ids: np.ndarray, n: int = 5) -> list[str]:
     vocabulary = fit.corpus._included.vocabulary
     words = (word_label(vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
-    names, texts = can.topic_names(fit), (_literal(clipped(text, 50)) for text in words)
+    names, texts = fit._topics.names, (_literal(clipped(text, 50)) for text in words)
     return [f"{_title(names, k)}: {text}" for k, text in zip(ids, texts, strict=True)]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.tokens import gather_rows
+from jaxtext.corpus.text.tokens import gather_rows
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.threads import for_each, num_threads, serial_blas
 from jaxtext.samplers.start.cpu_tokens import assign

@@ -4,8 +4,7 @@ Rows (documents) are assigned to lanes and words to blocks. Given the block mass
 share neither a lane nor a block are independent.
 """
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import jax
 import numpy as np
@@ -21,21 +20,6 @@ _WEIGHTS_PER_STEP = 2**26
 _VECTOR_WIDTH = 16
 # A GPU reads memory 32 bytes at a time.
 _FUSED_WIDTH_STEP = 8
-
-
-class Peers(NamedTuple):
-    """The slots of each row, or of each word.
-
-    Attributes:
-        slots: Flat slot numbers, grouped by owner.
-        starts: Where each owner's group starts.
-        others: How many of an owner's other tokens stay put while one of them is redrawn: all,
-            or none for an owner that several lanes work on at once.
-    """
-
-    slots: Int[HostOrDevice, " all_slots"]
-    starts: Int[HostOrDevice, " _owners"]
-    others: Int[HostOrDevice, " _owners"]
 
 
 @jax.tree_util.register_dataclass
@@ -54,7 +38,6 @@ class SweepOrder:
         word_blocks: The block of each word.
         split_rows: Rows too long for one lane. Their mixtures must be drawn, not collapsed.
         row_starts: With flat slots, the corpus position of each row's first token.
-        peers: For the shortlist, the slots of each row and of each word.
         segments: For the fused sweep, what each group of threads takes.
         method: One of ``JAX_METHODS``.
     """
@@ -65,7 +48,6 @@ class SweepOrder:
     word_blocks: Int[HostOrDevice, "*shares words"]
     split_rows: Int[HostOrDevice, " split"] | None = None
     row_starts: Int[HostOrDevice, " rows+1"] | None = None
-    peers: tuple[Peers, Peers] | None = None
     segments: Segments | None = None
     method: str = field(metadata={"static": True})
     num_tokens: int = field(metadata={"static": True})
@@ -131,7 +113,7 @@ def lay_out(
         pieces, split_rows = _split_long_rows(rows, row_sizes, num_lanes)
         places = schedule(pieces, words, word_blocks, num_lanes, num_blocks)
     places = places.reshape(-1, num_lanes)
-    layout = SweepOrder(
+    return SweepOrder(
         places=places,
         rows=rows[places],
         words=words[places],
@@ -143,11 +125,6 @@ def lay_out(
         num_blocks=num_blocks,
         num_topics=num_topics,
     )
-    if method != "shortlist":
-        return layout
-    lone_words = np.flatnonzero(count(word_blocks, num_blocks)[word_blocks] == 1)
-    by_row = _peers(places, rows, row_sizes, split_rows)
-    return replace(layout, peers=(by_row, _peers(places, words, word_sizes, lone_words)))
 
 
 def block_rare_words(word_sizes: np.ndarray, frequent: int, num_blocks: int) -> np.ndarray:
@@ -196,16 +173,6 @@ def schedule(
 
 def _place_dtype(row_sizes: np.ndarray) -> type:
     return np.uint16 if row_sizes.max() <= 2**16 else np.int32
-
-
-def _peers(
-    places: np.ndarray, owners: np.ndarray, sizes: np.ndarray, shared: np.ndarray | None
-) -> Peers:
-    cells = np.where(places >= 0, owners[places], len(sizes)).ravel()
-    slots, starts = sort_by_cell(cells, len(sizes) + 1)
-    others = np.maximum(sizes - 1, 0)
-    others[shared] = 0
-    return Peers(slots, starts, others)
 
 
 def _split_long_rows(

@@ -1,7 +1,6 @@
 """The token sweeps of the JAX engine: a scan over steps, each drawing one token a lane. Exact."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -9,12 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 
 from jaxtext.ops.arrays import HostOrDevice, jax_arrays, take
-from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma, peaked
-from jaxtext.samplers.sweep.lanes import Peers, SweepOrder
-
-_SHORTLIST = 8
-# The odds of proposing the topic of another token of the row, or of the word, against any topic.
-_PEER_ODDS = 3.5
+from jaxtext.ops.random import invert_cdf_twice, log_gamma, peaked
+from jaxtext.samplers.sweep.lanes import SweepOrder
 
 Rows = Float[Array, "rows width"]
 
@@ -31,16 +26,14 @@ class Counts(NamedTuple):
 class _Step(NamedTuple):
     """The token of each lane. ``own`` is its topic, or -1 in an idle lane."""
 
-    number: Int[Array, ""]
     own: Int[Array, " lanes"]
     rows: Int[Array, " lanes"]
     words: Int[Array, " lanes"]
     blocks: Int[Array, " lanes"]
-    randomness: Array
 
 
-_Weights = Callable[[Counts, _Step, Array | None], Array]
-"""Each lane's conditional: over lanes x candidates topics, or over all topics given None."""
+_Weights = Callable[[Counts, _Step], Array]
+"""Each lane's conditional: lanes x topics."""
 
 
 def with_blocks(topics: Array, row: Array, word: Array, layout: SweepOrder) -> Counts:
@@ -65,19 +58,14 @@ def pad(values: HostOrDevice, layout: SweepOrder, fill: float = 0) -> Array:
     return jnp.pad(values.astype(jnp.float32), padding, constant_values=fill)
 
 
-def _cells(table: Array, index: HostOrDevice, topics: Array | None) -> Array:
-    """Whole rows of a table, or their entries at each row's own topics."""
-    if table.ndim < 2:
-        return table if topics is None or not table.ndim else take(table, topics)
-    if topics is None or table.shape[1] == 1:
-        return take(table, index)
-    return take(table, index[:, None], topics)
+def _cells(table: Array, index: HostOrDevice) -> Array:
+    """Rows of a table. A prior with no axis of rows serves them all."""
+    return table if table.ndim < 2 else take(table, index)
 
 
-def _others(table: Array, index: Array, step: _Step, topics: Array | None) -> Array:
+def _others(table: Array, index: Array, step: _Step) -> Array:
     """Counts without the lane's own token."""
-    columns = jnp.arange(table.shape[1]) if topics is None else topics
-    return _cells(table, index, topics) - (columns == step.own[:, None])
+    return take(table, index) - (jnp.arange(table.shape[1]) == step.own[:, None])
 
 
 def sweep_blocked(
@@ -89,10 +77,10 @@ def sweep_blocked(
 ) -> Counts:
     """Draw all tokens independently, a step's worth at a time to bound the memory."""
 
-    def weights(counts: Counts, step: _Step, topics: Array | None) -> Array:
+    def weights(counts: Counts, step: _Step) -> Array:
         return take(theta, step.rows) * take(phi, step.words)
 
-    counts = _scan_all_topics(key, counts, layout, weights)
+    counts = _scan(key, counts, layout, weights)
     return counts._replace(block=counts.word.sum(0, keepdims=True, dtype=jnp.int32))
 
 
@@ -113,16 +101,13 @@ def sweep_lanes(
     theta_key, token_key = jax.random.split(key)
     row_factor = _row_factor(theta_key, counts, layout, mixture, collapse)
 
-    def weights(counts: Counts, step: _Step, topics: Array | None) -> Array:
+    def weights(counts: Counts, step: _Step) -> Array:
         words, blocks = step.words, step.blocks
-        word = _others(counts.word, words, step, topics) + _cells(beta, words, topics)
-        block = _others(counts.block, blocks, step, topics) + _cells(block_prior, blocks, topics)
-        return row_factor(counts, step, topics) * _cells(masses, blocks, topics) * word / block
+        word = _others(counts.word, words, step) + _cells(beta, words)
+        block = _others(counts.block, blocks, step) + _cells(block_prior, blocks)
+        return row_factor(counts, step) * _cells(masses, blocks) * word / block
 
-    if layout.method != "shortlist":
-        return _scan_all_topics(token_key, counts, layout, weights)
-    keys = jax.random.split(token_key, len(layout.places))
-    return _scan(counts, layout, keys, partial(_draw_from_shortlist, layout, weights))
+    return _scan(token_key, counts, layout, weights)
 
 
 def _row_factor(
@@ -130,86 +115,34 @@ def _row_factor(
 ) -> _Weights:
     """The first factor of the conditional."""
     if not collapse:
-        return lambda counts, step, topics: _cells(mixture, step.rows, topics)
+        return lambda counts, step: _cells(mixture, step.rows)
 
-    def collapsed(counts: Counts, step: _Step, topics: Array | None) -> Array:
-        return _others(counts.row, step.rows, step, topics) + _cells(mixture, step.rows, topics)
+    def collapsed(counts: Counts, step: _Step) -> Array:
+        return _others(counts.row, step.rows, step) + _cells(mixture, step.rows)
 
     split = layout.split_rows
     if split is None or not len(split):
         return collapsed
-    shapes = counts.row[split] + _cells(mixture, split, None)
+    shapes = counts.row[split] + _cells(mixture, split)
     drawn = pad(peaked(log_gamma(key, shapes[:, : layout.num_topics])), layout)
     places = jnp.full(layout.num_rows, -1).at[split].set(jnp.arange(len(split)))
 
-    def either(counts: Counts, step: _Step, topics: Array | None) -> Array:
+    def either(counts: Counts, step: _Step) -> Array:
         place = take(places, step.rows)
-        given = _cells(drawn, jnp.maximum(place, 0), topics)
-        return jnp.where(place[:, None] >= 0, given, collapsed(counts, step, topics))
+        given = _cells(drawn, jnp.maximum(place, 0))
+        return jnp.where(place[:, None] >= 0, given, collapsed(counts, step))
 
     return either
 
 
-def _draw_from_shortlist(
-    layout: SweepOrder, weights: _Weights, counts: Counts, step: _Step
-) -> Array:
-    """Resample among the token's topic and a few proposed ones, whatever the number of topics.
-
-    A proposal copies another token of the row or of the word, or is any topic, so its probability
-    q is known from the counts. Choosing in proportion to p / q, with the current topic on the list,
-    leaves p unchanged (iterated sampling importance resampling).
-    """
-    assert layout.peers is not None
-    num_lanes = len(step.own)
-    bits = jax.random.bits(step.randomness, (num_lanes, 2 * _SHORTLIST - 1), jnp.uint32)
-    choices, uniforms = bits[:, _SHORTLIST:], (bits[:, :_SHORTLIST] >> 8) * jnp.float32(2**-24)
-    own_slots = step.number * num_lanes + jnp.arange(num_lanes)[:, None]
-
-    def source(peers: Peers, owners: Array) -> tuple[Array, Array, Array]:
-        """Its odds, the odds of each token, and the slots picked."""
-        first, others = take(peers.starts, owners)[:, None], take(peers.others, owners)[:, None]
-        odds, size = _PEER_ODDS * (others > 0), jnp.maximum(others, 1)
-        picked = take(peers.slots, first + (choices % size.astype(jnp.uint32)).astype(jnp.int32))
-        # The owner's last token stands in for the token itself.
-        last = take(peers.slots, first + others)
-        return odds, odds / size, jnp.where(picked == own_slots, last, picked)
-
-    row_odds, per_row_token, row_slots = source(layout.peers[0], step.rows)
-    word_odds, per_word_token, word_slots = source(layout.peers[1], step.words)
-    target = uniforms[:, 1:] * (row_odds + word_odds + 1)
-    copied = take(counts.topics.ravel(), jnp.where(target < row_odds, row_slots, word_slots))
-    proposed = jnp.where(target < row_odds + word_odds, copied, choices % layout.num_topics)
-    topics = jnp.concatenate([jnp.maximum(step.own, 0)[:, None], proposed.astype(jnp.int32)], 1)
-    q = per_row_token * _others(counts.row, step.rows, step, topics) + 1 / layout.num_topics
-    q += per_word_token * _others(counts.word, step.words, step, topics)
-    chosen = invert_cdf(weights(counts, step, topics) / q, uniforms[:, 0])
-    return take(topics, jnp.arange(num_lanes), chosen)
-
-
-def _scan_all_topics(
-    key: PRNGKeyArray, counts: Counts, layout: SweepOrder, weights: _Weights
-) -> Counts:
-    def draw(counts: Counts, step: _Step) -> Array:
-        return invert_cdf_twice(weights(counts, step, None), step.randomness)
-
-    num_steps, num_lanes = layout.places.shape
-    uniforms = jax.random.uniform(key, (num_steps, 2, num_lanes), jnp.float32)
-    return _scan(counts, layout, uniforms, draw)
-
-
-def _scan(
-    counts: Counts, layout: SweepOrder, randomness: Array, draw: Callable[[Counts, _Step], Array]
-) -> Counts:
+def _scan(key: PRNGKeyArray, counts: Counts, layout: SweepOrder, weights: _Weights) -> Counts:
     """Go through the steps, drawing each lane's topic and moving its counts."""
 
-    # The shortlist reads other tokens' topics, so it needs them written as it goes.
-    live = layout.peers is not None
-
-    def advance(counts: Counts, slots: tuple[Array, ...]) -> tuple[Counts, Array | None]:
-        number, old, places, rows, words, randomness = slots
+    def advance(counts: Counts, slots: tuple[Array, ...]) -> tuple[Counts, Array]:
+        old, places, rows, words, uniforms = slots
         old, active = old.astype(jnp.int32), (places >= 0).astype(jnp.int32)
         own, blocks = jnp.where(active, old, -1), take(layout.word_blocks, words)
-        new = draw(counts, _Step(number, own, rows, words, blocks, randomness))
+        new = invert_cdf_twice(weights(counts, _Step(own, rows, words, blocks)), uniforms)
         topics, changes = jnp.stack([old, new]), jnp.stack([-active, active])
 
         def move(table: Array, index: Array) -> Array:
@@ -219,12 +152,11 @@ def _scan(
         # The blocked sweep never reads its one block, in which all the lanes' additions would meet.
         block = counts.block if layout.method == "blocked" else move(counts.block, blocks)
         tables = move(counts.row, rows), move(counts.word, words), block
-        drawn = new.astype(jnp.uint16)
-        if not live:
-            return Counts(counts.topics, *tables), drawn
-        return Counts(counts.topics.at[number].set(drawn, mode="promise_in_bounds"), *tables), None
+        return Counts(counts.topics, *tables), new.astype(jnp.uint16)
 
     assert layout.words is not None
-    slots = jax_arrays(counts.topics, layout.places, layout.rows, layout.words, randomness)
-    counts, drawn = jax.lax.scan(advance, counts, (jnp.arange(len(randomness)), *slots))
-    return counts if drawn is None else counts._replace(topics=drawn)
+    num_steps, num_lanes = layout.places.shape
+    uniforms = jax.random.uniform(key, (num_steps, 2, num_lanes), jnp.float32)
+    slots = jax_arrays(counts.topics, layout.places, layout.rows, layout.words, uniforms)
+    counts, drawn = jax.lax.scan(advance, counts, slots)
+    return counts._replace(topics=drawn)

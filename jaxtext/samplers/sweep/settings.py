@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-JAX_METHODS = "lanes", "blocked", "shortlist", "fused"
+JAX_METHODS = "lanes", "blocked", "fused"
 NUMBA_METHODS = "tiles", "sparse", "across"
 MAX_TOPICS = 2**16
 HYPERPRIOR_SHAPE = 2.0

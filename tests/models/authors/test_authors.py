@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),
@@ -101,7 +101,7 @@ def test_an_interval_widens_by_the_spread_between_draws(topics):
 
 
 def test_every_chain_numbers_the_topics_of_authors_alike(topics):
-    assert (topics._alignment.order != np.arange(3)).any()
+    assert any((topics._topics.order(c) != np.arange(3)).any() for c in range(topics.num_chains))
     for chain in map(topics.chain, range(3)):
         np.testing.assert_allclose(chain.author_topic, topics.author_topic, atol=0.02)
         np.testing.assert_allclose(chain.transform(CORPUS), topics.doc_topic, atol=0.02)

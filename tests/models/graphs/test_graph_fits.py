@@ -16,7 +16,6 @@ import jaxtext as jt
 from experiments.graphs.simulation import THESIS, Design, recovery_of_start, simulate
 from jaxtext import storage
 from jaxtext.cli.app import app
-from jaxtext.models.graphs.growth import with_new_words
 
 pytestmark = [
     pytest.mark.slow,
@@ -104,7 +103,9 @@ def test_scores_keep_the_mass_of_unused_paths(name):
     words = [[word] for word in fit.vocabulary]
     [scores] = fit._log_likelihoods(fit.corpus._encode(words)[0], "exact", np.zeros(99, int), False)
     assert np.exp(scores).sum() == pytest.approx(1)
-    assert len(next(fit._scorers(False)).topic_word) > len(fit.graph)
+    assert len(
+        fit.model._scorer(fit.corpus, fit._run.draws_of(0)[-1], fit._run.means_of(0)).topic_word
+    ) > len(fit.graph)
 
 
 def test_labelled_documents_end_at_their_nodes_and_new_ones_find_them():
@@ -120,7 +121,7 @@ def test_an_update_starts_from_the_old_paths_and_gives_a_new_concept_a_node(monk
     # The sweeps would compile anew for the larger corpus.
     monkeypatch.setattr(jt.GraphLDA, "_sample", lambda model, corpus, run, *_: run)
     run = before.update(articles(["sea/whale"], 8, seed=2).replace(labels=None))
-    [paths], old = run.state["paths"], before._outline.paths
+    [paths], old = run.state["paths"], before._topics.outline.paths
     assert run.plan["num_fixed"] == len(old)
     assert (paths[:40] == old).all()
     [(_, parent, leaf)] = np.unique(paths[40:], axis=0)
@@ -162,10 +163,11 @@ def test_an_update_that_cannot_be_made_says_why():
         before.update(["seas"], width=4)
 
 
-def test_new_words_are_kept_unless_raw_texts_have_them_too_rarely():
-    old = jt.Corpus.from_texts(["plum pear plum pear"], min_count=1)
-    assert with_new_words(old, ["Plum fig fig kiwi"]).vocabulary[2:] == ("fig",)
-    assert with_new_words(old, [["plum", "fig", "fig", "kiwi"]]).vocabulary[2:] == ("fig", "kiwi")
+def test_an_update_takes_in_new_words_by_the_rule_of_every_model():
+    old = jt.Corpus.from_texts(["plum pear plum pear", "plum pear fig"], min_count=2)
+    for model in jt.GraphLDA(2, 4), jt.LDA(2):
+        fit = model.fit(old, num_chains=1, num_sweeps=2).update(["Plum fig kiwi"], num_sweeps=2)
+        assert fit.corpus.vocabulary[2:] == ("fig",)
 
 
 def test_exports_keep_the_graph_and_leave_names_as_text(tmp_path):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.ops import backend
 
 EDGES = [("all", "a"), ("all", "b"), ("a", "c"), ("b", "c")]

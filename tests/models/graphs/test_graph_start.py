@@ -1,7 +1,5 @@
 """The start of GraphLDA with costs, and what earlier files and pickles mean."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -55,10 +53,6 @@ def test_any_corpus_starts_within_the_layers(depth, width, tokens):
     model._check_paths(corpus, model._start(start_seeds(0, 1), corpus, None), 1)
 
 
-def test_files_and_pickles_without_costs_hold_the_model_of_the_thesis():
+def test_files_without_costs_hold_the_model_of_the_thesis():
     model = jt.load(SAVED / "format-1" / "graph-lda.jaxtext").model
     assert (model.node_cost, model.edge_cost) == (0, 0)
-    earlier = jt.GraphLDA()
-    assert pickle.loads(pickle.dumps(earlier)) == earlier
-    del earlier.__dict__["node_cost"], earlier.__dict__["edge_cost"]
-    assert pickle.loads(pickle.dumps(earlier)) == jt.GraphLDA(node_cost=0, edge_cost=0)

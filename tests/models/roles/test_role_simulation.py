@@ -7,8 +7,8 @@ import pytest
 from scipy.special import softmax
 
 from jaxtext.corpus.sentences.places import Places
+from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Run, Schedule
-from jaxtext.models.core.plans import Options
 from jaxtext.models.roles import role_tagger
 from jaxtext.models.roles.dmr import features
 from jaxtext.models.roles.tagger.markov import Training

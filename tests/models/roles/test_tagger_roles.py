@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import jaxtext as jt
 from jaxtext.cli.app import app
-from jaxtext.corpus.sentences import moves, schemes
+from jaxtext.models.roles.cues import moves, schemes
 from jaxtext.models.roles.tagger.calibration import USUAL_SHARPNESS, fit_sharpness
 from jaxtext.models.roles.tagger.crf import Chains
 from tests.contract.write_saved_runs import SAVED

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
+from jaxtext.analysis.trends import topics_over_time, trends
 from jaxtext.cli.app import main
-from jaxtext.models.core import time_series
 from tests.report import planted, saved
+from tests.report.staged import with_topics
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),
@@ -90,10 +91,14 @@ def test_a_topic_that_a_chain_lacks_is_flagged_everywhere(tmp_path):
 
 
 def test_one_chain_in_forty_does_not_set_an_interval_and_a_lone_document_has_one():
-    corpus, shares = planted.corpus(), planted.fit().doc_topic
-    table = time_series.slopes(corpus, [shares] * 39 + [shares[::-1]])
-    assert table["trend"].equals(time_series.slopes(corpus, [shares])["trend"])
-    table = time_series.intervals_by_period(corpus.replace(time=range(60)), [shares], None)
+    topics = planted.fit()._topics
+    own = topics.chains[topics.described]
+    chains = dict(enumerate([own] * 39 + [own._replace(doc_topic=own.doc_topic[::-1])]))
+    assert trends(dataclasses.replace(topics, chains=chains))["trend"].equals(
+        trends(topics)["trend"]
+    )
+    dated = dataclasses.replace(topics, corpus=topics.corpus.replace(time=range(60)))
+    table = topics_over_time(dated, intervals=True)
     assert (table["high"] - table["low"] > 0.3).all()
 
 
@@ -112,8 +117,7 @@ def test_align_matches_words_by_spelling_across_vocabularies_and_sizes():
     words = [*fit.vocabulary[:0:-1], "zebra"]
     corpus = dataclasses.replace(fit.corpus, vocabulary=words)
     topics = fit.topic_word[[2, 0], ::-1]
-    other = changed(fit, means={"topic_word": np.array([topics] * 2)})
-    other = dataclasses.replace(other, corpus=corpus)
+    other = with_topics(fit, topics, corpus=corpus)
     table = fit.align(other)
     assert table.columns.tolist() == ["topic", "other", "overlap"]
     assert table[["topic", "other"]].to_numpy().tolist() == [[0, 1], [2, 0]]
@@ -123,7 +127,7 @@ def test_align_matches_words_by_spelling_across_vocabularies_and_sizes():
         fit.align(fit.model)
     foreign = dataclasses.replace(corpus, vocabulary=[f"{word}!" for word in words])
     with pytest.raises(ValueError, match="share no word"):
-        fit.align(dataclasses.replace(other, corpus=foreign))
+        fit.align(with_topics(fit, topics, corpus=foreign))
 
 
 @pytest.mark.parametrize("num_chains", [1, 2])

@@ -1,4 +1,5 @@
 import functools
+from unittest import mock
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -6,8 +7,10 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
+from jaxtext.analysis import effects
+from jaxtext.analysis.curation import Curation
+from jaxtext.analysis.topics import Topics
 from jaxtext.cli.app import main
-from jaxtext.models.core.effects import ChainShares, effects
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),
@@ -86,16 +89,23 @@ def test_merged_and_dropped_topics_have_the_effects_of_their_tokens():
     np.testing.assert_allclose(table.estimate, wanted, atol=0.02)
 
 
+def chain_of(mean, draws=()):
+    return mean, draws
+
+
 def contrast(chains, group):
     corpus = jt.Corpus.from_tokens([["a"]] * len(group), covariates={"x": group})
-    return effects(corpus, np.arange(len(group)), chains, "x", None, 0.9)
+    curation = Curation.plain(0, chains[0][0].shape[1])
+    topics = Topics(corpus=corpus, chains=dict(enumerate(chains)), curation=curation)
+    with mock.patch.object(effects, "_token_shares", lambda _, chain: chains[chain]):
+        return effects.effects(topics, "x")
 
 
 @pytest.mark.parametrize(("second", "concentration"), [(200, (2, 30)), (25, (1, 1))])
 def test_intervals_cover_with_unequal_spread_and_with_small_groups(second, concentration):
     rng, group = np.random.default_rng(1), np.arange(1000) < second
     strength = np.where(group, *concentration)[:, None]
-    table = contrast([ChainShares(rng.beta(0.05 * strength, 0.95 * strength, (1000, 2000)))], group)
+    table = contrast([chain_of(rng.beta(0.05 * strength, 0.95 * strength, (1000, 2000)))], group)
     assert 0.86 < ((table.low < 0) & (table.high > 0)).mean() < 0.95
 
 
@@ -103,11 +113,11 @@ def test_draws_and_chains_widen_intervals_and_a_missing_topic_is_flagged():
     group = np.arange(100) % 2 == 1
     shares = np.random.default_rng(2).uniform(0.4, 0.41, (100, 2)) + 0.1 * group[:, None]
     shift = 0.2 * group[:, None]
-    alone = contrast([ChainShares(shares)], group)
+    alone = contrast([chain_of(shares)], group)
     assert (alone.low > 0.09).all() and (alone.doubt == "one chain").all()
-    drawn = contrast([ChainShares(shares, [shares + shift, shares - shift])], group)
+    drawn = contrast([chain_of(shares, [shares + shift, shares - shift])], group)
     np.testing.assert_allclose(drawn.high - drawn.estimate, 1.66 * 0.2, rtol=0.01)
-    both = contrast([ChainShares(shares), ChainShares((shares - shift) * [1, np.nan])], group)
+    both = contrast([chain_of(shares), chain_of((shares - shift) * [1, np.nan])], group)
     assert both.doubt.tolist() == ["chains disagree", "in 1 of 2 chains"]
     assert both.low[0] < -0.1 and both.low[1] == alone.low[1]
 

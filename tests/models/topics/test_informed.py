@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import jaxtext as jt
 import jaxtext.sklearn
+from jaxtext.analysis.alignment import match
 from jaxtext.cli.app import app
-from jaxtext.inference.alignment import align
 
 pytestmark = pytest.mark.filterwarnings("ignore:Not converged", "ignore:The chains differ")
 
@@ -52,8 +52,7 @@ def test_named_topics_come_first_in_the_order_given_in_every_chain():
 
 def test_matching_never_renumbers_a_named_topic():
     topics = np.eye(4) * 0.96 + 0.01
-    chains = np.stack([topics, topics[[1, 0, 3, 2]]])
-    assert align(chains, 0, num_named=2).order[1].tolist() == [0, 1, 3, 2]
+    assert match(topics, topics[[1, 0, 3, 2]], num_named=2).other.tolist() == [0, 1, 3, 2]
     run = fitted()._run
     swapped = run.means["topic_word"].copy()
     swapped[1] = swapped[0, [1, 0, 2]]

@@ -12,11 +12,11 @@ import pytest
 import jaxtext as jt
 from experiments.benchmarks.corpora import generated
 from experiments.cuda.emulator import pretend
+from jaxtext.analysis.alignment import match
 from jaxtext.inference import driver, stopping
-from jaxtext.inference.alignment import match
 from jaxtext.inference.hosted import HostedChains
 from jaxtext.inference.run import Schedule
-from jaxtext.models.core.flat_topics import count_pairs
+from jaxtext.ops.tables import count_pairs
 from jaxtext.samplers.start import cpu, device, low_rank, samples
 
 pytestmark = [pytest.mark.xdist_group("pooling"), pytest.mark.filterwarnings("ignore")]
@@ -231,7 +231,7 @@ def test_a_start_that_cannot_fit_in_memory_is_refused_and_takes_no_more_than_it_
         asked.append(needed)
         raise MemoryError(advice)
 
-    monkeypatch.setattr("jaxtext.models.core.pooling.check_memory", refuse)
+    monkeypatch.setattr("jaxtext.models.flat.pooling.check_memory", refuse)
     with pytest.raises(MemoryError, match="start='random'"):
         jt.LDA(100).fit(corpus)
     assert peak < asked[0] < 4 * peak

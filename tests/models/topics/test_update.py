@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
-from jaxtext.models.core import updates
-from jaxtext.models.core.flat_topics import count_pairs
-from jaxtext.models.core.growth import grown
+from jaxtext.corpus.growth import grown
+from jaxtext.models.flat import updates
+from jaxtext.ops.tables import count_pairs
 from tests.models.topics.test_curation import both, fit
 from tests.report import planted
 

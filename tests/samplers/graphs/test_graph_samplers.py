@@ -10,9 +10,9 @@ from scipy import special
 
 import jaxtext as jt
 from jaxtext.inference import jitted
+from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.core import jobs
-from jaxtext.models.core.plans import Options
 from jaxtext.samplers.graphs.cpu_graph_lda import structure
 from jaxtext.samplers.graphs.cpu_graph_lda.kernel import _sweep, chain_of
 from tests.gpu import on_gpu

@@ -9,7 +9,7 @@ import pytest
 from scipy import special
 
 import jaxtext as jt
-from jaxtext.models.core.plans import Plan
+from jaxtext.inference.plans import Plan
 from jaxtext.samplers.graphs import cpu_hlda
 from tests.contract.cases.topics import corpus
 from tests.contract.write_saved_runs import SAVED

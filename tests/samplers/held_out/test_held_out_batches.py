@@ -11,9 +11,9 @@ from scipy import special, stats
 
 import jaxtext as jt
 from jaxtext.corpus.bylines import Bylines
-from jaxtext.models.core.fixed_topics import FixedTopics, one_owner
 from jaxtext.ops import backend
 from jaxtext.samplers.held_out import batches, mixtures, particles, roles
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, one_owner
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 TOPICS = np.array([[0.6, 0.3, 0.08, 0.02], [0.05, 0.15, 0.3, 0.5]])

@@ -10,9 +10,9 @@ from scipy import special, stats
 
 import jaxtext as jt
 from jaxtext.corpus.bylines import Bylines
-from jaxtext.models.core.fixed_topics import FixedTopics
 from jaxtext.ops.cpu import threads
 from jaxtext.samplers.held_out import cpu_partitions, cpu_topics
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 
 RNG = np.random.default_rng(0)
 TOPICS, ALPHA = RNG.dirichlet(np.full(6, 0.5), 19), RNG.uniform(0.05, 0.6, 19)
@@ -103,12 +103,3 @@ def test_a_call_allocates_nothing_of_the_vocabularys_size(tokenized):
         tracemalloc.stop()
     assert peak < 2 * len(words)
     assert b"Vocabulary" not in pickle.dumps(corpus)
-
-
-def test_topics_from_an_older_pickle_still_serve():
-    old = object.__new__(FixedTopics)
-    vars(old).update(word_topic=TOPICS.T.copy(), _peaks=None, _scaled=None)
-    corpus = documents([[0, 4, 2]])
-    np.testing.assert_array_equal(
-        old.mixtures(ALPHA, corpus), FixedTopics(TOPICS).mixtures(ALPHA, corpus)
-    )

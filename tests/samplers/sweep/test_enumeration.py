@@ -2,16 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import chex
 import numpy as np
 import pytest
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.inference import jitted
 from jaxtext.models.authors.queries import bylines_of
-from jaxtext.models.core import flat_topics
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
+from jaxtext.models.flat import model as flat_topics
 from jaxtext.ops.cpu import threads
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
@@ -36,8 +34,6 @@ KERNELS = {
     "two lanes": ("lanes", 2),
     "a split document": ("lanes", 3),
     "blocked": ("blocked", 4),
-    "shortlist": ("shortlist", 2),
-    "a split shortlist": ("shortlist", 3),
     "fused": ("fused", 3),
     "one tile": ("tiles", 1),
     "four tiles": ("tiles", 4),
@@ -46,7 +42,7 @@ KERNELS = {
     "across": ("across", 4),
     "a ring of one": ("sharded", 2),
 }
-QUICK = ["a split document", "blocked", "a split shortlist", "fused", "a ring of one"]
+QUICK = ["a split document", "blocked", "fused", "a ring of one"]
 QUICK += ["four tiles", "sparse", "across"]
 SLOW = pytest.mark.slow, pytest.mark.many_draws
 
@@ -93,7 +89,7 @@ def test_lda_reaches_the_enumerated_posterior(name):
         assert chi_square_p_value(draws, *lda_posterior(corpus, alpha, 0.4)) < LEVEL
 
 
-@each_kernel([], ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"])
+@each_kernel([], ["two lanes", "blocked", "fused", "four tiles", "sparse", "across"])
 def test_lda_preserves_its_posterior_under_tiny_priors(name):
     """Such chains barely move, so they start from the posterior."""
     p_value, moved = lda_preserved(KERNELS[name], (0.05, 0.2), 1e-3, num_sweeps=40)
@@ -102,7 +98,7 @@ def test_lda_preserves_its_posterior_under_tiny_priors(name):
     assert p_value > LEVEL
 
 
-@each_kernel([], ["two lanes", "fused", "shortlist", "one tile", "sparse", "across"])
+@each_kernel([], ["two lanes", "fused", "one tile", "sparse", "across"])
 def test_lda_is_exact_with_more_topics_than_a_vector_holds(name):
     corpus, alpha = jt.Corpus.from_tokens([["a", "b"], ["a"]]), np.linspace(0.02, 0.3, 18)
     draws = last_draws(
@@ -199,7 +195,7 @@ def test_author_topic_preserves_the_enumerated_posterior(name):
     assert chi_square_p_value(found, states, probabilities) > LEVEL
 
 
-@each_kernel([], ["two lanes", "blocked", "fused", "shortlist", "four tiles", "sparse", "across"])
+@each_kernel([], ["two lanes", "blocked", "fused", "four tiles", "sparse", "across"])
 def test_author_topic_reaches_the_enumerated_posterior(name):
     assert chi_square_p_value(author_topic_draws(name, 40), *author_topic_posterior()) > LEVEL
 
@@ -271,17 +267,7 @@ def test_counts_stay_true_and_threads_change_nothing_on_long_lists(method, monke
         np.testing.assert_array_equal(other.assignments(), counts.assignments())
 
 
-@pytest.mark.slow
-def test_the_shortlist_keeps_its_counts_true_on_long_lists():
-    corpus, model = jt.Corpus.from_counts(ZIPF_COUNTS), jt.LDA(70, alpha=0.3, beta=0.2)
-    kernel, data = model._prepare(corpus, plan_of(model, "shortlist", 16))
-    states = jitted.unpack(kernel, model._start(jitted.start_keys(0, 3), corpus, data), data)
-    states = jitted.run_sweeps(kernel, states, jitted.chain_keys(0, 3), data, 0, 4)
-    recounted = jitted.unpack(kernel, jitted.pack(kernel, states, data), data)
-    chex.assert_trees_all_equal(states.counts[1:], recounted.counts[1:])
-
-
-@each_kernel([], ["sparse", "shortlist"])
+@each_kernel([], ["sparse"])
 def test_a_word_with_dozens_of_topics_has_the_exact_number_of_them(name):
     """With one word, topics follow the Polya urn of alpha, and their number is known."""
     corpus, size, alpha = jt.Corpus.from_tokens([["a"] * 24, ["a"] * 24]), 40, 0.8

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import jaxtext as jt
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
@@ -83,7 +83,7 @@ def case(name, kernel, *marks):
 
 
 QUICK = [("all", "four tiles")]
-EVERY_SWEEP = "a split document", "blocked", "a split shortlist", "fused", "sparse", "across"
+EVERY_SWEEP = "a split document", "blocked", "fused", "sparse", "across"
 FURTHER = [("all", kernel) for kernel in EVERY_SWEEP]
 FURTHER += [(name, k) for name in list(MODELS)[:3] for k in ("four tiles", "two lanes")]
 

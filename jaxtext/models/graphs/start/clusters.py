@@ -8,7 +8,17 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
-_DIMENSIONS, _SPARE_DIMENSIONS, _POWER_STEPS = 50, 20, 5
+from jaxtext.ops.vectors import (
+    idf,
+    k_means,
+    members,
+    spread_seeds,
+    tf_idf,
+    truncated_svd,
+    unit_rows,
+)
+
+_DIMENSIONS = 50
 _POOL, _POOL_DOCS, _MEANS_PASSES = 48, 5000, 12
 # Ward's method keeps the distance of every pair.
 _MAX_LINKED = 4000
@@ -18,54 +28,16 @@ _SMOOTHING = 0.3
 _MOVING_SHARE = 0.7
 
 
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
-
-
-def members(clusters: np.ndarray, size: int) -> sparse.csr_array:
-    """Clusters x documents, of ones. A document of cluster -1 is in none."""
-    docs = np.flatnonzero(clusters >= 0)
-    ones = np.ones(len(docs), np.float32)
-    return sparse.csr_array((ones, (clusters[docs], docs)), shape=(size, len(clusters)))
-
-
 def weighted(counts: sparse.csr_array, power: int) -> sparse.csr_array:
-    """Log counts times rarity, in rows whose entries to this power add up to 1."""
-    rows = sparse.csr_array(counts, dtype=np.float32, copy=True)
-    spread = np.bincount(rows.indices, minlength=rows.shape[1])
     # A word of one or two documents links nothing, unless there are hardly more.
-    rarity = np.log((rows.shape[0] + 1) / spread.clip(1)) * (spread > min(2, rows.shape[0] // 20))
-    rows.data[:] = (1 + np.log(rows.data)) * rarity[rows.indices]
-    rows.eliminate_zeros()
-    rows.data /= np.repeat(rows.power(power).sum(1) ** (1 / power), np.diff(rows.indptr))
-    return rows
+    links = (counts > 0).sum(0) > min(2, counts.shape[0] // 20)
+    return tf_idf(counts, (idf(counts) * links).astype(np.float32), power=power)
 
 
-def embed(rng: np.random.Generator, counts: sparse.csr_array) -> np.ndarray:
-    """Each document's direction in the leading singular vectors, by subspace iteration."""
+def embed(counts: sparse.csr_array) -> np.ndarray:
+    """Each document's direction in the leading singular vectors."""
     rows = weighted(counts, 2)
-    basis = rng.standard_normal((rows.shape[0], _DIMENSIONS + _SPARE_DIMENSIONS), np.float32)
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(rows @ (rows.T @ basis))[0]
-    words = rows.T @ basis
-    squares, vectors = np.linalg.eigh(words.T @ words)
-    return unit((basis @ (vectors * np.sqrt(squares.clip(0))))[:, -_DIMENSIONS:])
-
-
-def _spread_seeds(rng: np.random.Generator, points: np.ndarray, size: int) -> np.ndarray:
-    """Points that are far apart."""
-    seeds, nearest = [], np.zeros(len(points))
-    for _ in range(size):
-        odds = (1 - nearest).clip(1e-9) ** 2
-        seeds.append(points[rng.choice(len(odds), p=odds / odds.sum())])
-        nearest = np.maximum(nearest, points @ seeds[-1])
-    return np.array(seeds)
-
-
-def _means(points: np.ndarray, centres: np.ndarray, passes: int) -> np.ndarray:
-    for _ in range(passes):
-        centres = unit(members((points @ centres.T).argmax(1), len(centres)) @ points)
-    return centres
+    return unit_rows(rows @ truncated_svd(rows, _DIMENSIONS)[1].T)
 
 
 def pooled_clusters(rng: np.random.Generator, points: np.ndarray, size: int) -> np.ndarray:
@@ -73,11 +45,10 @@ def pooled_clusters(rng: np.random.Generator, points: np.ndarray, size: int) -> 
     pool = []
     for _ in range(min(_POOL, max(_MAX_LINKED // size, 2))):
         sample = points[rng.permutation(len(points))[: max(_POOL_DOCS, 20 * size)]]
-        pool.append(_means(sample, _spread_seeds(rng, sample, size), _MEANS_PASSES))
+        pool.append(k_means(sample, spread_seeds(rng, sample, size), _MEANS_PASSES)[1])
     centres = np.vstack(pool)
     groups = fcluster(linkage(centres, "ward"), size, "maxclust") - 1
-    centres = _means(points, unit(members(groups, groups.max() + 1) @ centres), 3)
-    return (points @ centres.T).argmax(1)
+    return k_means(points, unit_rows(members(groups, groups.max() + 1) @ centres), 3)[0]
 
 
 def held_out_scores(rows: sparse.csr_array, clusters: np.ndarray, size: int) -> np.ndarray:

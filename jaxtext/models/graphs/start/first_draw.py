@@ -7,14 +7,15 @@ from scipy import special
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
+from jaxtext.inference.plans import PlanT
 from jaxtext.inference.run import Arrays
-from jaxtext.models.core.fixed_topics import map_documents
-from jaxtext.models.core.jobs import FitT, Keys, seeds_of
-from jaxtext.models.core.plans import PlanT
+from jaxtext.models.core.sampled import FitT
+from jaxtext.models.core.sampler import Keys, seeds_of
 from jaxtext.models.graphs.known import LOOSE, Known
 from jaxtext.models.graphs.layers import LayeredModel, option_counts
 from jaxtext.models.graphs.start.grouping import can_group, grouped_start
 from jaxtext.models.graphs.start.search import Problem, Search
+from jaxtext.samplers.held_out.fixed_topics import map_documents
 
 
 class Earlier(NamedTuple):

@@ -11,6 +11,7 @@ from scipy import sparse
 from jaxtext.models.graphs.start import clusters as flat
 from jaxtext.models.graphs.start.search import Problem, Start
 from jaxtext.models.graphs.start.tree import first_levels
+from jaxtext.ops.vectors import members, unit_rows
 
 _DOCS_PER_CLUSTER, _FEWEST_DOCS = 6, 3
 _PASSES = 8
@@ -125,10 +126,10 @@ class _Hierarchy:
         edges[:-1, :-1] *= problem.routes
         for node in np.flatnonzero(edges[:-1, :-1].any(0)).tolist():
             self.parents[node] = int(edges[:, node].argmax())
-        members = flat.members(ends, self.num_ends)
-        self.sizes = members.sum(1)
-        centres = members @ (points - points.mean(0))
-        self.directions = flat.unit(centres)
+        ending = members(ends, self.num_ends)
+        self.sizes = ending.sum(1)
+        centres = ending @ (points - points.mean(0))
+        self.directions = unit_rows(centres)
         used = self.directions[self.sizes > 0]
         pairs = (used @ used.T)[np.triu_indices(len(used), 1)]
         self.alike = pairs.mean() + _ALIKE * pairs.std() + 1e-4 if len(pairs) else np.inf
@@ -184,7 +185,7 @@ class _Hierarchy:
 def grouped_start(rng: np.random.Generator, problem: Problem) -> Start:
     """A tree, but for what is known, in which each parent has documents or several children."""
     counts, depth = problem.counts, len(problem.room)
-    points = flat.embed(rng, counts)
+    points = flat.embed(counts)
     ends = _find_ends(rng, problem, points, flat.weighted(counts, 1))
     hierarchy = _Hierarchy(problem, ends, points)
     for layer in range(depth - 1, 0, -1):

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from jaxtext.corpus.tokens import gather_rows
+from jaxtext.corpus.text.tokens import gather_rows
 from jaxtext.models.graphs.start.depths import UNUSED, assign_depths, level_weights
 from jaxtext.models.graphs.start.flat import FlatSampler, Topics, first_topics
 from jaxtext.models.graphs.start.refine import TAUS, Documents, Graph, improve

@@ -3,24 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from jaxtext.ops.vectors import idf, k_means, spread_seeds, tf_idf
+
 _DOCS_PER_LEAF = 4
-_CLUSTER_PASSES = 10
 _LEVEL_PASSES = 5
-
-
-def _cluster(rng: np.random.Generator, rows: sparse.csr_array, size: int) -> np.ndarray:
-    """Spherical k-means, from seeds that are far apart."""
-    seeds, nearest = [], np.zeros(rows.shape[0])
-    for _ in range(min(size, len(nearest))):
-        odds = (1 - nearest).clip(1e-9) ** 4
-        seeds.append(rows[[rng.choice(len(odds), p=odds / odds.sum())]].toarray()[0])
-        nearest = np.maximum(nearest, rows @ seeds[-1])
-    centres = np.transpose(seeds)
-    for _ in range(_CLUSTER_PASSES):
-        clusters = (rows @ centres).argmax(1)
-        centres = rows.T @ np.eye(len(seeds))[clusters]
-        centres /= np.linalg.norm(centres, axis=0).clip(1e-12)
-    return clusters
 
 
 def first_levels(
@@ -54,10 +40,7 @@ def first_tree(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Paths that fill at most half of each layer, and the tokens' depths."""
     num_docs = counts.shape[0]
-    rows = sparse.csr_array(counts, dtype=float, copy=True)
-    rarity = np.log((num_docs + 1) / np.bincount(rows.indices).clip(1))
-    rows.data = (1 + np.log(rows.data)) * rarity[rows.indices]
-    rows.data /= np.repeat(np.sqrt(rows.power(2).sum(1)), np.diff(rows.indptr))
+    rows = tf_idf(counts, idf(counts))
     num_leaves = max(min(width // 2, num_docs // _DOCS_PER_LEAF), 1)
     paths = np.zeros((num_docs, depth), np.int32)
     for j in range(1, depth):
@@ -66,6 +49,7 @@ def first_tree(
         first = 1 + (j - 1) * width
         for parent, branches in zip(parents, 1 + spare * sizes // num_docs, strict=True):
             docs = np.flatnonzero(paths[:, j - 1] == parent)
-            paths[docs, j] = first + _cluster(rng, rows[docs], branches)
+            own = rows[docs]
+            paths[docs, j] = first + k_means(own, spread_seeds(rng, own, branches))[0]
             first += branches
     return paths, first_levels(rng, paths, counts)

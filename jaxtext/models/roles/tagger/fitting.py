@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.models.core.base import normalised
 from jaxtext.models.roles.tagger.calibration import USUAL_SHARPNESS, fit_sharpness
 from jaxtext.models.roles.tagger.crf import Chains, fit_field
 from jaxtext.models.roles.tagger.encoder import Encoder, embed, probe, sentence_texts
@@ -12,6 +11,7 @@ from jaxtext.models.roles.tagger.features import cue_features, place_features
 from jaxtext.models.roles.tagger.layout import heading_scores, usual_transitions
 from jaxtext.models.roles.tagger.markov import Training
 from jaxtext.models.roles.tagger.scorer import Scorer, contrast
+from jaxtext.ops.tables import normalised
 
 # The means and standard deviations of the weights' priors. The Markov model counts overlapping
 # terms as independent, and examples are clearer than real text, so each is trusted only in part.

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from jaxtext.corpus.columns import canonical
-from jaxtext.corpus.sentences.cues import meaning
-from jaxtext.corpus.sentences.moves import HEADING_STAGES, NUM_STAGES, shares_by_quarter, stages
 from jaxtext.corpus.sentences.places import Places, codes
-from jaxtext.models.core.base import normalised
+from jaxtext.models.roles.cues.lists import meaning
+from jaxtext.models.roles.cues.moves import HEADING_STAGES, NUM_STAGES, shares_by_quarter, stages
 from jaxtext.models.roles.plans import TaggerPlan
+from jaxtext.ops.tables import normalised
 
 _KINDS = dict.fromkeys(["abstract", "summary"], "abstract")
 _KINDS |= dict.fromkeys(["introduction", "background", "relatedwork"], "introduction")

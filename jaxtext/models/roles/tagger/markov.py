@@ -5,11 +5,11 @@ from scipy import sparse
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, owners
-from jaxtext.models.core.base import normalised
 from jaxtext.models.roles.plans import TaggerPlan, widened
 from jaxtext.models.roles.tagger.crf import clamped
 from jaxtext.models.roles.tagger.terms import Terms, dispersion, domain_bias
 from jaxtext.ops.sums import plan_sums
+from jaxtext.ops.tables import normalised
 from jaxtext.samplers.roles import label_chain
 from jaxtext.samplers.roles.label_marginals import label_marginals
 

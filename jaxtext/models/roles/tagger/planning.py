@@ -8,12 +8,12 @@ import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.encode import as_corpus
-from jaxtext.corpus.sentences.cues import Cues, expected_shares
-from jaxtext.corpus.sentences.default_cues import CONCEPTS, GENERAL_LISTS, ROLE_CUES
-from jaxtext.corpus.sentences.moves import assign_moves, examples
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.corpus.sentences.schemes import Roles, known_roles, own_cues
 from jaxtext.models.roles.base import commonest_sections
+from jaxtext.models.roles.cues.default import CONCEPTS, GENERAL_LISTS, ROLE_CUES
+from jaxtext.models.roles.cues.lists import Cues, expected_shares
+from jaxtext.models.roles.cues.moves import assign_moves, examples
+from jaxtext.models.roles.cues.schemes import Roles, known_roles, own_cues
 from jaxtext.models.roles.plans import TaggerPlan, widened
 from jaxtext.models.roles.priors import cue_tokens
 from jaxtext.models.roles.tagger.layout import usual_shares

@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.models.core.base import check_stored, normalised
+from jaxtext.models.core.base import check_stored
 from jaxtext.models.roles.plans import TaggerPlan
 from jaxtext.models.roles.tagger.crf import clamped
 from jaxtext.models.roles.tagger.encoder import Encoder, check_same, embed, sentence_texts
 from jaxtext.models.roles.tagger.features import cue_features, place_features
 from jaxtext.models.roles.tagger.layout import heading_scores
 from jaxtext.models.roles.tagger.terms import Terms
+from jaxtext.ops.tables import normalised
 from jaxtext.samplers.roles.label_marginals import label_marginals
 from jaxtext.storage import Record
 

@@ -9,7 +9,7 @@ import pytest
 
 import jaxtext as jt
 from experiments.cuda.emulator import pretend
-from jaxtext.models.core.plans import Options
+from jaxtext.inference.plans import Options
 from jaxtext.ops import backend
 from jaxtext.ops.cuda import checks, compiler
 from tests.contract.cases.topics import corpus

@@ -1,0 +1,62 @@
+"""The documents of topics, and the topics of documents."""
+
+import numpy as np
+import pandas as pd
+
+from jaxtext.analysis.names import Topic
+from jaxtext.analysis.tables import document_index, ranks
+from jaxtext.analysis.topics import Topics
+from jaxtext.analysis.words import query_words
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.ops.tables import largest
+
+_SNIPPET_CHARACTERS = 120
+
+
+def ranked_documents(corpus: Corpus, scores: np.ndarray, n: int) -> pd.DataFrame:
+    """The n documents that score highest, with the start of their text. Empty ones never do."""
+    candidates = np.flatnonzero((corpus.lengths > 0) & ~np.isnan(scores))
+    best = candidates[largest(scores[candidates], n)]
+    table = pd.DataFrame({"id": [corpus.ids[doc] for doc in best], "score": scores[best]})
+    if corpus.texts is not None:
+        starts = (corpus.texts[doc][: 4 * _SNIPPET_CHARACTERS] for doc in best)
+        table["text"] = [" ".join(start.split())[:_SNIPPET_CHARACTERS] for start in starts]
+    return table.set_axis(ranks(len(best)))
+
+
+def _ranked(topics: Topics, scores: np.ndarray, n: int) -> pd.DataFrame:
+    return ranked_documents(topics.corpus, np.where(topics.kept_tokens, scores, np.nan), n)
+
+
+def top_documents(topics: Topics, topic: Topic, n: int = 10) -> pd.DataFrame:
+    """The training documents in which a topic has the largest share, given as ``score``."""
+    return _ranked(topics, topics.doc_topic[:, topics.names.number(topic)], n)
+
+
+def search(topics: Topics, query: str, n: int = 10) -> pd.DataFrame:
+    """The training documents whose topics make the query most probable.
+
+    A document can match without holding a word of the query. ``score`` is the mean log
+    probability of the query's words.
+    """
+    words = query_words(topics.corpus, query).words
+    scores = np.zeros(len(topics.corpus))
+    for word, repeats in zip(*np.unique(words, return_counts=True), strict=True):
+        scores += repeats * np.log(topics.doc_topic @ topics.topic_word[:, word])
+    return _ranked(topics, scores / len(words), n)
+
+
+def mixture_table(topics: Topics, corpus: Corpus, sampled: np.ndarray) -> pd.DataFrame:
+    """A row for each document, from its mixture of the sampled topics."""
+    shares, index, lengths = (
+        topics.curation.mixtures(sampled),
+        document_index(corpus),
+        corpus.lengths,
+    )
+    facts = {"tokens": lengths, "empty": lengths == 0}
+    if topics.curation.drops:
+        left = topics.tokens_left(corpus, sampled)
+        facts |= {"empty": left == 0, "dropped": ((lengths - left) / lengths.clip(1)).round(6)}
+    table = pd.DataFrame(facts | {"top_topic": shares.argmax(1)}, index)
+    columns = pd.DataFrame(shares, index, topics.names.headings)
+    return pd.concat([topics.names.beside(table, "top_topic"), columns], axis=1)

@@ -1,0 +1,1 @@
+"""From a formula and covariates to a design matrix."""

@@ -1,0 +1,131 @@
+"""The corpus of an update, whose documents may bring new words."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from jaxtext._warnings import warn
+from jaxtext.corpus import encode
+from jaxtext.corpus.columns import canonical
+from jaxtext.corpus.corpus import Corpus, Documents, document_words
+from jaxtext.corpus.excluded import numbered_alike
+from jaxtext.corpus.text.dropped import DELIBERATE, TOO_COMMON, TOO_RARE, Dropped, Pruning, without
+from jaxtext.corpus.text.tokens import Tokens, offsets_of
+
+_USUAL_MIN_COUNT = 5
+_TOKENS_THAT_IDENTIFY = 8
+
+
+def grown(old: Corpus, documents: Documents, min_count: int | None) -> Corpus:
+    """The old documents and then the new. Old words keep their ids, and old tokens their order."""
+    new = documents if isinstance(documents, Corpus) else encode.as_corpus(old, documents)
+    if new.vocabulary != old.vocabulary and numbered_alike(old, new):
+        # The other part of a split spells the words that the saved part could not.
+        whole = {"vocabulary": new.vocabulary, "_parent_words": new._parent_words}
+        old = replace(old, tokenizer=new.tokenizer, **whole)  # type: ignore[arg-type]
+    new = _not_yet_seen(old, new)
+    if min_count is not None or new.vocabulary != old.vocabulary:
+        old, new = _widened(old, new, min_count)
+    if not new.num_tokens:
+        raise ValueError(
+            f"An update needs at least one token, but its {len(new)} documents have none."
+        )
+    given = set(map(canonical, new._covariates or ()))
+    lacking = [name for name in old._covariates or () if canonical(name) not in given]
+    for name in "authors", "time":
+        lacking += [name] * (getattr(old, name) is not None and getattr(new, name) is None)
+    for name in lacking:
+        argument = name if name in ("authors", "time") else "covariates"
+        warn(
+            f"The old documents have {name} and the new ones none, so tables by {name} will "
+            f"leave them out: give {argument}= when you make or read them."
+        )
+    if old.texts is None:  # Texts that were left out of a fit stay out.
+        new = replace(
+            new, texts=None, sentences=new.sentences and replace(new.sentences, texts=None)
+        )
+    return old._concatenate(new)
+
+
+def _not_yet_seen(old: Corpus, new: Corpus) -> Corpus:
+    """The new documents, less those that the fit has already."""
+    encoded, has_ids = old._encode(new, quiet=True)[0], new.ids != tuple(range(len(new)))
+    with_ids = has_ids and old.ids != tuple(range(len(old)))
+    shared = [n for n in ("authors", "time") if all(getattr(c, n) is not None for c in (old, new))]
+
+    def keys(corpus: Corpus) -> list[tuple[object, ...]]:
+        words = (document_words(corpus, doc).tobytes() for doc in range(len(corpus)))
+        facts = [map(str, getattr(corpus, name)) for name in [*shared, *["ids"] * with_ids]]
+        return list(zip(map(hash, words), *facts, strict=True))
+
+    unmatched, is_repeat = Counter(keys(old)), np.zeros(len(new), bool)
+    for doc, key in enumerate(keys(encoded)):
+        is_repeat[doc] = unmatched[key] > 0
+        unmatched[key] -= 1
+    # Without ids, two people may well give the same short answer, unless most of the old are here.
+    if not with_ids and 2 * is_repeat.sum() <= len(old):
+        is_repeat &= encoded.lengths >= _TOKENS_THAT_IDENTIFY
+    if not is_repeat.any():
+        return new
+    if is_repeat.all():
+        raise ValueError(f"The fit has all {len(new):,} of these documents: give it new ones.")
+    warn(
+        f"{is_repeat.sum():,} of the {len(new):,} new documents are in the fit already, and were "
+        "not added again."
+    )
+    rest = new[~is_repeat]
+    return rest if has_ids else rest.replace(ids=None)
+
+
+def _fewest_uses(corpus: Corpus) -> int:
+    """The count that its words had to reach, as recorded or else as it seems."""
+    if corpus._pruning and corpus._pruning.min_count:
+        return corpus._pruning.min_count
+    counts = np.bincount(corpus.words)
+    rare = [count for count, reason in (corpus._dropped or {}).values() if reason == TOO_RARE]
+    return max(int(counts[counts > 0].min()), min(max(rare, default=0) + 1, _USUAL_MIN_COUNT))
+
+
+def _widened(old: Corpus, new: Corpus, min_count: int | None) -> tuple[Corpus, Corpus]:
+    """Both in the old words, and then those of the new documents that meet the old limits."""
+    added, known, dropped = (
+        encode.retokenize(old, new),
+        set(old.vocabulary),
+        dict(old._dropped or {}),
+    )
+    rows = old if old.sentences is None else old.sentences
+    earlier = encode.unpruned(old, {}) or Tokens(old.words, rows.offsets, old.vocabulary)
+    before = dict(zip(earlier.vocabulary, earlier.word_counts().tolist(), strict=True))
+    fewest, limits = _fewest_uses(old), old._pruning or Pruning()
+    counts = zip(added.vocabulary, added.word_counts(), strict=True)
+    unknown = [word for word, count in counts if count and word not in known]
+    parts = [
+        encode.with_tokens(corpus, tokens.translate(unknown), old)
+        for corpus, tokens in ((old, earlier), (new, added))
+    ]
+    lengths = np.concatenate([part.lengths for part in parts])
+    both = Tokens(np.concatenate([p.words for p in parts]), offsets_of(lengths), tuple(unknown))
+    room = limits.max_words and max(limits.max_words - old.num_words, 0)
+    limits = limits._replace(min_count=min_count or fewest, max_words=room)
+    pruned = dict(zip(unknown, limits.reasons(both), strict=True))
+
+    def objection(word: str) -> str:
+        if word in known:
+            return ""
+        if word in dropped and dropped[word][1] in DELIBERATE:
+            return dropped[word][1]
+        # A run of format 1 gives no reasons, but so frequent a word did not go for its rarity.
+        if old._pruning is None and word not in dropped and before.get(word, 0) >= fewest:
+            return TOO_COMMON
+        return pruned.get(word, TOO_RARE)
+
+    left_out: Dropped = {}
+    added = without(added, list(map(objection, added.vocabulary)), left_out)
+    vocabulary = [*old.vocabulary, *sorted(set(added.vocabulary) - known)]
+    for word in before.keys() & vocabulary[old.num_words :]:
+        dropped.pop(word, None)
+    return (
+        encode.with_tokens(old, earlier.translate(vocabulary), old, dropped),
+        encode.with_tokens(new, added.translate(vocabulary), old, left_out),
+    )

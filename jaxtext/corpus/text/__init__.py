@@ -1,0 +1,1 @@
+"""From texts to tokens: the tokeniser and the vocabulary."""

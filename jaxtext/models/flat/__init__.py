@@ -1,0 +1,1 @@
+"""What LDA and Author-Topic share: a fixed number of topics, on the token sweep."""

@@ -1,0 +1,55 @@
+"""What a fit of LDA or Author-Topic makes of its run."""
+
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from jaxtext.analysis.curation import Curation
+from jaxtext.analysis.stability import warn_of_poor_matches
+from jaxtext.analysis.topics import Chain, Draw, Topics
+from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.models.flat.model import FlatTopicModel
+from jaxtext.ops.tables import frozen
+
+FlatFit = TopicFit[Any]
+FlatFitT = TypeVar("FlatFitT", bound=FlatFit)
+
+
+def topics_of(fit: FlatFit) -> Topics:
+    """Views of the run's arrays: nothing is copied."""
+    model: FlatTopicModel[Any] = fit.model
+    run, names, priors = fit._run, model._topic_names(), partial(model._document_priors, fit.corpus)
+    chains = {}
+    for chain in range(run.num_chains):
+        means = run.means_of(chain)
+        draws = [Draw(own["assignments"], partial(priors, own)) for own in run.draws_of(chain)]
+        tables = means["topic_word"], means["doc_topic"], means["topic_share"]
+        chains[chain] = Chain(*tables, partial(priors, means), draws)
+    return Topics(
+        corpus=fit.corpus,
+        chains=chains,
+        curation=fit._curation or Curation.plain(run.best_chain, int(model.num_topics), names),
+        chosen=fit._chosen_chain,
+        num_named=len(names),
+        formula=model.get_params().get("prevalence"),
+        earlier=fit._earlier,
+    )
+
+
+def alpha(fit: FlatFit) -> np.ndarray:
+    """The prior count of each topic: its posterior mean, if learned."""
+    sampled = fit._topics.aligned(fit._run.means["alpha"][fit._chain].astype(np.float64))
+    return frozen(fit._topics.curation.sums(sampled))
+
+
+def assignments(fit: FlatFit) -> np.ndarray:
+    """Chains x tokens: each token's topic after the last sweep, in corpus order.
+
+    A dropped topic is -1. Warns of topics that have no good counterpart in some chain.
+    """
+    topics = fit._topics
+    overlap = np.min([topics.overlap(chain) for chain in topics.chains], axis=0)
+    warn_of_poor_matches(overlap, "Some chain has", "fit.topics()")
+    numbers = topics.curation.numbers[np.argsort([topics.order(c) for c in topics.chains])]
+    return frozen(np.take_along_axis(numbers, fit._run.state["assignments"], axis=1))

@@ -1,0 +1,192 @@
+"""Excel workbooks, and Parquet and Arrow files, through the ``files`` extra."""
+
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from jaxtext._extras import require
+from jaxtext.corpus.columns import find_column, listing
+from jaxtext.corpus.limits import check_size
+from jaxtext.readers.files import Source
+from jaxtext.readers.tables import SAMPLE_ROWS, Row, Table, TableOptions, from_grid, named_header
+
+if TYPE_CHECKING:
+    import pyarrow
+
+# How a workbook spells a control character, such as the carriage return in a line break.
+_ESCAPE = re.compile(r"_x000D_\n?|_x(00[01][0-9A-F])_", re.IGNORECASE)
+
+
+@contextmanager
+def reading(source: Source, kind: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # openpyxl warns of styles that it skips.
+            yield
+    # A damaged file can raise nearly anything from within these libraries.
+    except Exception as error:
+        reason = " ".join(str(error).split())[:200]
+        raise ValueError(
+            f"{source.path} cannot be read as {kind} ({reason}): save it again, or as CSV or text."
+        ) from error
+
+
+def check_office_size(source: Source, file: Path | IO[bytes], kind: str) -> None:
+    """Refuse an Excel or Word file, which is a zip archive, that unpacks past the limit."""
+    with reading(source, kind), zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    source.check_unpacked(size)
+
+
+def _unescaped(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "\n", cell)
+
+
+def _choose_sheet(source: Source, heads: dict[str, list[Row]], options: TableOptions) -> str:
+    names = list(heads)
+    if options.sheet is not None:
+        try:
+            return names[find_column(names, options.sheet, "sheet")]
+        except ValueError:
+            raise ValueError(
+                f"{source.path} has no sheet {options.sheet!r}: choose among {listing(names)}."
+            ) from None
+    filled = [name for name in names if heads[name]] or names[:1]
+    fitting = [name for name in filled if named_header(heads[name], options.names) is not None]
+    if len(fitting or filled) != 1:
+        raise ValueError(
+            f"{source.path} has the sheets {listing(fitting or filled)}: choose one with sheet=."
+        )
+    return (fitting or filled)[0]
+
+
+def read_excel(source: Source, options: TableOptions) -> Table:
+    """The sheet asked for, or the only one with a fitting header."""
+    openpyxl, file = require("openpyxl", "files"), source.unpacked()
+    kind = "an .xlsx workbook"
+    check_office_size(source, file, kind)
+
+    @cache
+    def book(data_only: bool) -> Any:
+        with reading(source, kind):
+            return openpyxl.load_workbook(file, read_only=True, data_only=data_only)
+
+    def cells(name: str, data_only: bool) -> Iterator[tuple[int, list[object]]]:
+        sheet = book(data_only)[name]
+        sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
+        rows, number = sheet.iter_rows(values_only=True), 0
+        while True:
+            with reading(source, kind):
+                batch = list(islice(rows, SAMPLE_ROWS))
+            if not batch:
+                return
+            for row in batch:
+                number += 1
+                check_size(documents=number)
+                if any(cell is not None for cell in row):
+                    yield number, list(map(_unescaped, row))
+
+    def grid(name: str) -> Iterator[tuple[int, Row]]:
+        """A formula gives its saved result; text that merely starts with = stays as it is."""
+        results, at = cells(name, True), 0
+        saved: Row = []
+        for number, row in cells(name, False):
+            if any((isinstance(c, str) and c.startswith("=")) or hasattr(c, "ref") for c in row):
+                while at < number:
+                    at, saved = next(results, (number, []))
+                for column, result in enumerate(saved if at == number else []):
+                    row[column] = row[column] if result is None else result
+            yield number, row
+
+    heads: dict[str, list[Row]] = {
+        sheet.title: [row for _, row in islice(grid(sheet.title), 50)]
+        for sheet in book(False).worksheets
+    }
+
+    def rows(name: str) -> Iterator[tuple[int, Row]]:
+        try:
+            yield from grid(name)
+        finally:
+            book(False).close()
+
+    return from_grid(source, rows(_choose_sheet(source, heads, options)), options)
+
+
+def _cells(field: "pyarrow.Field", column: "pyarrow.Array") -> list[object]:
+    """A column's values. pandas stores a period as a number, and its unit beside the column."""
+    values, notes = column.to_pylist(), field.metadata or {}
+    unit = getattr(field.type, "freq", None)  # Only once pandas has registered its type.
+    if notes.get(b"ARROW:extension:name") == b"pandas.period":
+        unit = json.loads(notes[b"ARROW:extension:metadata"])["freq"]
+    if unit is None:
+        return values
+    from pandas import Period
+
+    return [None if value is None else Period(ordinal=value, freq=unit) for value in values]
+
+
+def read_parquet(source: Source, options: TableOptions) -> Table:
+    """A table of which only the chosen columns are read in full."""
+    parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
+    with reading(source, "Parquet"):
+        file = parquet.ParquetFile(unpacked)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        size, columns = sum(group.total_byte_size for group in groups), file.schema_arrow.names
+    source.check_unpacked(size)
+    check_size(documents=file.metadata.num_rows)
+
+    def select(chosen: Sequence[int]) -> Iterator[Row]:
+        names = [columns[position] for position in chosen]
+        batches, size = file.iter_batches(SAMPLE_ROWS, columns=list(dict.fromkeys(names))), 0
+        while True:
+            with reading(source, "Parquet"):
+                if (batch := next(batches, None)) is None:
+                    return
+                values = {field.name: _cells(field, batch[field.name]) for field in batch.schema}
+            # Repeated values are stored once, so the file's own figure may be far too low.
+            source.check_unpacked(size := size + batch.nbytes)
+            yield from zip(*(values[name] for name in names), strict=True)
+
+    return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)
+
+
+def read_arrow(source: Source, options: TableOptions) -> Table:
+    """A Feather file, or the stream in which Hugging Face saves a data set."""
+    pyarrow, file = require("pyarrow", "files"), source.unpacked()
+
+    def batches() -> Iterator[Any]:
+        with reading(source, "Arrow"):
+            if data[:6].to_pybytes() == b"ARROW1":
+                reader = pyarrow.ipc.open_file(data)
+                stream = map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                stream = iter(pyarrow.ipc.open_stream(data))
+        while True:
+            with reading(source, "Arrow"):
+                if (batch := next(stream, None)) is None:
+                    return
+            yield batch
+
+    def select(chosen: Sequence[int]) -> Iterator[Row]:
+        size = 0
+        for batch in batches():
+            source.check_unpacked(size := size + batch.nbytes)
+            for part in (batch[n : n + SAMPLE_ROWS] for n in range(0, len(batch), SAMPLE_ROWS)):
+                cells = (_cells(part.schema.field(n), part.column(n)) for n in chosen)
+                yield from zip(*cells, strict=True)
+
+    if isinstance(file, Path):
+        data = pyarrow.memory_map(str(file)).read_buffer()
+    else:
+        data = pyarrow.py_buffer(file.read())
+    columns: list[str] = next((batch.schema.names for batch in batches()), [])
+    return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)

@@ -1,0 +1,1 @@
+"""Readers of articles, which keep their sentences apart."""
