@@ -38,10 +38,8 @@ class Bylines(NamedTuple):
             docs = np.flatnonzero(widths == width).astype(np.int32)
             places = np.arange(width)
             links = np.minimum(self.offsets[docs, None] + places, len(self.authors) - 1)
-            yield (
-                docs,
-                np.where(places < sizes[docs, None], self.authors[links], -1).astype(np.int32),
-            )
+            authors = np.where(places < sizes[docs, None], self.authors[links], -1)
+            yield docs, authors.astype(np.int32)
 
 
 def number_authors(

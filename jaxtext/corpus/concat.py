@@ -1,8 +1,7 @@
 """Several corpora as one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -13,7 +12,14 @@ from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.text.dropped import FORM_OF, PRUNED, TOO_RARE, Pruning, join_dropped
+from jaxtext.corpus.text.dropped import (
+    DELIBERATE,
+    FORM_OF,
+    PRUNED,
+    Dropped,
+    Pruning,
+    join_dropped,
+)
 from jaxtext.corpus.text.tokenizer import Tokenizer
 from jaxtext.corpus.text.tokens import Tokens, offsets_of
 
@@ -31,27 +37,42 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
     numbers = [[index.setdefault(word, len(index)) for word in part.vocabulary] for part in parts]
     words = [np.array(n, np.int32)[part.words] for n, part in zip(numbers, parts, strict=True)]
     times = [None if part.time is None else Covariate(part.time) for part in parts]
-
-    def joined(name: str, gap: object) -> tuple | None:
-        columns = [getattr(part, name) for part in parts]
-        filled = (column or (gap,) * size for column, size in zip(columns, sizes, strict=True))
-        return tuple(chain(*filled)) if any(columns) else None
-
     parents = [part._parent_words for part in parts if part._parent_words is not None]
     return replace(
         parts[0],
         words=np.concatenate(words),
-        offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+        offsets=_joined_offsets(part.offsets for part in parts),
         vocabulary=tuple(index),
         ids=_joined_ids(parts),
-        authors=joined("authors", ()),
-        labels=joined("labels", None),
+        authors=_joined([part.authors for part in parts], sizes, gap=()),
+        labels=_joined([part.labels for part in parts], sizes, gap=None),
         time=join_columns("time", times, sizes).values if any(times) else None,
-        texts=joined("texts", ""),
-        sentences=reduce(Sentences._concatenate, sentences) if sentences else None,
+        texts=_joined([part.texts for part in parts], sizes, gap=""),
+        sentences=_joined_sentences(sentences, sizes) if sentences else None,
         _covariates=join_covariates([part._covariates for part in parts], sizes),
         _dropped=join_dropped(part._dropped for part in parts),
         _parent_words=frozenset().union(*parents) if parents else None,
+    )
+
+
+def _joined(columns: Sequence[tuple | None], sizes: Iterable[int], gap: object) -> tuple | None:
+    """Columns end to end, with gaps in place of one that is absent."""
+    filled = (column or (gap,) * size for column, size in zip(columns, sizes, strict=True))
+    return tuple(chain(*filled)) if any(columns) else None
+
+
+def _joined_offsets(parts: Iterable[np.ndarray]) -> np.ndarray:
+    return offsets_of(np.concatenate([np.diff(offsets) for offsets in parts]))
+
+
+def _joined_sentences(parts: Sequence[Sentences], num_documents: Sequence[int]) -> Sentences:
+    return Sentences(
+        _joined_offsets(part.offsets for part in parts),
+        _joined_offsets(part.doc_offsets for part in parts),
+        tuple(chain(*(part.sections for part in parts))),
+        tuple(chain(*(part.labels for part in parts))),
+        _joined([part.texts for part in parts], map(len, parts), gap=""),
+        _joined([part.domains for part in parts], num_documents, gap=None),
     )
 
 
@@ -65,6 +86,21 @@ def _joined_ids(parts: Sequence[CorpusT]) -> tuple[Label | None, ...]:
     return tuple(ids)
 
 
+def objections(
+    parts: Sequence[CorpusT], words: Sequence[str], limits: Pruning, listed: Dropped
+) -> dict[str, str]:
+    """Why each word may not join a vocabulary, or nothing if it may.
+
+    It must meet the limits in all the unpruned parts together, and not be ``listed`` as a word
+    that was removed on purpose.
+    """
+    rows = [part._tokens.translate(words) for part in parts]
+    offsets = _joined_offsets(tokens.offsets for tokens in rows)
+    together = Tokens(np.concatenate([tokens.words for tokens in rows]), offsets, tuple(words))
+    reasons = dict(zip(words, limits.reasons(together), strict=True))
+    return reasons | {w: why for w, (_, why) in listed.items() if why in DELIBERATE}
+
+
 def with_shared_words(parts: Sequence[CorpusT]) -> Sequence[CorpusT]:
     """The parts with the words that any kept, or that pass their limits in all of them together.
 
@@ -76,31 +112,19 @@ def with_shared_words(parts: Sequence[CorpusT]) -> Sequence[CorpusT]:
         return parts  # The parts of one split.
     if len({part.tokenizer for part in parts}) > 1 or not any(pruned):
         return parts
-    wholes = [tokens for part in parts if (tokens := unpruned(part, {})) is not None]
+    wholes = [with_tokens(part, tokens) for part in parts if (tokens := unpruned(part))]
     if len(wholes) < len(parts):
         return parts
-    together = concatenate(
-        [with_tokens(*pair, parts[0]) for pair in zip(parts, wholes, strict=True)]
-    )
     pruning = limits[0]._replace(min_count=max(own.min_count for own in limits))
-    reasons = pruning.reasons(Tokens(together.words, together.offsets, together.vocabulary))
-    listed = join_dropped(part._dropped for part in parts)
-    passing = (
-        word
-        for word, reason in zip(together.vocabulary, reasons, strict=True)
-        if not reason and listed.get(word, (0, TOO_RARE))[1] in PRUNED
-    )
-    vocabulary = list(dict.fromkeys(chain(*(part.vocabulary for part in parts), sorted(passing))))
-    kept = set(vocabulary)
-    return [
-        with_tokens(
-            part,
-            tokens.translate(vocabulary),
-            part,
-            {word: entry for word, entry in (part._dropped or {}).items() if word not in kept},
-        )
-        for part, tokens in zip(parts, wholes, strict=True)
-    ]
+    words = sorted(set().union(*(whole.vocabulary for whole in wholes)))
+    reasons = objections(wholes, words, pruning, join_dropped(part._dropped for part in parts))
+    passing = (word for word in words if not reasons[word])
+    vocabulary = list(dict.fromkeys(chain(*(part.vocabulary for part in parts), passing)))
+    kept, shared = set(vocabulary), []
+    for whole in wholes:
+        dropped = {w: entry for w, entry in (whole._dropped or {}).items() if w not in kept}
+        shared.append(with_tokens(whole, whole._row_tokens.translate(vocabulary), _dropped=dropped))
+    return shared
 
 
 def check_alike(parts: Sequence[CorpusT], whole: CorpusT) -> None:
@@ -122,16 +146,13 @@ def check_alike(parts: Sequence[CorpusT], whole: CorpusT) -> None:
         for word, (count, reason) in (whole._dropped or {}).items()
         if word in known and not reason.startswith(FORM_OF)
     )
-    messages = []
     if differing:
-        messages.append(
+        warn(
             f"The corpora were tokenised with different {', '.join(differing)}, and new texts will "
             "follow the first: read them with the same options."
         )
     elif lost > _NOTABLE_LOSS * len(whole.words):
-        messages.append(
+        warn(
             f"{lost:,} tokens were dropped from one corpus though another kept their words: keep "
             "their texts, or make each with min_count=1 and prune after joining them."
         )
-    for message in messages:
-        warn(message)

@@ -12,34 +12,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_count
-from jaxtext.corpus import encode, record
-from jaxtext.corpus.columns import announce, choose_text_column, find_column
+from jaxtext.corpus import encode, frames, record
 from jaxtext.corpus.concat import check_alike, concatenate, with_shared_words
-from jaxtext.corpus.covariates import check_distinct, to_series
 from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
 from jaxtext.corpus.fields import CorpusFields
-from jaxtext.corpus.joins import by_index, in_order_of
-from jaxtext.corpus.metadata import as_pandas, is_frame, is_list
+from jaxtext.corpus.joins import in_order_of
+from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
-from jaxtext.corpus.text.counts import Counts, count_matrix, tokens_from_counts
-from jaxtext.corpus.text.dropped import Dropped, Pruning, word_table
-from jaxtext.corpus.text.preprocess import (
-    Options,
-    documents_of,
-    each_text,
-    filter_tokens,
-    in_order,
-    tokenize_sentences,
-)
+from jaxtext.corpus.text import preprocess
+from jaxtext.corpus.text.counts import Counts, tokens_from_counts
+from jaxtext.corpus.text.dropped import Dropped, Pruning
+from jaxtext.corpus.text.preprocess import Options, Prepared, each_text
 from jaxtext.corpus.text.tokenizer import Splitter
-from jaxtext.corpus.text.tokens import Tokens, gather_rows, index_token_lists, owners
+from jaxtext.corpus.text.tokens import gather_rows, index_token_lists
 from jaxtext.corpus.unknown import warn_of_unknown
 
 if TYPE_CHECKING:
     import pandas as pd
-    from scipy import sparse
 
 Column = Iterable[object] | None
 Table: TypeAlias = "pd.DataFrame | pd.Series | Mapping[str, Iterable[object]] | None"
@@ -113,13 +104,8 @@ class Corpus(CorpusFields):
             author_separator: The mark between the names in a byline, where it is unclear.
             keep_texts: Keep the raw texts, for reports; by default True.
         """
-        settings = Options.of(options)
-        kept = tuple(each_text(texts)) if settings.keep_texts else None
-        dropped: Dropped = {}
-        tokens, tokenizer = settings.tokenize(each_text(texts) if kept is None else kept, dropped)
-        tokens, pruning = settings.prune(tokens, dropped)
-        metadata, rest = (ids, authors, labels, time, covariates), {"tokenizer": tokenizer}
-        return cls._of(in_order(tokens), dropped, pruning, options, *metadata, texts=kept, **rest)
+        prepared = Options.of(options).prepare(each_text(texts))
+        return cls._of(prepared, options, ids, authors, labels, time, covariates)
 
     @classmethod
     def from_tokens(
@@ -137,10 +123,8 @@ class Corpus(CorpusFields):
 
         Nothing is removed unless a stop-word or pruning option of ``from_texts`` asks for it.
         """
-        dropped: Dropped = {}
-        tokens, pruning = filter_tokens(index_token_lists(token_lists), options, dropped)
-        metadata = ids, authors, labels, time, covariates
-        return cls._of(in_order(tokens), dropped, pruning, options, *metadata)
+        prepared = preprocess.prepare_tokens(index_token_lists(token_lists).in_order(), options)
+        return cls._of(prepared, options, ids, authors, labels, time, covariates)
 
     @classmethod
     def from_counts(
@@ -162,9 +146,8 @@ class Corpus(CorpusFields):
         scikit-learn vectorizer; without it words are named by their numbers. The rest is as
         in ``from_tokens``.
         """
-        dropped: Dropped = {}
-        tokens, pruning = filter_tokens(tokens_from_counts(matrix, vocabulary), options, dropped)
-        return cls._of(tokens, dropped, pruning, options, ids, authors, labels, time, covariates)
+        prepared = preprocess.prepare_tokens(tokens_from_counts(matrix, vocabulary), options)
+        return cls._of(prepared, options, ids, authors, labels, time, covariates)
 
     @classmethod
     def from_dataframe(
@@ -185,37 +168,9 @@ class Corpus(CorpusFields):
         Without it the column is chosen as in ``read_corpus``. ``covariates`` lists any other
         columns to keep. The options are those of ``from_texts``.
         """
-        import pandas as pd
-
-        frame, covariates = as_pandas(frame), as_pandas(covariates)
-        if not is_frame(frame):
-            raise TypeError(
-                "from_dataframe needs a table of pandas, polars, Arrow or Hugging Face, not a "
-                f"{type(frame).__name__}: for a list of texts use from_texts."
-            )
-
-        def column(name: object, role: str) -> pd.Series:
-            name = as_pandas(name)
-            if isinstance(name, pd.Series):
-                return by_index(name, frame.index)
-            if name is None or isinstance(name, pd.Index | np.ndarray | list):
-                return name
-            return frame.iloc[:, find_column(list(frame.columns), name, role)]
-
-        given = frame.index if ids is None else ids, authors, labels, time
-        metadata = {role: column(name, role) for role, name in zip(METADATA, given, strict=True)}
-        if not (covariates is None or hasattr(covariates, "items")):
-            names = covariates if is_list(covariates) else [covariates]
-            kept = [column(name, "covariates") for name in names]
-            check_distinct([series.name for series in kept])
-            covariates = {series.name: series for series in kept}
-        metadata["covariates"] = by_index(covariates, frame.index)
-        if text is None:
-            sample = frame.iloc[:: len(frame) // 1000 + 1].to_numpy(object).tolist()
-            text = frame.columns[choose_text_column(list(frame.columns), sample)]
-            announce("the table", {"text": [text]})
-        parts = [column(name, "text") for name in (text if isinstance(text, list) else [text])]
-        return cls._from_cells(zip(*parts, strict=True), **metadata, **options)
+        named = dict(zip(METADATA, (ids, authors, labels, time), strict=True))
+        rows, metadata = frames.read_frame(frame, text, named, covariates)
+        return cls._from_cells(rows, **metadata, **options)
 
     @classmethod
     def from_sentences(
@@ -245,46 +200,32 @@ class Corpus(CorpusFields):
             flat += sentences
             ends.append(len(flat))
         starts, sizes = np.array(ends, np.int64), np.diff(ends).tolist()
-        dropped: Dropped = {}
-        tokens, pruning, tokenizer, texts = tokenize_sentences(flat, starts, options, dropped)
+        prepared = preprocess.prepare_sentences(flat, options, starts)
+        tokens, texts = prepared.tokens, prepared.texts
         known = per_sentence("sections", sections, sizes), per_sentence("labels", labels, sizes)
         index = Sentences(tokens.offsets, starts, *known, texts, domains)  # type: ignore[arg-type]
-        joined = None if texts is None else [" ".join(texts[a:b]) for a, b in pairwise(starts)]
+        joined = None if texts is None else tuple(" ".join(texts[a:b]) for a, b in pairwise(starts))
         tokens = tokens._replace(offsets=tokens.offsets[starts])
-        rest = {"texts": joined, "tokenizer": tokenizer, "sentences": index}
-        metadata = ids, authors, None, time, covariates
-        return cls._of(tokens, dropped, pruning, options, *metadata, **rest)
+        documents = prepared._replace(tokens=tokens, texts=joined)
+        return cls._of(documents, options, ids, authors, None, time, covariates, sentences=index)
 
     @classmethod
     def _of(
-        cls,
-        tokens: Tokens,
-        dropped: Dropped,
-        pruning: Pruning,
-        options: Mapping[str, object],
-        *metadata: object,
-        **rest: Any,
+        cls, prepared: Prepared, options: Mapping[str, object], *metadata: object, **rest: Any
     ) -> "Corpus":
+        tokens, dropped, pruning, tokenizer, texts = prepared
         given = dict(zip((*METADATA, "_covariates"), metadata, strict=True))
         rest.update(in_order_of(given["ids"], given), _dropped=dropped, _pruning=pruning)
         if rest["authors"] is not None:
             size, separator = len(tokens.offsets) - 1, options.get("author_separator")
             rest["authors"] = split_bylines(rest["authors"], size, separator)
-        return cls(*tokens, **rest)
+        return cls(*tokens, tokenizer=tokenizer, texts=texts, **rest)
 
     @classmethod
     def _from_cells(cls, rows: Iterable[Iterable[object]], **arguments: Any) -> "Corpus":
         """From each row's text cells, which hold strings or token lists."""
-        is_tokenized, documents = documents_of(rows)
+        is_tokenized, documents = frames.documents_of(rows)
         return (cls.from_tokens if is_tokenized else cls.from_texts)(documents, **arguments)
-
-    def __repr__(self) -> str:
-        known = [n for n in ("authors", "labels", "time", "sentences") if vars(self)[n] is not None]
-        known += self._covariates or ()
-        return (
-            f"Corpus({len(self):,} documents, {self.num_tokens:,} tokens, "
-            f"{self.num_words:,} words{'; with ' if known else ''}{', '.join(known)})"
-        )
 
     def __getitem__(self, rows: ArrayLike | slice) -> "Corpus":
         if not isinstance(rows, slice):
@@ -309,10 +250,6 @@ class Corpus(CorpusFields):
         )
 
     @cached_property
-    def _words_of_the_whole(self) -> frozenset[str]:
-        return self._used_words.union(self._parent_words or ())
-
-    @cached_property
     def _included(self) -> "Corpus":
         """What of this corpus may go into a file or a page."""
         return without_excluded(self)
@@ -320,47 +257,6 @@ class Corpus(CorpusFields):
     @cached_property
     def _own_dropped(self) -> Dropped:
         return own_dropped(self._included)
-
-    @property
-    def covariates(self) -> "pd.DataFrame | None":
-        """A copy of the other columns, if any were given, with row numbers as its index."""
-        import pandas as pd
-
-        if self._covariates is None:
-            return None
-        return pd.DataFrame({name: to_series(column) for name, column in self._covariates.items()})
-
-    @property
-    def num_tokens(self) -> int:
-        """The number of tokens in all documents."""
-        return len(self.words)
-
-    @property
-    def num_words(self) -> int:
-        """The size of the vocabulary."""
-        return len(self.vocabulary)
-
-    @property
-    def lengths(self) -> np.ndarray:
-        """The number of tokens in each document."""
-        return np.diff(self.offsets)
-
-    @property
-    def docs(self) -> np.ndarray:
-        """The document of each token."""
-        return owners(self.offsets)
-
-    def counts(self) -> "sparse.csr_array":
-        """The documents x words counts, as a SciPy CSR array."""
-        return count_matrix(Tokens(self.words, self.offsets, self.vocabulary))
-
-    def word_table(self) -> "pd.DataFrame":
-        """Every word, the ``kept`` ones first and each group from the most frequent down.
-
-        ``count`` gives its tokens, ``documents`` how many hold a kept word, and ``reason`` why it
-        was dropped. Dropped words were counted when they went, so a slice lists those of the whole.
-        """
-        return word_table(Tokens(self.words, self.offsets, self.vocabulary), self._dropped or {})
 
     def prune(
         self,
@@ -378,21 +274,14 @@ class Corpus(CorpusFields):
         """
         options = {"min_count": min_count, "min_docs": min_docs, "max_words": max_words}
         stops = {"stop_words": stop_words, "extra_stop_words": extra_stop_words}
-        dropped, rows = dict(self._dropped or {}), self.sentences
-        tokens, new = filter_tokens(
-            Tokens(self.words, (self if rows is None else rows).offsets, self.vocabulary),
+        tokens, dropped, pruning, *_ = preprocess.prepare_tokens(
+            self._row_tokens,
             {**options, **stops, "max_doc_fraction": max_doc_fraction},
-            dropped,
-            None if rows is None else rows.doc_offsets,
+            None if self.sentences is None else self.sentences.doc_offsets,
+            self._dropped,
         )
-        old = self._pruning or Pruning()
-        limits = [limit for limit in (old.max_words, new.max_words) if limit]
-        fraction = min(old.max_doc_fraction, new.max_doc_fraction)
-        least = max(old.min_count, new.min_count), max(old.min_docs, new.min_docs)
-        pruning = Pruning(*least, fraction, min(limits, default=None))
-        return dataclasses.replace(
-            encode.with_tokens(self, tokens, self, dropped), _pruning=pruning
-        )
+        pruning = pruning.with_those_of(self._pruning or Pruning())
+        return encode.with_tokens(self, tokens, _dropped=dropped, _pruning=pruning)
 
     @classmethod
     def concat(cls, corpora: Iterable["Corpus"]) -> "Corpus":
@@ -449,7 +338,7 @@ class Corpus(CorpusFields):
         own = self._included
         if not isinstance(new, Corpus):
             new = encode.as_corpus(own, new)
-            tokens = Tokens(new.words, new.offsets, new.vocabulary)
+            tokens = new._tokens
         elif new is self or numbered_alike(own, new):
             return new, 0
         else:
@@ -458,7 +347,7 @@ class Corpus(CorpusFields):
         num_skipped = len(tokens.words) - len(known.words)
         if not quiet:
             warn_of_unknown(own, tokens, num_skipped)
-        return encode.with_tokens(new, known, self), num_skipped
+        return encode.with_tokens(new, known, tokenizer=self.tokenizer, _dropped=None), num_skipped
 
     def _to_record(self, texts: bool = True) -> record.Record:
         """Nested dicts of numeric arrays and JSON values, with or without the raw texts."""

@@ -1,7 +1,7 @@
 """Expressing new documents in a corpus's vocabulary, and appending them to it."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.text.dropped import Dropped, respelled
 from jaxtext.corpus.text.lemmas import lemmatizer
 from jaxtext.corpus.text.preprocess import each_text, tokenize
+from jaxtext.corpus.text.tokenizer import Tokenizer
 from jaxtext.corpus.text.tokens import Tokens, index_by_spelling, index_token_lists
 
 CorpusT = TypeVar("CorpusT", bound=CorpusFields)
@@ -26,8 +27,7 @@ def as_corpus(corpus: CorpusT, new: object) -> CorpusT:
         )
     documents = list(new)
     if any(map(is_list, documents)):
-        tokens = _as_lemmas(corpus, index_token_lists(documents))
-        return type(corpus)(*tokens.translate(sorted(tokens.vocabulary)))
+        return type(corpus)(*_as_lemmas(corpus, index_token_lists(documents)).in_order())
     texts = tuple(each_text(documents))
     return type(corpus)(*_tokenize_like(corpus, texts), texts=texts, tokenizer=corpus.tokenizer)
 
@@ -40,38 +40,33 @@ def _tokenize_like(corpus: CorpusFields, texts: tuple[str, ...]) -> Tokens:
 
 def retokenize(corpus: CorpusFields, new: CorpusFields) -> Tokens:
     """The rows of ``new``, which are sentences if it has them, before any pruning if possible."""
-    rows = new if new.sentences is None else new.sentences
-    if rows.texts is not None and new.tokenizer is not None and _has_every_text(new):
-        ours = corpus.tokenizer
-        # Where our tokeniser is unknown or was not loaded, the user's own is the best guess.
-        if new.tokenizer.function is not None and (
-            ours is None or (ours.function_name is not None and ours.function is None)
-        ):
-            ours = replace(ours or new.tokenizer, function=new.tokenizer.function)
-            return tokenize(rows.texts, ours)
-        return _tokenize_like(corpus, rows.texts)
-    tokens = _comparable(corpus, Tokens(new.words, rows.offsets, new.vocabulary), counts=True)
-    return _as_lemmas(corpus, tokens)
+    texts, ours, theirs = new._rows.texts, corpus.tokenizer, new.tokenizer
+    if texts is None or theirs is None or _lacks_some_texts(new):
+        return _as_lemmas(corpus, _comparable(corpus, new._row_tokens, counts=True))
+    # Where our tokeniser is unknown or was not loaded, the user's own is the best guess.
+    if theirs.function is not None and (ours is None or _lacks_its_function(ours)):
+        return tokenize(texts, replace(ours or theirs, function=theirs.function))
+    return _tokenize_like(corpus, texts)
 
 
-def _has_every_text(corpus: CorpusFields) -> bool:
+def _lacks_some_texts(corpus: CorpusFields) -> bool:
     """Documents that were joined to others without their texts have empty ones."""
-    rows = corpus if corpus.sentences is None else corpus.sentences
-    return all(
-        text or not n for text, n in zip(rows.texts or (), np.diff(rows.offsets), strict=True)
-    )
+    rows = zip(corpus._rows.texts or (), np.diff(corpus._rows.offsets), strict=True)
+    return any(length and not text for text, length in rows)
 
 
-def unpruned(corpus: CorpusFields, dropped: Dropped) -> Tokens | None:
+def _lacks_its_function(tokenizer: Tokenizer) -> bool:
+    return tokenizer.function_name is not None and tokenizer.function is None
+
+
+def unpruned(corpus: CorpusFields, dropped: Dropped | None = None) -> Tokens | None:
     """Its rows with the words that were pruned, if its texts still give the rest as they are."""
-    rows, tokenizer = corpus if corpus.sentences is None else corpus.sentences, corpus.tokenizer
-    if rows.texts is None or tokenizer is None:
+    texts, tokenizer = corpus._rows.texts, corpus.tokenizer
+    if texts is None or tokenizer is None or _lacks_its_function(tokenizer):
         return None
-    if tokenizer.function_name is not None and tokenizer.function is None:
-        return None
-    whole = tokenize(rows.texts, tokenizer, dropped)
+    whole = tokenize(texts, tokenizer, dropped)
     kept = whole.translate(corpus.vocabulary)
-    return whole if all(map(np.array_equal, kept[:2], (corpus.words, rows.offsets))) else None
+    return whole if all(map(np.array_equal, kept[:2], corpus._row_tokens[:2])) else None
 
 
 def _as_lemmas(corpus: CorpusFields, new: Tokens) -> Tokens:
@@ -99,19 +94,9 @@ def _comparable(corpus: CorpusFields, new: Tokens, *, counts: bool = False) -> T
     return new
 
 
-def with_tokens(
-    new: CorpusT, tokens: Tokens, like: CorpusT, dropped: Dropped | None = None
-) -> CorpusT:
-    """``new`` with other tokens in its rows and other dropped words, and ``like``'s tokeniser."""
-    sentences, offsets = new.sentences, tokens.offsets
-    if sentences is not None:
-        sentences, offsets = replace(sentences, offsets=offsets), offsets[sentences.doc_offsets]
-    return replace(
-        new,
-        words=tokens.words,
-        offsets=offsets,
-        vocabulary=tokens.vocabulary,
-        tokenizer=like.tokenizer,
-        sentences=sentences,
-        _dropped=dropped,
-    )
+def with_tokens(corpus: CorpusT, tokens: Tokens, **changes: Any) -> CorpusT:
+    """The corpus with other tokens in its rows, and with any other changes to its fields."""
+    if (sentences := corpus.sentences) is not None:
+        changes["sentences"] = replace(sentences, offsets=tokens.offsets)
+        tokens = tokens._replace(offsets=tokens.offsets[sentences.doc_offsets])
+    return replace(corpus, **tokens._asdict(), **changes)

@@ -5,16 +5,12 @@ pages get the same numbers, with a marker in place of each word that no included
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from jaxtext.corpus.encode import CorpusT, unpruned
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.text.dropped import Dropped, note
 from jaxtext.corpus.text.lemmas import lemmatizer
-from jaxtext.corpus.text.tokenizer import STOP_WORD
-
-if TYPE_CHECKING:
-    from jaxtext.corpus.text.tokenizer import Tokenizer
+from jaxtext.corpus.text.tokenizer import STOP_WORD, Tokenizer
 
 _MARKER = "<excluded {}>"
 
@@ -37,7 +33,7 @@ def without_excluded(corpus: CorpusT) -> CorpusT:
     )
 
 
-def _with_phrases_among(tokenizer: "Tokenizer", words: frozenset[str]) -> "Tokenizer":
+def _with_phrases_among(tokenizer: Tokenizer, words: frozenset[str]) -> Tokenizer:
     spell = lemmatizer(tokenizer) if tokenizer.lemmas and tokenizer.phrases else str
     kept = (phrase for phrase in tokenizer.phrases if spell("_".join(phrase)) in words)
     return replace(tokenizer, phrases=tuple(kept))

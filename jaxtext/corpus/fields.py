@@ -1,25 +1,30 @@
-"""The fields of a corpus and the checks on them, for the modules that ``Corpus`` itself uses."""
+"""The fields of a corpus, checked, and what follows from them alone."""
 
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxtext.corpus.covariates import Covariates, as_covariates
+from jaxtext.corpus.covariates import Covariates, as_covariates, to_series
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
-from jaxtext.corpus.text.counts import as_vocabulary
-from jaxtext.corpus.text.dropped import Dropped, Pruning
+from jaxtext.corpus.text.counts import as_vocabulary, count_matrix
+from jaxtext.corpus.text.dropped import Dropped, Pruning, word_table
 from jaxtext.corpus.text.tokenizer import Tokenizer
-from jaxtext.corpus.text.tokens import Tokens
+from jaxtext.corpus.text.tokens import Tokens, owners
 from jaxtext.corpus.times import as_time
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy import sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CorpusFields:
-    """What a ``Corpus`` holds, as its docstring describes."""
+    """What a ``Corpus`` holds, as its docstring describes, for the modules that it uses."""
 
     words: np.ndarray
     offsets: np.ndarray
@@ -65,14 +70,79 @@ class CorpusFields:
             _covariates=as_covariates(self._covariates, size),
         )
 
-    @cached_property
-    def _used_words(self) -> frozenset[str]:
-        counts = Tokens(self.words, self.offsets, self.vocabulary).word_counts()
-        return frozenset(compress(self.vocabulary, counts))
-
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def __setstate__(self, state: dict[str, object]) -> None:
         self.__dict__.update(state)
         self.__post_init__()  # Copied and unpickled arrays come back writable.
+
+    def __repr__(self) -> str:
+        known = [n for n in ("authors", "labels", "time", "sentences") if vars(self)[n] is not None]
+        known += self._covariates or ()
+        return (
+            f"Corpus({len(self):,} documents, {self.num_tokens:,} tokens, "
+            f"{self.num_words:,} words{'; with ' if known else ''}{', '.join(known)})"
+        )
+
+    @property
+    def covariates(self) -> "pd.DataFrame | None":
+        """A copy of the other columns, if any were given, with row numbers as its index."""
+        import pandas as pd
+
+        if self._covariates is None:
+            return None
+        return pd.DataFrame({name: to_series(column) for name, column in self._covariates.items()})
+
+    @property
+    def num_tokens(self) -> int:
+        """The number of tokens in all documents."""
+        return len(self.words)
+
+    @property
+    def num_words(self) -> int:
+        """The size of the vocabulary."""
+        return len(self.vocabulary)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The number of tokens in each document."""
+        return np.diff(self.offsets)
+
+    @property
+    def docs(self) -> np.ndarray:
+        """The document of each token."""
+        return owners(self.offsets)
+
+    def counts(self) -> "sparse.csr_array":
+        """The documents x words counts, as a SciPy CSR array."""
+        return count_matrix(self._tokens)
+
+    def word_table(self) -> "pd.DataFrame":
+        """Every word, the ``kept`` ones first and each group from the most frequent down.
+
+        ``count`` gives its tokens, ``documents`` how many hold a kept word, and ``reason`` why it
+        was dropped. Dropped words were counted when they went, so a slice lists those of the whole.
+        """
+        return word_table(self._tokens, self._dropped or {})
+
+    @property
+    def _tokens(self) -> Tokens:
+        return Tokens(self.words, self.offsets, self.vocabulary)
+
+    @property
+    def _rows(self) -> "CorpusFields | Sentences":
+        """What was tokenised one by one: the sentences, or else the documents."""
+        return self if self.sentences is None else self.sentences
+
+    @property
+    def _row_tokens(self) -> Tokens:
+        return Tokens(self.words, self._rows.offsets, self.vocabulary)
+
+    @cached_property
+    def _used_words(self) -> frozenset[str]:
+        return frozenset(compress(self.vocabulary, self._tokens.word_counts()))
+
+    @cached_property
+    def _words_of_the_whole(self) -> frozenset[str]:
+        return self._used_words.union(self._parent_words or ())

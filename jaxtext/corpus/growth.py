@@ -8,10 +8,10 @@ import numpy as np
 from jaxtext._warnings import warn
 from jaxtext.corpus import encode
 from jaxtext.corpus.columns import canonical
+from jaxtext.corpus.concat import objections
 from jaxtext.corpus.corpus import Corpus, Documents, document_words
 from jaxtext.corpus.excluded import numbered_alike
-from jaxtext.corpus.text.dropped import DELIBERATE, TOO_COMMON, TOO_RARE, Dropped, Pruning, without
-from jaxtext.corpus.text.tokens import Tokens, offsets_of
+from jaxtext.corpus.text.dropped import TOO_COMMON, TOO_RARE, Dropped, Pruning, without
 
 _USUAL_MIN_COUNT = 5
 _TOKENS_THAT_IDENTIFY = 8
@@ -89,43 +89,26 @@ def _fewest_uses(corpus: Corpus) -> int:
 
 def _widened(old: Corpus, new: Corpus, min_count: int | None) -> tuple[Corpus, Corpus]:
     """Both in the old words, and then those of the new documents that meet the old limits."""
-    added, known, dropped = (
-        encode.retokenize(old, new),
-        set(old.vocabulary),
-        dict(old._dropped or {}),
-    )
-    rows = old if old.sentences is None else old.sentences
-    earlier = encode.unpruned(old, {}) or Tokens(old.words, rows.offsets, old.vocabulary)
+    added, known = encode.retokenize(old, new), set(old.vocabulary)
+    earlier, dropped = encode.unpruned(old) or old._row_tokens, dict(old._dropped or {})
     before = dict(zip(earlier.vocabulary, earlier.word_counts().tolist(), strict=True))
-    fewest, limits = _fewest_uses(old), old._pruning or Pruning()
     counts = zip(added.vocabulary, added.word_counts(), strict=True)
     unknown = [word for word, count in counts if count and word not in known]
-    parts = [
-        encode.with_tokens(corpus, tokens.translate(unknown), old)
-        for corpus, tokens in ((old, earlier), (new, added))
-    ]
-    lengths = np.concatenate([part.lengths for part in parts])
-    both = Tokens(np.concatenate([p.words for p in parts]), offsets_of(lengths), tuple(unknown))
+    fewest, limits = _fewest_uses(old), old._pruning or Pruning()
     room = limits.max_words and max(limits.max_words - old.num_words, 0)
     limits = limits._replace(min_count=min_count or fewest, max_words=room)
-    pruned = dict(zip(unknown, limits.reasons(both), strict=True))
-
-    def objection(word: str) -> str:
-        if word in known:
-            return ""
-        if word in dropped and dropped[word][1] in DELIBERATE:
-            return dropped[word][1]
+    wholes = encode.with_tokens(old, earlier), encode.with_tokens(new, added)
+    reasons = objections(wholes, unknown, limits, dropped) | dict.fromkeys(known, "")
+    if old._pruning is None:
         # A run of format 1 gives no reasons, but so frequent a word did not go for its rarity.
-        if old._pruning is None and word not in dropped and before.get(word, 0) >= fewest:
-            return TOO_COMMON
-        return pruned.get(word, TOO_RARE)
-
+        frequent = (word for word in unknown if before.get(word, 0) >= fewest)
+        reasons |= {word: TOO_COMMON for word in frequent if word not in dropped}
     left_out: Dropped = {}
-    added = without(added, list(map(objection, added.vocabulary)), left_out)
+    added = without(added, [reasons.get(word, TOO_RARE) for word in added.vocabulary], left_out)
     vocabulary = [*old.vocabulary, *sorted(set(added.vocabulary) - known)]
     for word in before.keys() & vocabulary[old.num_words :]:
         dropped.pop(word, None)
     return (
-        encode.with_tokens(old, earlier.translate(vocabulary), old, dropped),
-        encode.with_tokens(new, added.translate(vocabulary), old, left_out),
+        encode.with_tokens(old, earlier.translate(vocabulary), _dropped=dropped),
+        encode.with_tokens(new, added.translate(vocabulary), _dropped=left_out),
     )

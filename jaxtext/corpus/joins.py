@@ -84,14 +84,3 @@ def in_order_of(ids: Any, metadata: Mapping[str, object]) -> dict[str, object]:
         return values if is_beside or role == "ids" else _matched(role.strip("_"), names, values)
 
     return {role: matched(role, values) for role, values in given.items()}
-
-
-def by_index(values: Any, index: Any) -> Any:
-    """A pandas table or Series in the order of a table's index, if it has those labels.
-
-    One that only counts its rows is in that order already.
-    """
-    if not hasattr(values, "iloc") or list(values.index) == list(range(len(values))):
-        return values
-    is_labelled = values.index.is_unique and index.isin(values.index).all()
-    return values.loc[index] if is_labelled else values

@@ -1,7 +1,6 @@
 """A corpus as nested dicts of numeric arrays and JSON values, for storage."""
 
 from dataclasses import fields
-from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,11 @@ from jaxtext.corpus.text.dropped import DELIBERATE, Dropped, Pruning
 from jaxtext.corpus.text.tokenizer import WHITESPACE, Splitter, Tokenizer
 
 Record = dict[str, Any]
-_TOKENIZER_SETTINGS: dict[str, type | UnionType] = {
-    "lowercase": bool,
-    "min_length": int,
-    "keep_numbers": bool,
-    "placeholders": bool,
-    "function_name": str | None,
-    "segmented": bool,
-    "drop_copyright": bool,
+# The type of each setting of a tokeniser that JSON holds as it is.
+_TOKENIZER_SETTINGS: Record = {
+    field.name: field.type
+    for field in fields(Tokenizer)
+    if field.name not in ("stop_words", "phrases", "function")
 }
 
 
@@ -47,8 +43,6 @@ def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
             "stop_words": sorted(tokenizer.stop_words),
             "phrases": _listed(tokenizer.phrases),
         }
-        if tokenizer.lemmas is not None:
-            record["tokenizer"]["lemmas"] = tokenizer.lemmas
     if corpus.sentences is not None:
         record["sentences"] = _fields(corpus.sentences, texts)
     if corpus._covariates is not None:
@@ -89,11 +83,6 @@ def _dropped(groups: list[Record]) -> Dropped:
     }
 
 
-def _pruning(min_count: int, min_docs: int, max_doc_fraction: float, max_words: int) -> Pruning:
-    most = None if max_words is None else int(max_words)
-    return Pruning(int(min_count), int(min_docs), float(max_doc_fraction), most)
-
-
 def _covariate(saved: Record) -> Covariate:
     values, levels = saved["values"], saved["levels"]
     is_dates = levels is None and values.dtype == np.int64
@@ -114,12 +103,10 @@ def _tokenizer(saved: Record, function: Splitter | None) -> Tokenizer:
     # Older files lack these.
     saved = {"segmented": False, "drop_copyright": False, "lemmas": None} | saved
     function = str.split if saved["function_name"] == WHITESPACE else function
-    kinds = _TOKENIZER_SETTINGS | {"lemmas": str | None}
-    if not all(isinstance(saved[name], kind) for name, kind in kinds.items()):
+    if not all(isinstance(saved[name], kind) for name, kind in _TOKENIZER_SETTINGS.items()):
         raise ValueError("a tokeniser setting has the wrong type.")
     return Tokenizer(
         **{name: saved[name] for name in _TOKENIZER_SETTINGS},
-        lemmas=saved["lemmas"],
         stop_words=frozenset(_strings("the stop list", saved["stop_words"])),
         phrases=tuple(_strings("a phrase", phrase, at_least=2) for phrase in saved["phrases"]),
         function=None if saved["function_name"] is None else function,
@@ -140,6 +127,6 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         "tokenizer": None if tokenizer is None else _tokenizer(tokenizer, function),
         "sentences": None if sentences is None else Sentences(**sentences),
         "_dropped": _dropped(record.get("dropped", [])),
-        "_pruning": _pruning(**record["pruning"]) if "pruning" in record else None,
+        "_pruning": Pruning.of(**record["pruning"]) if "pruning" in record else None,
         "_covariates": {saved["name"]: _covariate(saved) for saved in record.get("covariates", ())},
     }

@@ -41,15 +41,6 @@ def pick(values: tuple[T, ...], rows: np.ndarray) -> tuple[T, ...]:
     return tuple(values[row] for row in rows.tolist())
 
 
-def join(
-    first: tuple[T, ...] | None, second: tuple[T, ...] | None, sizes: tuple[int, int], gap: T
-) -> tuple[T, ...] | None:
-    """Two tuples end to end, with gaps in place of one that is absent."""
-    if first is None and second is None:
-        return None
-    return (first or (gap,) * sizes[0]) + (second or (gap,) * sizes[1])
-
-
 @dataclass(frozen=True, eq=False)
 class Sentences:
     """The sentences of a corpus, in order.
@@ -103,17 +94,6 @@ class Sentences:
             pick(self.labels, rows),
             self.texts and pick(self.texts, rows),
             self.domains and pick(self.domains, documents),
-        )
-
-    def _concatenate(self, other: "Sentences") -> "Sentences":
-        sizes = len(self.doc_offsets) - 1, len(other.doc_offsets) - 1
-        return Sentences(
-            np.concatenate([self.offsets, self.offsets[-1] + other.offsets[1:]]),
-            np.concatenate([self.doc_offsets, len(self) + other.doc_offsets[1:]]),
-            self.sections + other.sections,
-            self.labels + other.labels,
-            join(self.texts, other.texts, (len(self), len(other)), gap=""),
-            join(self.domains, other.domains, sizes, gap=None),
         )
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from jaxtext._warnings import warn
 from jaxtext.corpus.columns import announce, canonical, choose_text_column, find_column
 from jaxtext.corpus.covariates import check_distinct
+from jaxtext.corpus.frames import is_gap
 from jaxtext.corpus.text.boilerplate import has_copyright
-from jaxtext.corpus.text.preprocess import is_gap
 from jaxtext.readers.batches import Batch
 from jaxtext.readers.formats import REFERENCE_FORMATS, TABLE_READERS
 from jaxtext.readers.layouts import known_columns

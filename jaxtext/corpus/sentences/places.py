@@ -11,8 +11,7 @@ from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.sentences.article import Article
-from jaxtext.corpus.sentences.prose import add_prose
+from jaxtext.corpus.sentences.prose import Article, add_prose
 from jaxtext.corpus.text.tokens import owners
 
 # A corpus, one text, or for each article its prose or its sentences, as texts or lists of words.

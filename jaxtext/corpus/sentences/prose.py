@@ -1,12 +1,13 @@
-"""Cutting plain prose into sections and sentences."""
+"""An article as the readers return it, and cutting plain prose into its sections and sentences."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 from jaxtext._extras import require
-from jaxtext.corpus.sentences.article import Article
 
+MAX_SENTENCE_CHARACTERS = 100_000
 _WINDOW = 20_000
 _NUMBERING = r"(?:\d{1,2}(?:\.\d{1,2}){0,3}\.?|[IVX]{1,4}\.)\s+"
 _USUAL = (
@@ -24,6 +25,27 @@ _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])-\n(?=[a-z])")
 HEADER = re.compile(r"### ?(abstract|introduction) ?###", re.IGNORECASE)
 _LABELS = {"AIMX": "AIM", "OWNX": "OWN", "CONT": "CONT", "BASE": "BASE", "MISC": "MISC"}
 _LABEL = re.compile(rf"({'|'.join(_LABELS)})(?:\s+|--)")
+
+
+@dataclass
+class Article:
+    """Sentences in order, each with a section and a label that may be None."""
+
+    id: object
+    domain: object = None
+    texts: list[str] = field(default_factory=list)
+    sections: list[object] = field(default_factory=list)
+    labels: list[object] = field(default_factory=list)
+
+    def add(self, text: str, section: object = None, label: object = None) -> None:
+        if len(text) > MAX_SENTENCE_CHARACTERS:
+            raise ValueError(
+                f"Article {self.id!r} has a sentence of {len(text):,} characters, over the limit "
+                f"of {MAX_SENTENCE_CHARACTERS:,}: check that it is prose, or split it."
+            )
+        self.texts.append(" ".join(text.split()))
+        self.sections.append(section)
+        self.labels.append(label)
 
 
 def split_label(line: str) -> tuple[str | None, str]:

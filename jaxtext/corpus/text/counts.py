@@ -45,14 +45,9 @@ def count_matrix(tokens: Tokens) -> "sparse.csr_array":
     """Documents x words, as int32."""
     from scipy import sparse
 
-    matrix = sparse.csr_array(
-        (
-            np.ones(len(tokens.words), np.int32),
-            tokens.words.copy(),
-            tokens.offsets.astype(np.int32),
-        ),
-        shape=(len(tokens.offsets) - 1, len(tokens.vocabulary)),
-    )
+    entries = np.ones(len(tokens.words), np.int32), tokens.words.copy()
+    shape = len(tokens.offsets) - 1, len(tokens.vocabulary)
+    matrix = sparse.csr_array((*entries, tokens.offsets.astype(np.int32)), shape)
     matrix.sum_duplicates()
     return matrix
 

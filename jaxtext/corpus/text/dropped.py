@@ -31,6 +31,20 @@ class Pruning(NamedTuple):
     max_doc_fraction: float = 1.0
     max_words: int | None = None
 
+    @classmethod
+    def of(
+        cls, min_count: int, min_docs: int, max_doc_fraction: float, max_words: int | None
+    ) -> "Pruning":
+        """The limits as plain numbers, which a file can hold."""
+        most = None if max_words is None else int(max_words)
+        return cls(int(min_count), int(min_docs), float(max_doc_fraction), most)
+
+    def with_those_of(self, other: "Pruning") -> "Pruning":
+        """The stricter of each pair of limits."""
+        least = max(self.min_count, other.min_count), max(self.min_docs, other.min_docs)
+        most = min(filter(None, [self.max_words, other.max_words]), default=None)
+        return Pruning(*least, min(self.max_doc_fraction, other.max_doc_fraction), most)
+
     def reasons(self, tokens: Tokens, documents: np.ndarray | None = None) -> list[str]:
         """Why each word goes, if it does. ``documents`` gives offsets if rows are sentences."""
         counts, spell = tokens.word_counts(), tokens.vocabulary
@@ -42,9 +56,8 @@ class Pruning(NamedTuple):
             reasons[spread / max(len(offsets) - 1, 1) > self.max_doc_fraction] = TOO_COMMON
         reasons[counts < self.min_count] = TOO_RARE
         if self.max_words is not None:
-            kept = sorted(
-                np.flatnonzero(reasons == "").tolist(), key=lambda w: (-counts[w], spell[w])
-            )
+            kept = np.flatnonzero(reasons == "").tolist()
+            kept.sort(key=lambda word: (-counts[word], spell[word]))
             reasons[kept[self.max_words :]] = OVER_LIMIT
         return reasons.tolist()
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import chain, islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.inverted import uninverted
-from jaxtext.corpus.metadata import as_pandas, is_list, is_missing, plain
+from jaxtext.corpus.metadata import as_pandas, is_list, is_missing
 from jaxtext.corpus.text.boilerplate import is_placeholder
 from jaxtext.corpus.text.dropped import Dropped, Pruning, note, respelled, without
 from jaxtext.corpus.text.lemmas import language_code, lemmatizer
@@ -31,6 +31,16 @@ from jaxtext.corpus.text.tokens import Tokens, index_texts, index_token_lists
 _TEXTS_SAMPLED = 200
 _FOR_TEXTS = ["lowercase", "min_length", "keep_numbers", "placeholders", "phrases", "tokenizer"]
 _FOR_TEXTS += ["segmented", "drop_copyright", "lemmas"]
+
+
+class Prepared(NamedTuple):
+    """The rows of a new corpus, and how they came to be."""
+
+    tokens: Tokens
+    dropped: Dropped
+    pruning: Pruning
+    tokenizer: Tokenizer | None = None
+    texts: tuple[str, ...] | None = None
 
 
 def each_text(texts: Iterable[object]) -> Iterator[str]:
@@ -55,27 +65,23 @@ def _filtered(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
     return without(tokens, reasons, dropped)
 
 
-def _lemmatized(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
+def _finished(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped, *, filtered: bool) -> Tokens:
+    """Join phrases and remove words, unless that is done already, and then take lemmas."""
+    if not filtered:
+        tokens = _filtered(join_phrases(tokens, tokenizer.phrases), tokenizer, dropped)
     if tokenizer.lemmas is None:
         return tokens
     # The lemma of a kept word may be a stop word.
     return _filtered(respelled(tokens, lemmatizer(tokenizer), dropped), tokenizer, dropped)
 
 
-def _join_and_filter(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
-    tokens = _filtered(join_phrases(tokens, tokenizer.phrases), tokenizer, dropped)
-    return _lemmatized(tokens, tokenizer, dropped)
-
-
 def tokenize(texts: Iterable[str], tokenizer: Tokenizer, dropped: Dropped | None = None) -> Tokens:
     """Texts as the tokeniser cuts them, with nothing pruned; ``dropped`` gets what it removed."""
     dropped = {} if dropped is None else dropped
     tokens, removed = index_texts(texts, tokenizer, filtered=not tokenizer.phrases)
-    if tokenizer.phrases:
-        return _join_and_filter(tokens, tokenizer, dropped)
     for word, count in removed.items():
         note(dropped, word, count, tokenizer._objection(word))
-    return _lemmatized(tokens, tokenizer, dropped)
+    return _finished(tokens, tokenizer, dropped, filtered=not tokenizer.phrases)
 
 
 def _default_min_count(counts: np.ndarray) -> int:
@@ -178,90 +184,58 @@ class Options:
         sample = list(islice(texts := iter(texts), _TEXTS_SAMPLED))
         return chain(sample, texts), self._settings(filter(has_unspaced_script, sample))
 
-    def tokenize(self, texts: Iterable[str], dropped: Dropped) -> tuple[Tokens, Tokenizer]:
-        """The texts' tokens, not yet pruned, and the settings that reproduce them."""
-        texts, tokenizer = self._settled(texts)
-        if self.phrases is not True:
-            return tokenize(texts, tokenizer, dropped), tokenizer
-        compounds = Compounds()
-        tokens, _ = index_texts(compounds.counting(texts), tokenizer, filtered=False)
-        found = find_phrases(tokens, tokenizer._keeps, compounds.frequent(tokenizer))
-        tokenizer = replace(tokenizer, phrases=found)
-        return _join_and_filter(tokens, tokenizer, dropped), tokenizer
+    def prepare(self, texts: Iterable[str], documents: np.ndarray | None = None) -> Prepared:
+        """Tokenise and prune texts. ``documents`` gives offsets if they are sentences."""
+        texts, tokenizer = self._settled(tuple(texts) if self.keep_texts else texts)
+        dropped: Dropped = {}
+        if self.phrases is True:
+            compounds = Compounds()
+            tokens, _ = index_texts(compounds.counting(texts), tokenizer, filtered=False)
+            found = find_phrases(tokens, tokenizer._keeps, compounds.frequent(tokenizer))
+            tokenizer = replace(tokenizer, phrases=found)
+            tokens = _finished(tokens, tokenizer, dropped, filtered=False)
+        else:
+            tokens = tokenize(texts, tokenizer, dropped)
+        tokens, pruning = self._pruned(tokens, dropped, documents)
+        kept = tuple(texts) if self.keep_texts else None
+        return Prepared(tokens.in_order(), dropped, pruning, tokenizer, kept)
 
-    def prune(
-        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None = None
+    def _pruned(
+        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None
     ) -> tuple[Tokens, Pruning]:
-        """The tokens that pruning leaves; ``documents`` gives offsets if rows are sentences."""
         least = self.min_count
-        least = _default_min_count(tokens.word_counts()) if least is None else int(least)
-        most = None if self.max_words is None else int(self.max_words)
-        pruning = Pruning(least, int(self.min_docs), float(self.max_doc_fraction), most)
+        least = _default_min_count(tokens.word_counts()) if least is None else least
+        pruning = Pruning.of(least, self.min_docs, self.max_doc_fraction, self.max_words)
         return without(tokens, pruning.reasons(tokens, documents), dropped), pruning
 
 
-def in_order(tokens: Tokens) -> Tokens:
-    """The same tokens in a sorted vocabulary."""
-    return tokens.translate(sorted(tokens.vocabulary))
-
-
-def filter_tokens(
+def prepare_tokens(
     tokens: Tokens,
     options: Mapping[str, object],
-    dropped: Dropped,
     documents: np.ndarray | None = None,
-) -> tuple[Tokens, Pruning]:
-    """Ready-made tokens, less only what the user's options ask to remove."""
+    dropped: Dropped | None = None,
+) -> Prepared:
+    """Ready-made tokens, less only what the options ask to remove. ``dropped`` went earlier."""
     settings = Options.of(options, stop_words=None, min_count=0)
     for name in _FOR_TEXTS:
         if getattr(settings, name) != getattr(Options, name):
             raise ValueError(f"{name} applies to texts, not to tokens or counts: leave it out.")
+    dropped = dict(dropped or {})
     if stop_words := set(map(str.lower, settings._stop_words())):
         reasons = [STOP_WORD if word.lower() in stop_words else "" for word in tokens.vocabulary]
         tokens = without(tokens, reasons, dropped)
-    return settings.prune(tokens, dropped, documents)
+    tokens, pruning = settings._pruned(tokens, dropped, documents)
+    return Prepared(tokens, dropped, pruning)
 
 
-def tokenize_sentences(
-    sentences: list[object], documents: np.ndarray, options: Mapping[str, object], dropped: Dropped
-) -> tuple[Tokens, Pruning, Tokenizer | None, tuple[str, ...] | None]:
-    """A row of tokens per sentence, its pruning, and any tokeniser and texts."""
+def prepare_sentences(
+    sentences: list[Any], options: Mapping[str, object], documents: np.ndarray
+) -> Prepared:
+    """A row for each sentence. By default every word is kept."""
     if sentences and all(map(is_list, sentences)):
-        tokens, pruning = filter_tokens(index_token_lists(sentences), options, dropped, documents)
-        return in_order(tokens), pruning, None, None
+        return prepare_tokens(index_token_lists(sentences).in_order(), options, documents)
     settings = Options.of(
         options, stop_words=None, min_count=1, min_length=1, keep_numbers=True, placeholders=True
     )
-    texts = tuple(each_text(" ".join(s) if is_list(s) else s for s in sentences))  # type: ignore[arg-type]
-    tokens, tokenizer = settings.tokenize(texts, dropped)
-    tokens, pruning = settings.prune(tokens, dropped, documents)
-    return in_order(tokens), pruning, tokenizer, texts if settings.keep_texts else None
-
-
-def is_gap(cell: object) -> bool:
-    """Whether a cell of text is empty, missing or a placeholder."""
-    return (cell == "" or is_placeholder(cell)) if isinstance(cell, str) else is_missing(cell)
-
-
-def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]:
-    """Whether a table's text cells hold token lists, and each row's cells as one document."""
-    filled = ([uninverted(cell) for cell in cells if not is_gap(cell)] for cells in rows)
-    head = []
-    for cells in filled:
-        head.append(cells)
-        if cells:
-            break
-    is_tokenized = bool(head) and any(map(is_list, head[-1]))
-
-    def document(row: int, cells: list[object]) -> str | Iterable[object]:
-        for cell in cells:
-            if is_list(cell) != is_tokenized:
-                raise ValueError(
-                    f"The text of document {row} is {cell!r:.40}, but the column must hold only "
-                    "strings or only lists of tokens."
-                )
-        if is_tokenized:
-            return chain(*filter(is_list, cells))
-        return "\n\n".join(str(plain(cell)) for cell in cells)
-
-    return is_tokenized, (document(row, cells) for row, cells in enumerate(chain(head, filled)))
+    texts = each_text(" ".join(words) if is_list(words) else words for words in sentences)  # type: ignore[arg-type]
+    return settings.prepare(tuple(texts), documents)

@@ -54,6 +54,10 @@ class Tokens(NamedTuple):
         words = mapping[self.words]
         return Tokens(words, self.offsets, vocabulary).where(words >= 0)
 
+    def in_order(self) -> "Tokens":
+        """The same rows in a sorted vocabulary."""
+        return self.translate(sorted(self.vocabulary))
+
     def where(self, keep: np.ndarray) -> "Tokens":
         """The same rows with only the marked tokens."""
         if keep.all():
@@ -123,10 +127,8 @@ class _Indexer(dict[Chunk, bytes]):
             words = np.frombuffer(packed[4 * start :], np.int32)
             np.add.at(np.frombuffer(self.removed_counts, np.int64), ~words[words < 0], 1)
             kept = Tokens(words, np.array(ends[first:]) - start, ()).where(words >= 0)
-            packed[4 * start :], ends[first:] = (
-                kept.words.tobytes(),
-                (kept.offsets + start).tolist(),
-            )
+            packed[4 * start :] = kept.words.tobytes()
+            ends[first:] = (kept.offsets + start).tolist()
 
     def index(self, rows: Iterable[Iterable[Chunk]]) -> Tokens:
         packed, ends, first = bytearray(), [0], 0

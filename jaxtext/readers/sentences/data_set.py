@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jaxtext._checks import check_choice
-from jaxtext.corpus.sentences.article import Article
-from jaxtext.corpus.sentences.prose import _LABELS, HEADER, split_label
+from jaxtext.corpus.sentences.prose import _LABELS, HEADER, Article, split_label
 from jaxtext.readers.files import Source
 
 SUBSETS = {

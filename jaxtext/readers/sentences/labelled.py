@@ -2,7 +2,7 @@
 
 import re
 
-from jaxtext.corpus.sentences.article import Article
+from jaxtext.corpus.sentences.prose import Article
 
 _HEADING = re.compile(r"### ?([^\s#]+)")
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.sentences.article import Article
-from jaxtext.corpus.sentences.prose import add_prose
+from jaxtext.corpus.sentences.prose import Article, add_prose
 from jaxtext.corpus.spelled import usual_spellings
 from jaxtext.corpus.text.preprocess import Options
 from jaxtext.readers.batches import read_batches

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from jaxtext.corpus.columns import canonical, find_column, listing
 from jaxtext.corpus.metadata import GAP_MARKS, Label, is_missing, plain
-from jaxtext.corpus.sentences.article import Article
-from jaxtext.corpus.sentences.prose import add_prose, split_sentences
+from jaxtext.corpus.sentences.prose import Article, add_prose, split_sentences
 from jaxtext.readers.tables import Table
 
 _ABSTRACT_NAMES = "abstract", "abstracts", "abstractnote", "abstracttext", "ab"
