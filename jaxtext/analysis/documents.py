@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from jaxtext._checks import check_choice
 from jaxtext.analysis.names import Topic
 from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.analysis.topics import Topics
 from jaxtext.analysis.words import query_words
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.ops.tables import largest
+from jaxtext.ops.tables import largest, normalised
+from jaxtext.ops.vectors import members
 
 _SNIPPET_CHARACTERS = 120
 
@@ -46,17 +48,27 @@ def search(topics: Topics, query: str, n: int = 10) -> pd.DataFrame:
     return _ranked(topics, scores / len(words), n)
 
 
-def mixture_table(topics: Topics, corpus: Corpus, sampled: np.ndarray) -> pd.DataFrame:
-    """A row for each document, from its mixture of the sampled topics."""
+def mixture_table(
+    topics: Topics, corpus: Corpus, sampled: np.ndarray, by: str | None
+) -> pd.DataFrame:
+    """A row for each document or parent, from the documents' mixtures of the sampled topics."""
     shares, index, lengths = (
         topics.curation.mixtures(sampled),
         document_index(corpus),
         corpus.lengths,
     )
-    facts = {"tokens": lengths, "empty": lengths == 0}
+    left = topics.tokens_left(corpus, sampled) if topics.curation.drops else lengths
+    if by is not None:
+        check_choice("by", by, ["parent"])
+        if corpus.parents is None:
+            raise ValueError("These documents are not passages, so have no parents: leave out by.")
+        numbers, parents = pd.Index(corpus.parents).factorize()
+        sums, index = members(numbers, len(parents)).astype(int), parents.rename("id")
+        shares = normalised(sums @ (shares * (left[:, None] + 1e-9)))
+        lengths, left = sums @ lengths, sums @ left
+    facts = {"tokens": lengths, "empty": left == 0}
     if topics.curation.drops:
-        left = topics.tokens_left(corpus, sampled)
-        facts |= {"empty": left == 0, "dropped": ((lengths - left) / lengths.clip(1)).round(6)}
+        facts["dropped"] = ((lengths - left) / lengths.clip(1)).round(6)
     table = pd.DataFrame(facts | {"top_topic": shares.argmax(1)}, index)
     columns = pd.DataFrame(shares, index, topics.names.headings)
     return pd.concat([topics.names.beside(table, "top_topic"), columns], axis=1)

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_count
-from jaxtext.analysis.effects import study_rows
 from jaxtext.analysis.names import Topic
 from jaxtext.analysis.regression.design import read_column
+from jaxtext.analysis.study import Study
 from jaxtext.analysis.topics import Topics
 from jaxtext.corpus.corpus import Table
 from jaxtext.corpus.covariates import to_series
@@ -48,7 +48,8 @@ def group_words(
     """
     check_count("n", n)
     numbers = dict.fromkeys(topics.names.numbers(topic))
-    corpus, chosen = study_rows(topics, covariates, subset)
+    study = Study.of(topics, covariates, subset)
+    corpus, chosen = study.corpus, study.rows
     doc_topic, topic_word = topics.sampled_mixtures[chosen], topics.sampled_words
     column = read_column(corpus, by)
     values, groups = np.unique(column.values, return_inverse=True)

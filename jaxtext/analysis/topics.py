@@ -1,6 +1,6 @@
 """The one value that a fit hands over for analysis."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -58,6 +58,7 @@ class Topics:
         chosen: The one chain to describe, if not all of them through the reference.
         num_named: How many leading topics keep their numbers in every chain.
         formula: The model's own formula of covariates.
+        own_mixtures: Whether each document draws a mixture of its own from the chains' ``prior``.
         earlier: What an update began with.
     """
 
@@ -67,6 +68,7 @@ class Topics:
     chosen: int | None = None
     num_named: int = 0
     formula: str | None = None
+    own_mixtures: bool = False
     earlier: Earlier | None = None
     _matches: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
     keeps_numbers: ClassVar[bool] = True
@@ -158,16 +160,6 @@ class Topics:
     @property
     def topic_share(self) -> np.ndarray:
         return self.curation.mixtures(self.sampled_share)
-
-    def shown(self, shares: np.ndarray, chain: int) -> np.ndarray:
-        """A chain's own documents x topics shares, with NaN for the topics that it lacks."""
-        return np.where(
-            self.found(chain), self.curation.mixtures(self.aligned(shares, chain)), np.nan
-        )
-
-    def doc_topics(self) -> Iterator[np.ndarray]:
-        """``doc_topic`` in each pooled chain."""
-        return (self.shown(normalised(self.chains[c].doc_topic), c) for c in self.pooled)
 
     @cached_property
     def kept_tokens(self) -> np.ndarray:

@@ -1,66 +1,111 @@
-"""Topic shares against the documents' times, with intervals that span the chains."""
+"""Topic shares against the documents' times."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from jaxtext._checks import check_positive
+from jaxtext.analysis import clusters as grouping
+from jaxtext.analysis.regression.design import Design
 from jaxtext.analysis.spans import span
+from jaxtext.analysis.study import Column, Study
 from jaxtext.analysis.topics import Topics
 from jaxtext.analysis.words import word_lists
+from jaxtext.ops.tables import normalised
+from jaxtext.ops.vectors import members
 
 _MAX_PERIODS = 60
-_DAYS_PER_YEAR = 365.2425
 _STANDARD_ERRORS = 2
 
 
+def trends(
+    topics: Topics, *, level: float = 0.9, cluster: Column | bool = None, weights: Column = None
+) -> pd.DataFrame:
+    """Topics from the fastest rising to the fastest falling.
+
+    ``slope`` is the change of a topic's share in a document for each unit of time (a year, for
+    dates). ``trend`` is "rising" or "falling" if ``q_value`` is under ``1 - level``, and else
+    "flat". The other columns, and the arguments, are as in ``effects``. Documents that are empty
+    or undated are left out.
+    """
+    study = _dated(topics, cluster, weights)
+    if not has_trends(topics):
+        raise ValueError("A trend needs three or more dated documents, at two or more times.")
+    times = replace(study.corpus, _covariates=None)
+    table = study.table(Design("time", times), np.array([[0.0, 1.0]]), level, signed=True)
+    slope, is_clear = table.pop("estimate"), table["q_value"] < 1 - level
+    first = {
+        "slope": slope,
+        "stderr": table.pop("stderr"),
+        "trend": np.where(is_clear, np.where(slope > 0, "rising", "falling"), "flat"),
+        "words": word_lists(topics, 6),
+    }
+    for place, (name, values) in enumerate(first.items()):
+        table.insert(place, name, values)
+    table = topics.names.beside(table.rename_axis("topic"))
+    return table.sort_values("slope", ascending=False, kind="stable")
+
+
 def topics_over_time(
-    topics: Topics, period: str | float | None = None, *, intervals: bool = False
+    topics: Topics,
+    period: str | float | None = None,
+    *,
+    intervals: bool = False,
+    cluster: Column | bool = None,
+    weights: Column = None,
 ) -> pd.DataFrame:
     """The mean share of each topic in each period's documents: periods x topics.
 
-    Documents that are empty or undated are left out.
+    Shares are those of ``trends``, so they do not follow the documents' lengths.
 
     Args:
         period: For dates, a pandas period such as "Y", "Q", "M" or "D"; for plain numbers,
             the width of a period. By default it suits the span of the times.
         intervals: Give a row for each period and topic instead, with its ``share`` and
-            ``documents``, and ``low``, ``high``, ``chains`` and ``doubt`` as in ``trends``.
+            ``documents``. ``low`` and ``high`` span two standard errors in each of the ``chains``
+            that have the topic.
+        cluster: As in ``effects``, like ``weights``.
     """
-    rows, times = _dated(topics)
-    periods = _periods(times, period)
-    if intervals:
-        return topics.names.beside(_intervals(periods, (own[rows] for own in topics.doc_topics())))
-    table = pd.DataFrame(topics.doc_topic[rows]).groupby(periods).mean()
-    return table.rename_axis("time").set_axis(topics.names.index, axis=1)
+    study = _dated(topics, cluster, weights)
+    numbers, periods = _periods(np.asarray(study.corpus.time), period).factorize(sort=True)
+    parts = members(numbers, len(periods)) * study.weights
+    parts = sparse.csr_array(parts / parts.sum(1)[:, None])
+    if not intervals:
+        shares = normalised((parts @ next(study.shares())).clip(0)).copy()
+        return pd.DataFrame(shares, periods.rename("time"), topics.names.index)
+    clusters = study.cluster or grouping.independent(study.corpus)
+    if study.cluster is None and has_trends(topics):
+        clusters = grouping.choose(
+            study.corpus, Design("time", replace(study.corpus, _covariates=None))
+        )[0]
+    cells = pd.factorize(clusters.numbers * len(periods) + numbers)[0]
+    means, errors = zip(*(_band(own, parts, numbers, cells) for own in study.shares()), strict=True)
+    table = span(
+        *(np.reshape(x, (len(x), -1)) for x in (means, np.multiply(errors, _STANDARD_ERRORS)))
+    )
+    share = normalised(means[0].clip(0)).ravel()
+    table = table.assign(low=table["low"].clip(0, share), high=table["high"].clip(share, 1))
+    table.insert(0, "share", share)
+    table.insert(3, "documents", np.repeat(np.bincount(numbers), len(topics)))
+    index = pd.MultiIndex.from_product([periods, range(len(topics))], names=["time", "topic"])
+    return topics.names.beside(table.set_axis(index))
 
 
-def trends(topics: Topics) -> pd.DataFrame:
-    """Topics from the fastest rising to the fastest falling.
-
-    ``slope`` is the least-squares change of a topic's share in a document for each unit of
-    time (a year, for dates), and ``stderr`` its error within the described chain. ``low`` and
-    ``high`` span two standard errors round the slope in each of the ``chains`` that have the
-    topic, and ``trend`` is "flat" if they hold 0. ``doubt`` is empty if every chain has the
-    topic and they agree, and otherwise says what is wrong.
-    """
-    rows, times = _dated(topics)
-    if not has_trends(topics):
-        raise ValueError("A trend needs three or more dated documents, at two or more times.")
-    if times.dtype.kind == "M":
-        times = (times - times.min()) / np.timedelta64(1, "D") / _DAYS_PER_YEAR
-    slope, stderr = np.stack([_slope(times, own[rows]) for own in topics.doc_topics()], axis=1)
-    ends = span(slope, _STANDARD_ERRORS * stderr, signed=True)
-    trend = np.select([ends["low"] > 0, ends["high"] < 0], ["rising", "falling"], "flat")
-    columns = {
-        "slope": slope[0],
-        "stderr": stderr[0],
-        "trend": trend,
-        "words": word_lists(topics, 6),
-    }
-    table = topics.names.beside(pd.DataFrame(columns).join(ends).rename_axis("topic"))
-    return table.sort_values("slope", ascending=False, kind="stable")
+def _band(
+    shares: np.ndarray, parts: sparse.csr_array, periods: np.ndarray, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Periods x topics of means and their errors. A cell is one cluster's part of one period."""
+    means, weights = parts @ shares, parts.sum(0)[:, None]
+    in_cells = members(cells, cells.max() + 1)
+    sizes, gaps = in_cells @ weights, in_cells @ (weights * (shares - means[periods]))
+    owners = np.empty(len(sizes), int)
+    owners[cells] = periods
+    in_periods = members(owners, len(means))
+    # The whole corpus lends one degree of freedom, so that a lone document has an error too.
+    lent = (means[owners] + gaps / sizes).var(0) * np.square(in_periods @ sizes**2)
+    return means, np.sqrt(in_periods @ gaps**2 + lent)
 
 
 def has_trends(topics: Topics) -> bool:
@@ -71,12 +116,11 @@ def has_trends(topics: Topics) -> bool:
     return len(dated) >= 3 and len(np.unique(dated)) > 1
 
 
-def _dated(topics: Topics) -> tuple[np.ndarray, np.ndarray]:
-    """Which documents have words and a time, and their times."""
+def _dated(topics: Topics, cluster: Column | bool, weights: Column) -> Study:
     time = topics.corpus.time
     if time is None or not (rows := ~pd.isna(time) & (topics.kept_tokens > 0)).any():
         raise ValueError("The corpus has no times: give time= when you make or read it.")
-    return rows, time[rows]
+    return Study.of(topics, None, rows, cluster, weights)
 
 
 def _periods(times: np.ndarray, period: str | float | None) -> pd.Index:
@@ -93,30 +137,3 @@ def _periods(times: np.ndarray, period: str | float | None) -> pd.Index:
         check_positive(period=period)
         times = np.floor(times / float(period)) * float(period)
     return pd.Index(times.astype(np.int64) if (times % 1 == 0).all() else times)
-
-
-def _intervals(periods: pd.Index, chains: Iterable[np.ndarray]) -> pd.DataFrame:
-    means, errors = [], []
-    for shares in chains:
-        groups = pd.DataFrame(shares).groupby(periods)
-        sizes = groups.size()
-        counts = sizes.to_numpy()[:, None]
-        # The whole corpus lends one degree of freedom, so that a lone document has an error too.
-        variance = groups.var(ddof=0).to_numpy() + shares.var(0) / counts
-        means.append(groups.mean().to_numpy().ravel())
-        errors.append(np.sqrt(variance / counts).ravel())
-    table = span(np.array(means), _STANDARD_ERRORS * np.array(errors))
-    table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
-    table.insert(0, "share", means[0])
-    table.insert(3, "documents", np.repeat(counts, shares.shape[1]))
-    index = pd.MultiIndex.from_product([sizes.index, range(shares.shape[1])])
-    return table.set_axis(index.set_names(["time", "topic"]))
-
-
-def _slope(times: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centred, changes = times - times.mean(), shares - shares.mean(0)
-    spread = centred @ centred
-    slope = centred @ changes / spread
-    residuals = changes - np.outer(centred, slope)
-    # Shares vary most where they are largest, so the errors allow for unequal variances.
-    return slope, np.sqrt(centred**2 @ residuals**2 * len(times) / (len(times) - 2)) / spread

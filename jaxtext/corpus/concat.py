@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from jaxtext._warnings import warn
+from jaxtext.corpus import passages
 from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
 from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
 from jaxtext.corpus.limits import check_size
@@ -43,7 +44,8 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
         words=np.concatenate(words),
         offsets=_joined_offsets(part.offsets for part in parts),
         vocabulary=tuple(index),
-        ids=_joined_ids(parts),
+        ids=(ids := _joined_ids(parts)),
+        **passages.joined(parts, ids),
         authors=_joined([part.authors for part in parts], sizes, gap=()),
         labels=_joined([part.labels for part in parts], sizes, gap=None),
         time=join_columns("time", times, sizes).values if any(times) else None,

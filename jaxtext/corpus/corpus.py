@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_count
-from jaxtext.corpus import encode, frames, record
+from jaxtext.corpus import encode, frames, passages, record
 from jaxtext.corpus.concat import check_alike, concatenate, with_shared_words
 from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
@@ -55,6 +55,8 @@ class Corpus(CorpusFields):
         texts: The raw texts, if kept.
         tokenizer: The settings that turned the texts into tokens, if there were texts.
         sentences: Where the sentences lie, for a corpus made from sentences.
+        parents: For passages, the id of the document that each was cut from.
+        places: For passages, the place of each in its parent, from 0.
     """
 
     @classmethod
@@ -170,7 +172,8 @@ class Corpus(CorpusFields):
         """
         named = dict(zip(METADATA, (ids, authors, labels, time), strict=True))
         rows, metadata = frames.read_frame(frame, text, named, covariates)
-        return cls._from_cells(rows, **metadata, **options)
+        corpus = cls._from_cells(rows, **metadata, **options)
+        return dataclasses.replace(corpus, _time_name=time) if isinstance(time, str) else corpus
 
     @classmethod
     def from_sentences(
@@ -246,6 +249,8 @@ class Corpus(CorpusFields):
             authors=self.authors and pick(self.authors, chosen),
             labels=self.labels and pick(self.labels, chosen),
             texts=self.texts and pick(self.texts, chosen),
+            parents=self.parents and pick(self.parents, chosen),
+            places=self.places and pick(self.places, chosen),
             _covariates={name: c.take(chosen) for name, c in (self._covariates or {}).items()},
         )
 
@@ -283,6 +288,17 @@ class Corpus(CorpusFields):
         pruning = pruning.with_those_of(self._pruning or Pruning())
         return encode.with_tokens(self, tokens, _dropped=dropped, _pruning=pruning)
 
+    def passages(self, size: int = 150) -> "Corpus":
+        """The documents cut into passages of about ``size`` words, with the same vocabulary.
+
+        Texts are cut at the ends of paragraphs, or else of sentences. Without texts, ``size``
+        counts tokens. A passage has its parent's metadata, and an id such as ``speech#3``.
+        """
+        check_count("size", size)
+        rows, own = passages.cut(self, int(size))
+        bare = dataclasses.replace(self, words=self.words[:0], offsets=0 * self.offsets)
+        return dataclasses.replace(bare[rows], **own, _parent_words=self._parent_words)
+
     @classmethod
     def concat(cls, corpora: Iterable["Corpus"]) -> "Corpus":
         """The documents of several corpora in order, with words matched by spelling.
@@ -301,7 +317,8 @@ class Corpus(CorpusFields):
         """Hold out a random fraction of the documents; return the rest, then those.
 
         Both parts keep the row order and the vocabulary, and have at least one document.
-        Documents with the same words in the same order stay on one side, unless all are alike.
+        A parent's passages stay on one side, and so do documents with the same words in the same
+        order, unless that leaves no choice.
         """
         if not isinstance(fraction, Real) or not 0 < fraction < 1:
             raise ValueError(f"The fraction to hold out must lie between 0 and 1, not {fraction}.")
@@ -309,7 +326,10 @@ class Corpus(CorpusFields):
             raise ValueError(f"A split needs at least two documents, but there are {len(self)}.")
         check_count("seed", seed, minimum=0, maximum=2**64)
         size = min(max(round(fraction * len(self)), 1), len(self) - 1)
-        held_out = hold_out(first_copies(self.words, self.offsets), size, seed)
+        firsts: dict[object, int] = {}
+        groups = [firsts.setdefault(parent, row) for row, parent in enumerate(self.parents or ())]
+        copies = np.array(groups) if groups else first_copies(self.words, self.offsets)
+        held_out = hold_out(copies, size, seed)
         return self[~held_out], self[held_out]
 
     def replace(self, **metadata: "Column | Table") -> "Corpus":
@@ -318,6 +338,8 @@ class Corpus(CorpusFields):
             raise TypeError(
                 f"replace takes ids, authors, labels, time and covariates, not {name!r}."
             )
+        if "time" in metadata:
+            metadata["_time_name"] = None
         if "covariates" in metadata:
             metadata["_covariates"] = metadata.pop("covariates")
         metadata = in_order_of(metadata.get("ids", self.ids), metadata)

@@ -37,6 +37,9 @@ class CorpusFields:
     texts: tuple[str, ...] | None = None
     tokenizer: Tokenizer | None = None
     sentences: Sentences | None = None
+    parents: tuple[Label | None, ...] | None = None
+    places: tuple[int, ...] | None = None
+    _time_name: str | None = None
     _covariates: Covariates | None = None
     _dropped: Dropped | None = None
     _pruning: Pruning | None = None
@@ -67,6 +70,8 @@ class CorpusFields:
             labels=None if self.labels is None else as_labels(self.labels, size),
             time=None if time is None else frozen_array(time, time.dtype),
             texts=None if self.texts is None else checked_texts(self.texts, size),
+            parents=None if self.parents is None else as_ids(self.parents, size),
+            places=None if self.parents is None else as_ids(self.places, size),
             _covariates=as_covariates(self._covariates, size),
         )
 
@@ -78,7 +83,8 @@ class CorpusFields:
         self.__post_init__()  # Copied and unpickled arrays come back writable.
 
     def __repr__(self) -> str:
-        known = [n for n in ("authors", "labels", "time", "sentences") if vars(self)[n] is not None]
+        names = "authors", "labels", "time", "sentences", "parents"
+        known = [name for name in names if getattr(self, name) is not None]
         known += self._covariates or ()
         return (
             f"Corpus({len(self):,} documents, {self.num_tokens:,} tokens, "

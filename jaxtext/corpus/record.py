@@ -35,7 +35,7 @@ def _fields(holder: CorpusFields | Sentences, texts: bool) -> Record:
 
 def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
     """The fields of a corpus, with or without its raw texts."""
-    record: Record = _fields(corpus, texts) | {"time_unit": None}
+    record: Record = _fields(corpus, texts) | {"time_unit": None, "time_name": corpus._time_name}
     if corpus.time is not None and corpus.time.dtype.kind == "M":
         record.update(time=corpus.time.view(np.int64), time_unit="us")
     if (tokenizer := corpus.tokenizer) is not None:
@@ -124,6 +124,8 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         **{n: record[n] for n in ("words", "offsets", "ids", "authors", "labels", "texts")},
         "vocabulary": _strings("the vocabulary", record["vocabulary"]),
         "time": time,
+        **{name: record.get(name) for name in ("parents", "places")},
+        "_time_name": record.get("time_name") and str(record["time_name"]),
         "tokenizer": None if tokenizer is None else _tokenizer(tokenizer, function),
         "sentences": None if sentences is None else Sentences(**sentences),
         "_dropped": _dropped(record.get("dropped", [])),

@@ -24,7 +24,7 @@ def findings(fit: Fit, formula: str | None, n: int) -> dict[str, pd.DataFrame]:
     if not isinstance(fit, TopicFit) or not (prevalence or fit.corpus._covariates):
         return {}
     try:
-        return _tables(fit, usual_formula(prevalence, fit.corpus), n)
+        return _tables(fit, prevalence or usual_formula(fit.corpus), n)
     except ValueError as error:
         warn(f"Effects were left out: give a formula with effects=. {error}")
         return {}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxtext._checks import check_count
 from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import METADATA, Column, Corpus, Table
 from jaxtext.corpus.covariates import as_covariates
@@ -77,6 +78,8 @@ def read_corpus(
         records: The key of a JSON file's records, or the name of an R data frame, if unclear.
         time_format: How times are written: a pattern such as ``"%d/%m/%Y"``, ``"excel"``,
             ``"unix"`` or ``"number"``.
+        passages: Cut the documents into passages of about this many words, as ``Corpus.passages``
+            does.
         drop_duplicates: Keep only the first of the documents that have the same text.
         transposed: Whether the rows of a Matrix Market file are words.
         zero_based: Whether the word ids of an SVMlight file start at 0, where that is unclear.
@@ -111,6 +114,7 @@ def _read(
     records: str | None = None,
     time_format: str | None = None,
     drop_duplicates: bool = False,
+    passages: int | None = None,
     for_fitting: bool = True,
     known_covariates: Sequence[str] = (),
     transposed: bool | None = None,
@@ -122,7 +126,10 @@ def _read(
         raise ValueError(f"{source.path} is a pipe or a device: save its contents to a file.")
     given = {role: as_pandas(options.pop(role, None)) for role in METADATA}
     covariates = as_pandas(covariates)
-    Options.of(options)
+    keeps_texts = Options.of(options).keep_texts
+    if passages is not None:
+        check_count("passages", passages)
+        options |= {} if keeps_texts else {"keep_texts": True}  # They say where to cut.
     values: dict[str, object] = {role: value for role, value in given.items() if is_list(value)}
     roles = {role: name for role, name in given.items() if name is not None and role not in values}
     text_columns = [] if text is None else list(text) if is_list(text) else [text]
@@ -177,9 +184,15 @@ def _read(
         covariates = {n: read_covariate(n, c, time_format) for n, c in selection.columns.items()}
     if columns := as_covariates(covariates, len(kept)):
         metadata["_covariates"] = {name: column.take(kept) for name, column in columns.items()}
+    if isinstance(given["time"], str) and not given["time"].isdecimal():
+        metadata["_time_name"] = given["time"]
     corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
     usual = {role: in_usual_spellings(getattr(corpus, role)) for role in ("labels", "authors")}
-    return corpus.replace(**usual) if any(usual.values()) else corpus
+    corpus = corpus.replace(**usual) if any(usual.values()) else corpus
+    if passages is None:
+        return corpus
+    corpus = corpus.passages(passages)
+    return corpus if keeps_texts else dataclasses.replace(corpus, texts=None)
 
 
 def _metadata(

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import reduce
 from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import linalg, sparse
 
 from jaxtext._resources import available_memory
-from jaxtext.analysis.regression.factors import code
-from jaxtext.analysis.regression.formulas import MAX_COLUMNS, parse
+from jaxtext.analysis.regression.factors import Coding, code
+from jaxtext.analysis.regression.formulas import MAX_COLUMNS, Factor, parse
 from jaxtext.corpus.columns import canonical, listing
 from jaxtext.corpus.covariates import Covariate, Covariates, categories
 from jaxtext.corpus.fields import CorpusFields
@@ -18,27 +20,22 @@ from jaxtext.corpus.fields import CorpusFields
 if TYPE_CHECKING:
     from formulaic import ModelSpec
 
+_PART = re.compile(r"f(\d+)\[(?:T\.)?(\d+)\]")
 _SYNONYMS = {"year": "time", "label": "labels"}
-# A column counts as collinear if the earlier ones leave less than this share of its spread.
-_TOLERANCE = 1e-7
+# A column counts as collinear if the earlier ones leave less than this share of its variance.
+_TOLERANCE = 1e-11
 
 
 class Design:
     """A formula with the levels, knots and scaling of its training documents.
-
-    ::
-
-        design = Design("party + bs(year, df=4)", corpus)
-        design.names                # "intercept", "party[R]", "bs(year)[1]", ...
-        design.standardized()       # documents x names, float64, for a sampler
-        design.standardized(new)    # other documents, coded as the training ones were
 
     It follows from the formula and the corpus alone, so store and pickle only the formula, and
     build it again from the loaded corpus. ``formulas.parse`` checks a formula without a corpus.
     No part of a formula is ever run as code.
 
     A formula joins names by ``+``, ``:`` and ``*`` as in R, always has an intercept, and may use
-    ``bs(x, df=4, degree=3)``, ``poly(x, 2)``, ``log(x)``, ``scale(x)`` and ``C(x, reference=)``.
+    ``bs(x, df=4, degree=3)``, ``s(x)``,
+    ``poly(x, 2)``, ``log(x)``, ``scale(x)`` and ``C(x, reference=)``.
     Names are the corpus's covariates in any case, and else ``time`` (or ``year``) and ``labels``.
     Categories are contrasts with their first level, dates count in years, and a spline keeps its
     end values beyond the training range.
@@ -50,80 +47,133 @@ class Design:
     Attributes:
         formula: As given.
         names: The name of each column, the first being "intercept".
+        reads: The covariates that each column depends on.
         covariates: The training values of the columns that the formula reads, by name.
         codings: How each factor is coded.
-        center: The training mean of each column, but 0 for the intercept.
-        scale: Its standard deviation, but 1 for the intercept. Coefficients ``b`` of standardized
-            columns are ``b / scale`` in the columns' own units, and ``center @ (b / scale)``
-            comes off the intercept.
+        centres: Where the numbers that are part of an interaction count as 0. With ``centred``
+            that is their median if 0 is out of their range, and if it leaves the model the same.
     """
 
-    def __init__(self, formula: str, corpus: CorpusFields) -> None:
-        self.formula = formula
-        terms = [
-            [f._replace(column=_resolve(corpus, f.column)) for f in term] for term in parse(formula)
-        ]
+    def __init__(self, formula: str, corpus: CorpusFields, centred: bool = True) -> None:
+        self.formula, self._time_name = formula, corpus._time_name
+        is_name = isinstance(formula, str) and formula in (corpus._covariates or ())
+        parsed = [[Factor(formula)]] if is_name else parse(formula)
+        terms = [[f._replace(column=_resolve(corpus, f.column)) for f in term] for term in parsed]
         self.covariates: Covariates = {
             f.column: read_column(corpus, f.column) for t in terms for f in t
         }
-        self.codings = {f: code(f, self.covariates[f.column]) for term in terms for f in term}
+        self.codings = {
+            f: code(f, self.covariates[f.column], centred and _may_centre(f, terms))
+            for term in terms
+            for f in term
+        }
+        self.centres = {c.column: c.centre for c in self.codings.values() if c.centre is not None}
         widths = [prod(max(len(self.codings[f].names) - 1, 1) for f in term) for term in terms]
         widest = ":".join(factor.column for factor in terms[int(np.argmax(widths))])
         _check_size(len(corpus), 1 + sum(widths), widest)
         self._spec = _lookups([[list(self.codings).index(f) for f in term] for term in terms])
-        self._spec = self._materialized(self.covariates).model_spec
-        self.names = ("intercept", *map(self._name, self._spec.column_names[1:]))
+        self._matrix = self._materialized(self.covariates)
+        self._spec, codings = self._matrix.model_spec, list(self.codings.values())
+        self._matrix = sparse.csc_array(self._matrix.__wrapped__)
+        # Each column is a product, of one column from each of its factors.
+        self._products = [
+            [(codings[int(f)], int(place)) for f, place in _PART.findall(name)[::-1]]
+            for name in self._spec.column_names
+        ]
+        self.names = tuple(
+            ":".join(c.names[n] for c, n in own) or "intercept" for own in self._products
+        )
+        self.reads = [{coding.column for coding, _ in own} for own in self._products]
         _check_size(len(corpus), len(self.names), widest)
-        matrix = self.matrix()
-        self.center, self.scale = matrix.mean(0), matrix.std(0)
-        self.center[0], self.scale[0] = 0, 1
-        self._check_rank(matrix)
+        self._check_rank()
+
+    def held_name(self, wanted: str) -> str | None:
+        """The covariate of the formula that a user means, if any."""
+        aliases = (
+            [wanted, "time", self._time_name] if _means_time(wanted, self._time_name) else [wanted]
+        )
+        return next(filter(None, (held_name(self.covariates, str(name)) for name in aliases)), None)
 
     def matrix(self, corpus: CorpusFields | None = None) -> np.ndarray:
         """Documents x names in the columns' own units, for the training corpus or another."""
         if corpus is None:
-            return self.rows(self.covariates)
-        columns = {name: read_column(corpus, name) for name in self.covariates}
+            return self._matrix.toarray()
+        wanted = {name: "time" if name == self._time_name else name for name in self.covariates}
+        held = corpus._covariates or ()
+        columns = {n: read_column(corpus, n if held_name(held, n) else wanted[n]) for n in wanted}
         for name, column in columns.items():
             if {column.kind, self.covariates[name].kind} == {"dates", "numbers"}:
                 raise ValueError(
                     f"The covariate {name!r} holds {column.kind}, but held "
                     f"{self.covariates[name].kind} in training: convert it."
                 )
-        return self.rows(columns)
-
-    def standardized(self, corpus: CorpusFields | None = None) -> np.ndarray:
-        """The matrix less ``center`` and over ``scale``, so that one prior suits every column."""
-        return (self.matrix(corpus) - self.center) / self.scale
-
-    def rows(self, columns: Mapping[str, Covariate]) -> np.ndarray:
-        """The matrix for any values of ``covariates``, all of one length."""
         return self._materialized(columns).toarray()
+
+    def standardized(self, combinations: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+        """The matrix with columns of like size, and these combinations of the old ones in those.
+
+        Columns that are mostly 0 are not centred, so that they stay sparse.
+        """
+        scales = 1 / abs(self._matrix).max(axis=0).toarray().ravel().clip(1e-300)
+        matrix = self._matrix * scales
+        means = matrix.mean(0) * (2 * np.diff(self._matrix.indptr) > matrix.shape[0])
+        means[0] = 0
+        matrix = matrix - sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array(
+            [means]
+        )
+        sizes = np.sqrt(matrix.power(2).mean(0)).clip(1e-12)
+        shifted = combinations * scales - np.outer(combinations[:, 0], means)
+        return sparse.csr_array(matrix / sizes), shifted / sizes
+
+    def average_rows(self, points: Mapping[str, Covariate], weights: np.ndarray) -> np.ndarray:
+        """For each point, the mean row if every document had its values of these covariates."""
+        values = {
+            c: c.encode((self.covariates | dict(points))[c.column]) for c in self.codings.values()
+        }
+
+        def product(parts: Iterable[tuple[Coding, int]], size: int) -> np.ndarray:
+            columns = (values[c].codes == n if c.levels else values[c][n] for c, n in parts)
+            return reduce(np.multiply, columns, np.ones(size))
+
+        size, columns = len(next(iter(points.values())).values), []
+        for parts in self._products:
+            others = product((part for part in parts if part[0].column not in points), len(weights))
+            given = product((part for part in parts if part[0].column in points), size)
+            columns.append(given * np.average(others, weights=weights))
+        return np.transpose(columns)
+
+    def _check_rank(self) -> None:
+        high, low = (ends.toarray().ravel() for ends in (self._matrix.max(0), self._matrix.min(0)))
+        for place in np.flatnonzero(high == low)[1:]:
+            raise ValueError(
+                f"The term {self.names[place]!r} is the same in every document, as when none has "
+                "that mix of levels: merge levels, or leave out the interaction."
+            )
+        matrix = self.standardized(np.zeros((0, len(self.names))))[0]
+        gram = (matrix.T @ matrix).toarray() / matrix.shape[0]
+        # The ridge lets the factorisation pass a column that the earlier ones leave nothing of.
+        triangle = linalg.cholesky(gram + 0.01 * _TOLERANCE * len(gram) ** 0.5 * np.eye(len(gram)))
+        for place in np.flatnonzero(np.diag(triangle) ** 2 < _TOLERANCE * len(gram)):
+            weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
+            others = [
+                self.names[other] for other in np.flatnonzero(np.abs(weights) > 1e-4) if other
+            ]
+            raise ValueError(
+                f"The term {self.names[place]!r} is collinear with {listing(others)}, so their "
+                "effects cannot be told apart: leave one out, and write an interaction as a * b."
+            )
 
     def _materialized(self, columns: Mapping[str, Covariate]) -> Any:
         size = len(next(iter(columns.values())).values)
         values = {f"f{n}": c.encode(columns[c.column]) for n, c in enumerate(self.codings.values())}
         return self._spec.get_model_matrix(pd.DataFrame(index=range(size)), context=values)
 
-    def _name(self, column: str) -> str:
-        codings = list(self.codings.values())
-        parts = re.findall(r"f(\d+)\[(?:T\.)?(\d+)\]", column)[::-1]
-        return ":".join(codings[int(factor)].names[int(place)] for factor, place in parts)
 
-    def _check_rank(self, matrix: np.ndarray) -> None:
-        for place in np.flatnonzero((matrix == matrix[0]).all(0))[1:]:
-            raise ValueError(
-                f"The term {self.names[place]!r} is the same in every document, as when none has "
-                "that mix of levels: merge levels, or leave out the interaction."
-            )
-        triangle = np.linalg.qr((matrix - self.center) / self.scale, "r") / len(matrix) ** 0.5
-        for place in np.flatnonzero(np.abs(np.diag(triangle)) < _TOLERANCE):
-            weights = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
-            others = [self.names[other] for other in np.flatnonzero(np.abs(weights) > 1e-6)]
-            raise ValueError(
-                f"The term {self.names[place]!r} is collinear with {listing(others)}, so their "
-                "effects cannot be told apart: leave one out, and write an interaction as a * b."
-            )
+def _may_centre(factor: Factor, terms: list[list[Factor]]) -> bool:
+    """Whether it is in an interaction, and every term that has it is also there without it."""
+    present = {frozenset(), *map(frozenset, terms)}
+    rests = [frozenset(term) - {factor} for term in terms if factor in term]
+    return any(rests) and present.issuperset(rests)
 
 
 def _lookups(terms: list[list[int]]) -> "ModelSpec":
@@ -150,10 +200,16 @@ def held_name(names: Collection[str], wanted: str) -> str | None:
     return next((name for key in keys for name in names if canonical(name) == key), None)
 
 
+def _means_time(wanted: str, time_name: str | None) -> bool:
+    return canonical(wanted) in ("time", "year", canonical(time_name or "time"))
+
+
 def _resolve(corpus: CorpusFields, wanted: str) -> str:
-    """The name under which the corpus holds a column."""
+    """The name under which the corpus holds a column. Its time answers to its column's name too."""
     names = [*(corpus._covariates or ())]
-    names += [name for name in ("time", "labels") if getattr(corpus, name) is not None]
+    if corpus.time is not None:
+        names += [*filter(None, [corpus._time_name]), "time"]
+    names += ["labels"] * (corpus.labels is not None)
     if (name := held_name(names, wanted)) is None:
         others = f", only {listing(names)}" if names else ""
         raise ValueError(
@@ -163,23 +219,23 @@ def _resolve(corpus: CorpusFields, wanted: str) -> str:
     return name
 
 
-def read_column(corpus: CorpusFields, wanted: str) -> Covariate:
-    """The covariate, time or labels that a name in a formula stands for. It must have no gaps."""
+def read_column(corpus: CorpusFields, wanted: str, gaps: bool = False) -> Covariate:
+    """The covariate, time or labels that a name in a formula stands for, with ``gaps`` or not."""
     name = _resolve(corpus, wanted)
     column = (corpus._covariates or {}).get(name)
     if column is None:
-        values = getattr(corpus, name)
+        values: Any = corpus.labels if name == "labels" else corpus.time
         for row in (row for row, value in enumerate(values) if isinstance(value, tuple)):
             raise ValueError(
                 f"Document {row} has several labels, but a formula needs one each: make a "
                 "covariate of true and false for each label."
             )
-        column = Covariate(values) if name == "time" else categories(values)
-    if (gaps := column.gaps).any():
+        column = categories(values) if name == "labels" else Covariate(values)
+    if not gaps and (missing := column.gaps).any():
         raise ValueError(
-            f"The covariate {name!r} has gaps in {gaps.sum():,} of {len(gaps):,} documents, first "
-            f"at id {corpus.ids[gaps.argmax()]!r}: fill them, or leave those documents out, with "
-            "corpus[mask] before fitting or with subset=mask in effects."
+            f"The covariate {name!r} has gaps in {missing.sum():,} of {len(missing):,} documents, "
+            f"first at id {corpus.ids[missing.argmax()]!r}: fill them, or leave those documents "
+            "out, with corpus[mask] before fitting or with subset=mask in effects."
         )
     return column
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from jaxtext._checks import check_count
 from jaxtext.analysis.regression.formulas import Factor
 from jaxtext.corpus.columns import listing
-from jaxtext.corpus.covariates import Covariate
+from jaxtext.corpus.covariates import Covariate, to_series
 from jaxtext.corpus.metadata import Label, plain
 
 _NUMBER_LIKE = re.compile(r"[-+$€£]?\d[\d.,:/ %-]*")
@@ -25,12 +25,14 @@ class Coding(NamedTuple):
         names: The name of each column that it makes.
         encode: From that covariate to a categorical of places in ``names``, or a dict of columns.
         levels: For categories, which get a column each, the levels with the reference first.
+        centre: For a number that is counted from one of its values, that value.
     """
 
     column: str
     names: tuple[str, ...]
-    encode: Callable[[Covariate], pd.Categorical | dict[int, np.ndarray]]
+    encode: Callable[[Covariate], Any]
     levels: tuple[Label, ...] | None = None
+    centre: str | None = None
 
 
 def numbers(name: str, column: Covariate) -> np.ndarray:
@@ -95,6 +97,12 @@ def _spline(name: str, x: np.ndarray, df: int, degree: int) -> Callable[[np.ndar
     return lambda new: spline(new.clip(knots[0], knots[-1]))
 
 
+def _smooth(df: object, distinct: int) -> tuple[object, int]:
+    """The ``df`` and ``degree`` of stm's ``s``, which has up to 10 columns."""
+    df = min(10, distinct - 1) if df is None else df
+    return df, min(3, df) if isinstance(df, int) and df > 0 else 3
+
+
 def _log(name: str, x: np.ndarray) -> np.ndarray:
     if (x <= 0).any():
         raise ValueError(
@@ -104,7 +112,7 @@ def _log(name: str, x: np.ndarray) -> np.ndarray:
     return np.log(x)[:, None]
 
 
-def code(factor: Factor, training: Covariate) -> Coding:
+def code(factor: Factor, training: Covariate, may_centre: bool) -> Coding:
     """Fix a factor's coding from the training documents' column, which has no gaps."""
     name, function = factor.column, factor.function
     distinct = len(np.unique(training.values))
@@ -123,7 +131,10 @@ def code(factor: Factor, training: Covariate) -> Coding:
             f"convert it, or write C({name}) for categories."
         )
     x = numbers(name, training)
-    mean, deviation = x.mean(), x.std(ddof=1)
+    peak = np.abs(x).max()  # The squares of very large or small numbers are out of range.
+    mean, deviation = x.mean(), (x / peak).std(ddof=1) * peak
+    if function == "s":
+        factor = factor._replace(arguments=_smooth(factor.arguments[0], distinct))
     size = factor.arguments[0] if factor.arguments else 1
     check_count(f"The size of {function}({name})", size, maximum=100)
     assert isinstance(size, int)
@@ -141,6 +152,12 @@ def code(factor: Factor, training: Covariate) -> Coding:
     transform = transforms.get(function) or _spline(name, x, *factor.arguments)  # type: ignore[arg-type]
     label = f"{function}({name})" if function else name
     names = [f"{label}[{i + 1}]" for i in range(size)] if factor.arguments else [label]
-    return Coding(
-        name, tuple(names), lambda column: dict(enumerate(transform(numbers(name, column)).T))
-    )
+    values, origin, centre = transform(x), np.zeros(1), None
+    if may_centre and function in (None, "log") and not values.min() <= 0 <= values.max():
+        row = np.argsort(x, kind="stable")[(len(x) - 1) // 2]
+        origin, centre = values[row], to_series(training.take(row[None])).astype(str)[0]
+
+    def encode(column: Covariate) -> dict[int, np.ndarray]:
+        return dict(enumerate((transform(numbers(name, column)) - origin).T))
+
+    return Coding(name, tuple(names), encode, centre=centre)

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 5000
 MAX_COLUMNS = 1000
+_MAX_BRACKETS = 100
 # Each function's arguments after the column, with their defaults.
 FUNCTIONS: dict[str, dict[str, int | None]] = {
     "bs": {"df": 4, "degree": 3},
+    "s": {"df": None},
     "poly": {"degree": 2},
     "log": {},
     "scale": {},
@@ -24,9 +26,13 @@ FUNCTIONS: dict[str, dict[str, int | None]] = {
 }
 _ALLOWED = (
     "use column names, in backticks if they hold spaces, joined by +, * or :, and the functions "
-    "bs(x, df=4), poly(x, 2), log(x), scale(x) and C(x, reference='a')"
+    "bs(x, df=4), s(x), poly(x, 2), log(x), scale(x) and C(x, reference='a')"
 )
-_CALL = re.compile(r"(\w+)\(\s*(?:`([^`]+)`|([\w.]+))\s*(?:,(.*))?\)", re.DOTALL)
+_CALL = re.compile(r"(\w+)\s*\(\s*(?:`([^`]+)`|([\w.]+))\s*(?:,(.*))?\)", re.DOTALL)
+# A call with its arguments, a name in backticks, or a plain name.
+_FACTOR = re.compile(
+    r"""[\w.]+\s*\((?:`[^`]*`|'[^']*'|"[^"]*"|[^()`'"])*\)|`[^`]+`|(?!\d+(?![\w.]))[\w.]+"""
+)
 
 
 class Factor(NamedTuple):
@@ -88,23 +94,36 @@ def parse(formula: str) -> tuple[Term, ...]:
             f"A formula is a text of at most {MAX_LENGTH:,} characters, such as 'party + year', "
             f"not {formula!r:.60}."
         )
-    text = formula.strip().removeprefix("~")
-    # The parser itself evaluates parts of a left-hand side, so it must never see one.
-    if "~" in text:
-        raise ValueError(f"Give only what follows ~ in the formula {formula!r:.80}.")
+    factors: dict[Factor, str] = {}
+
+    def stand_in(match: re.Match[str]) -> str:
+        is_call = match[0].endswith(")")
+        factor = _call(match[0]) if is_call else Factor(match[0].strip("`"))
+        return f" {factors.setdefault(factor, f'v{len(factors)}')} "
+
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
+        # The parser evaluates some of what it reads, so it sees only operators and stand-ins.
+        text = _FACTOR.sub(stand_in, formula.strip().removeprefix("~"))
+        spelled = {name: factor for factor, name in factors.items()}
+        if "~" in text:
+            raise ValueError(
+                f"Give only what follows ~ in the formula {formula!r:.80}, and put a name that "
+                "holds it in backticks."
+            )
+        if odd := re.search(r"[^\sv\d+\-*:/()]|\*\*|[\d)]\s*\(", text):
+            raise ValueError(f"The formula cannot hold {odd[0][-1]!r} there: {_ALLOWED}.")
+        if text.count("(") > _MAX_BRACKETS:
+            raise ValueError(f"The formula has over {_MAX_BRACKETS} brackets: use fewer.")
         if _most_terms(tree := parser.get_ast(text)) > MAX_COLUMNS:
             raise ValueError(f"The formula has over {MAX_COLUMNS:,} terms: use fewer products.")
         # The parser merges a + a, where the second is most likely a slip for another name.
         for name, count in Counter(_summands(tree)).items():
-            if count > 1:
-                raise ValueError(f"The formula names {name!r} twice: give it once.")
-        parsed = [term.factors for term in parser.get_terms(text).root]
+            if count > 1 and name in spelled:
+                raise ValueError(f"The formula names {spelled[name].column!r} twice: give it once.")
+        parsed = [[f.expr for f in term.factors] for term in parser.get_terms(text).root]
         terms = [
-            tuple(Factor(f.expr) if f.eval_method.value == "lookup" else _call(f.expr) for f in fs)
-            for fs in parsed
-            if [(f.expr, f.eval_method.value) for f in fs] != [("1", "literal")]
+            tuple(spelled.get(f) or _call(f) for f in term) for term in parsed if term != ["1"]
         ]
     except (FormulaicError, SyntaxError, RecursionError, MemoryError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")

@@ -72,7 +72,9 @@ def _identity(model: Sampler[Any], run: Run, left_open: Collection[str]) -> tupl
 def _identifying(corpus: Corpus) -> Record:
     """A corpus as today's record, less the parts in which an older checkpoint's may differ."""
     every_word = frozenset(corpus.vocabulary)
-    return replace(corpus, _dropped=None, _pruning=None, _parent_words=every_word)._to_record()
+    return replace(
+        corpus, _dropped=None, _time_name=None, _pruning=None, _parent_words=every_word
+    )._to_record()
 
 
 def fingerprint(*records: object) -> str:

@@ -90,17 +90,23 @@ class TopicFit(SampledFit[ModelT]):
         sampled = self._mixtures(self.corpus._encode(documents)[0])
         return self._topics.curation.mixtures(sampled).copy()
 
-    def document_topics(self, documents: Documents | None = None) -> pd.DataFrame:
+    def document_topics(
+        self, documents: Documents | None = None, *, by: str | None = None
+    ) -> pd.DataFrame:
         """The topics of the training documents, or of new ones, with a row for each.
 
         ``tokens`` counts the words used. Where ``empty`` is true there were none, and the row
         holds what the prior expects. If topics were dropped, ``dropped`` is their share of the
         tokens, and a document that had no others is ``empty`` too.
+
+        Args:
+            documents: New ones, as for ``transform``.
+            by: For passages, "parent" gives a row for each document that they were cut from.
         """
         if documents is None:
-            return mixture_table(self._topics, self.corpus, self._topics.sampled_mixtures)
+            return mixture_table(self._topics, self.corpus, self._topics.sampled_mixtures, by)
         corpus = self.corpus._encode(documents)[0]
-        return mixture_table(self._topics, corpus, self._mixtures(corpus))
+        return mixture_table(self._topics, corpus, self._mixtures(corpus), by)
 
     def align(self, other: "TopicFit[Any]") -> pd.DataFrame:
         """Match this fit's topics one to one with another's, for the largest total overlap.

@@ -33,6 +33,7 @@ def topics_of(fit: FlatFit) -> Topics:
         chosen=fit._chosen_chain,
         num_named=len(names),
         formula=model.get_params().get("prevalence"),
+        own_mixtures=model._num_mixtures(fit.corpus) == len(fit.corpus),
         earlier=fit._earlier,
     )
 
