@@ -43,17 +43,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_RUN_COMMANDS = (
-    runs.resume,
-    runs.update,
-    runs.topics,
-    runs.curate,
-    runs.apply,
-    runs.label_next,
-    runs.report,
-    runs.tables,
-)
-for command in fit.fit, *_RUN_COMMANDS, effects.effects, reviewers.reviewers, errors.errors:
+for command in fit.fit, *runs.COMMANDS, effects.effects, reviewers.reviewers, errors.errors:
     app.command(cls=_Command)(command)
 
 

@@ -7,12 +7,8 @@ from pathlib import Path
 from jaxtext._warnings import warn
 from jaxtext.analysis.names import TopicNames
 from jaxtext.corpus.columns import canonical, listing
-from jaxtext.corpus.metadata import is_missing
-from jaxtext.exports.tables import as_typed
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.readers.files import Source
-from jaxtext.readers.formats import TABLE_READERS, resolve_format
-from jaxtext.readers.tables import TableOptions
+from jaxtext.readers.small_tables import cell_text, read_grid
 
 _HEADINGS = {
     "topic": ("topic", "topicnumber", "topicid", "number"),
@@ -66,48 +62,37 @@ def curated(fit: TopicFit, path: Path) -> TopicFit:
         raise ValueError(f"In {path}: {error}") from None
 
 
+def _columns(row: list[str]) -> dict[str, int]:
+    """The place of each heading, if this row is the header."""
+    cells = list(map(canonical, row))
+    found = {role: [s for s in spellings if s in cells] for role, spellings in _HEADINGS.items()}
+    columns = {role: cells.index(spellings[0]) for role, spellings in found.items() if spellings}
+    return columns if "topic" in columns and columns.keys() & {"name", "merge", "drop"} else {}
+
+
 def _rows(path: Path) -> list[dict[str, str]]:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}: check the path.")
-    source = Source(path)
-    kind = resolve_format(source, None, has_columns=True)
-    table = TABLE_READERS.get(kind, TABLE_READERS["csv"])(source, TableOptions([], header=False))
-    grid = [list(map(_text, r)) for r in (table.columns, *table.select(range(len(table.columns))))]
-    for start, header in enumerate(grid):
-        cells = list(map(canonical, header))
-        columns = {
-            role: cells.index(found[0])
-            for role, spellings in _HEADINGS.items()
-            if (found := [spelling for spelling in spellings if spelling in cells])
-        }
-        if "topic" in columns and columns.keys() & {"name", "merge", "drop"}:
-            if twice := [header[c] for c in columns.values() if cells.count(cells[c]) > 1]:
-                raise ValueError(f"{path} has two columns named {twice[0]!r}: keep one.")
-            unnamed = [column for column, cell in enumerate(cells) if not cell and column]
-            for row in (row for row in grid[start + 1 :] if any(row[c] for c in unnamed)):
-                raise ValueError(
-                    f"The row {listing([*filter(None, row)])} of {path} has a cell under no "
-                    "heading: put quotes round a name that holds a comma."
-                )
-            rows = [
-                {role: row[columns[role]] if role in columns else "" for role in _HEADINGS}
-                for row in grid[start + 1 :]
-                if row != header
-            ]
-            if rows := [row for row in rows if any(row.values())]:
-                unread = (c for c in range(len(header)) if c not in columns.values())
-                if others := [header[c] for c in unread if cells[c] not in _FIGURES]:
-                    message = f"{path} is read by topic, name, merge and drop: {listing(others)}"
-                    warn(f"{message} had no effect.")
-                return rows
-    raise ValueError(
-        f"{path} needs a column named topic and one named name, merge or drop, above a row for "
-        "each topic to change."
-    )
-
-
-def _text(cell: object) -> str:
-    return "" if is_missing(cell) else as_typed(str(cell).strip())
+    grid = (list(map(cell_text, row)) for row in read_grid(path))
+    header = next(filter(_columns, grid), [])
+    body = [row for row in grid if row != header]
+    columns, cells = _columns(header), list(map(canonical, header))
+    if twice := [header[c] for c in columns.values() if cells.count(cells[c]) > 1]:
+        raise ValueError(f"{path} has two columns named {twice[0]!r}: keep one.")
+    unnamed = [column for column, cell in enumerate(cells) if not cell and column]
+    for row in (row for row in body if any(row[c] for c in unnamed)):
+        raise ValueError(
+            f"The row {listing([*filter(None, row)])} of {path} has a cell under no "
+            "heading: put quotes round a name that holds a comma."
+        )
+    rows = [{role: row[column] for role, column in columns.items()} for row in body]
+    if not (rows := [dict.fromkeys(_HEADINGS, "") | row for row in rows if any(row.values())]):
+        raise ValueError(
+            f"{path} needs a column named topic and one named name, merge or drop, above a row for "
+            "each topic to change."
+        )
+    unread = (c for c in range(len(header)) if c not in columns.values())
+    if others := [header[c] for c in unread if cells[c] not in _FIGURES]:
+        warn(f"{path} is read by topic, name, merge and drop: {listing(others)} had no effect.")
+    return rows
 
 
 def _number(cell: str, names: TopicNames) -> int:
@@ -128,10 +113,8 @@ def _check_words(fit: TopicFit, rows: list[dict[str, str]]) -> None:
     """Where the file lists top words, refuse it if they show that it is for other topics."""
     tops = [set(" ".join(words).split()) for words in fit.top_words(20).to_numpy()]
     for row in rows:
-        topic, words = (
-            _number(row["topic"], fit._topics.names),
-            row["words"].replace(",", " ").split(),
-        )
+        topic = _number(row["topic"], fit._topics.names)
+        words = row["words"].replace(",", " ").split()
         if words and 2 * len(tops[topic].intersection(words[:10])) < len(words[:10]):
             raise ValueError(
                 f"Topic {topic} does not have the words {' '.join(words[:4])!r}, so the file may "

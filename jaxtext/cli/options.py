@@ -2,10 +2,11 @@
 
 import json
 import shlex
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
 
 import typer
 
@@ -18,66 +19,61 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # Keyword arguments as the user typed them. The library checks them.
 Arguments = dict[str, Any]
-
-_reading = partial(typer.Option, rich_help_panel="Reading the file")
-_column = partial(_reading, metavar="COLUMN")
-_words = partial(typer.Option, rich_help_panel="Choosing the words")
+Command = Callable[..., None]
 
 File = Annotated[
     Path, typer.Argument(help="A file, folder or zip of documents.", show_default=False)
 ]
 RunFile = Annotated[Path, typer.Argument(help="A saved run.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output files that exist.")]
-
+OutTable = Annotated[Path | None, typer.Option(help="Write a .csv, .tsv or .jsonl table.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Effects = Annotated[
     str | None, typer.Option(metavar="FORMULA", help="Compare topics by this, not all covariates.")
 ]
-
 _QUOTATIONS_HELP = "In the report: masked, without e-mail addresses and phones; verbatim; or none."
 Quotations = Annotated[str, typer.Option(help=_QUOTATIONS_HELP)]
 
-Text = Annotated[str | None, _column(help="The column that holds the text.")]
-Ids = Annotated[str | None, _column(help="The column of document ids.")]
-Authors = Annotated[str | None, _column(help="The column of authors.")]
-Labels = Annotated[str | None, _column(help="The column of labels.")]
-Time = Annotated[str | None, _column(help="The column of years or dates.")]
-_COVARIATES_HELP = "Other columns to keep, for formulas. Part them by commas, or repeat this."
-Covariates = Annotated[list[str] | None, _reading(metavar="COLUMNS", help=_COVARIATES_HELP)]
-Format = Annotated[str | None, _reading(help="The file's format, if its name does not say.")]
-Vocabulary = Annotated[Path | None, _reading(help="For a file of counts, its list of words.")]
-DropDuplicates = Annotated[bool, _reading("--drop-duplicates", help="Read a repeated text once.")]
-_READ_HELP = "Any other argument of read_corpus, such as max_words=5000. May be repeated."
-ReadOptions = Annotated[list[str] | None, _reading("--read", metavar="NAME=VALUE", help=_READ_HELP)]
 
-MinCount = Annotated[int | None, _words(help="Drop words that occur fewer times than this.")]
-StopWords = Annotated[str | None, _words(help="A language, a file with a word a line, or 'none'.")]
-Phrases = Annotated[bool, _words("--phrases", help="Join collocations such as new_york.")]
-Lemmas = Annotated[bool, _words("--lemmas", help="Put words in their dictionary forms.")]
-Tokenized = Annotated[bool, _words("--tokenized", help="Take words between spaces as they are.")]
-DropCopyright = Annotated[bool, _words("--drop-copyright", help="Leave out copyright lines.")]
+def option(kind: Any, text: str, *flags: str, panel: str, metavar: str | None = None) -> Any:
+    """The annotation of an option that may be left out, in a panel of the help."""
+    about = typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=panel)
+    return Annotated[kind if kind is bool else kind | None, about]
 
 
-def given(**values: object) -> Arguments:
-    """The options that the user gave, so that the rest keep the library's defaults."""
-    return {name: value for name, value in values.items() if value is not None}
+def with_groups(**groups: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Offer a group of options in place of each of these parameters of a command.
+
+    The parameter holds the options that the user gave, so the rest keep the library's defaults.
+    """
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=_default(kind), annotation=kind)
+        for group in groups.values()
+        for name, kind in group.items()
+    ]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def expanded(**values: object) -> None:
+            typed = {p.name: value for p in added if (value := values.pop(p.name)) is not p.default}
+            for parameter, group in groups.items():
+                values[parameter] = {name: typed[name] for name in group if name in typed}
+            command(**values)
+
+        own = [p for p in signature(command).parameters.values() if p.name not in groups]
+        expanded.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+        return expanded
+
+    return decorate
 
 
-def names(lists: list[str] | None) -> list[str] | None:
-    """The names in an option that may be repeated, or hold several between commas."""
-    return [
-        name.strip() for text in lists or () for name in text.split(",") if name.strip()
-    ] or None
+def _default(annotation: Any) -> bool | None:
+    return False if get_args(annotation)[0] is bool else None
 
 
-def add_covariates(reading: Arguments, formula: str | None) -> None:
-    """Have a reader keep the formula's columns too, but for those that it reads in another role."""
-    if formula is None:
-        return
-    from jaxtext.analysis.regression.design import columns_of
-
-    kept = list(reading.get("covariates", ()))
-    roles = [role for role in ("time", "labels") if role in reading]
-    reading |= given(covariates=kept + columns_of(formula, kept + roles) or None)
+def names(text: str) -> list[str]:
+    """The names between commas."""
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def settings(pairs: list[str] | None) -> Arguments:
@@ -101,35 +97,6 @@ def call(function: Callable[..., T], *arguments: object, **keywords: object) -> 
         return function(*arguments, **keywords)
     except TypeError as error:
         raise ValueError(str(error)) from error
-
-
-def words(
-    min_count: int | None, stop_words: str | None, tokenized: bool, **flags: bool
-) -> Arguments:
-    """The arguments for a reader that the options on words, and these flags, ask for."""
-    chosen = given(min_count=min_count, tokenizer="whitespace" if tokenized else None)
-    return chosen | {name: True for name, on in flags.items() if on} | _stop_words(stop_words)
-
-
-def _stop_words(choice: str | None) -> Arguments:
-    from jaxtext.readers.files import Source
-
-    if choice is not None and Path(choice).is_file():
-        lines = Source(Path(choice)).filled_lines()
-        return {"stop_words": [w for _, line in lines for w in line.replace(",", " ").split()]}
-    if choice is not None and Path(choice).suffix:
-        raise FileNotFoundError(f"There is no file {choice} of stop words: check the path.")
-    return given(stop_words=choice)
-
-
-def read_sentences(file: Path, arguments: Arguments) -> "jaxtext.Corpus":
-    """Read articles as sentences."""
-    for name in "authors", "time", "covariates", "vocabulary":
-        if name in arguments:
-            raise ValueError(f"--{name} does not apply to sentence roles: leave it out.")
-    if "drop_duplicates" in arguments:
-        raise ValueError("--drop-duplicates does not apply to sentence roles: leave it out.")
-    return call(jaxtext.read_sentences, file, **arguments)
 
 
 def load(run: Path) -> "LoadedFit":

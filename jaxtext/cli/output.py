@@ -1,17 +1,19 @@
-"""Printing tables and notices."""
+"""Printing tables and notices, and writing tables and plots."""
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxtext._text import printable
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from pandas import DataFrame
 
 _MAX_ROWS = 1000
+_PLOT_SUFFIXES = ".png", ".svg", ".pdf"
 # The library's messages name its arguments.
 _FLAGS = [
     (r"overwrite=True \(--overwrite on the command line\)", "--overwrite"),
@@ -51,7 +53,7 @@ def notice(message: str) -> None:
     print(_printable(message), file=sys.stderr)
 
 
-def write_or_print(table: "DataFrame", out: "Path | None", overwrite: bool) -> None:
+def write_or_print(table: "DataFrame", out: Path | None, overwrite: bool) -> None:
     """Write a table to a file, or as CSV to standard output, which may be a terminal."""
     from jaxtext.exports.tables import write_table
 
@@ -81,3 +83,24 @@ def show(table: "DataFrame") -> None:
         print("  ".join(row).rstrip())
     if len(table) > _MAX_ROWS:
         print(f"... and {len(table) - _MAX_ROWS:,} more rows")
+
+
+def check_plot(path: Path | None) -> None:
+    """Refuse, before any work, a name that gives no format of image."""
+    if path and path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"--plot must end in one of {', '.join(_PLOT_SUFFIXES)}.")
+
+
+@contextmanager
+def saving_plot(path: Path, overwrite: bool) -> Iterator[None]:
+    """Save the figure that is made within, with no window opened for it."""
+    from matplotlib import pyplot
+
+    from jaxtext import storage
+
+    pyplot.switch_backend("agg")
+    yield
+    with storage.replacing(path, overwrite) as file:
+        pyplot.gcf().savefig(file, format=path.suffix[1:].lower(), dpi=150)
+    pyplot.close()
+    notice(f"Wrote {path}")

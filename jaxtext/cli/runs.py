@@ -8,10 +8,14 @@ import typer
 import jaxtext
 from jaxtext._checks import check_count
 from jaxtext.cli import options
+from jaxtext.cli.fit import refuse_unfinished
 from jaxtext.cli.output import notice, show, write_or_print
+from jaxtext.cli.reading import file_options, read_file
 
 if TYPE_CHECKING:
     from jaxtext.io import LoadedFit
+
+_APPLIED_HELP = "Write a .csv, .tsv or .jsonl table, or for sentence roles an .html page."
 
 
 def resume(
@@ -34,9 +38,11 @@ def resume(
     summarise(result.resume(sweeps, checkpoint=checkpoint), checkpoint)
 
 
+@options.with_groups(reading=file_options())
 def update(
     run: options.RunFile,
     file: options.File,
+    reading: options.Arguments,
     out: Annotated[Path, typer.Option(help="Save the new run here, also as it goes.")],
     overwrite: options.Overwrite = False,
     add_topics: Annotated[int, typer.Option(help="Topics to add after the old ones.")] = 0,
@@ -44,35 +50,20 @@ def update(
         int | None, typer.Option(help="Take in new words that occur this often.")
     ] = None,
     sweeps: Annotated[int | None, typer.Option(help="Sweeps, burn-in included; 200.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
-    text: options.Text = None,
-    ids: options.Ids = None,
-    authors: options.Authors = None,
-    labels: options.Labels = None,
-    time: options.Time = None,
-    covariates: options.Covariates = None,
-    format: options.Format = None,
-    vocabulary: options.Vocabulary = None,
-    read: options.ReadOptions = None,
+    seed: options.Seed = 0,
 ) -> None:
     """Add new documents to a saved run, keeping its topics, and print what moved."""
-    from jaxtext.cli.fit import refuse_unfinished
     from jaxtext.cli.results import summarise
     from jaxtext.inference.checkpoints import Checkpoint
-    from jaxtext.readers.read import read_new_documents
 
     if not overwrite:
         refuse_unfinished(out)
-    options.check_outputs([out], [run, file, vocabulary], overwrite)
+    options.check_outputs([out], [run, file, reading.get("vocabulary")], overwrite)
     old = _with_topics(run, "update")
-    reading = options.given(text=text, ids=ids, authors=authors, labels=labels, time=time)
-    reading |= options.given(format=format, vocabulary=vocabulary)
-    reading |= options.given(covariates=options.names(covariates)) | options.settings(read)
     reading["known_covariates"] = list(old.corpus._covariates or ())
-    documents = options.call(read_new_documents, file, **reading)
     checkpoint = Checkpoint(out)
     result = old.update(
-        documents,
+        read_file(file, reading, is_new=True),
         add_topics=add_topics,
         min_count=min_count,
         num_sweeps=sweeps,
@@ -128,15 +119,12 @@ def topics(
         show(result.top_words(words).apply(" ".join, axis=1).to_frame("words"))
 
 
+@options.with_groups(reading=file_options("text", "ids", "authors", "covariates"))
 def apply(
     run: options.RunFile,
     file: options.File,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            help="Write a .csv, .tsv or .jsonl table, or for sentence roles an .html page."
-        ),
-    ] = None,
+    reading: options.Arguments,
+    out: Annotated[Path | None, typer.Option(help=_APPLIED_HELP)] = None,
     overwrite: options.Overwrite = False,
     favour_rare: Annotated[
         bool, typer.Option("--favour-rare", help="In a table, give rare roles more often.")
@@ -144,19 +132,11 @@ def apply(
     encoder: Annotated[
         str | None, typer.Option(help="Fetch a tagger's encoder by name, or find it in a folder.")
     ] = None,
-    text: options.Text = None,
-    ids: options.Ids = None,
-    authors: options.Authors = None,
-    covariates: options.Covariates = None,
-    format: options.Format = None,
-    vocabulary: options.Vocabulary = None,
-    read: options.ReadOptions = None,
 ) -> None:
     """Apply a saved run to new documents, giving a CSV row for each."""
     from jaxtext.exports.tables import table_format
-    from jaxtext.readers.read import read_new_documents
 
-    options.check_outputs([out], [run, file, vocabulary], overwrite)
+    options.check_outputs([out], [run, file, reading.get("vocabulary")], overwrite)
     result = options.load(run)
     by_sentence = result.corpus.sentences is not None
     as_page = out is not None and out.suffix.lower() in (".html", ".htm")
@@ -172,32 +152,23 @@ def apply(
         result = result.with_encoder(encoder)
     if out and not as_page:
         table_format(out)
-    reading = options.given(text=text, ids=ids, authors=authors, format=format)
-    reading |= options.given(vocabulary=vocabulary, covariates=options.names(covariates))
-    reading |= options.settings(read)
-    options.add_covariates(reading, getattr(result.model, "prevalence", None))
-    if by_sentence:
-        documents = options.read_sentences(file, reading)
-    else:
-        documents = options.call(read_new_documents, file, **reading)
+    formula = getattr(result.model, "prevalence", None)
+    documents = read_file(file, reading, formula, by_sentence=by_sentence, is_new=True)
     if out and as_page:
         jaxtext.write_article(result, documents, out, overwrite=overwrite)
         notice(f"Wrote {out}")
     else:
-        table = options.call(
-            result._apply, documents, **options.given(favour_rare=favour_rare or None)
-        )
-        write_or_print(table, out, overwrite)
+        choices = {"favour_rare": True} if favour_rare else {}
+        write_or_print(options.call(result._apply, documents, **choices), out, overwrite)
 
 
 def label_next(
     run: options.RunFile,
     count: Annotated[int, typer.Option(help="How many documents to list.")] = 10,
-    out: Annotated[Path | None, typer.Option(help="Write a .csv, .tsv or .jsonl table.")] = None,
+    out: options.OutTable = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """List the unlabelled documents of a saved run whose labels would teach it the most."""
-
     check_count("--count", count)
     options.check_outputs([out], [run], overwrite)
     if not hasattr(result := options.load(run), "label_next"):
@@ -229,8 +200,9 @@ def tables(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write every table of a saved run as a CSV file."""
-    fit = options.load(run)
-    for path in options.call(
-        jaxtext.write_tables, fit, folder, effects=effects, overwrite=overwrite
-    ):
+    choices = {"effects": effects, "overwrite": overwrite}
+    for path in options.call(jaxtext.write_tables, options.load(run), folder, **choices):
         notice(f"Wrote {path}")
+
+
+COMMANDS = resume, update, topics, curate, apply, label_next, report, tables

@@ -5,19 +5,17 @@ import io
 import json
 import math
 import os
-import re
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
 from jaxtext import storage
+from jaxtext._text import as_text
 from jaxtext.storage import PathLike
 
 _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".html"}
-# The last four signs are the full-width forms, which East Asian spreadsheets also evaluate.
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
 def table_format(path: PathLike) -> str:
@@ -58,21 +56,12 @@ def write_table(
         stream.detach()
 
 
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def as_typed(cell: str) -> str:
-    """A cell of a table written here, without the apostrophe that kept it text."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
-
-
 def _write_delimited(frame: pd.DataFrame, stream: IO[str], separator: str) -> None:
-    header = [_as_text(name) for name in frame.columns]
+    header = [as_text(name) for name in frame.columns]
     frame, texts = frame.copy(deep=False), [header]
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
-            texts.append([_as_text(cell) for cell in frame.iloc[:, place]])
+            texts.append([as_text(cell) for cell in frame.iloc[:, place]])
             frame.isetitem(place, pd.Series(texts[-1], frame.index, dtype=object))
     # Before Python 3.13 the writer leaves a lone carriage return bare, where it starts a new row.
     has_returns = any(isinstance(cell, str) and "\r" in cell for cells in texts for cell in cells)

@@ -16,12 +16,11 @@ _TEXT_READERS = {"text": texts.read_lines, "mallet": texts.read_mallet, "trec": 
 
 
 class Batch(NamedTuple):
-    """A table, the file and format that it came from, and a way to read it from the top again."""
+    """A file, its format, and a way to read its table from the top."""
 
     source: Source
     kind: str
-    table: Table
-    again: Callable[[], Table]
+    read: Callable[[], Table]
 
     @property
     def is_typed(self) -> bool:
@@ -42,10 +41,7 @@ def _table(source: Source, kind: str, options: TableOptions) -> Table:
 def read_batches(
     source: Source, kind: str, format: str | None, options: TableOptions
 ) -> Iterator[Batch]:
-    """The tables in order, each opened when the one before has been read."""
-
-    def batch(file: Source, kind: str, read: Callable[[], Table]) -> Batch:
-        return Batch(file, kind, read(), read)
+    """The tables in order, not yet opened."""
 
     def in_folder(file: Source, kind: str) -> Table:
         return folders.with_partitions(_table(file, kind, options), file, source)
@@ -55,15 +51,15 @@ def read_batches(
         source = files[0][0]
         kind = resolve_format(source, format, has_columns=bool(options.names))
     if kind in TABLE_READERS:
-        yield batch(source, kind, partial(_table, source, kind, options))
+        yield Batch(source, kind, partial(_table, source, kind, options))
     elif kind in _TEXT_READERS:
-        yield batch(source, kind, partial(_TEXT_READERS[kind], source))
+        yield Batch(source, kind, partial(_TEXT_READERS[kind], source))
     elif kind in TEXT_OF:
-        yield batch(source, kind, partial(texts.read_documents, source, [source], kind))
+        yield Batch(source, kind, partial(texts.read_documents, source, [source], kind))
     elif kind != "folder" or any(file.path.name.startswith("docword.") for file, _ in files):
         raise ValueError(f"{source.path} holds counts: name the file of counts itself, unzipped.")
     elif files[0][1] not in TABLE_READERS:
         chosen = [file for file, _ in files]
-        yield batch(source, kind, partial(texts.read_documents, source, chosen, files[0][1]))
+        yield Batch(source, kind, partial(texts.read_documents, source, chosen, files[0][1]))
     else:
-        yield from (batch(*pair, partial(in_folder, *pair)) for pair in files)
+        yield from (Batch(*pair, partial(in_folder, *pair)) for pair in files)

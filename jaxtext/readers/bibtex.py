@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache
+
+import bibtexparser
+from bibtexparser import model
+from bibtexparser.middlewares.names import split_multiple_persons_names
+from pylatexenc.latex2text import LatexNodes2Text
 
 from jaxtext.corpus.text.tokenizer import COLOURS
 from jaxtext.readers.files import Source
-from jaxtext.readers.references import Reference, table_of_references, year_in
-from jaxtext.readers.tables import Table, TableOptions
-
-if TYPE_CHECKING:
-    from bibtexparser.model import Entry
-    from pylatexenc.latex2text import LatexNodes2Text
+from jaxtext.readers.references import Reference, year_in
 
 # pylatexenc gets one command at a time. Given a whole abstract it ends it at the first bare %,
 # which exports do not escape, and drops the words inside commands such as \texttt.
@@ -25,19 +24,13 @@ _STRUCTURE = re.compile(r'\n@\w+ ?\{|\\.|[{}"%]')
 _VALUE_MARKS = re.compile(r'\\.|[{}"#]')
 _MAX_EXPANSION = 100
 _LOOSE_FIELD = re.compile(r"^[ \t]*(?:title|abstract|author)\s*=", re.IGNORECASE | re.MULTILINE)
-
-
-@cache
-def _converter() -> "LatexNodes2Text":
-    from pylatexenc.latex2text import LatexNodes2Text
-
-    return LatexNodes2Text()
+_CONVERTER = LatexNodes2Text()
 
 
 @lru_cache(maxsize=4096)
 def _spelled(latex: str) -> str:
     try:
-        return str(_converter().latex_to_text(latex))
+        return str(_CONVERTER.latex_to_text(latex))
     except (LookupError, ValueError, AttributeError, TypeError):  # A command lacks its argument.
         return ""
 
@@ -88,9 +81,7 @@ def _value(raw: str, strings: dict[str, str]) -> str:
     )
 
 
-def _reference(entry: "Entry", expand: Callable[[str], str]) -> Reference:
-    from bibtexparser.middlewares.names import split_multiple_persons_names
-
+def _reference(entry: model.Entry, expand: Callable[[str], str]) -> Reference:
     fields: dict[str, list[str]] = {}
     for field in entry.fields:
         fields.setdefault(field.key.lower(), []).append(expand(str(field.value)))
@@ -115,10 +106,8 @@ def _reference(entry: "Entry", expand: Callable[[str], str]) -> Reference:
     )
 
 
-def _references(source: Source) -> Iterator[Reference]:
-    import bibtexparser
-    from bibtexparser import model
-
+def references(source: Source) -> Iterator[Reference]:
+    """The entries, with LaTeX's accents and symbols as characters."""
     text = _without_comments(COLOURS.sub("", source.text()))
     strings: dict[str, str] = {}
     room = _MAX_EXPANSION * len(text)
@@ -136,20 +125,14 @@ def _references(source: Source) -> Iterator[Reference]:
     for found in bibtexparser.parse_string(text, parse_stack=[]).blocks:
         line = (found.start_line or 0) + 1
         # Exports repeat keys and fields, which the library sets aside.
-        is_failed = isinstance(found, model.ParsingFailedBlock)
         block = found.ignore_error_block if isinstance(found, model.ParsingFailedBlock) else found
         if isinstance(block, model.Entry):
             yield _reference(block, expand)
         elif isinstance(block, model.String):
             strings[block.key.lower()] = expand(block.value)
-        elif is_failed:
+        elif isinstance(found, model.ParsingFailedBlock):
             problem = "starts an entry that is not valid BibTeX: check its braces and commas"
             raise source.refusal(line, problem)
         elif isinstance(block, model.ImplicitComment) and _LOOSE_FIELD.search(block.comment):
             problem = "starts fields outside any entry: check the @ and the braces above them"
             raise source.refusal(line, problem)
-
-
-def read_bibtex(source: Source, options: TableOptions) -> Table:
-    """A row for each entry, with LaTeX's accents and symbols as characters."""
-    return table_of_references(_references(source))

@@ -5,11 +5,11 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from jaxtext._extras import require
 from jaxtext.corpus.columns import find_column, listing
@@ -20,6 +20,7 @@ from jaxtext.readers.tables import SAMPLE_ROWS, Row, Table, TableOptions, from_g
 if TYPE_CHECKING:
     import pyarrow
 
+T = TypeVar("T")
 # How a workbook spells a control character, such as the carriage return in a line break.
 _ESCAPE = re.compile(r"_x000D_\n?|_x(00[01][0-9A-F])_", re.IGNORECASE)
 
@@ -36,6 +37,15 @@ def reading(source: Source, kind: str) -> Iterator[None]:
         raise ValueError(
             f"{source.path} cannot be read as {kind} ({reason}): save it again, or as CSV or text."
         ) from error
+
+
+def _fetched(source: Source, kind: str, batches: Iterator[T]) -> Iterator[T]:
+    """A library's batches, each fetched under ``reading``, which must not cover their use."""
+    while True:
+        with reading(source, kind):
+            if (batch := next(batches, None)) is None:
+                return
+        yield batch
 
 
 def check_office_size(source: Source, file: Path | IO[bytes], kind: str) -> None:
@@ -83,17 +93,12 @@ def read_excel(source: Source, options: TableOptions) -> Table:
     def cells(name: str, data_only: bool) -> Iterator[tuple[int, list[object]]]:
         sheet = book(data_only)[name]
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
-        rows, number = sheet.iter_rows(values_only=True), 0
-        while True:
-            with reading(source, kind):
-                batch = list(islice(rows, SAMPLE_ROWS))
-            if not batch:
-                return
-            for row in batch:
-                number += 1
-                check_size(documents=number)
-                if any(cell is not None for cell in row):
-                    yield number, list(map(_unescaped, row))
+        rows = sheet.iter_rows(values_only=True)
+        batches = _fetched(source, kind, iter(lambda: list(islice(rows, SAMPLE_ROWS)), []))
+        for number, row in enumerate(chain.from_iterable(batches), 1):
+            check_size(documents=number)
+            if any(cell is not None for cell in row):
+                yield number, list(map(_unescaped, row))
 
     def grid(name: str) -> Iterator[tuple[int, Row]]:
         """A formula gives its saved result; text that merely starts with = stays as it is."""
@@ -113,10 +118,8 @@ def read_excel(source: Source, options: TableOptions) -> Table:
     }
 
     def rows(name: str) -> Iterator[tuple[int, Row]]:
-        try:
+        with closing(book(False)):
             yield from grid(name)
-        finally:
-            book(False).close()
 
     return from_grid(source, rows(_choose_sheet(source, heads, options)), options)
 
@@ -134,6 +137,20 @@ def _cells(field: "pyarrow.Field", column: "pyarrow.Array") -> list[object]:
     return [None if value is None else Period(ordinal=value, freq=unit) for value in values]
 
 
+def _rows(
+    source: Source, kind: str, batches: Iterator["pyarrow.RecordBatch"], keys: Sequence[int | str]
+) -> Iterator[Row]:
+    """Each row's cells in the columns that have these positions or names."""
+    size = 0
+    for batch in _fetched(source, kind, batches):
+        # Repeated values are stored once, so the file's own figure may be far too low.
+        source.check_unpacked(size := size + batch.nbytes)
+        for part in (batch[n : n + SAMPLE_ROWS] for n in range(0, len(batch), SAMPLE_ROWS)):
+            with reading(source, kind):
+                columns = [_cells(part.schema.field(key), part.column(key)) for key in keys]
+            yield from zip(*columns, strict=True)
+
+
 def read_parquet(source: Source, options: TableOptions) -> Table:
     """A table of which only the chosen columns are read in full."""
     parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
@@ -146,15 +163,8 @@ def read_parquet(source: Source, options: TableOptions) -> Table:
 
     def select(chosen: Sequence[int]) -> Iterator[Row]:
         names = [columns[position] for position in chosen]
-        batches, size = file.iter_batches(SAMPLE_ROWS, columns=list(dict.fromkeys(names))), 0
-        while True:
-            with reading(source, "Parquet"):
-                if (batch := next(batches, None)) is None:
-                    return
-                values = {field.name: _cells(field, batch[field.name]) for field in batch.schema}
-            # Repeated values are stored once, so the file's own figure may be far too low.
-            source.check_unpacked(size := size + batch.nbytes)
-            yield from zip(*(values[name] for name in names), strict=True)
+        batches = file.iter_batches(SAMPLE_ROWS, columns=list(dict.fromkeys(names)))
+        return _rows(source, "Parquet", batches, names)
 
     return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)
 
@@ -162,31 +172,21 @@ def read_parquet(source: Source, options: TableOptions) -> Table:
 def read_arrow(source: Source, options: TableOptions) -> Table:
     """A Feather file, or the stream in which Hugging Face saves a data set."""
     pyarrow, file = require("pyarrow", "files"), source.unpacked()
-
-    def batches() -> Iterator[Any]:
-        with reading(source, "Arrow"):
-            if data[:6].to_pybytes() == b"ARROW1":
-                reader = pyarrow.ipc.open_file(data)
-                stream = map(reader.get_batch, range(reader.num_record_batches))
-            else:
-                stream = iter(pyarrow.ipc.open_stream(data))
-        while True:
-            with reading(source, "Arrow"):
-                if (batch := next(stream, None)) is None:
-                    return
-            yield batch
-
-    def select(chosen: Sequence[int]) -> Iterator[Row]:
-        size = 0
-        for batch in batches():
-            source.check_unpacked(size := size + batch.nbytes)
-            for part in (batch[n : n + SAMPLE_ROWS] for n in range(0, len(batch), SAMPLE_ROWS)):
-                cells = (_cells(part.schema.field(n), part.column(n)) for n in chosen)
-                yield from zip(*cells, strict=True)
-
     if isinstance(file, Path):
         data = pyarrow.memory_map(str(file)).read_buffer()
     else:
         data = pyarrow.py_buffer(file.read())
-    columns: list[str] = next((batch.schema.names for batch in batches()), [])
+
+    def batches() -> Iterator[Any]:
+        if data[:6].to_pybytes() == b"ARROW1":
+            reader = pyarrow.ipc.open_file(data)
+            yield from map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            yield from pyarrow.ipc.open_stream(data)
+
+    def select(chosen: Sequence[int]) -> Iterator[Row]:
+        return _rows(source, "Arrow", batches(), chosen)
+
+    with reading(source, "Arrow"):
+        columns: list[str] = next((batch.schema.names for batch in batches()), [])
     return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)

@@ -45,12 +45,8 @@ def _words(source: Source, sizes: Sequence[int], is_exact: bool) -> tuple[str, .
     has_ids = last in sizes or len(words) not in sizes
     if last > len(words) and last not in sizes and (has_ids or not is_exact):
         blank = next(number for number in range(1, last) if number not in lines)
-        done = (
-            "given an id: delete it if it has none"
-            if has_ids
-            else "skipped: fill it if it has an id"
-        )
-        warn(f"The blank line {blank:,} of {source.path} was {done}.")
+        kept, skipped = "given an id: delete it if it has none", "skipped: fill it if it has an id"
+        warn(f"The blank line {blank:,} of {source.path} was {kept if has_ids else skipped}.")
     if has_ids:
         words = [lines.get(number, f"<blank line {number}>") for number in range(1, last + 1)]
     return as_vocabulary(words)

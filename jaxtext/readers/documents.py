@@ -53,3 +53,8 @@ def _html_text(source: Source) -> str:
 
 
 TEXT_OF = {"pdf": _pdf_text, "docx": _word_text, "html": _html_text, "text": Source.text}
+
+
+def text_of(source: Source, kind: str) -> str:
+    """The text of a file of one of those kinds, which is parsed only once."""
+    return source.parsed.pop(kind, None) or TEXT_OF[kind](source)

@@ -38,12 +38,14 @@ class Source:
         encoding: The user's choice.
         member: The zip file and the entry, for a member of one.
         guessed: The files whose encoding was guessed, shared by a folder so that it warns once.
+        parsed: A Word or HTML file's text, from when its format is told until it is read.
     """
 
     path: Path
     encoding: str | None = None
     member: tuple[zipfile.ZipFile, zipfile.ZipInfo] | None = None
     guessed: list[Path] = field(default_factory=list)
+    parsed: dict[str, str] = field(default_factory=dict, init=False)
 
     @classmethod
     def at(cls, path: str | os.PathLike[str], encoding: str | None = None) -> "Source":
@@ -105,11 +107,10 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The unpacked bytes."""
+        member = self.member
         with ExitStack() as stack:
             try:
-                stream = (
-                    self.member[0].open(self.member[1]) if self.member else self.path.open("rb")
-                )
+                stream = member[0].open(member[1]) if member else self.path.open("rb")
             except (RuntimeError, zipfile.BadZipFile) as error:  # A password, or an unknown method.
                 raise ValueError(f"{self.path} cannot be opened ({error}): unzip it.") from error
             stack.enter_context(stream)

@@ -6,16 +6,10 @@ from urllib.parse import unquote
 
 from jaxtext._warnings import warn
 from jaxtext.corpus.columns import listing
+from jaxtext.readers import formats
 from jaxtext.readers.documents import TEXT_OF
 from jaxtext.readers.files import Source
-from jaxtext.readers.formats import (
-    BY_SUFFIX,
-    TABLE_READERS,
-    UNREADABLE,
-    named_format,
-    refined,
-    refusal,
-)
+from jaxtext.readers.formats import BY_SUFFIX, TABLE_READERS, UNREADABLE
 from jaxtext.readers.tables import Row, Table
 
 _TEXT_SUFFIXES = ("", "txt", "text", "md", "rst")
@@ -38,7 +32,7 @@ def _kind(file: Source) -> str | None:
     """By its name, and its content: Web of Science, PubMed and Nexis call their exports .txt."""
     is_text = file.suffix in _TEXT_SUFFIXES or file.suffix.isdecimal()
     kind = "text" if is_text else BY_SUFFIX.get(file.suffix)
-    return kind and (kind if _is_note(file) else refined(file, kind))
+    return kind and (kind if _is_note(file) else formats.refined(file, kind))
 
 
 def _usual(groups: list[list[tuple[Source, str]]]) -> list[tuple[Source, str]]:
@@ -67,12 +61,12 @@ def choose_files(folder: Source, format: str | None) -> list[tuple[Source, str]]
     def of(*kinds: str | None) -> list[tuple[Source, str]]:
         return [(file, kind) for file, kind in found if kind is not None and kind in kinds]
 
-    asked = None if format is None or format == "folder" else named_format(format)
+    asked = None if format is None or format == "folder" else formats.named_format(format)
     asked = asked if asked in (*TABLE_READERS, *TEXT_OF) else None
     groups = [of(kind) for kind in TEXT_OF if any(not _is_note(file) for file, _ in of(kind))]
     if not (chosen := of(asked) or _usual([*groups, of(*TABLE_READERS)]) or of("text")):
         for file in (file for file in files if file.suffix in UNREADABLE):
-            raise refusal(file)
+            raise formats.refusal(file)
         raise ValueError(
             f"{folder.path} holds no text, PDF, Word or HTML files, tables or exports: name the "
             "file to read."

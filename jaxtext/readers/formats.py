@@ -1,56 +1,53 @@
 """Telling a file's format from its name or, failing that, its first lines."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 from jaxtext.corpus.columns import TEXT_NAMES, canonical
-from jaxtext.readers import bibtex, binary, delimited, news, records, statistical, tagged
-from jaxtext.readers.documents import TEXT_OF
+from jaxtext.readers import binary, delimited, news, records, tagged
+from jaxtext.readers.documents import TEXT_OF, text_of
 from jaxtext.readers.files import Source
-from jaxtext.readers.tables import Table, TableOptions
+from jaxtext.readers.references import Reference
+from jaxtext.readers.statistical import read_labelled, read_r
+from jaxtext.readers.tables import Table, TableOptions, table_of
 
 
 def _read_news(source: Source, options: TableOptions) -> Table:
     kind = BY_SUFFIX.get(source.suffix, "text")
-    if not news.is_news(text := TEXT_OF.get(kind, Source.text)(source)):
+    if not news.is_news(text := text_of(source, kind if kind in TEXT_OF else "text")):
         raise ValueError(f"{source.path} is no English export of Nexis or Factiva: check it.")
     return news.read_news(text)
 
 
-_REFERENCE_READERS = {
-    "news": _read_news,
-    "ris": tagged.read_tagged,
-    "nbib": tagged.read_tagged,
-    "wos": tagged.read_tagged,
-    "bibtex": bibtex.read_bibtex,
+def _read_bibtex(source: Source, options: TableOptions) -> Table:
+    from jaxtext.readers import bibtex  # Its libraries take a while to import.
+
+    return table_of(Reference._fields, bibtex.references(source))
+
+
+# For each kind of table, its reader, and the suffixes and other names that stand for it.
+_TABLES: dict[str, tuple[Callable[[Source, TableOptions], Table], list[str]]] = {
+    "csv": (delimited.read_delimited, ["csv", "tsv", "tab", "psv"]),
+    "jsonl": (records.read_records, ["jsonl", "ndjson", "json"]),
+    "excel": (binary.read_excel, ["excel", "xlsx", "xlsm"]),
+    "parquet": (binary.read_parquet, ["parquet", "pq"]),
+    "arrow": (binary.read_arrow, ["arrow", "feather"]),
+    "stata": (partial(read_labelled, "read_dta", "a Stata file"), ["dta", "stata"]),
+    "spss": (partial(read_labelled, "read_sav", "an SPSS file"), ["sav", "zsav", "spss"]),
+    "r": (read_r, ["rds", "rda", "rdata"]),
+    "news": (_read_news, ["nexis", "factiva"]),
+    "ris": (tagged.read_tagged, ["ris"]),
+    "nbib": (tagged.read_tagged, ["nbib", "medline", "pubmed"]),
+    "wos": (tagged.read_tagged, ["wos", "ciw", "isi"]),
+    "bibtex": (_read_bibtex, ["bib", "bibtex"]),
 }
-REFERENCE_FORMATS = tuple(_REFERENCE_READERS)
-TABLE_READERS = _REFERENCE_READERS | {
-    "csv": delimited.read_delimited,
-    "jsonl": records.read_records,
-    "excel": binary.read_excel,
-    "parquet": binary.read_parquet,
-    "arrow": binary.read_arrow,
-    "stata": statistical.read_stata,
-    "spss": statistical.read_spss,
-    "r": statistical.read_r,
-}
-_SUFFIXES = {
-    "csv": ["csv", "tsv", "tab", "psv"],
-    "jsonl": ["jsonl", "ndjson", "json"],
-    "excel": ["excel", "xlsx", "xlsm"],
-    "parquet": ["parquet", "pq"],
-    "arrow": ["arrow", "feather"],
-    "stata": ["dta", "stata"],
-    "spss": ["sav", "zsav", "spss"],
-    "r": ["rds", "rda", "rdata"],
-    "news": ["nexis", "factiva"],
+TABLE_READERS = {kind: reader for kind, (reader, _) in _TABLES.items()}
+REFERENCE_FORMATS = "news", "ris", "nbib", "wos", "bibtex"
+_SUFFIXES = {kind: suffixes for kind, (_, suffixes) in _TABLES.items()} | {
     "docx": ["docx"],
     "html": ["html", "htm"],
-    "ris": ["ris"],
-    "nbib": ["nbib", "medline", "pubmed"],
-    "wos": ["wos", "ciw", "isi"],
-    "bibtex": ["bib", "bibtex"],
     "pdf": ["pdf"],
     "uci": ["uci"],
     "mm": ["mm", "mtx", "matrixmarket"],
@@ -101,7 +98,9 @@ def refined(source: Source, kind: str) -> str:
     """The format of a text, Word or HTML file, which may hold an export."""
     if kind == "text":
         return reference_format(source) or kind
-    return "news" if kind in ("docx", "html") and news.is_news(TEXT_OF[kind](source)) else kind
+    if kind in ("docx", "html"):
+        source.parsed[kind] = text_of(source, kind)
+    return "news" if news.is_news(source.parsed.get(kind, "")) else kind
 
 
 def refusal(source: Source) -> ValueError:

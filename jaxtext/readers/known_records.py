@@ -35,15 +35,11 @@ def unpack(record: dict[str, object]) -> dict[str, object]:
         record = tweet
     if "abstract_inverted_index" in record:
         abstract = uninverted(record["abstract_inverted_index"])
-        record = record | {
-            "abstract_inverted_index": abstract,
-            "abstract": record.get("abstract") or abstract,
-        }
+        record = record | {"abstract_inverted_index": abstract}
+        record["abstract"] = record.get("abstract") or abstract
     if issued := record.get("issued"):
-        record = record | {
-            "year": record.get("year") or year_in(_at(issued, "date-parts") or issued),
-            "issued": _date(issued),
-        }
+        year = record.get("year") or year_in(_at(issued, "date-parts") or issued)
+        record = record | {"year": year, "issued": _date(issued)}
         record |= {f"issued.{k}": v for k, v in issued.items()} if isinstance(issued, dict) else {}
         if isinstance(titles := record.get("title"), list):  # As Crossref gives them.
             record["title"] = " ".join(map(str, titles))

@@ -116,8 +116,5 @@ def _articles(text: str) -> Iterator[_Article]:
 
 def read_news(text: str) -> Table:
     """A row for each article."""
-    rows = (
-        article._replace(authors=re.sub(r"(?i)^by ", "", article.authors))
-        for article in _articles(text)
-    )
-    return table_of(list(_Article._fields), rows)
+    rows = (row._replace(authors=re.sub(r"(?i)^by ", "", row.authors)) for row in _articles(text))
+    return table_of(_Article._fields, rows)

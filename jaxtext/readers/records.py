@@ -10,7 +10,7 @@ from typing import Any
 from jaxtext.corpus.columns import TEXT_NAMES, canonical, listing
 from jaxtext.readers.files import Source
 from jaxtext.readers.known_records import unpack
-from jaxtext.readers.tables import Row, Table, TableOptions, table_of
+from jaxtext.readers.tables import Table, TableOptions, table_of
 
 _DECODER = json.JSONDecoder(strict=False)
 # Commas, comments, Markdown's fences, and the variable to which Twitter's archive assigns its list.
@@ -37,9 +37,7 @@ def _decode(source: Source, text: str, line: int) -> Iterator[Any]:
 
 def _values(source: Source) -> Iterator[object]:
     """The file's values, streamed if the first one fits on its line."""
-    lines = (
-        entry for entry in source.filled_lines() if not entry[1].startswith(("#", "//", "```"))
-    )
+    lines = (row for row in source.filled_lines() if not row[1].startswith(("#", "//", "```")))
     number, line = next(lines, (1, ""))
     try:
         first = list(_decode(source, line, number))
@@ -112,13 +110,10 @@ def _flat(value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         return {"text": value}
     value = unpack(value)
+    nested = {name: cell for name, cell in value.items() if isinstance(cell, dict)}
     # An inverted index, or the like, has a key for every word.
-    nested = [
-        (n, cell)
-        for n, cell in value.items()
-        if isinstance(cell, dict) and "inverted" not in n.lower()
-    ]
-    return value | {f"{name}.{key}": v for name, cell in nested for key, v in cell.items()}
+    names = (name for name in nested if "inverted" not in name.lower())
+    return value | {f"{name}.{key}": cell for name in names for key, cell in nested[name].items()}
 
 
 @dataclass(frozen=True)
@@ -154,11 +149,6 @@ def table_of_records(source: Source, values: Callable[[], Iterable[object]]) -> 
     for name, folded in spellings.items():
         firsts.setdefault(name if clashes else folded, name)
     positions = {key: position for position, key in enumerate(firsts)}
-
-    def row(record: dict[str, object]) -> Row:
-        cells: dict[int, object] = {}
-        for name, cell in record.items():
-            cells[positions[name if clashes else spellings[name]]] = cell
-        return _Sparse(cells, len(positions))
-
-    return table_of(list(firsts.values()), (row(_flat(value)) for value in values()))
+    places = {name: positions[name if clashes else folded] for name, folded in spellings.items()}
+    cells = ({places[name]: cell for name, cell in _flat(value).items()} for value in values())
+    return table_of(firsts.values(), (_Sparse(row, len(firsts)) for row in cells))

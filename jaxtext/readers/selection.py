@@ -12,7 +12,10 @@ from jaxtext.corpus.text.boilerplate import has_copyright
 from jaxtext.readers.batches import Batch
 from jaxtext.readers.formats import REFERENCE_FORMATS, TABLE_READERS
 from jaxtext.readers.layouts import known_columns
-from jaxtext.readers.tables import SAMPLE_ROWS, Row, spread_sample
+from jaxtext.readers.tables import SAMPLE_ROWS, Row, Table, spread_sample
+
+# The positions of the text, of each role, and of the covariates.
+_Places = tuple[list[int], dict[str, int], list[int]]
 
 
 @dataclass
@@ -47,20 +50,20 @@ class Selection:
     num_notices: int = 0
     is_typed: bool = True
 
-    def _choose(self, batch: Batch, others: list[int]) -> tuple[list[int], dict[str, int]]:
-        """The positions of the text and of each role."""
-        columns = batch.table.columns
+    def _choose(self, batch: Batch, table: Table) -> _Places:
+        columns = table.columns
+        others = self._covariate_places(columns)
         text = [find_column(columns, name, "text") for name in self.text]
         roles = {role: find_column(columns, name, role) for role, name in self.roles.items()}
         if batch.kind not in TABLE_READERS:
             usual = {"ids": "id", "labels": "label"}
             found = {role: columns.index(name) for role, name in usual.items() if name in columns}
-            return text or [columns.index("text")], found | roles
-        table, has_choice = batch.table, not text and "text" not in map(canonical, columns)
+            return text or [columns.index("text")], found | roles, others
+        has_choice = not text and "text" not in map(canonical, columns)
         may_differ = len(table.sample) == SAMPLE_ROWS and batch.kind not in REFERENCE_FORMATS
         if may_differ and (has_choice or known_columns(table)[1]):
             with warnings.catch_warnings(action="ignore"):  # The real pass gives them.
-                table = spread_sample(batch.again())
+                table = spread_sample(batch.read())
         known_text, found = known_columns(table)
         # Whoever names the text of a plain table may count on row numbers as its ids.
         unwanted = ["ids"] if text and batch.kind not in REFERENCE_FORMATS else []
@@ -71,7 +74,7 @@ class Selection:
         chosen = {"text": [] if self.text else text} | {role: [c] for role, c in found.items()}
         names = {role: [columns[place] for place in places] for role, places in chosen.items()}
         announce(repr(batch.source.path.name), names)
-        return text, found | roles
+        return text, found | roles, others
 
     def _covariate_places(self, columns: list[str]) -> list[int]:
         spare = set(map(canonical, columns)).difference(map(canonical, self.covariates))
@@ -84,13 +87,14 @@ class Selection:
 
     def text_cells(self, batches: Iterable[Batch]) -> Iterator[Row]:
         """Each row's cells of text, in one pass that also gathers the others."""
-        choices: dict[tuple[str, ...], tuple[list[int], dict[str, int], list[int]]] = {}
+        choices: dict[tuple[str, ...], _Places] = {}
         firsts: dict[int, int] = {}
-        for batch in (batch for batch in batches if batch.table.sample):
-            if (columns := tuple(batch.table.columns)) not in choices:
+        for batch in batches:
+            if not (table := batch.read()).sample:
+                continue
+            if (columns := tuple(table.columns)) not in choices:
                 try:
-                    others = self._covariate_places(batch.table.columns)
-                    choices[columns] = *self._choose(batch, others), others
+                    choices[columns] = self._choose(batch, table)
                 except ValueError as error:
                     raise ValueError(f"In {batch.source.path}: {error}") from None
             text, roles, others = choices[columns]
@@ -99,7 +103,7 @@ class Selection:
                 self.cells.setdefault(role, [None] * self.num_rows)
             absent = [cells for role, cells in self.cells.items() if role not in roles]
             present = [self.cells[role] for role in roles] + list(self.columns.values())
-            for row in batch.table.select([*roles.values(), *others, *text]):
+            for row in table.select([*roles.values(), *others, *text]):
                 for cells, cell in zip(present, row, strict=False):
                     cells.append(cell)
                 for cells in absent:

@@ -23,22 +23,14 @@ def _table(frame: "pd.DataFrame") -> Table:
     return table_of(list(map(str, frame.columns)), cells)
 
 
-def _labelled(source: Source, reader: str, kind: str) -> Table:
-    """A value that has a label is read as that label."""
+def read_labelled(reader: str, kind: str, source: Source, options: TableOptions) -> Table:
+    """By this function of pyreadstat. A value that has a label is read as that label."""
     pyreadstat, file = require("pyreadstat", "files"), source.unpacked()
     with reading(source, kind):
         frame, _ = getattr(pyreadstat, reader)(
             file, apply_value_formats=True, formats_as_category=False, encoding=source.encoding
         )
     return _table(frame)
-
-
-def read_stata(source: Source, options: TableOptions) -> Table:
-    return _labelled(source, "read_dta", "a Stata file")
-
-
-def read_spss(source: Source, options: TableOptions) -> Table:
-    return _labelled(source, "read_sav", "an SPSS file")
 
 
 def read_r(source: Source, options: TableOptions) -> Table:

@@ -38,12 +38,10 @@ class TableOptions(NamedTuple):
     records: str | None = None
 
 
-def table_of(columns: list[str], rows: Iterator[Row]) -> Table:
+def table_of(columns: Iterable[str], rows: Iterator[Row]) -> Table:
     """A table over a stream of rows as wide as its columns."""
-    sample = list(islice(rows, SAMPLE_ROWS))
-    return Table(
-        columns, sample, lambda chosen: ([row[c] for c in chosen] for row in chain(sample, rows))
-    )
+    names, head = list(columns), list(islice(rows, SAMPLE_ROWS))
+    return Table(names, head, lambda chosen: ([r[c] for c in chosen] for r in chain(head, rows)))
 
 
 def spread_sample(table: Table) -> Table:
@@ -206,11 +204,7 @@ def _without_margins(source: Source, rows: Iterator[Row]) -> Iterator[Row]:
 def from_grid(source: Source, grid: Iterable[tuple[int, Row]], options: TableOptions) -> Table:
     """The table in numbered rows of cells, without titles, empty rows and repeated headers."""
     # A lone "" is how a table of one column writes an empty text.
-    numbered = (
-        (number, row)
-        for number, row in grid
-        if (_filled(row) or row == [""]) and not _is_fence(row)
-    )
+    numbered = ((n, row) for n, row in grid if (_filled(row) or row == [""]) and not _is_fence(row))
     head = list(islice(numbered, SAMPLE_ROWS))
     if any(_filled(row) > 1 for _, row in head):
         head = head[next(i for i, (_, row) in enumerate(head) if not _is_comment(row)) :]

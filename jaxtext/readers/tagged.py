@@ -14,8 +14,8 @@ from jaxtext.corpus.text.boilerplate import without_database_notes
 from jaxtext.corpus.text.tokenizer import COLOURS
 from jaxtext.readers.delimited import read_delimited
 from jaxtext.readers.files import Source
-from jaxtext.readers.references import Reference, table_of_references, year_in
-from jaxtext.readers.tables import Table, TableOptions
+from jaxtext.readers.references import Reference, year_in
+from jaxtext.readers.tables import Table, TableOptions, table_of
 
 HEAD_LINES = 50
 # For each tag, the lines of each of its occurrences.
@@ -30,30 +30,39 @@ class _Dialect(NamedTuple):
         field: A line with a tag and its value. Any other line continues the one above.
         end: The tag that closes a record, if there is one.
         listed: The fields in which each line is an item, where others merely wrap.
-        tags: For each field of a ``Reference``, the tags that give it, the best first.
+        column: Its place in each row of ``_TAGS``.
     """
 
     opening: re.Pattern[str]
     field: re.Pattern[str]
     end: str | None
     listed: tuple[str, ...]
-    tags: dict[str, str]
+    column: int
+
+    def tags(self, field: str) -> list[str]:
+        return _TAGS[field][self.column].split()
 
 
-def _tags(*choices: str) -> dict[str, str]:
-    return dict(zip(Reference._fields, choices, strict=True))
-
-
+# For each field of a ``Reference``, the tags that give it in each format, the best first.
+_TAGS = {
+    "id": ("ID AN DO", "PMID OID PMC", "UT DI"),
+    "title": ("TI T1 CT BT", "TI BTI TT", "TI"),
+    "abstract": ("AB N2", "AB OAB", "AB"),
+    "authors": ("AU A1", "FAU AU CN", "AF AU CA BF BA"),
+    "year": ("PY Y1 DA", "DP", "PY EA"),
+    "journal": ("JF JO T2 JA J2", "JT TA", "SO"),
+    "keywords": ("KW", "OT MH", "DE ID"),
+    "type": ("TY", "PT", "DT"),
+    "language": ("LA", "LA", "LA"),
+    "doi": ("DO", "", "DI"),
+}
 # A word processor turns the hyphen after a tag into a dash.
 _RIS = _Dialect(
     re.compile(r"\s*(TY)\s\s[-\u2013](\s|$)"),
     re.compile(r"\s*([A-Z][A-Z0-9])\s\s[-\u2013](?:\s(.*))?"),
     "ER",
     ("authors", "keywords"),
-    _tags(
-        *("ID AN DO", "TI T1 CT BT", "AB N2", "AU A1", "PY Y1 DA"),
-        *("JF JO T2 JA J2", "KW", "TY", "LA", "DO"),
-    ),
+    column=0,
 )
 _DIALECTS = {
     "ris": _RIS,
@@ -67,25 +76,14 @@ _DIALECTS = {
         re.compile(r"([A-Z][A-Z0-9]{1,3})\s{0,2}[-\u2013](?:\s(.*))?"),
         None,
         (),
-        _tags(
-            "PMID OID PMC",
-            "TI BTI TT",
-            "AB OAB",
-            "FAU AU CN",
-            "DP",
-            "JT TA",
-            "OT MH",
-            "PT",
-            "LA",
-            "",
-        ),
+        column=1,
     ),
     "wos": _Dialect(
         re.compile(r"(PT)\s[A-Z]\s*$"),
         re.compile(r"([A-Z][A-Z0-9])(?:\s(.*))?"),
         "ER",
         ("authors",),
-        _tags("UT DI", "TI", "AB", "AF AU CA BF BA", "PY EA", "SO", "DE ID", "DT", "LA", "DI"),
+        column=2,
     ),
 }
 
@@ -114,7 +112,7 @@ def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[tuple[
     for line in (COLOURS.sub("", line).rstrip() for line in source.lines()):
         # Exports of several databases are often joined in one file.
         found = (is_between or line.startswith(("PMID- ", "TY  - "))) and find_dialect([line])
-        if found and _DIALECTS[found[0]].tags != dialect.tags:
+        if found and _DIALECTS[found[0]].column != dialect.column:
             yield record, dialect
             record, dialect, opening = {}, _DIALECTS[found[0]], found[1]
         is_between = opening not in record or (not line and dialect.end is None)
@@ -139,14 +137,14 @@ def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[tuple[
 
 def _reference(record: _Record, dialect: _Dialect) -> Reference:
     def values(field: str) -> list[str]:
-        found = (list(filter(None, record.get(tag, []))) for tag in dialect.tags[field].split())
+        found = (list(filter(None, record.get(tag, []))) for tag in dialect.tags(field))
         best: list[list[str]] = next(filter(None, found), [])
         return list(chain(*best) if field in dialect.listed else map(" ".join, best))
 
     def first(field: str) -> str:
         return next(iter(values(field)), "")
 
-    dates = (lines for tag in dialect.tags["year"].split() for lines in record.get(tag, []))
+    dates = (lines for tag in dialect.tags("year") for lines in record.get(tag, []))
     marked = chain(*record.get("AID", []), *record.get("LID", []))
     dois = (line.removesuffix(" [doi]") for line in marked if line.endswith(" [doi]"))
     return Reference(
@@ -178,9 +176,9 @@ def read_tagged(source: Source, options: TableOptions) -> Table:
             "export it again as RIS, or name its real format with format=."
         )
     records = _records(source, _DIALECTS[found[0]], found[1])
-    return table_of_references(_reference(*pair) for pair in records if _is_record(*pair))
+    return table_of(Reference._fields, (_reference(*pair) for pair in records if _is_record(*pair)))
 
 
 def _is_record(record: _Record, dialect: _Dialect) -> bool:
-    signs = "TY", "PT", "PMID", "OWN", "PMC", *dialect.tags["title"].split()
-    return not record.keys().isdisjoint([*signs, *dialect.tags["abstract"].split()])
+    signs = "TY", "PT", "PMID", "OWN", "PMC", *dialect.tags("title"), *dialect.tags("abstract")
+    return not record.keys().isdisjoint(signs)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jaxtext._warnings import warn
 from jaxtext.corpus.columns import listing
-from jaxtext.readers.documents import TEXT_OF
+from jaxtext.readers.documents import text_of
 from jaxtext.readers.files import Source
 from jaxtext.readers.tables import Row, Table, table_of
 
@@ -61,7 +61,7 @@ def read_documents(root: Source, files: Sequence[Source], kind: str) -> Table:
     def rows() -> Iterator[Row]:
         scans = []
         for file, path in zip(files, paths, strict=True):
-            text = TEXT_OF[kind](file)
+            text = text_of(file, kind)
             if kind == "pdf" and not text.strip():
                 scans.append(path)
             yield [path.as_posix(), text, path.parent.as_posix() if len(path.parts) > 1 else None]

@@ -17,7 +17,7 @@ from jaxtext.cli.app import main
 from jaxtext.inference import driver
 from jaxtext.models.core import sampled
 from jaxtext.models.core.base import Fit
-from jaxtext.readers.edges import read_edges
+from jaxtext.readers.small_tables import read_edges
 
 pytestmark = pytest.mark.xdist_group("cli")
 

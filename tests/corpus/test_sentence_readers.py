@@ -170,7 +170,7 @@ def test_texts_without_labels_are_prose(tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text', "Line 2"),
         ("a.txt", "\n \n", "no sentences"),
         ("a.txt", "word " * 30_000, "over the limit"),
-        ("a.zip", "not a zip", "cannot be unpacked"),
+        ("a.zip", "not a zip", "is damaged"),
     ],
     ids=range(8),
 )

@@ -1,11 +1,8 @@
 """The UCI Sentence Classification data set (Chambers, 2013), as a folder or a zip file."""
 
 import re
-import zipfile
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from jaxtext._checks import check_choice
 from jaxtext.corpus.sentences.prose import _LABELS, HEADER, Article, split_label
@@ -24,43 +21,29 @@ _UNLABELLED = re.compile(r"(?:^|/)([a-z]+)_unlabeled/(\d+)\.txt$")
 _LAST_TEST_ARTICLE = 5
 
 
-def _belongs(name: str) -> bool:
-    hidden = "__MACOSX/" in name or "/.svn/" in name
-    return not hidden and bool(_LABELLED.search(name) or _UNLABELLED.search(name))
+def _files(source: Source) -> dict[str, Source]:
+    """The files of a folder or a zip file that are named as the data set's are, by their paths."""
+    files = {file.path.as_posix(): file for file in Source(source.path.resolve()).contents()}
+    shown = (name for name in files if "__MACOSX/" not in name and "/.svn/" not in name)
+    return {n: files[n] for n in shown if _LABELLED.search(n) or _UNLABELLED.search(n)}
 
 
-def is_data_set(path: Path) -> bool:
-    """Whether a path is a zip file, or a folder that holds files named as the data set's are."""
-    if not path.is_dir():
-        return path.suffix.lower() == ".zip"
-    return any(_belongs(file.as_posix()) for file in path.resolve().rglob("*.txt"))
+def is_data_set(source: Source) -> bool:
+    """Whether it is a zip file, or a folder that holds such files."""
+    return bool(_files(source)) if source.path.is_dir() else source.path.suffix.lower() == ".zip"
 
 
-def _files(path: Path) -> dict[str, bytes]:
-    if path.is_dir():
-        files = (file for file in path.resolve().rglob("*.txt") if _belongs(file.as_posix()))
-        return {file.as_posix(): file.read_bytes() for file in files}
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if _belongs(member.filename)]
-            Source(path).check_unpacked(sum(member.file_size for member in members))
-            if not members:
-                raise ValueError(f"{path} is not the Sentence Classification data set: unpack it.")
-            return {member.filename: archive.read(member) for member in members}
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise ValueError(f"{path} cannot be unpacked ({error}): fetch it again.") from error
-
-
-def _parse(article: Article, content: bytes, name: str, labelled: bool) -> Article:
-    section = None
+def _parse(article: Article, file: Source, labelled: bool) -> Article:
+    with file.open() as stream:
+        section, content = None, stream.read().decode("utf-8-sig", "replace")
     # Only a line feed ends a line: some of these files have carriage returns in mid-sentence.
-    for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):
+    for number, line in enumerate(content.split("\n"), 1):
         if header := HEADER.fullmatch(line := line.strip()):
             section = header[1].lower()
         elif line:
             label, text = split_label(line) if labelled else (None, line)
             if labelled and label is None:
-                raise ValueError(f"Line {number} of {name} must start with {', '.join(_LABELS)}.")
+                raise file.refusal(number, f"must start with {', '.join(_LABELS)}")
             article.add(text, section, label)
     return article
 
@@ -81,19 +64,21 @@ def _vote(versions: dict[int, Article], annotator: int | None) -> Article:
     return article
 
 
-def read_data_set(path: Path, subset: str, annotator: int | None) -> Iterator[Article]:
+def read_data_set(source: Source, subset: str, annotator: int | None) -> Iterator[Article]:
     """The unlabelled articles by domain and number, then the labelled ones."""
     check_choice("subset", subset, SUBSETS)
+    if not (files := _files(source)):
+        raise ValueError(f"{source.path} is not the Sentence Classification data set: unpack it.")
     unlabelled: dict[tuple[str, int], Article] = {}
     labelled: dict[tuple[str, int, str], dict[int, Article]] = defaultdict(dict)
-    for name, content in _files(path).items():
+    for name, file in files.items():
         if match := _LABELLED.search(name):
             stem, domain, number = match[1], match[2], int(match[3])
             if ("test" if number <= _LAST_TEST_ARTICLE else "validity") in SUBSETS[subset]:
-                version = _parse(Article(stem, domain), content, name, labelled=True)
+                version = _parse(Article(stem, domain), file, labelled=True)
                 labelled[domain, number, stem][int(match[4])] = version
         elif "unlabelled" in SUBSETS[subset] and (match := _UNLABELLED.search(name)):
             article = Article(f"{match[1]}_{match[2]}", match[1])
-            unlabelled[match[1], int(match[2])] = _parse(article, content, name, labelled=False)
+            unlabelled[match[1], int(match[2])] = _parse(article, file, labelled=False)
     yield from (unlabelled[key] for key in sorted(unlabelled))
     yield from (_vote(labelled[key], annotator) for key in sorted(labelled))

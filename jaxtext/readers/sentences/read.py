@@ -1,6 +1,7 @@
 """Reading articles as sentences, from a file or a folder."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,9 +15,10 @@ from jaxtext.readers.documents import TEXT_OF
 from jaxtext.readers.files import Source
 from jaxtext.readers.formats import TABLE_READERS, resolve_format
 from jaxtext.readers.sentences.data_set import is_data_set, read_data_set
-from jaxtext.readers.sentences.labelled import read_labelled
 from jaxtext.readers.sentences.rows import read_rows
 from jaxtext.readers.tables import TableOptions
+
+_HEADING = re.compile(r"### ?([^\s#]+)")
 
 
 def read_sentences(
@@ -63,9 +65,9 @@ def read_sentences(
     Options.of(options)
     columns = {"text": text, "article": ids, "label": labels, "section": sections}
     columns = {k: v for k, v in (columns | {"domain": domains}).items() if v is not None}
-    if is_data_set(source.path):
+    if is_data_set(source):
         _refuse_columns(source, columns)
-        articles = list(read_data_set(source.path, subset or "all", annotator))
+        articles = list(read_data_set(source, subset or "all", annotator))
     elif (subset, annotator) != (None, None):
         raise ValueError(
             f"subset and annotator apply to the Sentence Classification data set, which "
@@ -114,18 +116,32 @@ def _read(
     kind = resolve_format(source, format, bool(columns) or options.separator is not None)
     if kind == "text" or kind not in (*TABLE_READERS, "folder", *TEXT_OF):
         _refuse_columns(source, columns)
-        labelled = read_labelled(whole := source.text())
-        return _unify_labels(labelled, False) or [
-            add_prose(Article(source.path.name), whole, language)
-        ]
+        return _unify_labels(_in_text(Article(source.path.name), source.text(), language), False)
     articles, typed = [], True
     for batch in read_batches(source, kind, format, options):
         typed &= batch.is_typed
         if batch.kind in TABLE_READERS:
-            articles += read_rows(batch.table, columns, language)
+            articles += read_rows(batch.read(), columns, language)
         else:
             _refuse_columns(source, columns)
-            for name, text, domain in batch.table.select([0, 1, 2]):
-                labelled = read_labelled(str(text))
-                articles += labelled or [add_prose(Article(name, domain), str(text), language)]
+            for name, text, domain in batch.read().select([0, 1, 2]):
+                articles += _in_text(Article(name, domain), str(text), language)
     return _unify_labels(articles, typed)
+
+
+def _in_text(article: Article, text: str, language: str) -> list[Article]:
+    """The article with this prose, or else the abstracts of a file like NICTA's or PubMed RCT's.
+
+    Those have ``###id`` above each abstract, and a label, a tab and a sentence on each line.
+    """
+    lines = [line for line in text.split("\n") if line.strip()]
+    if len(lines) < 2 or not _HEADING.fullmatch(lines[0].strip()) or "\t" not in lines[1]:
+        return [add_prose(article, text, language)]
+    articles: list[Article] = []
+    for line in lines:
+        if heading := _HEADING.fullmatch(line.strip()):
+            articles.append(Article(heading[1]))
+        else:
+            label, sentence = line.split("\t", 1) if "\t" in line else ("", line)
+            articles[-1].add(sentence, "abstract", label.strip() or None)
+    return articles

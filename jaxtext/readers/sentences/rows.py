@@ -8,17 +8,13 @@ from jaxtext.corpus.sentences.prose import Article, add_prose, split_sentences
 from jaxtext.readers.tables import Table
 
 _ABSTRACT_NAMES = "abstract", "abstracts", "abstractnote", "abstracttext", "ab"
+_ARTICLE_NAMES = "articleid", "article", "documentid", "document", "docid", "doc"
 # For each field, the column names that give it, the best first.
 COLUMN_NAMES = {
     "sentences": ["sentences"],
     "sentence": ["sentence"],
     "text": ["text", "body", "content", *_ABSTRACT_NAMES],
-    "article": [
-        f"{name}{suffix}"
-        for name in ("article", "document", "doc", "paper", "abstract")
-        for suffix in ("id", "")
-        if f"{name}{suffix}" != "abstract"
-    ],
+    "article": [*_ARTICLE_NAMES, "paperid", "paper", "abstractid"],
     "id": ["id"],
     "label": ["label", "labels", "role", "roles"],
     "section": ["section", "sections"],
@@ -80,9 +76,7 @@ def _add_listed(article: Article, row: dict[str, object]) -> None:
 def read_rows(table: Table, columns: Mapping[str, object], language: str) -> list[Article]:
     """The articles of a table, in order of first appearance; ``columns`` are the user's choice."""
     chosen = {field: find_column(table.columns, name, field) for field, name in columns.items()}
-    fields = {
-        k: place for k, place in _fields(table.columns).items() if place not in chosen.values()
-    }
+    fields = {k: at for k, at in _fields(table.columns).items() if at not in chosen.values()}
     if "text" in chosen:
         fields.pop("sentences", None)
         if any(isinstance(row[chosen["text"]], list) for row in table.sample):
