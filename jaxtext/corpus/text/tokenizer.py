@@ -19,11 +19,11 @@ STOP_WORD, TOO_SHORT = "stop word", "too short"
 # The name of the tokeniser that takes words as they stand, which no function can have.
 WHITESPACE = "<whitespace>"
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _KATAKANA = r"[\p{Katakana}\u30fc]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}--{_KATAKANA}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}--{_KATAKANA}]"
 _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c]*+"
-_UNSPACED_LETTER = rf"[{_UNSPACED}&&\p{{L}}]\p{{M}}*+"
+_UNSPACED_LETTER = rf"[{UNSPACED}&&\p{{L}}]\p{{M}}*+"
 _SPACED_WORD = rf"{_RUN}(?:['_]{_RUN})*+"
 _MARK = r"[^\s\-\u2010]"
 # A word, or a run of characters to cut into pairs, or a mark. Text may be segmented or not.
@@ -36,7 +36,7 @@ _PIECES = {
 _PARTICLES = "的了和是在与及或把被也都又而着吗呢吧啦嘛我你您他她它们这那哪么很之這們與嗎"
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 _CHARACTERS = regex.compile(r"\P{M}\p{M}*")
-_DENSE_SCRIPT = regex.compile(rf"{_UNSPACED}|{_KATAKANA}|\p{{Hangul}}")
+_DENSE_SCRIPT = regex.compile(rf"{UNSPACED}|{_KATAKANA}|\p{{Hangul}}")
 _CLITICS = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=\w\w)|'s$", re.IGNORECASE)
 _LINKS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
 _TAGS = re.compile(
@@ -192,7 +192,7 @@ def is_segmented(texts: Iterable[str]) -> bool:
     sample = "\n".join(_closed_up(text[:1000]) for text in texts)
     if not sample:
         return False
-    dense = rf"[[{_UNSPACED}{_KATAKANA}]&&\p{{L}}]"
+    dense = rf"[[{UNSPACED}{_KATAKANA}]&&\p{{L}}]"
     spaces = regex.findall(rf"{dense}\p{{M}}*[ \t\u3000]+(?={dense})", sample, regex.V1)
     return 5 * len(spaces) > len(regex.findall(dense, sample, regex.V1))
 

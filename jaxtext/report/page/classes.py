@@ -8,18 +8,13 @@ from jaxtext.models.core.capabilities import HasClasses, HasComponents
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.sections import Section
 from jaxtext.report.page.values import best, clipped, rounded
-from jaxtext.report.page.words import (
-    NUM_WORDS,
-    ranked_words,
-    search_index,
-    word_frequencies,
-    word_label,
-)
+from jaxtext.report.page.words import ranked_words, search_index, word_frequencies, word_label
 
 MAX_ENTRIES = 1000
 _DISTINCTIVE_RATIO = 1.5
 _CANDIDATES = 2000
 _COLOURED_WORDS = 100
+_NUM_HIGH, _NUM_LOW = 10, 5
 
 
 def class_section(fit: HasClasses) -> Section:
@@ -74,22 +69,20 @@ def component_section(fit: HasComponents) -> Section:
         high, low = high[loadings[high] > 1e-9], low[loadings[low] < -1e-9]
         slots = np.zeros(len(loadings), int)
         slots[high], slots[low] = 1, 2
-        words = np.concatenate([high[: NUM_WORDS - 5], low[:5][::-1]])
+        words = np.concatenate([high[:_NUM_HIGH], low[:_NUM_LOW][::-1]])
         documents = [
             passages.of(doc, slots.take) | copies | {"score": f"{fit.doc_vectors[doc, row]:.3g}"}
             for doc, copies in passages.strongest(filled, scores)
         ]
-        entries.append(
-            {
-                "id": row,
-                "label": word_label(corpus.vocabulary, high),
-                "size": rounded([energy[row] / energy.sum()])[0],
-                "measures": rounded([fit.singular_values[row]]),
-                "words": [clipped(corpus.vocabulary[word], 40) for word in words],
-                "weights": rounded(loadings[words]),
-                "documents": documents,
-            }
-        )
+        entry = {
+            "id": row,
+            "label": word_label(corpus.vocabulary, high),
+            "size": rounded([energy[row] / energy.sum()])[0],
+            "measures": rounded([fit.singular_values[row]]),
+            "words": [clipped(corpus.vocabulary[word], 40) for word in words],
+            "weights": rounded(loadings[words]),
+        }
+        entries.append(entry | {"documents": documents})
     explorer = {
         "noun": "Component",
         "total": int(np.count_nonzero(energy)),

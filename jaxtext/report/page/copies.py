@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, document_words
 from jaxtext.corpus.duplicates import first_copies
 
 _SKETCH_SIZE = 64
@@ -38,8 +38,7 @@ class Copies:
     def _sketch(self, doc: int) -> frozenset[int]:
         """The smallest hashes of its runs: a sample that two documents draw alike."""
         if doc not in self._sketches:
-            start, stop = self.corpus.offsets[doc : doc + 2]
-            words = self.corpus.words[start:stop][:_MAX_TOKENS].astype(np.uint64) + 1
+            words = document_words(self.corpus, doc)[:_MAX_TOKENS].astype(np.uint64) + 1
             hashes = np.zeros(max(len(words) - 2, 1), np.uint64)
             for shift in range(min(len(words), 3)):
                 hashes = (hashes + words[shift : shift + len(hashes)]) * _MIXER

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.corpus.text.tokenizer import UNSPACED
 from jaxtext.report.page.copies import Copies
 from jaxtext.report.page.headings import document_id, heading
 from jaxtext.report.page.values import Json, best
@@ -28,8 +29,7 @@ _CHARACTERS_SEARCHED = 8_000_000
 _MAX_SEARCHED_EACH = 20_000
 _LONGEST_PHRASE = 4
 _BLANK_LINE = regex.compile(r"\n[^\S\n]*+\n")
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_PIECES = regex.compile(rf"(?V1){_UNSPACED}\p{{M}}*+|[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]++")
+_PIECES = regex.compile(rf"(?V1){UNSPACED}\p{{M}}*+|[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]++")
 
 
 class _Located(NamedTuple):
@@ -79,13 +79,11 @@ class Passages:
     def strongest(self, docs: np.ndarray, scores: np.ndarray) -> list[tuple[int, Json]]:
         """The documents that score highest, each with the copies of it that it stands for."""
         groups = self.copies.groups(docs[best(scores, _MAX_CANDIDATES)], self.per_entry)
-        names = [
-            [document_id(self.corpus, doc) for doc in rest[:_MAX_COPIES]] for _, *rest in groups
-        ]
-        return [
-            (doc, {"numCopies": len(rest), "copies": listed} if rest else {})
-            for (doc, *rest), listed in zip(groups, names, strict=True)
-        ]
+        return [(doc, self._copies(rest) if rest else {}) for doc, *rest in groups]
+
+    def _copies(self, docs: list[int]) -> Json:
+        names = [document_id(self.corpus, doc) for doc in docs[:_MAX_COPIES]]
+        return {"numCopies": len(docs), "copies": names}
 
     def of(self, doc: int, colours: Colours) -> Json:
         """A document's heading and passage, and the text ``before`` and ``after`` that.
@@ -108,26 +106,22 @@ class Passages:
         parts = {"before": before, "pieces": pieces, "after": after, "cut": cut}
         return heading(self.corpus, doc, with_title=begin > 0) | parts
 
-    def _words(self, doc: int, limit: int) -> np.ndarray:
-        start, stop = self.corpus.offsets[doc : doc + 2]
-        return self.corpus.words[start : min(stop, start + limit)]
-
     def _in_tokens(self, doc: int) -> _Located:
-        words = self._words(doc, self._reach // 8)
+        whole = document_words(self.corpus, doc)
+        words = whole[: self._reach // 8]
         spellings = [self.corpus.vocabulary[word][:80] for word in words]
         sizes = np.array([len(spelling) for spelling in spellings], int)
         stops = np.cumsum(sizes + 1) - 1
-        is_whole = len(words) == self.corpus.offsets[doc + 1] - self.corpus.offsets[doc]
-        return _Located(" ".join(spellings), stops - sizes, stops, words, is_whole)
+        return _Located(" ".join(spellings), stops - sizes, stops, words, len(words) == len(whole))
 
     def _in_text(self, doc: int) -> _Located | None:
         """Find the document's own words in its text by spelling, which needs no tokeniser."""
         if self.corpus.texts is None:
             return None
-        whole = self.corpus.texts[doc]
+        whole, own = self.corpus.texts[doc], document_words(self.corpus, doc)
         paragraphs = (" ".join(part.split()) for part in _BLANK_LINE.split(whole[: self._reach]))
         text = " \n".join(filter(None, paragraphs))
-        known = {self._spelling(w): w for w in np.unique(self._words(doc, self._reach)).tolist()}
+        known = {self._spelling(w): w for w in np.unique(own[: self._reach]).tolist()}
         longest = {key[0]: len(key) for key in sorted(known, key=len) if key}
         matches = list(_PIECES.finditer(text))
         pieces = tuple(_plain(match[0]) for match in matches)
@@ -140,7 +134,7 @@ class Passages:
                         spans.append((matches[place].start(), matches[free - 1].end(), word))
                         break
         # A tokeniser that rewrites words, as a stemmer does, leaves little to find.
-        expected = len(self._words(doc, len(whole))) * min(self._reach / max(len(whole), 1), 1)
+        expected = len(own[: len(whole)]) * min(self._reach / max(len(whole), 1), 1)
         if not spans or len(spans) < expected / 3:
             return None
         starts, stops, words = np.array(spans).T

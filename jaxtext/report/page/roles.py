@@ -1,5 +1,7 @@
 """The report's sections on sentence roles, from the model's labels for a sample of articles."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
@@ -38,10 +40,8 @@ def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
     copies = Copies(Corpus(sample.words, places.sentences.offsets, sample.vocabulary))
     shares = np.bincount(evidence.labels, minlength=len(fit.labels)) / len(places)
     telling = places.lengths >= min(_MIN_EXAMPLE_TOKENS, np.median(places.lengths))
-    entries = []
-    for role, ((name, meaning), own) in enumerate(
-        zip(spelled_out(fit), fit.label_word, strict=True)
-    ):
+    entries, label_word = [], fit.label_word
+    for role, (name, meaning) in enumerate(spelled_out(fit)):
         # A sentence's evidence is for its own label, so only those that have this one will do.
         chances = np.where(evidence.labels == role, evidence.chances[:, role] + telling, -np.inf)
         ranked = best(chances, _MAX_SHOWN_EACH)
@@ -50,14 +50,9 @@ def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
             sentence | {"article": int(places.docs[row]), "section": ""}
             for row, sentence in zip(rows, evidence.of(rows, _MAX_CHARACTERS), strict=True)
         ]
-        facts = {
-            "id": role,
-            "name": name,
-            "meaning": meaning,
-            "size": rounded([shares[role]])[0],
-            "sentences": examples,
-        }
-        entries.append(ranked_words(sample.vocabulary, own, overall) | facts)
+        entry = ranked_words(sample.vocabulary, label_word[role], overall)
+        entry |= {"id": role, "name": name, "meaning": meaning, "sentences": examples}
+        entries.append(entry | {"size": rounded([shares[role]])[0]})
     ids = np.arange(len(entries))
     explorer = {
         "total": len(entries),
@@ -65,7 +60,7 @@ def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
         "sentencesTitle": "Sentences most likely to have this role",
         "slider": 3,
         "entries": entries,
-        "index": search_index(fit.corpus, fit.label_word, np.ones(len(ids)), ids),
+        "index": search_index(fit.corpus, label_word, np.ones(len(ids)), ids),
     }
     about = (
         "What a sentence does in its article. Shares and examples are model-labelled, in "
@@ -76,18 +71,11 @@ def _roles(fit: LabelsSentences, evidence: Evidence) -> Section:
 
 def _articles(evidence: Evidence) -> Section:
     sample, entries = evidence.corpus, []
-    starts = sentences_of(sample).doc_offsets.tolist()
-    for doc in range(len(sample)):
-        rows = range(starts[doc], starts[doc + 1])
-        entries.append(
-            {
-                "id": doc,
-                "name": document_id(sample, doc, "Article"),
-                "size": len(rows),
-                "label": clipped(sentence_text(sample, rows[0])),
-                "sentences": evidence.of(rows[:_MAX_SHOWN_EACH], _MAX_CHARACTERS),
-            }
-        )
+    for doc, (start, end) in enumerate(pairwise(sentences_of(sample).doc_offsets.tolist())):
+        name, opening = document_id(sample, doc, "Article"), clipped(sentence_text(sample, start))
+        entry = {"id": doc, "name": name, "size": end - start, "label": opening}
+        shown = evidence.of(range(start, end)[:_MAX_SHOWN_EACH], _MAX_CHARACTERS)
+        entries.append(entry | {"sentences": shown})
     explorer = {"total": len(entries), "sizeIs": "sentences", "sizeIsCount": True}
     about = (
         "Those articles, with each sentence's likeliest role, its probability, and the words that "

@@ -25,21 +25,18 @@ class Column(NamedTuple):
 
     name: str
     kind: str
-
-
-class Row(NamedTuple):
-    """``bar`` places an interval's low end, estimate and high end, from 0 to 100 with 0 at 50."""
-
     cells: list[Cell]
-    bar: list[float] | None
 
 
 class Table(NamedTuple):
-    """Rows that name a topic are repeated in its details, under ``per_topic`` if that is given."""
+    """Rows that name a topic are repeated in its details, under ``per_topic`` if that is given.
+
+    A row's bar places its interval's low end, estimate and high end, from 0 to 100 with 0 at 50.
+    """
 
     name: str
     columns: list[Column]
-    rows: list[Row]
+    bars: list[Any]
     total: int
     per_topic: str
 
@@ -74,20 +71,15 @@ def table_of(
         estimate: The column to draw with ``low`` and ``high``, to one scale for each term.
     """
     shown, styles = frame.head(MAX_ROWS), styles or {}
-    columns = [Column(str(heading), _kind(shown[heading])) for heading in shown]
-    cells = [
-        [_cell(value, column.kind, styles.get(column.name)) for value in shown[heading]]
-        for heading, column in zip(shown, columns, strict=True)
-    ]
+    columns = [_column(values, styles.get(str(heading))) for heading, values in shown.items()]
     bars = [None] * len(shown) if estimate is None else _bars(shown, estimate)
-    rows = [Row(list(row), bar) for *row, bar in zip(*cells, bars, strict=True)]
-    return Table(name, columns, rows, len(frame), per_topic)
+    return Table(name, columns, bars, len(frame), per_topic)
 
 
-def _kind(column: pd.Series) -> str:
-    if not pd.api.types.is_numeric_dtype(column):
-        return "text"
-    return "topic" if column.name in _TOPIC_COLUMNS else "number"
+def _column(values: pd.Series, style: Callable[[Any], str] | None) -> Column:
+    kind = "topic" if values.name in _TOPIC_COLUMNS else "number"
+    kind = kind if pd.api.types.is_numeric_dtype(values) else "text"
+    return Column(str(values.name), kind, [_cell(value, kind, style) for value in values])
 
 
 def _cell(value: Any, kind: str, style: Callable[[Any], str] | None) -> Cell:

@@ -38,23 +38,19 @@ def topic_sections(fit: TopicFit) -> list[Section]:
             for doc, copies in passages.strongest(docs, fit.doc_topic[docs, topic])
         ]
         links = [*(nodes.links(topic) if nodes else []), *_author_links(fit, topic)]
-        entries.append(
-            ranked_words(corpus.vocabulary, topic_word[topic], overall)
-            | {
-                "id": topic,
-                "name": clipped(names[topic] or ""),
-                "size": rounded([share[topic]])[0],
-                "measures": rounded(measures.loc[topic]),
-                "cautions": list(trust.loc[topic, "cautions"].items()),
-                "trust": trust.index.get_loc(topic),
-                "circle": rounded(circles[row]),
-                "documents": documents,
-                "links": [
-                    *links,
-                    link_list("Similar topics", "topics", "likeness, up to 1", similar[topic]),
-                ],
-            }
-        )
+        links.append(link_list("Similar topics", "topics", "likeness, up to 1", similar[topic]))
+        entry = {
+            "id": topic,
+            "name": clipped(names[topic] or ""),
+            "size": rounded([share[topic]])[0],
+            "measures": rounded(measures.loc[topic]),
+            "cautions": list(trust.loc[topic, "cautions"].items()),
+            "trust": trust.index.get_loc(topic),
+            "circle": rounded(circles[row]),
+            "documents": documents,
+            "links": links,
+        }
+        entries.append(ranked_words(corpus.vocabulary, topic_word[topic], overall) | entry)
     explorer = {
         "noun": "Topic",
         "total": len(topic_word),

@@ -118,6 +118,5 @@ def trust_section(fit: TopicFit, table: pd.DataFrame) -> Section:
     shown = table.drop(columns="cautions").rename_axis("topic").reset_index()
     shown.insert(1, "against it", [", ".join(found).capitalize() for found in table["cautions"]])
     styles = dict.fromkeys(["coherence", "exclusivity", "stability", "overlap"], "{:z.2f}".format)
-    return Section(
-        "trust", about, table=table_of("trust", shown[::-1], styles), terms=list(table)[:-1]
-    )
+    terms = list(table)[:-1]
+    return Section("trust", about, table=table_of("trust", shown[::-1], styles), terms=terms)

@@ -27,20 +27,6 @@ from jaxtext.report.page.topics import topic_sections
 from jaxtext.report.page.values import TEMPLATES, asset
 from jaxtext.storage import PathLike
 
-_SCRIPTS = (
-    *("dom", "address", "keys", "csv", "search", "names", "links", "tables", "charts", "trends"),
-    *(
-        "passages",
-        "sentences",
-        "words",
-        "detail",
-        "controls",
-        "explorer",
-        "graph",
-        "chains",
-        "page",
-    ),
-)
 _STYLES = "page", "explorer", "drawings"
 
 
@@ -74,10 +60,8 @@ def write_report(
     with storage.replacing(path, overwrite) as file:
         file.write(page.encode(errors="replace"))
     if quotations != "none":
-        message = (
-            '%s quotes the documents: share it only where they may go, or pass quotations="none".'
-        )
-        logging.getLogger("jaxtext").warning(message, path)
+        advice = 'share it only where they may go, or pass quotations="none"'
+        logging.getLogger("jaxtext").warning("%s quotes the documents: %s.", path, advice)
 
 
 def _sections(fit: Fit, effects: str | None) -> list[Section]:
@@ -125,7 +109,10 @@ def _render(fit: Fit, sections: list[Section]) -> str:
         "meanings": MEANINGS,
     }
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    script = "\n".join(asset(f"scripts/{name}.js") for name in _SCRIPTS)
+    # The scripts only define things, so their order does not matter.
+    script = "\n".join(
+        ['"use strict";', *map(asset, TEMPLATES.list_templates(["js"])), "layOut();"]
+    )
     return TEMPLATES.get_template("page.html").render(
         model=type(fit.model).__name__,
         facts=_facts(fit),

@@ -1,19 +1,15 @@
 """Plots of error rates: a label plan's curves, and the predictive check."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
+from matplotlib.axes import Axes
 
 from jaxtext.error_rates.text.learning_curve import COVERAGE
 from jaxtext.error_rates.text.planning import LabelPlan
 from jaxtext.error_rates.text.predictive import PredictiveCheck
 from jaxtext.report.plots.axes import as_percent, axes_or_new
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def _finish(ax: "Axes", sizes: pd.Index, label: str) -> "Axes":
+def _finish(ax: Axes, sizes: pd.Index, label: str) -> Axes:
     ax.set(xscale="log", xlabel=label, ylabel="Error")
     ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
     ax.minorticks_off()
@@ -23,7 +19,7 @@ def _finish(ax: "Axes", sizes: pd.Index, label: str) -> "Axes":
     return ax
 
 
-def plot_learning_curve(plan: LabelPlan, ax: "Axes | None" = None) -> "Axes":
+def plot_learning_curve(plan: LabelPlan, ax: Axes | None = None) -> Axes:
     """Error against labelled documents: measured on the pilot, then forecast with its interval."""
     ax, curve = axes_or_new(ax), plan.curve
     ax.plot(curve["measured"], "o-", color="black", label="Measured")
@@ -34,7 +30,7 @@ def plot_learning_curve(plan: LabelPlan, ax: "Axes | None" = None) -> "Axes":
     return _finish(ax, curve.index, "Labelled documents a class")
 
 
-def plot_error_by_length(plan: LabelPlan, ax: "Axes | None" = None) -> "Axes":
+def plot_error_by_length(plan: LabelPlan, ax: Axes | None = None) -> Axes:
     """Error against document length: measured, and as the multinomial model expects it."""
     ax, table = axes_or_new(ax), plan.by_length
     ax.plot(table["measured"], "o-", color="black", label="Measured")
@@ -42,7 +38,7 @@ def plot_error_by_length(plan: LabelPlan, ax: "Axes | None" = None) -> "Axes":
     return _finish(ax, table.index, "Tokens seen")
 
 
-def plot_predictive_check(check: PredictiveCheck, ax: "Axes | None" = None) -> "Axes":
+def plot_predictive_check(check: PredictiveCheck, ax: Axes | None = None) -> Axes:
     """Error against length on real and on replicated documents, with 90% of the draws shaded."""
     ax = axes_or_new(ax)
     for column, color, label in ("observed", "C3", "Real"), ("replicated", "C0", "Replicated"):

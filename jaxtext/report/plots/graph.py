@@ -1,19 +1,17 @@
 """A picture of a concept graph: a column for each depth, from the root on the left."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
+from matplotlib import patches, path, pyplot
+from matplotlib.axes import Axes
 from scipy.optimize import isotonic_regression
 
 from jaxtext._checks import check_count
 from jaxtext._text import printable
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import HasGraph, offers
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COLUMN_INCHES, _ROW_INCHES = 4.4, 0.27
 _BOX_WIDTH = 0.7
@@ -74,7 +72,7 @@ def _caption(graph: nx.DiGraph, node: int) -> str:
     return text
 
 
-def plot_graph(fit: Fit, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "Axes":
+def plot_graph(fit: Fit, ax: Axes | None = None, *, max_nodes: int = 60) -> Axes:
     """Draw a fit's graph, each node with its number, name, top words and documents.
 
     Edges are wider for more documents, and a branch keeps its colour. Only supported edges and
@@ -85,8 +83,6 @@ def plot_graph(fit: Fit, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "A
         ax: Where to draw; by default a new figure, sized to the graph.
         max_nodes: Draw only this many nodes, those with the most documents.
     """
-    from matplotlib import patches, path, pyplot
-
     if not offers(fit, HasGraph):
         raise TypeError(f"plot_graph needs a fit of GraphLDA, HLDA or HPAM, not {fit!r:.60}.")
     check_count("max_nodes", max_nodes)
@@ -120,10 +116,9 @@ def plot_graph(fit: Fit, ax: "Axes | None" = None, *, max_nodes: int = 60) -> "A
             num_edges += 1
     for node, depth in depths.items():
         facts, row, colour = graph.nodes[node], rows[node], colours[node]
-        corner = depth, row - 0.4
-        ax.add_patch(
-            patches.Rectangle(corner, _BOX_WIDTH, 0.8, fc=(colour, 0.12), ec=colour, lw=0.7)
-        )
+        box = patches.Rectangle((depth, row - 0.4), _BOX_WIDTH, 0.8)
+        box.set(facecolor=(colour, 0.12), edgecolor=colour, linewidth=0.7)
+        ax.add_patch(box)
         write(depth + 0.01, row, printable(_caption(graph, node)), parse_math=False)
         write(depth + _BOX_WIDTH - 0.01, row, f"{facts['size']:,}", ha="right", color=_GREY)
     note = f"{len(depths)} of {len(graph)} nodes, {num_edges} of {len(graph.edges)} edges."

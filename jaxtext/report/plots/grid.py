@@ -1,17 +1,13 @@
 """Scores against one setting, for choosing it."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from jaxtext.evaluation.paired import STANDARD_ERRORS
 from jaxtext.report.plots.axes import axes_or_new
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from jaxtext.selection import TopicChoice
+from jaxtext.selection import TopicChoice
 
 _PANELS = {
     "perplexity": "perplexity (lower is better)",
@@ -22,21 +18,18 @@ _PANELS = {
 }
 
 
-def plot_grid(table: pd.DataFrame, setting: str = "num_topics") -> "Figure":
+def plot_grid(table: pd.DataFrame, setting: str = "num_topics") -> Figure:
     """A panel for each score of ``grid``'s table, with a line for each choice of other settings.
 
     Perplexity's bars are one standard error of its difference from the lowest.
     """
-    from matplotlib import pyplot
-
     settings = list(table.columns[: list(table.columns).index("perplexity")])
     if setting not in settings:
         raise ValueError(f"setting must be one of {', '.join(settings)}, not {setting!r}.")
     others = [name for name in settings if name != setting and table[name].nunique(False) > 1]
     lines = table.groupby(others, dropna=False) if others else [((), table)]
-    scores = [name for name in _PANELS if name in table and table[name].notna().any()] or [
-        "perplexity"
-    ]
+    scores = [name for name in _PANELS if name in table and table[name].notna().any()]
+    scores = scores or ["perplexity"]
     figure, panels = pyplot.subplots(
         1, len(scores), figsize=(4 * len(scores), 3.2), squeeze=False, layout="constrained"
     )
@@ -52,7 +45,7 @@ def plot_grid(table: pd.DataFrame, setting: str = "num_topics") -> "Figure":
     return figure
 
 
-def plot_num_topics(choice: "TopicChoice", ax: "Axes | None" = None) -> "Axes":
+def plot_num_topics(choice: TopicChoice, ax: Axes | None = None) -> Axes:
     """What ``choose_num_topics`` tried, its recommendation, and the range that is as good.
 
     Bars are two standard errors of the difference from the recommended number.

@@ -8,10 +8,6 @@ const address = {
   gesture: null,
   timer: null,
 
-  get(name) {
-    return this.values.get(name);
-  },
-
   // The address with these changes; null takes a value away.
   with(section, changes, values = new URLSearchParams(this.values)) {
     for (const [name, value] of Object.entries(changes)) {

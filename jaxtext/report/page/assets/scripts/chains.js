@@ -3,44 +3,25 @@
 function traceChart({ name, sweeps, lines }, burnIn) {
   // The climb from a random start would flatten all that follows it.
   const settled = lines.flatMap((values) => values.filter((_, i) => sweeps[i] >= burnIn / 2));
-  const values = (i) => () => {
-    const [low, high] = [Math.min, Math.max].map((end) =>
-      number(end(...lines.map((one) => one[i])), 4),
-    );
+  const describe = (i) => {
+    const values = lines.map((one) => one[i]);
+    const [low, high] = [number(Math.min(...values), 4), number(Math.max(...values), 4)];
     return `Sweep ${number(sweeps[i])}: ${low === high ? low : `${low} to ${high}`}`;
   };
-  const axes = {
-    label: `Trace of ${name}`,
-    xs: [0, sweeps.at(-1)],
-    ys: extent(settled),
-    probes: sweeps.map((sweep, i) => [sweep, values(i)]),
-  };
-  return chart(axes, (x, y) => [
-    s("rect", { x: x(0), width: x(burnIn) - x(0), height: CHART.height, class: "burn-in" }),
+  const axes = { xs: [0, sweeps.at(-1)], ys: extent(settled), probes: sweeps, describe };
+  return chart(`Trace of ${name}`, axes, (x, y) => [
+    s("rect.burn-in", { x: x(0), width: x(burnIn) - x(0), height: CHART.height }),
     lines.map((one, chain) => line(sweeps, one, x, y, chain + 1)),
   ]);
 }
 
 function traceCharts({ charts, burnIn, count, best }) {
   const shown = charts[0]?.lines ?? [];
-  const key = shown.map((_, chain) =>
-    h("span", { class: `chip colour-${chain + 1}` }, `chain ${chain}`, chain === best && " (best)"),
-  );
-  const one = (trace) =>
-    h(
-      "div",
-      { class: "card" },
-      h("h3", {}, trace.name),
-      traceChart(trace, burnIn),
-      note(data.meanings[trace.name]),
-    );
-  return [
-    h(
-      "p",
-      { class: "key" },
-      key,
-      shown.length < count && `${shown.length} of ${count} chains shown`,
-    ),
-    h("div", { class: "cards small" }, charts.map(one)),
-  ];
+  const chip = (_, k) => h(`span.chip.colour-${k + 1}`, `chain ${k}`, k === best && " (best)");
+  const cut = shown.length < count && `${shown.length} of ${count} chains shown`;
+  const cards = charts.map((trace) => {
+    const meaning = h("p.note", data.meanings[trace.name]);
+    return h("div.card", h("h3", trace.name), traceChart(trace, burnIn), meaning);
+  });
+  return [h("p.key", shown.map(chip), cut), h("div.cards.small", cards)];
 }

@@ -21,74 +21,56 @@ function ticks([low, high]) {
   return Array.from({ length: count }, (_, i) => (first + i) * step + 0);
 }
 
-// Axes and a grid; draw(x, y) gives the marks, which are clipped to the frame. A probe is a place
-// along x and the words for it, which show under the chart on hover, touch or focus.
-function chart({ label, xs, ys, xTicks, yText = (value) => number(value, 7), probes }, draw) {
+// Axes and a grid; draw(x, y) gives the marks, which are clipped to the frame. Probes are places
+// along x, and describe(i) gives the words that show under the chart on hover, touch or focus.
+function chart(label, axes, draw) {
+  const { xs, ys, probes, describe, yText = (value) => number(value, 7) } = axes;
   const { width, height, top, right, bottom } = CHART;
   const left = 12 + 7 * Math.max(...ticks(ys).map((value) => yText(value).length));
   const [x, y] = [scale(xs, left, width - right), scale(ys, height - bottom, top + 4)];
-  const frame = [left - 6, top - 2, width - right - left + 12, height - bottom - top + 8];
-  const [frameX, frameY, frameWidth, frameHeight] = frame;
-  const anchor = (value, text) =>
-    x(value) + 3.5 * text.length > width
-      ? "end"
-      : x(value) < 3.5 * text.length
-        ? "start"
-        : "middle";
-  const cursor = s("line", { y1: top, y2: height - bottom, class: "cursor" });
-  const drawing = s(
-    "svg",
-    { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true },
-    ticks(ys).map((value) => [
-      s("line", { x1: left, x2: width - right, y1: y(value), y2: y(value), class: "grid" }),
-      s("text", { x: left - 8, y: y(value) + 3, "text-anchor": "end" }, yText(value)),
-    ]),
-    (xTicks ?? ticks(xs).map((value) => [value, number(value, 7)])).map(([value, text]) =>
-      s("text", { x: x(value), y: height - 5, "text-anchor": anchor(value, text) }, text),
-    ),
-    s(
-      "svg",
-      { x: frameX, y: frameY, width: frameWidth, height: frameHeight, viewBox: frame.join(" ") },
-      draw(x, y),
-    ),
-    cursor,
-  );
-  return probed(
-    label,
-    drawing,
-    cursor,
-    probes.map(([at, text]) => [x(at), text]),
-  );
+  const yAxis = ticks(ys).map((value) => [
+    s("line.grid", { x1: left, x2: width - right, y1: y(value), y2: y(value) }),
+    s("text", { x: left - 8, y: y(value) + 3, "text-anchor": "end" }, yText(value)),
+  ]);
+  const xTicks = axes.xTicks ?? ticks(xs).map((value) => [value, number(value, 7)]);
+  const xAxis = xTicks.map(([value, text]) => {
+    const [at, half] = [x(value), 3.5 * text.length];
+    const anchor = at + half > width ? "end" : at < half ? "start" : "middle";
+    return s("text", { x: at, y: height - 5, "text-anchor": anchor }, text);
+  });
+  const size = { width: width - right - left + 12, height: height - bottom - top + 8 };
+  const frame = { x: left - 6, y: top - 2, ...size };
+  const marks = s("svg", { ...frame, viewBox: Object.values(frame).join(" ") }, draw(x, y));
+  const view = { viewBox: `0 0 ${width} ${height}`, "aria-hidden": true };
+  return probed(label, s("svg", view, yAxis, xAxis, marks), probes.map(x), describe);
 }
 
-function probed(label, drawing, cursor, probes) {
-  const readout = h("p", { class: "note readout" });
-  const figure = h("div", { class: "chart", tabindex: 0, role: "slider", "aria-label": label });
+function probed(label, drawing, probes, describe) {
+  const cursor = s("line.cursor", { y1: CHART.top, y2: CHART.height - CHART.bottom });
+  const readout = h("p.note.readout");
+  const range = { role: "slider", "aria-valuemin": 0, "aria-valuemax": probes.length - 1 };
+  const figure = h("div.chart", { tabindex: 0, "aria-label": label, ...range }, drawing, readout);
   let chosen;
   const choose = (place) => {
-    const [at, text] = probes[(chosen = place)];
-    fill(cursor, { x1: at, x2: at });
-    fill(figure, { "aria-valuenow": place, "aria-valuetext": show(readout, text()).textContent });
+    chosen = place;
+    fill(cursor, { x1: probes[place], x2: probes[place] });
+    show(readout, describe(place));
+    fill(figure, { "aria-valuenow": place, "aria-valuetext": readout.textContent });
   };
   const point = ({ clientX }) => {
     const box = drawing.getBoundingClientRect();
-    const gaps = probes.map(([at]) =>
-      Math.abs(box.left + (at * box.width) / CHART.width - clientX),
-    );
+    const gaps = probes.map((at) => Math.abs(box.left + (at * box.width) / CHART.width - clientX));
     choose(gaps.indexOf(Math.min(...gaps)));
   };
-  choose(probes.length - 1);
   const keydown = (event) => choose(stepped(event, chosen, probes.length) ?? chosen);
-  const range = { "aria-valuemin": 0, "aria-valuemax": probes.length - 1 };
-  return fill(figure, { ...range, pointermove: point, pointerdown: point, keydown }, [
-    drawing,
-    readout,
-  ]);
+  drawing.append(cursor);
+  choose(probes.length - 1);
+  return fill(figure, { pointermove: point, pointerdown: point, keydown });
 }
 
 function line(xs, ys, x, y, colour) {
   const points = xs.flatMap((at, i) => (ys[i] == null ? [] : [x(at), y(ys[i])]));
   // Repeating the last point makes a line of one point show as a dot.
   const text = [...points, ...points.slice(-2)].map((value) => value.toFixed(1)).join(" ");
-  return s("polyline", { points: text, class: `line colour-${colour}` });
+  return s(`polyline.line.colour-${colour}`, { points: text });
 }

@@ -2,45 +2,25 @@
 
 function controls(explorer) {
   const { key, entries } = explorer.section;
-  const search = h("input", {
-    type: "search",
-    autocomplete: "off",
-    placeholder: `Search ${key}`,
-    "aria-label": `Search ${key}`,
-    input: () => explorer.change({ search: search.value, "": null }, "search"),
-  });
-  const sort = h("select", {
-    autocomplete: "off",
-    change: () => explorer.change({ sort: sort.value }),
-  });
+  const [prompt, meaningId] = [`Search ${key}`, `${key}-relevance`];
+  const control = (tag, attributes) => h(tag, { autocomplete: "off", ...attributes });
+  const search = control("input", { type: "search", placeholder: prompt, "aria-label": prompt });
+  const sort = control("select", { change: () => explorer.change({ sort: sort.value }) });
+  const slider = control("input", { type: "range", min: 0, max: 1, step: 0.1 });
+  fill(slider, { "aria-label": "Relevance", "aria-describedby": meaningId });
+  search.oninput = () => explorer.change({ search: search.value, "": null }, "search");
+  slider.oninput = () => explorer.change({ relevance: slider.value }, "relevance");
   const value = h("b");
-  const slider = h("input", {
-    type: "range",
-    min: 0,
-    max: 1,
-    step: 0.1,
-    autocomplete: "off",
-    "aria-label": "Relevance",
-    "aria-describedby": `${key}-relevance`,
-    input: () => explorer.change({ relevance: slider.value }, "relevance"),
-  });
-  const ends = [h("span", {}, "distinctive"), h("span", {}, "relevance ", value), "frequent"];
-  const meaning = h("p", { class: "note", id: `${key}-relevance` }, data.meanings.relevance);
-  const nodes = [
-    search,
-    entries[0].orders && h("div", { class: "slider" }, slider, h("div", {}, ends), meaning),
-    h("label", { class: "sort" }, "Sort by", sort),
-  ];
+  const ends = h("div", h("span", "distinctive"), h("span", "relevance ", value), "frequent");
+  const meaning = h("p.note", { id: meaningId }, data.meanings.relevance);
+  const relevance = entries[0].orders && h("div.slider", slider, ends, meaning);
   const update = ({ query, order, stop }, orders) => {
     if (search.value !== query) search.value = query;
-    if (sort.length !== orders.length)
-      show(
-        sort,
-        orders.map((name) => h("option", {}, name)),
-      );
+    const options = orders.map((name) => h("option", name));
+    if (sort.length !== orders.length) show(sort, options);
     sort.value = order;
     slider.value = stop / 10;
     show(value, (stop / 10).toFixed(1));
   };
-  return { nodes, update };
+  return { nodes: [search, relevance, h("label.sort", "Sort by", sort)], update };
 }

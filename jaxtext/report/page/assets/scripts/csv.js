@@ -20,7 +20,3 @@ function csvButton(name, rows) {
   const attributes = { "aria-label": `Download CSV: ${name}`, "data-file": name };
   return button("Download CSV", () => download(name, rows()), attributes);
 }
-
-function actions(...buttons) {
-  return h("p", { class: "actions" }, buttons);
-}

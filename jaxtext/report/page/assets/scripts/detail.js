@@ -3,26 +3,14 @@
 function figures(explorer, entry) {
   const { measures, sizeIs } = explorer.section;
   const noun = (name, text) => (text === "1" ? name.replace(/s$/, "") : name);
-  const fact = (name, text) => h("span", {}, h("b", {}, text), ` ${noun(name, text)}`);
-  const facts = [
-    fact(sizeIs, explorer.size(entry)),
-    measures.map((name, i) => fact(name, number(entry.measures[i], 2))),
-  ];
+  const fact = (name, text) => h("span", h("b", text), ` ${noun(name, text)}`);
+  const values = measures.map((name, i) => fact(name, number(entry.measures[i], 2)));
+  const facts = [fact(sizeIs, explorer.size(entry)), values];
   const terms = glossary([sizeIs, ...measures]);
-  if (!terms) return h("p", { class: "facts" }, facts);
+  if (!terms) return h("p.facts", facts);
   const toggle = ({ target }) => (explorer.isExplained = target.open);
-  const summary = h(
-    "summary",
-    { class: "facts" },
-    facts,
-    h("span", { class: "ask" }, "What do these mean?"),
-  );
-  return h(
-    "details",
-    { class: "explained", open: explorer.isExplained ? "" : null, toggle },
-    summary,
-    terms,
-  );
+  const summary = h("summary.facts", facts, h("span.ask", "What do these mean?"));
+  return h("details.explained", { open: explorer.isExplained ? "" : null, toggle }, summary, terms);
 }
 
 function cautionKinds({ cautions = [] }) {
@@ -30,32 +18,26 @@ function cautionKinds({ cautions = [] }) {
 }
 
 function cautionNotice({ cautions = [] }) {
-  const items = cautions.map(([kind, why]) => h("li", {}, h("b", {}, kind), `: ${why}.`));
-  return (
-    items.length > 0 && h("ul", { class: "notice", "aria-label": "What speaks against it" }, items)
-  );
+  const items = cautions.map(([kind, why]) => h("li", h("b", kind), `: ${why}.`));
+  return items.length > 0 && h("ul.notice", { "aria-label": "What speaks against it" }, items);
 }
 
 function details(explorer, entry, listed) {
   const { section } = explorer;
   const links = (entry.links ?? []).map(linkCard);
+  const map = entry.circle && mapCard(explorer, entry, listed);
   return [
     h("h3", { tabindex: -1 }, explorer.title(entry)),
     figures(explorer, entry),
-    entry.meaning && h("p", {}, entry.meaning),
+    entry.meaning && h("p", entry.meaning),
     cautionNotice(entry),
     section.nameable && nameForm(explorer, entry),
-    h(
-      "div",
-      { class: "cards" },
-      entry.words ? wordCard(explorer, entry) : links,
-      entry.circle && mapCard(explorer, entry, listed),
-    ),
+    h("div.cards", entry.words ? wordCard(explorer, entry) : links, map),
     entry.sentences && sentenceCard(explorer, entry),
     entry.documents && documentCard(explorer, entry),
     entry.listed?.length > 0 && catalogueCard(explorer, entry),
     entry.series && trendCard(section, entry),
     section.key === "topics" && topicTables(entry.id),
-    h("div", { class: "cards" }, entry.words && links),
+    h("div.cards", entry.words && links),
   ];
 }

@@ -1,4 +1,3 @@
-"use strict";
 // Every string reaches the page as a text node or an attribute value, never as markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -13,13 +12,16 @@ function fill(node, attributes, children = []) {
   return node;
 }
 
-function h(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+// An element such as "p.note", from any attributes and then its children.
+function element(namespace, selector, parts) {
+  const [tag, ...classes] = selector.split(".");
+  const attributes = parts[0]?.constructor === Object ? parts.shift() : {};
+  const node = document.createElementNS(`http://www.w3.org/${namespace}`, tag);
+  return fill(node, { class: classes.join(" ") || null, ...attributes }, parts);
 }
 
-function s(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-}
+const h = (selector, ...parts) => element("1999/xhtml", selector, parts);
+const s = (selector, ...parts) => element("2000/svg", selector, parts);
 
 function show(node, ...children) {
   node.replaceChildren();
@@ -28,10 +30,9 @@ function show(node, ...children) {
 
 function number(value, digits = 3) {
   if (value == null) return "n/a";
-  const precision = Math.abs(value) >= 10 ** digits ? "Fraction" : "Significant";
-  return value.toLocaleString("en", {
-    [`maximum${precision}Digits`]: precision === "Fraction" ? 0 : digits,
-  });
+  const isWhole = Math.abs(value) >= 10 ** digits;
+  const precision = isWhole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  return value.toLocaleString("en", precision);
 }
 
 function percent(share, digits = 2) {
@@ -43,15 +44,11 @@ function counted(count, noun) {
 }
 
 function card(title, ...children) {
-  return h("div", { class: "card" }, h("h4", {}, title), children);
-}
-
-function note(...children) {
-  return h("p", { class: "note" }, children);
+  return h("div.card", h("h4", title), children);
 }
 
 function button(text, click, attributes = {}) {
-  return h("button", { type: "button", class: "action", click, ...attributes }, text);
+  return h("button.action", { type: "button", click, ...attributes }, text);
 }
 
 // From a flat list that alternates two kinds of value.
@@ -61,6 +58,6 @@ function pairs(flat) {
 
 function glossary(terms) {
   const known = terms.filter((term) => Object.hasOwn(data.meanings, term));
-  const entry = (term) => h("div", {}, h("dt", {}, term), " ", h("dd", {}, data.meanings[term]));
-  return known.length > 0 && h("dl", { class: "terms" }, known.map(entry));
+  const entry = (term) => h("div", h("dt", term), " ", h("dd", data.meanings[term]));
+  return known.length > 0 && h("dl.terms", known.map(entry));
 }

@@ -25,23 +25,17 @@ class Explorer {
   }
 
   label(entry, stop = this.section.slider) {
-    return (
-      entry.label ??
-      this.words(entry, stop)
-        .slice(0, 6)
-        .map((i) => entry.words[i])
-        .join(" ")
-    );
+    const first = this.words(entry, stop).slice(0, 6);
+    return entry.label ?? first.map((i) => entry.words[i]).join(" ");
   }
 
   caption(entry, stop) {
-    return [names.of(entry) && h("b", {}, names.of(entry), " "), this.label(entry, stop)];
+    return [names.of(entry) && h("b", names.of(entry), " "), this.label(entry, stop)];
   }
 
   relabel(entry) {
-    for (const node of document.querySelectorAll(
-      `[data-entry="${this.section.key} ${entry.id}"]`,
-    )) {
+    const captions = document.querySelectorAll(`[data-entry="${this.section.key} ${entry.id}"]`);
+    for (const node of captions) {
       show(node, this.caption(entry, this.list.contains(node) ? this.view.stop : undefined));
     }
     show(this.detail.querySelector("h3"), this.title(entry));
@@ -50,27 +44,23 @@ class Explorer {
   // The key "" is the chosen entry.
   change(changes, gesture) {
     const { key } = this.section;
-    const named = Object.entries(changes).map(([name, value]) => [
-      name ? `${key}.${name}` : key,
-      value,
-    ]);
+    const qualified = (name) => (name ? `${key}.${name}` : key);
+    const named = Object.entries(changes).map(([name, value]) => [qualified(name), value]);
     address.go(key, Object.fromEntries(named), gesture && `${key} ${gesture}`);
   }
 
   build() {
     const { key } = this.section;
-    const attributes = { class: "list", role: "listbox", tabindex: 0, "aria-label": key };
-    this.list = h("div", { ...attributes, keydown: (event) => this.step(event) });
-    this.status = h("p", { class: "note status", role: "status" });
-    this.detail = h("div", { class: "detail" });
+    const attributes = { role: "listbox", tabindex: 0, "aria-label": key };
+    this.list = h("div.list", { ...attributes, keydown: (event) => this.step(event) });
+    this.status = h("p.note.status", { role: "status" });
+    this.detail = h("div.detail");
     this.controls = controls(this);
-    const status = actions(
-      this.status,
-      csvButton(key, () => this.rows()),
-    );
+    const file = csvButton(key, () => this.rows());
+    const status = h("p.actions", this.status, file);
     address.watchers.push(() => this.update());
-    const side = h("div", { class: "side card" }, this.controls.nodes, status, this.list);
-    return h("div", { class: "explorer" }, side, this.detail);
+    const side = h("div.side.card", this.controls.nodes, status, this.list);
+    return h("div.explorer", side, this.detail);
   }
 
   // For each order on offer, what comes first. The first of them is the default.
@@ -90,9 +80,8 @@ class Explorer {
   // Whatever the address gets wrong, or leaves out, has its default.
   update() {
     const { key, entries, slider } = this.section;
-    const [id, query, sort, relevance] = ["", ".search", ".sort", ".relevance"].map(
-      (suffix) => address.get(key + suffix) ?? "",
-    );
+    const asked = (suffix) => address.values.get(key + suffix) ?? "";
+    const [id, query, sort, relevance] = ["", ".search", ".sort", ".relevance"].map(asked);
     const [listing, before] = [JSON.stringify([query, sort, relevance]), this.view];
     if (listing === before.listing && id === before.id) return;
     this.view = { ...before, listing, id, query };
@@ -109,10 +98,8 @@ class Explorer {
     const opening = !query && !sort && this.found.find((entry) => !entry.cautions?.length);
     this.chosen = this.found.find((entry) => String(entry.id) === id) || opening || this.found[0];
     this.markChosen();
-    show(
-      this.detail,
-      this.chosen ? details(this, this.chosen, new Set(this.found)) : this.noMatch(),
-    );
+    const shown = this.chosen ? details(this, this.chosen, new Set(this.found)) : this.noMatch();
+    show(this.detail, shown);
   }
 
   noMatch() {
@@ -121,40 +108,25 @@ class Explorer {
       this.controls.nodes[0].focus();
     });
     const advice = "Search looks at names, common words and the text that this page holds.";
-    const message = h(
-      "h3",
-      { tabindex: -1 },
-      `No ${this.section.key} match “${this.view.query.trim()}”`,
-    );
-    return h("div", { class: "card" }, message, note(advice), actions(clear));
+    const message = `No ${this.section.key} match “${this.view.query.trim()}”`;
+    const heading = h("h3", { tabindex: -1 }, message);
+    return h("div.card", heading, h("p.note", advice), h("p.actions", clear));
   }
 
   drawList() {
-    const { key, entries, total, measures, noun } = this.section;
+    const { key, entries, total, measures } = this.section;
     const largest = Math.max(...entries.map((entry) => entry.size)) || 1;
     const measure = measures.indexOf(this.view.order);
     const row = (entry) =>
-      h(
-        "div",
-        { class: "row", role: "option", id: `${key}-${entry.id}`, click: () => this.pick(entry) },
-        noun && h("b", { class: "id" }, String(entry.id)),
-        h(
-          "span",
-          { class: "what", "data-entry": `${key} ${entry.id}` },
-          this.caption(entry, this.view.stop),
-        ),
-        h(
-          "span",
-          { class: "value" },
-          measure < 0 ? this.size(entry) : number(entry.measures[measure], 2),
-        ),
-        entry.cautions?.length > 0 && h("span", { class: "flag" }, cautionKinds(entry).join(" · ")),
+      h("div.row", { role: "option", id: `${key}-${entry.id}`, click: () => this.pick(entry) }, [
+        caption(key, entry.id, this.caption(entry, this.view.stop)),
+        h("span.value", measure < 0 ? this.size(entry) : number(entry.measures[measure], 2)),
+        entry.cautions?.length > 0 && h("span.flag", cautionKinds(entry).join(" · ")),
         h("i", { style: { width: `${(100 * entry.size) / largest}%` } }),
-      );
+      ]);
     show(this.list, this.found.map(row)).hidden = this.found.length === 0;
-    const cut =
-      entries.length < total ? `; the page holds the largest ${number(entries.length)}` : "";
-    show(this.status, `${number(this.found.length)} of ${number(total)} ${key}${cut}`);
+    const cut = entries.length < total && `; the page holds the largest ${number(entries.length)}`;
+    show(this.status, `${number(this.found.length)} of ${number(total)} ${key}`, cut);
   }
 
   markChosen() {

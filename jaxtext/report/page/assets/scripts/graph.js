@@ -7,20 +7,17 @@ const NODE = { height: 26, gap: 6, run: 64, indent: 42, widths: [290, 420] };
 function graphNodes(entries) {
   const children = new Map(entries.map(({ id }) => [id, []]));
   for (const entry of entries) {
-    entry.parents.forEach(([id, count], rank) =>
-      children.get(id).push({ entry, count, isRepeat: rank > 0 }),
-    );
+    for (const [rank, [id, count]] of entry.parents.entries()) {
+      children.get(id).push({ entry, count, isRepeat: rank > 0 });
+    }
   }
   const from = (node) => {
     const own = node.isRepeat ? [] : children.get(node.entry.id).sort((a, b) => b.count - a.count);
-    return [
-      node,
-      ...own.flatMap((child) => from({ ...child, parent: node, depth: node.depth + 1 })),
-    ];
+    const below = own.flatMap((child) => from({ ...child, parent: node, depth: node.depth + 1 }));
+    return [node, ...below];
   };
-  return entries
-    .filter(({ parents }) => !parents.length)
-    .flatMap((entry) => from({ entry, depth: 0 }));
+  const roots = entries.filter(({ parents }) => !parents.length);
+  return roots.flatMap((entry) => from({ entry, depth: 0 }));
 }
 
 // In columns a first child is level with its parent. In an outline, for narrow screens, it is under it.
@@ -42,38 +39,33 @@ function placeNodes(nodes, room) {
 function graphEdge({ parent, x, y, count }) {
   const middle = y + NODE.height / 2;
   return [
-    s("path", { d: `${parent.stem} V${middle} H${x}`, class: "edge" }),
-    s("text", { x: x - 4, y: middle - 4, class: "count" }, number(count)),
+    s("path.edge", { d: `${parent.stem} V${middle} H${x}` }),
+    s("text.count", { x: x - 4, y: middle - 4 }, number(count)),
   ];
 }
 
 function graphNode({ entry, isRepeat, x, y, width }) {
   const style = { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${NODE.height}px` };
   const attributes = { class: isRepeat ? "row repeat" : "row", style };
-  const value = h("span", { class: "value" }, isRepeat ? "also" : counted(entry.reach, "doc"));
+  const value = h("span.value", isRepeat ? "also" : counted(entry.reach, "doc"));
   return link("topics", entry.id, attributes, caption("topics", entry.id), value);
 }
 
 function drawGraph(place, { section }) {
-  const [frame, nodes] = [h("div", { class: "wide" }), graphNodes(section.entries)];
+  const [frame, nodes] = [h("div.wide"), graphNodes(section.entries)];
   const reach = (end) => `${Math.max(...nodes.map(end))}px`;
   let room;
   const draw = () => {
     if (room === frame.clientWidth) return;
     room = frame.clientWidth;
     placeNodes(nodes, room - 1);
-    const style = {
-      width: reach(({ x, width }) => x + width),
-      height: reach(({ y }) => y + NODE.height),
-    };
-    const edges = s(
-      "svg",
-      { style, "aria-hidden": true },
-      nodes.filter(({ parent }) => parent).map(graphEdge),
-    );
-    show(frame, oneTabStop(h("div", { class: "graph", style }, edges, nodes.map(graphNode))));
+    const [width, height] = [reach(({ x, width }) => x + width), reach(({ y }) => y + NODE.height)];
+    const style = { width, height };
+    const edges = nodes.filter(({ parent }) => parent).map(graphEdge);
+    const drawing = s("svg", { style, "aria-hidden": true }, edges);
+    show(frame, oneTabStop(h("div.graph", { style }, drawing, nodes.map(graphNode))));
   };
-  show(place, h("div", { class: "card" }, frame));
+  show(place, h("div.card", frame));
   addEventListener("resize", draw);
   draw();
 }

@@ -1,15 +1,7 @@
 // Every list is one tab stop, within which the arrow keys move.
 
-const STEPS = {
-  ArrowDown: 1,
-  ArrowRight: 1,
-  PageDown: 10,
-  End: Infinity,
-  ArrowUp: -1,
-  ArrowLeft: -1,
-  PageUp: -10,
-  Home: -Infinity,
-};
+const FORWARDS = { ArrowDown: 1, ArrowRight: 1, PageDown: 10, End: Infinity };
+const STEPS = { ...FORWARDS, ArrowUp: -1, ArrowLeft: -1, PageUp: -10, Home: -Infinity };
 
 // The place that a key leads to among `count`, or null if the key is for something else.
 function stepped(event, place, count) {

@@ -5,42 +5,25 @@ const explorers = new Map();
 // Plain text, if the page has no room for the entry.
 function link(key, id, attributes, ...children) {
   if (!explorers.get(key)?.entries.has(id)) return h("span", attributes, children);
-  return h(
-    "a",
-    { ...attributes, ...follower(key, { [key]: id, [`${key}.search`]: null }) },
-    children,
-  );
+  const target = follower(key, { [key]: id, [`${key}.search`]: null });
+  return h("a", { ...attributes, ...target }, children);
 }
 
 // An entry's number, name and words, which follow any name that the reader types.
 function caption(key, id, name) {
   const explorer = explorers.get(key);
   const entry = explorer?.entries.get(id);
-  const what = h("span", { class: "what", "data-entry": `${key} ${id}` });
-  return [
-    explorer?.section.noun && h("b", { class: "id" }, String(id)),
-    " ",
-    show(what, name ?? (entry && explorer.caption(entry))),
-  ];
+  const text = name ?? (entry && explorer.caption(entry));
+  const what = h("span.what", { "data-entry": `${key} ${id}` }, text);
+  return [explorer?.section.noun && h("b.id", String(id)), " ", what];
 }
 
 function linkRow(key, id, value, name) {
-  return link(
-    key,
-    id,
-    { class: "row" },
-    caption(key, id, name),
-    h("span", { class: "value" }, value),
-  );
+  return link(key, id, { class: "row" }, caption(key, id, name), h("span.value", value));
 }
 
 function linkCard({ title, to, value, rows }) {
-  const list = oneTabStop(
-    h(
-      "div",
-      {},
-      rows.map((row) => linkRow(to, ...row)),
-    ),
-  );
-  return rows.length > 0 && card(title, list, note(`On the right: ${value}.`));
+  const links = rows.map((row) => linkRow(to, ...row));
+  const legend = h("p.note", `On the right: ${value}.`);
+  return rows.length > 0 && card(title, oneTabStop(h("div", links)), legend);
 }

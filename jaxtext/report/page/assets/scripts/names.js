@@ -40,23 +40,19 @@ const names = {
 
   // With the top words, jaxtext can refuse a file that is meant for another run.
   rows() {
-    const words = (entry) =>
-      entry.orders
-        .at(-1)
-        .slice(0, 10)
-        .map((i) => entry.words[i])
-        .join(" ");
-    const rows = [...this.typed].map(([entry, name]) => [entry.id, name, words(entry)]);
+    const top = (entry) => entry.orders.at(-1).slice(0, 10);
+    const words = (entry) => top(entry).map((i) => entry.words[i]);
+    const rows = [...this.typed].map(([entry, name]) => [entry.id, name, words(entry).join(" ")]);
     return [["topic", "name", "words"], ...rows.sort((a, b) => a[0] - b[0])];
   },
 };
 
 function nameForm(explorer, entry) {
-  const status = h("p", { class: "note", role: "status" });
+  const status = h("p.note", { role: "status" });
   const save = button("Download names", () => download("topic-names", names.rows()));
   const explain = () => {
     const fault = names.fault(explorer.section.entries);
-    const command = h("code", {}, "jaxtext curate RUN topic-names.csv --out named.jaxtext");
+    const command = h("code", "jaxtext curate RUN topic-names.csv --out named.jaxtext");
     const kept = [`${counted(names.typed.size, "name")} typed, in this browser only. To put the `];
     save.disabled = Boolean(fault) || names.typed.size === 0;
     status.classList.toggle("fault", Boolean(fault));
@@ -78,5 +74,5 @@ function nameForm(explorer, entry) {
     },
   });
   explain();
-  return h("div", { class: "naming" }, h("label", {}, "Name", field), save, status);
+  return h("div.naming", h("label", "Name", field), save, status);
 }

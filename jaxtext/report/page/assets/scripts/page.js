@@ -19,5 +19,3 @@ function layOut() {
   for (const kind of ["change", "focusout"]) addEventListener(kind, () => (address.gesture = null));
   address.follow();
 }
-
-layOut();

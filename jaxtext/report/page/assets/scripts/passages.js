@@ -1,14 +1,12 @@
 // An entry's documents: passages that expand, and the table of all of them.
 
 function plain(pieces) {
-  return pairs(pieces)
-    .map(([text]) => text)
-    .join("");
+  return pieces.filter((_, place) => place % 2 === 0).join("");
 }
 
 function coloured(pieces, search) {
   return pairs(pieces).map(([text, colour]) =>
-    colour ? h("mark", { class: `colour-${colour}` }, search.marked(text)) : search.marked(text),
+    colour ? h(`mark.colour-${colour}`, search.marked(text)) : search.marked(text),
   );
 }
 
@@ -17,16 +15,15 @@ function documentText({ id, title, about, before, pieces, after }) {
 }
 
 function passage({ before, pieces, after, cut }, search) {
-  const text = h("p", { class: "passage", dir: "auto" });
+  const text = h("p.passage", { dir: "auto" });
   const isPartial = before.length + after.length > 0;
   const draw = (isOpen) => {
     const [opens, ends] = isOpen ? cut : [cut[0] || before.length > 0, cut[1] || after.length > 0];
     const shown = isOpen ? [...before, ...pieces, ...after] : pieces;
-    const rest = isOpen && (opens || ends) && note("The page holds no more of this document.");
-    show(text, opens && "… ", coloured(shown, search), ends && " …").classList.toggle(
-      "open",
-      isOpen,
-    );
+    const rest =
+      isOpen && (opens || ends) && h("p.note", "The page holds no more of this document.");
+    show(text, opens && "… ", coloured(shown, search), ends && " …");
+    text.classList.toggle("open", isOpen);
     show(remark, rest);
     show(fill(toggle, { "aria-expanded": isOpen }), isOpen ? "Show less" : "Show more");
   };
@@ -52,43 +49,33 @@ function documentItem(item, { section, search }) {
     `Stands for ${number(numCopies)} more with the same or nearly the same text: ` +
     `${copies.join(", ")}${copies.length < numCopies ? ", …" : "."}`;
   const facts = [about, score].filter(Boolean).map((fact) => [" · ", search.marked(fact)]);
-  return h(
-    "article",
-    {},
-    h("p", { class: "source" }, h("b", {}, search.marked(id)), facts),
-    title && h("p", { class: "start", dir: "auto" }, search.marked(title)),
+  return h("article", [
+    h("p.source", h("b", search.marked(id)), facts),
+    title && h("p.start", { dir: "auto" }, search.marked(title)),
     text,
-    numCopies > 0 && h("p", { class: "note copies" }, folded()),
-    h("p", { class: "key" }, toggle, legend.map(chip)),
-  );
+    numCopies > 0 && h("p.note.copies", folded()),
+    h("p.key", toggle, legend.map(chip)),
+  ]);
 }
 
 function documentCard(explorer, { id, documents }) {
   const { key, documentsTitle } = explorer.section;
-  if (documents.length === 0) return card(documentsTitle, note("There are none."));
+  if (documents.length === 0) return card(documentsTitle, h("p.note", "There are none."));
   const rows = () => [
     ["id", "about", "copies", "passage"],
     ...documents.map((one) => [one.id, one.about, one.numCopies ?? 0, plain(one.pieces)]),
   ];
-  const list = oneTabStop(
-    h(
-      "div",
-      {},
-      documents.map((item) => documentItem(item, explorer)),
-    ),
-  );
-  return card(documentsTitle, list, actions(csvButton(`${key}-${id}-passages`, rows)));
+  const items = documents.map((item) => documentItem(item, explorer));
+  const file = csvButton(`${key}-${id}-passages`, rows);
+  return card(documentsTitle, oneTabStop(h("div", items)), h("p.actions", file));
 }
 
 function catalogueCard({ section, search }, { id, listed, numListed }) {
   const { key, catalogue, catalogueTitle } = section;
   const rows = listed.map((row) => Object.values(catalogue).map((column) => column[row]));
-  const table = dataTable(`${key}-${id}-documents`, Object.keys(catalogue), rows, (text) =>
-    search.marked(text),
-  );
-  const cut =
-    listed.length < numListed && note(`The page holds the first ${number(listed.length)}.`);
-  return fill(card(`${catalogueTitle} (${number(numListed)})`, table, cut), {
-    class: "card catalogue",
-  });
+  const mark = (text) => search.marked(text);
+  const table = dataTable(`${key}-${id}-documents`, Object.keys(catalogue), rows, mark);
+  const held = h("p.note", `The page holds the first ${number(listed.length)}.`);
+  const heading = h("h4", `${catalogueTitle} (${number(numListed)})`);
+  return h("div.card.catalogue", heading, table, listed.length < numListed && held);
 }

@@ -6,11 +6,8 @@ const WEIGHTS = { number: 1000, name: 200, word: 2, text: 0.005, beginning: 0.01
 
 // Words between single spaces, with a space at each end.
 function folded(text) {
-  const plain = text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
-  return ` ${plain.replace(UNSPACED, " $& ")} `.replace(/[^\p{L}\p{N}\p{M}]+/gu, " ");
+  const bare = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
+  return ` ${bare.toLowerCase().replace(UNSPACED, " $& ")} `.replace(/[^\p{L}\p{N}\p{M}]+/gu, " ");
 }
 
 class Search {
@@ -68,25 +65,20 @@ class Search {
       /[\p{L}\p{N}\p{M}]$/u.test(typed) ? folded(typed).trimEnd() : folded(typed);
     // If "nasa/orbit" stands nowhere as typed, its parts may.
     const parts = (whole) => (this.matches(whole).size ? [whole] : (whole.match(/ \S+/g) ?? []));
-    this.terms = query
-      .split(/\s+/)
-      .map(term)
-      .filter((one) => one.trim())
-      .flatMap(parts);
+    const wholes = query.split(/\s+/).map(term);
+    this.terms = wholes.filter((one) => one.trim()).flatMap(parts);
     const matches = this.terms.map((one) => this.matches(one));
     const start = Number(matches.length > 0);
     return (entry) => matches.reduce((all, one) => all * (one.get(entry.id) ?? 0), start);
   }
 
   isIn(text) {
-    return this.terms.length > 0 && this.terms.some((term) => folded(text).includes(term));
+    return this.terms.some((term) => folded(text).includes(term));
   }
 
   // The text, with the words that were searched for picked out.
   marked(text) {
     if (!this.isIn(text)) return text;
-    return text
-      .split(/(\s+)/)
-      .map((word) => (this.isIn(word) ? h("b", { class: "hit" }, word) : word));
+    return text.split(/(\s+)/).map((word) => (this.isIn(word) ? h("b.hit", word) : word));
   }
 }

@@ -12,7 +12,7 @@ function cellValues(cell) {
   return [value, entry && (names.of(entry) || topics.label(entry))];
 }
 
-function tableActions(name, table) {
+function tableActions(name, table, ...others) {
   const rows = [...table.tBodies[0].rows];
   for (const cell of table.querySelectorAll("td.topic[data-value]")) {
     const id = Number(cell.dataset.value);
@@ -25,58 +25,42 @@ function tableActions(name, table) {
   const fold = (isOpen) => {
     rows.forEach((row, place) => (row.hidden = !isOpen && place >= ROWS_AT_FIRST));
     if (table.querySelector("[hidden] [tabindex='0']")) table.querySelector("a").focus();
-    show(
-      fill(more, { "aria-expanded": isOpen }),
-      isOpen ? "Show fewer" : `Show all ${number(rows.length)}`,
-    );
+    const text = isOpen ? "Show fewer" : `Show all ${number(rows.length)}`;
+    show(fill(more, { "aria-expanded": isOpen }), text);
   };
   const more = button("", () => fold(rows.at(-1).hidden));
   const isLong = rows.length > 1.5 * ROWS_AT_FIRST;
   if (isLong) fold(rows.slice(ROWS_AT_FIRST).some((row) => row.querySelector(".hit")));
   const values = () => [...table.rows].map((row) => [...row.cells].flatMap(cellValues));
-  return actions(isLong && more, csvButton(name, values));
+  return h("p.actions", isLong && more, csvButton(name, values), others);
+}
+
+// A table and its actions, from the cells of its header and of its rows.
+function tableOf(name, header, rows, ...others) {
+  const body = rows.map((cells) => h("tr", cells));
+  const table = h("table", h("thead", h("tr", header)), h("tbody", body));
+  return [h("div.wide", table), tableActions(name, table, others)];
 }
 
 // A cell is text, or for a number its text and its value.
 function dataTable(name, header, rows, mark = (text) => text) {
   const kind = (cell) => (Array.isArray(cell) ? "number" : "text");
   const cell = (one) =>
-    Array.isArray(one)
-      ? h("td", { class: "number", "data-value": one[1] }, one[0])
-      : h("td", { class: "text" }, mark(one));
-  const headings = header.map((text, i) =>
-    h("th", { scope: "col", class: kind(rows[0][i]) }, text),
-  );
-  const body = h(
-    "tbody",
-    {},
-    rows.map((row) => h("tr", {}, row.map(cell))),
-  );
-  const table = h("table", {}, h("thead", {}, h("tr", {}, headings)), body);
-  return [h("div", { class: "wide" }, table), tableActions(name, table)];
+    Array.isArray(one) ? h("td.number", { "data-value": one[1] }, one[0]) : h("td.text", mark(one));
+  const headings = header.map((text, i) => h(`th.${kind(rows[0][i])}`, { scope: "col" }, text));
+  const cells = rows.map((row) => row.map(cell));
+  return tableOf(name, headings, cells);
 }
 
 // One topic's rows of the page's tables, such as its effects, without the column that names it.
 function topicTables(id) {
   return [...document.querySelectorAll('.table:not([data-per-topic=""])')].map((source) => {
     const { name, perTopic } = source.dataset;
-    const { tHead, tBodies } = source.querySelector("table");
-    const own = [...tBodies[0].rows].filter((row) => row.cells[0].dataset.value === String(id));
+    const [header, ...rows] = source.querySelector("table").rows;
+    const own = rows.filter((row) => row.cells[0].dataset.value === String(id));
     if (own.length === 0) return null;
-    const copy = (row) =>
-      h(
-        "tr",
-        {},
-        [...row.cells].slice(1).map((cell) => cell.cloneNode(true)),
-      );
-    const table = h(
-      "table",
-      {},
-      h("thead", {}, copy(tHead.rows[0])),
-      h("tbody", {}, own.map(copy)),
-    );
-    const wide = h("div", { class: "wide" }, table);
-    const explained = h("a", { class: "action", ...follower(name) }, "How to read this");
-    return card(perTopic, wide, fill(tableActions(`topic-${id}-${name}`, table), {}, [explained]));
+    const copy = (row) => [...row.cells].slice(1).map((cell) => cell.cloneNode(true));
+    const explained = h("a.action", follower(name), "How to read this");
+    return card(perTopic, tableOf(`topic-${id}-${name}`, copy(header), own.map(copy), explained));
   });
 }

@@ -6,23 +6,19 @@ function wordCard(explorer, entry) {
   const longest = Math.max(...places.flatMap((i) => [Math.abs(weights[i]), overall?.[i] ?? 0]));
   const bar = (value, kind) =>
     h("i", { class: kind, style: { width: `${(100 * Math.abs(value)) / longest}%` } });
+  const own = (value) => bar(value, value < 0 ? "own low" : "own");
   const bars = places.map((i) => [
-    h("span", { class: "word", title: words[i] }, explorer.search.marked(words[i])),
-    h(
-      "span",
-      {},
-      bar(weights[i], weights[i] < 0 ? "own low" : "own"),
-      overall && bar(overall[i], "all"),
-    ),
-    h("span", { class: "value" }, overall ? percent(weights[i]) : number(weights[i], 2)),
+    h("span.word", { title: words[i] }, explorer.search.marked(words[i])),
+    h("span", own(weights[i]), overall && bar(overall[i], "all")),
+    h("span.value", overall ? percent(weights[i]) : number(weights[i], 2)),
   ]);
   const rows = () => [
     overall ? ["word", "probability", "in the corpus"] : ["word", "loading"],
     ...places.map((i) => [words[i], weights[i], ...(overall ? [overall[i]] : [])]),
   ];
-  const legend = overall && note("Blue: here. Grey: in the corpus.");
+  const legend = overall && h("p.note", "Blue: here. Grey: in the corpus.");
   const file = csvButton(`${explorer.section.key}-${id}-words`, rows);
-  return card("Words", h("div", { class: "bars" }, bars), actions(legend, file));
+  return card("Words", h("div.bars", bars), h("p.actions", legend, file));
 }
 
 // The list reaches every topic by keyboard, so the map needs only the pointer.
@@ -32,20 +28,13 @@ function mapCard(explorer, chosen, listed) {
     const kind = entry === chosen ? "chosen" : listed.has(entry) ? "" : "faded";
     const click = () =>
       explorer.change({ "": entry.id, search: listed.has(entry) ? explorer.view.query : null });
-    return s(
-      "g",
-      { "data-id": entry.id, class: `dot ${kind}`, click },
-      s("title", {}, `${explorer.title(entry)}: ${explorer.label(entry)}`),
+    return s(`g.dot.${kind}`, { "data-id": entry.id, click }, [
+      s("title", `${explorer.title(entry)}: ${explorer.label(entry)}`),
       s("circle", { cx: x, cy: -y, r }),
       r > 5.5 && s("text", { x, y: -y, "font-size": Math.min(r, 12) }, String(entry.id)),
-    );
+    ]);
   });
-  const attributes = {
-    viewBox: "-152 -152 304 304",
-    class: "map",
-    role: "img",
-    "aria-label": "Topic map",
-  };
-  const nearby = note("Neighbours share words; long distances mean little.");
-  return card("Topic map", s("svg", attributes, dots), nearby);
+  const attributes = { viewBox: "-152 -152 304 304", role: "img", "aria-label": "Topic map" };
+  const nearby = h("p.note", "Neighbours share words; long distances mean little.");
+  return card("Topic map", s("svg.map", attributes, dots), nearby);
 }
