@@ -1,6 +1,7 @@
 """LDA and Author-Topic beside tomotopy, topica and MALLET, on the same cores and in one run.
 
-Each figure comes from a process of its own. Peers that are not installed are left out.
+Each figure comes from a process of its own. Peers that are not installed are left out. A rate is
+that of the sweeps between a short and a long fit, so it includes recording and leaves out start-up.
 """
 
 import itertools

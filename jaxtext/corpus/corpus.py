@@ -80,6 +80,11 @@ class Corpus(CorpusFields):
     ) -> "Corpus":
         """Tokenise texts, one per document. A missing or emptied text keeps its row.
 
+        Links and markup are removed, words broken at a line end are joined, and the text is put
+        in Unicode NFKC. A word is a run of letters and digits, with any apostrophes and underscores
+        inside it, less a final 's or an elided article. Phrases are then joined, stop words and
+        short, numeric and overlong words removed, lemmas found, and the vocabulary pruned.
+
         Args:
             texts: Strings, read once, so a generator will do.
             ids: An id for each document.
@@ -94,7 +99,8 @@ class Corpus(CorpusFields):
         Keyword Args:
             stop_words: A language (by default "english"), a list of languages or words, or None.
             extra_stop_words: Words to remove besides those.
-            min_count: The fewest occurrences of a word; by default 1 to 5, by corpus size.
+            min_count: The fewest occurrences of a word; by default 1 below 10,000 tokens, 2 below
+                100,000, 3 below a million and then 5, but never so many that a fifth of them go.
             min_docs: The fewest documents that a word is in; by default 1.
             max_doc_fraction: The largest share of documents that a word is in; by default 1.
             max_words: Keep only this many of the most frequent words.
@@ -103,10 +109,11 @@ class Corpus(CorpusFields):
             keep_numbers: Keep words without a letter; by default False.
             placeholders: Replace citations, equations and numbers by CITATION, SYMBOL and
                 NUMBER; by default False.
-            phrases: True to find collocations such as ``new_york``, or a list of them.
+            phrases: True to find collocations such as ``new_york``, or a list of them. Neighbours
+                are joined if they occur together 5 times with an NPMI of 0.5, up to four words.
             lemmas: True, or a language, to put words in their dictionary forms.
             tokenizer: Your own function from a text to its words, or "whitespace" to take
-                the words between spaces as they are.
+                the words between spaces as they are. Stop words, phrases and pruning still apply.
             segmented: Whether Chinese, Japanese or Thai is already parted into words by spaces;
                 by default judged from the texts.
             drop_copyright: Leave copyright notices out of the words; by default False.

@@ -32,6 +32,8 @@ def bayes_error(
 ) -> ErrorRate:
     """The lowest error that any classifier can reach on multinomial documents.
 
+    A tie is broken at random. The limits are 1,000 classes and 10 million tokens a document.
+
     Args:
         phi: Word probabilities, classes x words. Leading axes hold further settings.
         length: Tokens in a document; an array broadcasts against those leading axes.

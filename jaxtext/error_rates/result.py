@@ -26,8 +26,10 @@ class ErrorRate:
     Attributes:
         log_value: The natural log of the error. It stays finite where ``value`` underflows.
         relative_stderr: The standard error as a share of the value; 0 where nothing is sampled.
+            It leaves out an approximation's bias.
         method: The method that gave the value.
-        upper_bound: True if the value is not an estimate but a bound on the error.
+        upper_bound: True if the value is not an estimate but a 95% bound on the error, as when
+            Monte Carlo saw fewer than 10 mistakes.
         note: What to know before quoting the value; usually empty.
     """
 

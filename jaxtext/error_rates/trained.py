@@ -178,6 +178,10 @@ def average_error(
 ) -> ErrorRate:
     """The Bayesian classifier's error before any data: its mean over phi and training sets.
 
+    Far into the tail, a few training sets carry the whole mean, and ``note`` warns that the value
+    may be too low. It cannot warn of sets too rare to be drawn, as when ``num_words`` x ``beta`` is
+    far below 1: raise ``num_draws`` there.
+
     Args:
         num_words: Size of the vocabulary.
         train_tokens: Training tokens of each class (documents x their length): one number for

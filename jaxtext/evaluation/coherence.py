@@ -34,6 +34,9 @@ def coherence(
     A pair with a word that the reference lacks gets the lowest score, with a warning: -1 for
     NPMI and log(1e-12) for UMass.
 
+    UMass equals gensim's ``u_mass``. NPMI equals its ``c_npmi`` unless a word repeats within a
+    window, as gensim 4.4 forgets a word when its first copy leaves.
+
     Args:
         fit: A fit, or any library's topics as lists of words, the most probable first.
         reference: The documents to count in: a corpus, texts or token lists; by default the

@@ -74,8 +74,9 @@ def perplexity(
         documents: A corpus, texts or token lists. Words are matched by spelling.
         method: "completion" infers each document's mixture from a random half of its tokens and
             scores the rest, whatever their order. "left-to-right" estimates the probability of
-            whole LDA documents. "authors" scores whole documents from their authors alone. The
-            default is the model's own.
+            whole documents of LDA or a graph. "authors" scores whole documents from their authors
+            alone. Graphs also have "empirical", from 1,000 draws of the prior, which is biased, and
+            GraphLDA and hLDA to depth 3 have "exact". The default is the model's own.
         words_seen: For completion, how many tokens of each document to infer from.
         over: A document's probability is averaged over each chain's "means", or over the saved
             "draws" of all chains. The default is "draws" for "authors", and otherwise "means".

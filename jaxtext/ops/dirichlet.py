@@ -111,6 +111,8 @@ def fit_dcm(counts: Counts) -> np.ndarray:
     """The maximum-likelihood alpha for rows of counts, dense or sparse.
 
     A column of zeros, whose best value is 0, gets 1e-12 so that the result is a valid prior.
+    Rows that vary no more than multinomial draws, or that each use one column, have no maximum:
+    alpha's total then stops at 1e8 or 1e-6, with a warning.
     """
     cells = _counts(counts)
     totals = cells.sum(1)

@@ -208,6 +208,10 @@ class Authors:
         Nobody reviews their own submission. If no assignment meets the limits, a ValueError says
         which to relax.
 
+        Spellings that agree in surname and in given names or initials are one reviewer. One that
+        could be either of two people, as "A. Lee" beside "Ann Lee" and "Adam Lee", gets no seat.
+        Over 500 million pairs of a submission and a reviewer are refused.
+
         Args:
             submissions: The texts, best as a corpus with their ids and authors.
             per_paper: Reviewers for each submission.

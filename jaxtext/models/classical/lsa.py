@@ -53,8 +53,9 @@ class LSA(Model):
     """Latent semantic analysis: a truncated SVD of the weighted documents x words matrix.
 
     Attributes:
-        num_components: Number of dimensions.
-        weighting: ``"tfidf"`` (scikit-learn's), ``"log-entropy"`` or ``"counts"``.
+        num_components: Number of dimensions, at most 5,000.
+        weighting: ``"tfidf"`` (scikit-learn's), ``"log-entropy"`` or ``"counts"``. With D
+            documents, the second is log(1 + count) x (1 - the word's entropy / log(D + 1)).
     """
 
     num_components: int = 200

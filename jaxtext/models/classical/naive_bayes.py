@@ -59,7 +59,7 @@ class NaiveBayes(Model):
         subclasses: While labels are sampled, a class is a mixture of so many multinomials on
             average, so that it can hold several subjects. The classifier still has one a class.
         guard: Whether to set the sampled labels aside, with a warning, if cross-validation on the
-            given labels shows that they hurt.
+            given labels shows that they hurt by over 1.5 standard errors.
         calibrate: Whether probabilities are softened to match cross-validated accuracy, which
             changes no prediction. By default they are only if ``unlabelled="use"``.
     """

@@ -55,6 +55,10 @@ class SampledModel(Sampler[PlanT], Generic[FitT, PlanT]):
     ) -> FitT:
         """Sample the posterior. Ctrl-C stops early and returns the work so far.
 
+        With no ``num_sweeps``, LDA and Author-Topic stop once the log joint is level and the last
+        ten draws have moved the topics' means by under 0.04. After a pooled start they burn in for
+        50 sweeps and then take every fifth, or twice those with an accelerator's kernel.
+
         Args:
             corpus: The training documents.
             num_chains: Independent chains; 4 unless the model says otherwise.
@@ -85,7 +89,7 @@ class SampledModel(Sampler[PlanT], Generic[FitT, PlanT]):
 
         Discrete variables are summed out, so NUTS can sample it; that suits toy data only. Called
         with ``observed=False``, as through ``Predictive``, it draws the site ``words`` anew. The
-        model's page names the other sites.
+        manual's page on the models names the other sites.
         """
         self._check_corpus(corpus)
         return self._program(corpus)
@@ -246,7 +250,10 @@ class SampledFit(Fit[ModelT]):
     def diagnostics(self) -> pd.DataFrame:
         """Rank-normalised R-hat and effective sample sizes of the label-free quantities.
 
-        Warns if the chains are too short to judge, still drift, or disagree.
+        Warns if the chains are too short to judge, still drift, or disagree. They are too short
+        with under 4 draws. They drift if the log joint moved by over 0.01 a token, and by more than
+        its noise, in the last sweeps. They disagree if an R-hat is above 1.05. A quantity that
+        never changed has NaN.
         """
         table = summarise(self._run.kept_traces())
         if verdict := self._verdict(table):

@@ -81,7 +81,8 @@ class TopicFit(SampledFit[ModelT]):
         """New documents x topics: the posterior mean mixtures, with the topics held fixed.
 
         A document's row is the same in any batch. Unknown words are skipped, and a document with
-        no known word gets the prior mean. In Author-Topic, known authors inform the result.
+        no known word gets the prior mean. In Author-Topic, known authors inform the result, and an
+        unknown one starts from the prior and learns from that document alone.
 
         Args:
             documents: A corpus, texts, token lists or one text. Words are matched by spelling.

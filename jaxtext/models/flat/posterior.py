@@ -32,7 +32,8 @@ class Posterior:
 
     Attributes:
         topic_word: Draws x topics x words.
-        doc_topic: Draws x training documents x topics.
+        doc_topic: Draws x training documents x topics. In Author-Topic, where documents have no
+            mixtures, it is each topic's smoothed share of their tokens.
         chain: The chain of each draw. A chain's draws are in order, and correlated.
         overlap: Draws x topics: what each topic shares with the fit's topic of that number. Below
             0.5 it is another topic.

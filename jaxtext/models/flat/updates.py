@@ -47,6 +47,9 @@ def update(
     The exact sampler runs on all the documents, from where each chain stopped. ``changes()``
     says what moved, and a warning names any topic that has turned into another.
 
+    A document that the fit has, with the same words, id, authors and time, is skipped with a
+    warning. Without ids, one of under 8 tokens counts as new, unless most old ones are given again.
+
     Args:
         documents: Only the new ones: a corpus, texts or token lists.
         add_topics: How many topics to add, after the old ones.

@@ -69,6 +69,9 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     one of them, and with None anywhere. A label that is not in ``graph`` gets its depth from
     the text.
 
+    A long document that repeats rare words can gain a node of its own. Such nodes are not
+    supported, but they take up room as a chain runs, so raise ``width`` for long runs.
+
     Attributes:
         depth: The number of layers, the root included.
         width: The most nodes in a layer.

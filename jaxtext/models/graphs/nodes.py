@@ -96,6 +96,9 @@ class Nodes(Topics):
         and the probability of that ``transition`` from its parent. It is ``supported`` if it was
         given, or is the busiest into a node of three documents, or brings three and a tenth of its
         child's. With under 150 documents, the node needs fewer.
+
+        GraphLDA's has each document's commonest path, the given edges, and any other edge between
+        its nodes whose probability is a half or more.
         """
         return self.graph
 

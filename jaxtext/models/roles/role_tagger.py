@@ -64,6 +64,11 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     then the prior mean of a conditional random field, whose most probable weights are fitted to
     the labelled sentences.
 
+    A label gets built-in examples by its name, or by a telling word in its description, if at least
+    two labels get some. The other words of a description become weak cues. A heading such as
+    "Results" speaks for the labels that belong under it. Text under no heading is taken for
+    abstracts if the median text has at most 16 sentences, and otherwise for introductions.
+
     Attributes:
         roles: "abstract" (background, objective, method, result, conclusion), "thesis" (AIM, OWN,
             CONT, BASE, MISC), "piboso" (for clinical abstracts), a list of names, or a mapping

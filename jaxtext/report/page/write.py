@@ -55,7 +55,7 @@ def write_report(
     """Write one HTML page that shows a fit, and that opens offline in any browser.
 
     By default the page quotes passages of the training documents, so share it only where
-    they may go.
+    they may go. Masking hides e-mail addresses and runs of seven or more digits, but not names.
 
     Args:
         fit: Any model's fit.
