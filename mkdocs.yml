@@ -1,6 +1,11 @@
 site_name: jaxtext
 # So that the site opens from a folder, with no server.
 use_directory_urls: false
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  anchors: warn
 theme:
   name: material
   font: false
@@ -19,6 +24,7 @@ plugins:
         python:
           options:
             docstring_options: {warnings: false}
+            extensions: [docs/griffe_methods.py]
             filters: ["!^_"]
             inherited_members: true
             separate_signature: true
@@ -45,7 +51,9 @@ nav:
       - scaling.md
       - migrating.md
   - Reference:
+      - input-files.md
       - command-line.md
+      - models.md
       - file-format.md
       - glossary.md
       - architecture.md
@@ -61,11 +69,12 @@ nav:
       - api/evaluation.md
       - api/error-rates.md
       - api/reports.md
-  - Results:
-      - benchmarks.md
-      - reproductions.md
-      - reproductions/author-topic.md
-      - reproductions/classification.md
-      - reproductions/concept-graphs.md
-      - reproductions/error-rates.md
-      - reproductions/sentence-roles.md
+  - Measurements:
+      - measurements/index.md
+      - measurements/benchmarks.md
+      - measurements/findings.md
+      - measurements/authors.md
+      - measurements/classification.md
+      - measurements/sentence-roles.md
+      - measurements/concept-graphs.md
+      - measurements/error-rates.md

@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its reference is complete."""
+"""The manual's examples run, its links lead somewhere, and it is both short and complete."""
 
 import re
 from pathlib import Path
@@ -14,10 +14,12 @@ from jaxtext.cli.app import app
 ROOT = Path(__file__).parents[1]
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
+MANUAL = {page: text for page, text in PAGES.items() if page.startswith("docs/")}
 # The other pages' examples compile several models each.
-QUICK = "README.md", "docs/classification.md", "docs/corpora.md", "docs/file-format.md"
+QUICK = {"README.md", "docs/architecture.md", "docs/classification.md", "docs/corpora.md"}
+QUICK |= {"docs/file-format.md", "docs/input-files.md"}
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -38,24 +40,43 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
+def test_no_example_hides_under_another_language():
+    languages = {name for text in PAGES.values() for name in re.findall(r"```(\w+)", text)}
+    assert languages <= {"python", "sh", "text"}
+
+
+def test_the_manual_has_at_most_30_000_words():
+    assert sum(len(text.split()) for text in MANUAL.values()) <= 30_000
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES)
-def test_links_lead_to_files_and_names_to_the_api(page):
+def test_links_lead_to_files_and_headings_and_names_to_the_api(page):
     prose = re.sub(r"```.*?```|`.*?`", "", PAGES[page], flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [link for link in targets if not ((ROOT / page).parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = (ROOT / page).parent / file if file else ROOT / page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
     assert set(re.findall(r"\bjt\.([A-Za-z]\w+)", PAGES[page])) <= {*jt.__all__, "sklearn"}
 
 
 def test_the_index_lists_every_page():
-    listed = PAGES["docs/index.md"] + PAGES["docs/reproductions.md"] + PAGES["docs/api.md"]
-    pages = {page.removeprefix("docs/") for page in PAGES} - {"README.md", "index.md"}
-    assert [page for page in pages if f"]({page})" not in listed] == []
+    listed = {
+        (Path(index).parent / link).as_posix()
+        for index in ("docs/index.md", "docs/measurements/index.md", "docs/api.md")
+        for link in re.findall(r"\]\(([^)#]+)\)", PAGES[index])
+    }
+    assert set(MANUAL) - listed == {"docs/index.md"}
 
 
 def test_the_command_line_page_has_every_option():
     words = set(re.findall(r"[\w-]+", PAGES["docs/command-line.md"]))
     for name, command in typer.main.get_command(app).commands.items():
-        flags = {p.opts[0] for p in command.params if p.opts[0].startswith("--")}
+        flags = {flag for p in command.params for flag in p.opts + p.secondary_opts if "--" in flag}
         assert {name, *flags} - words == set()
 
 
@@ -68,4 +89,4 @@ def test_the_reference_lists_every_public_name():
 
 def test_the_site_has_every_page():
     listed = set(re.findall(r"[\w/-]+\.md", (ROOT / "mkdocs.yml").read_text("utf-8")))
-    assert {f"docs/{page}" for page in listed} == set(PAGES) - {"README.md"}
+    assert {f"docs/{page}" for page in listed} == set(MANUAL)
