@@ -71,7 +71,7 @@ class FoundKeywords:
         # Topics that share a keyword share its weight.
         weights = self.sizes[words] / np.bincount(words)[words]
         wanted = _SHARE_OF_A_TOPIC * corpus.num_tokens / num_topics
-        multiples = (wanted / np.bincount(topics, weights)[topics]).clip(1, _MAX_MULTIPLE)
+        multiples = (wanted / np.bincount(topics, weights)[topics]).clip(0, _MAX_MULTIPLE)
         counts = np.ceil(strength * multiples * weights)
         self.pseudo = PseudoCounts(words, topics, counts.clip(max=2**30).astype(np.int32))
 
