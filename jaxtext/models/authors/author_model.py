@@ -23,7 +23,7 @@ from jaxtext.models.authors.profiles import WordProfiles
 from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
 from jaxtext.models.core.base import check_stored
-from jaxtext.models.core.generation import Program, draw_from_rows, with_words
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, with_words
 from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sampled import SampledFit, SampledModel
 from jaxtext.ops.cpu.random import dirichlet_rows
@@ -87,9 +87,6 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
         )
         return {"choices": choices.astype(data.no_choices.dtype)}
 
-    def _result(self, corpus: Corpus, run: Run) -> "AuthorModelFit":
-        return AuthorModelFit(self, corpus, run)
-
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_count("num_lanes", self._plan_of(run).num_lanes, maximum=4096)
         _, bylines = bylines_of(corpus)
@@ -103,16 +100,11 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
         check_stored(run.means["prior_share"], (run.num_chains, bylines.num_authors))
 
     def _program(self, corpus: Corpus) -> Program:
-        import numpyro
-        import numpyro.distributions as dist
-
         _, bylines = bylines_of(corpus)
 
         def program(observed: bool = True) -> None:
-            prior = dist.Dirichlet(jnp.full(corpus.num_words, float(self.beta)))
-            with numpyro.plate("authors", bylines.num_authors):
-                author_word = numpyro.sample("author_word", prior)
-            observe_words(corpus, bylines, author_word, observed)
+            prior = jnp.full((bylines.num_authors, corpus.num_words), float(self.beta))
+            observe_words(corpus, bylines, sample_rows("author_word", "authors", prior), observed)
 
         return program
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, s
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.methods import edit, method
+from jaxtext.models.core.sampler import Prepared
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.flat import posterior, results, updates
@@ -29,11 +30,7 @@ from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import count_pairs, largest, normalised
 from jaxtext.samplers.authors import cpu_author_topic
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics
-from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.storage import Record
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 _AUTHOR_MEANS = "author_topic", "author_topic_square", "author_topic_variance"
 
@@ -63,7 +60,7 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         _, bylines = bylines_of(corpus)
         return len(corpus) + bylines.num_authors + len(bylines.authors)
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
         hyperpriors, (_, bylines) = self._hyperpriors(plan), bylines_of(corpus)
         if plan.engine == "numba":
             layout = numba_layout(corpus, self.num_topics, plan)
@@ -107,9 +104,6 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         # A document has no mixture of its own here: its row is the share of its tokens.
         shares = normalised(self._document_counts(corpus, draw))
         return {"doc_topic": shares, "author_topic": dirichlet_rows(rng, named)}
-
-    def _result(self, corpus: Corpus, run: Run) -> "AuthorTopicFit":
-        return AuthorTopicFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         super()._check_run(corpus, run)

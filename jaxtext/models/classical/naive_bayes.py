@@ -157,12 +157,9 @@ class NaiveBayes(Model):
 
         It needs no arguments. With ``observed=False`` it draws the site ``words`` anew.
         """
-        self._check_corpus(corpus)
-        return self._program(corpus)
-
-    def _program(self, corpus: Corpus) -> Program:
         from jaxtext.models.classical import programs
 
+        self._check_corpus(corpus)
         if self.unlabelled == "use":
             return programs.of_all(corpus, self.beta, self.subclasses)
         return programs.of_labelled(corpus, self.beta)

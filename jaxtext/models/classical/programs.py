@@ -9,7 +9,7 @@ import numpyro.distributions as dist
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.models.classical.missing_labels import label_rows, subclass_bounds
 from jaxtext.models.classical.training import class_members
-from jaxtext.models.core.generation import Program, sample_words
+from jaxtext.models.core.generation import Program, sample_rows, sample_words
 from jaxtext.samplers.classical.cpu_labels import ALPHA, UNKNOWN
 
 
@@ -20,9 +20,8 @@ def of_labelled(corpus: Corpus, beta: float) -> Program:
     frequencies = np.bincount(labels) / len(labels)
 
     def program(observed: bool = True) -> None:
-        with numpyro.plate("classes", len(classes)):
-            prior = dist.Dirichlet(jnp.full(corpus.num_words, beta))
-            class_word = numpyro.sample("class_word", prior)
+        prior = jnp.full((len(classes), corpus.num_words), beta)
+        class_word = sample_rows("class_word", "classes", prior)
         with numpyro.plate("documents", len(labels)):
             numpyro.sample("labels", dist.Categorical(frequencies), obs=labels)
         sample_words(class_word[labels[labelled.docs]], labelled, observed)
@@ -42,8 +41,7 @@ def of_all(corpus: Corpus, beta: float, subclasses: int) -> Program:
 
     def program(observed: bool = True) -> None:
         share = numpyro.sample("subclass_share", dist.Dirichlet(jnp.full(size, ALPHA)))
-        with numpyro.plate("subclasses", size):
-            phi = numpyro.sample("subclass_word", dist.Dirichlet(jnp.full(corpus.num_words, beta)))
+        phi = sample_rows("subclass_word", "subclasses", jnp.full((size, corpus.num_words), beta))
         # These do not depend on how a class's subclasses are numbered.
         joint = np.eye(len(classes))[owners].T @ (share[:, None] * phi)
         numpyro.deterministic("class_and_word", joint)

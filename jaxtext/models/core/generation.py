@@ -20,6 +20,15 @@ class Program(Protocol):
     def __call__(self, observed: bool = True) -> None: ...
 
 
+def sample_rows(site: str, plate: str, prior: np.ndarray | Array) -> Array:
+    """Inside a program: Dirichlet draws along the last axis, with the first axis as a plate."""
+    import numpyro
+    import numpyro.distributions as dist
+
+    with numpyro.plate(plate, len(prior)):
+        return numpyro.sample(site, dist.Dirichlet(prior).to_event(prior.ndim - 2))
+
+
 def sample_words(
     probabilities: Float[Array, "tokens words"], corpus: Corpus, observed: bool
 ) -> None:

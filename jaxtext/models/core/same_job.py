@@ -37,15 +37,12 @@ def checkpointed(
     stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
     if stored and "first_burn_in" in job.plan and "first_burn_in" in stored.plan:
         job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
+    stored_corpus = Corpus._from_record(record["corpus"])
+    theirs = record["model"], record["settings"], _identifying(stored_corpus)
     if (
         stored is None
         or stored.sweeps_done > job.schedule.num_sweeps
-        or fingerprint(
-            record["model"],
-            record["settings"],
-            _identifying(Corpus._from_record(record["corpus"])),
-        )
-        != fingerprint(model._name, model._settings(), _identifying(corpus))
+        or fingerprint(*theirs) != fingerprint(model._name, model._settings(), _identifying(corpus))
         or stored.num_chains != num_chains
         or ("curation" in record["result"] and not curated)
         or _identity(model, stored, left_open) != _identity(model, job, left_open)

@@ -4,11 +4,13 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
+from jaxtext._catalogue import MODELS
 from jaxtext._checks import check_choice, check_count
 from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import Corpus
@@ -130,9 +132,9 @@ class SampledModel(Sampler[PlanT], Generic[FitT, PlanT]):
             names = "engine and kernel" if has_lanes else "engine, kernel and num_lanes"
             raise ValueError(f"{type(self).__name__} has one kernel, in JAX: leave out {names}.")
 
-    @abstractmethod
     def _result(self, corpus: Corpus, run: Run) -> FitT:
-        """Wrap a run in the model's fit class."""
+        """Wrap a run in the model's fit class, whose public name is the model's and "Fit"."""
+        return getattr(import_module("jaxtext"), f"{MODELS[self._name]}Fit")(self, corpus, run)
 
     @abstractmethod
     def _program(self, corpus: Corpus) -> Program:
@@ -279,14 +281,11 @@ class SampledFit(Fit[ModelT]):
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
         checkpointed(self.model, checkpoint, self.corpus, run, run.num_chains, curated=curated)
-        job = Job(
-            self.model,
-            self.corpus,
-            run,
-            run.num_chains,
-            checkpoint,
-            lambda run: self._varied(_run=run),
-        )
+
+        def result(longer: Run) -> Self:
+            return self._varied(_run=longer)
+
+        job = Job(self.model, self.corpus, run, run.num_chains, checkpoint, result)
         (longer,) = sample([job], progress)
         longer._warn_after_resuming(self)
         return longer

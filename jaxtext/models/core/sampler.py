@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Keys: TypeAlias = "Array | np.ndarray"
 """For each chain, a key of JAX's, or in the numba engine a row of seeds."""
+Prepared: TypeAlias = "tuple[Kernel | HostKernel, Any]"
 
 
 def seeds_of(keys: Keys) -> np.ndarray:
@@ -69,7 +70,7 @@ class Sampler(Model, Generic[PlanT]):
         """Refuse a job that cannot fit in memory."""
 
     @abstractmethod
-    def _prepare(self, corpus: Corpus, plan: PlanT) -> tuple["Kernel | HostKernel", Any]:
+    def _prepare(self, corpus: Corpus, plan: PlanT) -> Prepared:
         """The kernel, and the data that its functions take."""
 
     @abstractmethod

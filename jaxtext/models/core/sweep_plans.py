@@ -9,13 +9,8 @@ from jaxtext.inference.memory import check_memory
 from jaxtext.inference.plans import Options, SweepPlan
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.vectors import WIDTH
+from jaxtext.samplers.sweep import settings
 from jaxtext.samplers.sweep.cpu import layout
-from jaxtext.samplers.sweep.settings import (
-    JAX_METHODS,
-    NUMBA_METHODS,
-    PseudoCounts,
-    assignment_dtype,
-)
 
 if TYPE_CHECKING:
     from jaxtext.samplers.sweep.lanes import SweepOrder
@@ -92,18 +87,10 @@ def _numba_method(num_topics: int, num_chains: int) -> str:
 
 
 def numba_layout(
-    corpus: Corpus, num_topics: int, plan: SweepPlan, pseudo: PseudoCounts | None = None
+    corpus: Corpus, num_topics: int, plan: SweepPlan, pseudo: settings.PseudoCounts | None = None
 ) -> layout.Layout:
     """The corpus's tokens in the order of the plan's sweep."""
-    sizes = {"num_words": corpus.num_words, "num_topics": int(num_topics)}
-    return layout.lay_out(
-        corpus.words,
-        corpus.offsets,
-        **sizes,
-        method=plan.method,
-        num_blocks=plan.num_lanes,
-        pseudo=pseudo,
-    )
+    return layout.lay_out(corpus, int(num_topics), plan.method, plan.num_lanes, pseudo)
 
 
 def jax_layout(corpus: Corpus, num_topics: int, plan: SweepPlan) -> "SweepOrder":
@@ -116,9 +103,9 @@ def jax_layout(corpus: Corpus, num_topics: int, plan: SweepPlan) -> "SweepOrder"
 
 def check_sweep(plan: SweepPlan, may_shard: bool) -> None:
     """Refuse a loaded plan that ``choose_sweep`` could not have made."""
-    in_jax = JAX_METHODS + ("sharded",) * may_shard
+    in_jax = settings.JAX_METHODS + ("sharded",) * may_shard
     check_choice("engine", plan.engine, ("numba", "jax"))
-    check_choice("method", plan.method, in_jax if plan.engine == "jax" else NUMBA_METHODS)
+    check_choice("method", plan.method, in_jax if plan.engine == "jax" else settings.NUMBA_METHODS)
     most_lanes = {"blocked": 2**16, "fused": 2**31}.get(plan.method, 4096)
     check_count("num_lanes", plan.num_lanes, maximum=most_lanes)
     check_count("num_shards", plan.num_shards)
@@ -131,7 +118,7 @@ def check_sweep_memory(
 ) -> None:
     """Refuse a job that cannot fit. ``num_rows`` counts all rows that have a column a topic."""
     advice = "run fewer chains or topics, or prune the vocabulary with min_count"
-    cells, topic_bytes = num_rows * num_topics, assignment_dtype(num_topics).itemsize
+    cells, topic_bytes = num_rows * num_topics, settings.assignment_dtype(num_topics).itemsize
     # The host keeps the first, the last and four saved draws, and the means.
     at_rest = 4 * num_tokens + num_chains * (6 * topic_bytes * num_tokens + 4 * cells)
     if plan.engine == "numba":

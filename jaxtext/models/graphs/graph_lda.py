@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import networkx as nx
 import numpy as np
@@ -23,7 +23,7 @@ from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.methods import method
 from jaxtext.models.core.same_job import checkpointed
-from jaxtext.models.core.sampler import Keys, start_keys
+from jaxtext.models.core.sampler import Keys, Prepared, start_keys
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.graphs import base, known, layers
 from jaxtext.models.graphs.nodes import Nodes
@@ -42,11 +42,7 @@ from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs.cpu_graph_lda import kernel as cpu_kernel
 from jaxtext.samplers.graphs.cpu_graph_lda import state as cpu_state
 from jaxtext.samplers.graphs.cpu_graph_lda.priors import mean_steps
-from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.storage import PathLike, Record
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 _MAX_COST = 10
 _NO_COSTS: Record = {"node_cost": 0.0, "edge_cost": 0.0}
@@ -141,7 +137,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     def _plan(self, corpus: Corpus, options: Options) -> GraphPlan:
         return GraphPlan(engine=self._engine(options, prefer_numba=self._has_costs))
 
-    def _prepare(self, corpus: Corpus, plan: GraphPlan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: GraphPlan) -> Prepared:
         facts, counts = self._known(corpus), corpus.counts()
         costs = float(self.node_cost), float(self.edge_cost)
         if plan.engine == "numba":
@@ -185,9 +181,6 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         beta, gamma = (np.full(len(keys), prior, np.float32) for prior in (self.beta, self.gamma))
         draws = first_draws(self, keys, corpus, self._known(corpus), earlier, self._has_costs)
         return draws | {"beta": beta, "gamma": gamma}
-
-    def _result(self, corpus: Corpus, run: Run) -> "GraphLDAFit":
-        return GraphLDAFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         chains, width, slots = run.num_chains, self.width, len(self._depths)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
-from jaxtext.models.core.generation import Program, draw_from_rows
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows
 from jaxtext.models.core.methods import method
-from jaxtext.models.core.sampler import Keys, seeds_of
+from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.graphs import base, layers
 from jaxtext.models.graphs.nodes import Nodes
@@ -34,10 +34,6 @@ from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hlda
-from jaxtext.samplers.host_kernel import HostKernel
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 
 def _sorted_words(corpus: Corpus) -> np.ndarray:
@@ -82,7 +78,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
     def _plan(self, corpus: Corpus, options: Options) -> Plan:
         return Plan(engine=self._engine(options))
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: Plan) -> Prepared:
         priors = float(self.alpha), float(self.beta), float(self.gamma)
         if plan.engine == "numba":
             tokens = _sorted_words(corpus), corpus.offsets.astype(np.int64)
@@ -103,9 +99,6 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
 
         for_each(start, len(seeds), corpus.num_tokens)
         return {"paths": paths, "levels": levels}
-
-    def _result(self, corpus: Corpus, run: Run) -> "HLDAFit":
-        return HLDAFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_choice("engine", self._plan_of(run).engine, ("numba", "jax"))
@@ -155,9 +148,8 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         from jaxtext.models.graphs import programs
 
         depth, gamma = self.depth, float(self.gamma)
-        size = max(
-            math.ceil(math.log(programs.TRUNCATION_ERROR) / math.log(gamma / (gamma + 2))), 2
-        )
+        needed = math.log(programs.TRUNCATION_ERROR) / math.log(gamma / (gamma + 2))
+        size = max(math.ceil(needed), 2)
         if size ** (depth - 1) > programs.MAX_PATHS or self.width < len(corpus):
             raise ValueError(
                 "hLDA's program is a full tree without a limit on width: use gamma of 1 or less, "
@@ -172,10 +164,8 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         def program(observed: bool = True) -> None:
             with numpyro.plate("parents", int(paths[-1, -2]) + 1):
                 sticks = numpyro.sample("sticks", dist.Beta(jnp.ones(size - 1), gamma).to_event(1))
-            with numpyro.plate("documents", len(corpus)):
-                weights = numpyro.sample(
-                    "levels", dist.Dirichlet(jnp.full(depth, float(self.alpha)))
-                )
+            alpha = jnp.full((len(corpus), depth), float(self.alpha))
+            weights = sample_rows("levels", "documents", alpha)
             topics = programs.topics(corpus, int(paths.max()) + 1, float(self.beta))
             mixtures = jnp.einsum("dj,pjw->dpw", weights, topics[paths])
             log_prior = programs.log_shares(sticks)[paths[:, :-1], walks].sum(1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -16,7 +16,7 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
 from jaxtext.models.core.methods import method
-from jaxtext.models.core.sampler import Keys, seeds_of
+from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep, jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.graphs import base, layers
@@ -27,12 +27,8 @@ from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hpam
 from jaxtext.samplers.held_out import cpu_hpam as held_out
 from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from, sweeps_for
-from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
 from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, assignment_dtype
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
@@ -95,7 +91,7 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         chains = {"per_chain": 16 * (cells + corpus.num_tokens), "num_chains": num_chains}
         check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
         if plan.engine == "numba":
             every, layout = plan.update_priors_every, numba_layout(corpus, self._size, plan)
             hyperpriors = Hyperpriors(float(self.alpha) if every else None, None, every)
@@ -124,9 +120,6 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
             "root_alpha": np.full((len(keys), 1 + supers), self.alpha, np.float32),
             "super_alpha": np.full((len(keys), supers, 1 + subs), self.alpha, np.float32),
         }
-
-    def _result(self, corpus: Corpus, run: Run) -> "HPAMFit":
-        return HPAMFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_sweep(self._plan_of(run), may_shard=False)

@@ -11,7 +11,7 @@ import numpyro.distributions as dist
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.models.core.generation import sample_words
+from jaxtext.models.core.generation import sample_rows, sample_words
 from jaxtext.models.graphs.known import Known
 
 MAX_PATHS = 400
@@ -53,9 +53,8 @@ def log_shares(sticks: Array) -> Array:
 
 
 def check_cells(corpus: Corpus, num_paths: int) -> None:
-    if (corpus.num_tokens + len(corpus) * num_paths) * (
-        corpus.num_words + len(corpus)
-    ) > _MAX_CELLS:
+    rows, columns = corpus.num_tokens + len(corpus) * num_paths, corpus.num_words + len(corpus)
+    if rows * columns > _MAX_CELLS:
         raise ValueError(
             f"The program is for toy data, and {corpus!r} is too large for it: use a few dozen "
             "short documents, or sample this corpus with fit."
@@ -63,8 +62,7 @@ def check_cells(corpus: Corpus, num_paths: int) -> None:
 
 
 def topics(corpus: Corpus, num_nodes: int, beta: Array | float) -> Float[Array, "nodes words"]:
-    with numpyro.plate("nodes", num_nodes):
-        topics = numpyro.sample("topic_word", dist.Dirichlet(jnp.full(corpus.num_words, beta)))
+    topics = sample_rows("topic_word", "nodes", jnp.full((num_nodes, corpus.num_words), beta))
     numpyro.deterministic("root_topic", topics[0])
     return topics
 
@@ -83,9 +81,8 @@ def words_on_paths(
         chances = jax.nn.softmax(joint, 1)
     else:
         with numpyro.plate("documents", len(corpus)):
-            chances = jnp.eye(len(paths))[
-                numpyro.sample("path", dist.Categorical(logits=log_prior))
-            ]
+            chosen = numpyro.sample("path", dist.Categorical(logits=log_prior))
+        chances = jnp.eye(len(paths))[chosen]
     same = (paths[:, None] == paths) & (paths >= 0)
     shared = jnp.einsum("dp,eq,pqj->dej", chances, chances, same[..., 1:].astype(float))
     numpyro.deterministic("shared_node", shared[np.triu_indices(len(corpus), 1)])
@@ -103,12 +100,8 @@ def allowed(paths: np.ndarray, known: Known, slots: np.ndarray) -> np.ndarray:
         all(edge in given or edge[1] not in children for edge in itertools.pairwise(path))
         for path in paths
     ]
-    return np.array(
-        [
-            np.isin(paths.max(1), slots[row[row >= 0]]) & routed | (row < 0).all()
-            for row in known.labels
-        ]
-    )
+    ends = np.array([np.isin(paths.max(1), slots[row[row >= 0]]) for row in known.labels])
+    return (ends & routed) | (known.labels < 0).all(1, keepdims=True)
 
 
 def log_costs(
@@ -116,13 +109,11 @@ def log_costs(
 ) -> Float[Array, " paths"]:
     """Draw the shares, and give what each path pays for a token."""
     depth, below = paths.shape[1], paths[:, 1:]
-    with numpyro.plate("layers", depth - 1):
-        shares = numpyro.sample("node_shares", dist.Dirichlet(jnp.ones(width + 1)))
+    shares = sample_rows("node_shares", "layers", jnp.ones((depth - 1, width + 1)))
     options = np.where(below < 0, width, (below - 1) % width)
     total = node_cost * jnp.log(shares)[np.arange(depth - 1), options].sum(1)
     if depth == 2 or width == 1:
         return total
-    with numpyro.plate("children", (depth - 2) * width):
-        shares = numpyro.sample("parent_shares", dist.Dirichlet(jnp.ones(width)))
+    shares = sample_rows("parent_shares", "children", jnp.ones(((depth - 2) * width, width)))
     logs = jnp.log(shares)[(below[:, 1:] - 1 - width).clip(0), options[:, :-1] % width]
     return total + edge_cost * logs.sum(1, where=below[:, 1:] >= 0)

@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from jaxtyping import Array
-
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Places, sentences_of
 from jaxtext.models.core.base import Model, ModelT
 from jaxtext.models.roles.cues.lists import Cues, as_cues, cues_by_label, read_cue_words
-from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.storage import PathLike, Record
 
 MAX_LABELS = 128
@@ -32,15 +29,6 @@ def remembered(method: Callable[[ModelT, Corpus], T]) -> Callable[[ModelT, Corpu
         return known[corpus][repr(model)]
 
     return look_up
-
-
-def sample_rows(site: str, plate: str, prior: HostOrDevice) -> Array:
-    """Inside a program: Dirichlet draws along the last axis, with the first axis as a plate."""
-    import numpyro
-    import numpyro.distributions as dist
-
-    with numpyro.plate(plate, len(prior)):
-        return numpyro.sample(site, dist.Dirichlet(prior).to_event(prior.ndim - 2))
 
 
 def commonest_sections(places: Places) -> list[str | None]:

@@ -16,9 +16,9 @@ from jaxtext.corpus.sentences.places import Places
 from jaxtext.corpus.text.placeholders import CITATION
 from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.generation import Program, sample_words
+from jaxtext.models.core.generation import Program, sample_rows, sample_words
 from jaxtext.models.roles import cue_results
-from jaxtext.models.roles.base import commonest_sections, sample_rows
+from jaxtext.models.roles.base import commonest_sections
 from jaxtext.models.roles.cue_model import CueModel, Learned, Priors, start_chains
 from jaxtext.models.roles.plans import CuePlan
 from jaxtext.models.roles.queries import RoleFit
@@ -86,9 +86,6 @@ class DMR(CueModel["DMRFit"]):
 
     def _start(self, keys: Array, corpus: Corpus, data: dmr.Data) -> Draw:
         return start_chains(dmr.init, keys, data)
-
-    def _result(self, corpus: Corpus, run: Run) -> "DMRFit":
-        return DMRFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
         plan = self._plan_of(run)

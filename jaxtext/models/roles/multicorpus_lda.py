@@ -15,9 +15,8 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, sample_words
 from jaxtext.models.roles import cue_results
-from jaxtext.models.roles.base import sample_rows
 from jaxtext.models.roles.cue_model import CueModel, Learned, start_chains
 from jaxtext.models.roles.plans import CuePlan
 from jaxtext.models.roles.queries import RoleFit
@@ -80,9 +79,6 @@ class MulticorpusLDA(CueModel["MulticorpusLDAFit"]):
 
     def _start(self, keys: Array, corpus: Corpus, data: multicorpus.Data) -> Draw:
         return start_chains(multicorpus.init, keys, data)
-
-    def _result(self, corpus: Corpus, run: Run) -> "MulticorpusLDAFit":
-        return MulticorpusLDAFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
         topics = len(self._plan_of(run).known_domains) * self._num_topics, corpus.num_words

@@ -20,10 +20,10 @@ from jaxtext.inference.memory import check_memory
 from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
-from jaxtext.models.core.generation import Program, draw_from_rows, with_words
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, with_words
 from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.sampled import SampledModel
-from jaxtext.models.roles.base import MAX_LABELS, RoleModel, remembered, sample_rows
+from jaxtext.models.roles.base import MAX_LABELS, RoleModel, remembered
 from jaxtext.models.roles.cues.lists import cues_by_label
 from jaxtext.models.roles.cues.moves import MOVES
 from jaxtext.models.roles.cues.schemes import Roles, as_roles, spelled_as
@@ -191,9 +191,6 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     def _start(self, keys: Array, corpus: Corpus, data: label_chain.Data) -> Arrays:
         draw = jax.jit(jax.vmap(categorical, (0, None)))
         return {"assignments": np.asarray(draw(keys, first_marginals(data)), np.uint8)}
-
-    def _result(self, corpus: Corpus, run: Run) -> "RoleTaggerFit":
-        return RoleTaggerFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         plan, chains = self._plan_of(run), run.num_chains

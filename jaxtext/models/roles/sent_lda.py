@@ -12,10 +12,8 @@ from scipy.special import softmax
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.inference.run import Run
-from jaxtext.models.core.generation import Program, sample_words
+from jaxtext.models.core.generation import Program, sample_rows, sample_words
 from jaxtext.models.roles import cue_results
-from jaxtext.models.roles.base import sample_rows
 from jaxtext.models.roles.cue_model import CueModel, Learned, start_chains
 from jaxtext.models.roles.plans import CuePlan
 from jaxtext.models.roles.queries import RoleFit
@@ -68,9 +66,6 @@ class SentLDA(CueModel["SentLDAFit"]):
     def _start(self, keys: Array, corpus: Corpus, data: Data) -> Draw:
         init = sent_lda_words.init if self.unit == "word" else sent_lda_sentences.init
         return start_chains(init, keys, data)
-
-    def _result(self, corpus: Corpus, run: Run) -> "SentLDAFit":
-        return SentLDAFit(self, corpus, run)
 
     def _program(self, corpus: Corpus) -> Program:
         import numpyro

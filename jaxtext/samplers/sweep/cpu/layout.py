@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.cpu.vectors import WIDTH
@@ -149,17 +150,11 @@ def default_blocks(method: str, num_tokens: int) -> int:
 
 
 def lay_out(
-    words: np.ndarray,
-    offsets: np.ndarray,
-    *,
-    num_words: int,
-    num_topics: int,
-    method: str,
-    num_blocks: int,
-    pseudo: PseudoCounts | None = None,
+    corpus: Corpus, num_topics: int, method: str, num_blocks: int, pseudo: PseudoCounts | None
 ) -> Layout:
     """Plan a sweep over a corpus's tokens."""
-    word_sizes, offsets = count(words, num_words), offsets.astype(np.int64)
+    words, offsets, num_words = corpus.words, corpus.offsets.astype(np.int64), corpus.num_words
+    word_sizes = count(words, num_words)
     loads, size = word_sizes.clip(1), len(words) / num_blocks
     if pseudo is not None:
         np.add.at(word_sizes, pseudo.words, pseudo.counts)
