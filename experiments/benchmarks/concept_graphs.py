@@ -33,8 +33,8 @@ from experiments.benchmarks.libraries import available
 from experiments.graphs import wikispeedia
 from experiments.graphs.simulation import THESIS
 from jaxtext._extras import require
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs
-from jaxtext.samplers.held_out.fixed_topics import map_documents
 
 PARTS = "fit", "scale", "widths", "hlda", "hpam"
 RUNGS = 1, 2, 5, 10, 20, 35, 50, 75
@@ -127,7 +127,7 @@ def tree_score(model, num_words, test, tree):
         model._scorer(test, {"paths": slots[paths]}, {"counts": counts}),
         np.split(test.words, test.offsets[1:-1]),
     )
-    scores = map_documents(lambda doc: scorer.score(documents[doc], "exact", 0), len(test))
+    scores = for_each(lambda doc: scorer.score(documents[doc], "exact", 0), len(test))
     return sum(scores) / test.num_tokens
 
 

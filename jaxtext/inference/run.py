@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import partial
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -145,7 +145,9 @@ class Run:
 
     def split(self, num_runs: int) -> list[Self]:
         """The reverse of ``join``."""
-        return [self._by_chain(partial(_part, n, num_runs), [self]) for n in range(num_runs)]
+        size = self.num_chains // num_runs
+        parts = (slice(first, first + size) for first in range(0, self.num_chains, size))
+        return [self._by_chain(itemgetter(part), [self]) for part in parts]
 
     def _by_chain(self, function: Callable[..., np.ndarray], runs: Sequence[Self]) -> Self:
         """With each array replaced by a function of the runs' own."""
@@ -186,7 +188,3 @@ class Run:
         ):
             raise ValueError("its chains disagree with its schedule")
         return run
-
-
-def _part(number: int, num_parts: int, array: np.ndarray) -> np.ndarray:
-    return np.split(array, num_parts)[number]

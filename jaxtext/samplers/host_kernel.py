@@ -1,7 +1,7 @@
 """What a sampler of the numba engine gives the driver. Nothing in that engine needs JAX."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,11 @@ Generators = Sequence[np.random.Generator]
 
 StateT = TypeVar("StateT")
 DataT = TypeVar("DataT")
+
+
+def chain_of(state: Any, chain: int) -> Any:
+    """One chain's part of a named tuple of arrays, as views."""
+    return state._make(array[chain] for array in state)
 
 
 class HostKernel(NamedTuple, Generic[StateT, DataT]):

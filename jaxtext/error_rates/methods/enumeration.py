@@ -55,12 +55,6 @@ def check_cost(work: float) -> None:
         )
 
 
-def ragged_ranges(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs (i, j) with j below ``sizes[i]``, in order."""
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
-
-
 def document_sums(table: np.ndarray, length: int) -> Iterator[np.ndarray]:
     """For every bag x of this length, the sum over words of ``table[:, w, x[w]]``.
 

@@ -18,8 +18,8 @@ from scipy import signal, sparse, special
 from jaxtext.error_rates import devices
 from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.methods import poisson, simulation
-from jaxtext.error_rates.methods.enumeration import ragged_ranges
 from jaxtext.error_rates.result import ErrorRate, allow_for_unseen, average_logs
+from jaxtext.ops.arrays import owners_and_ranks
 from jaxtext.ops.classifier import log_sum, winning_shares
 
 _CHUNK_TOKENS = 2**15
@@ -52,7 +52,7 @@ def _draw(
         width = level.shape[1]
         fewest = np.maximum(counts - (width - 2), 0)
         options = np.minimum(counts, width - 2) - fewest + 1
-        owners, steps = ragged_ranges(options)
+        owners, steps = owners_and_ranks(options)
         weights = level.take((2 * nodes * width + fewest)[owners] + steps)
         weights *= level.take(((2 * nodes + 1) * width + counts - fewest)[owners] - steps)
         starts = np.cumsum(options) - options

@@ -11,9 +11,10 @@ from scipy import sparse
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.error_rates.inputs import MAX_CLASSES
-from jaxtext.error_rates.methods.enumeration import ragged_ranges
 from jaxtext.models.classical.training import class_members
+from jaxtext.ops.arrays import owners_and_ranks
 from jaxtext.ops.classifier import train, winning_shares
+from jaxtext.ops.vectors import members
 
 
 class Labelled(NamedTuple):
@@ -40,10 +41,8 @@ class Labelled(NamedTuple):
 
     def class_counts(self, chosen: np.ndarray | None = None) -> np.ndarray:
         """Classes x words, over all documents or those of a mask."""
-        rows = np.arange(len(self.labels)) if chosen is None else np.flatnonzero(chosen)
-        shape = len(self.sizes), len(self.labels)
-        members = sparse.csr_array((np.ones(len(rows)), (self.labels[rows], rows)), shape)
-        return (members @ self.counts).toarray()
+        labels = self.labels if chosen is None else np.where(chosen, self.labels, -1)
+        return (members(labels, len(self.sizes)) @ self.counts).toarray()
 
     def draw(self, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A mask of random documents, so many from each class."""
@@ -54,7 +53,7 @@ class Labelled(NamedTuple):
     def cut(self, length: int, rng: np.random.Generator) -> sparse.csr_array:
         """Each document's counts among ``length`` random tokens, in the layout of ``counts``."""
         entries = np.repeat(np.arange(self.counts.nnz), self.counts.data.astype(np.int64))
-        documents, places = ragged_ranges(self.lengths)
+        documents, places = owners_and_ranks(self.lengths)
         order = np.argsort(documents + rng.random(len(documents)) / 2)
         kept = self.counts.copy()
         kept.data = np.bincount(entries[order[places < length]], minlength=kept.nnz).astype(float)
@@ -68,9 +67,9 @@ def singly_labelled(corpus: Corpus) -> tuple[np.ndarray, Labelled, int]:
             f"This needs a Corpus with labels, not {type(corpus).__name__}: make one with "
             "Corpus.from_texts or read_corpus."
         )
-    classes, members = class_members(corpus)
-    single = np.flatnonzero(members.sum(0) == 1)
-    used, labels = np.unique(members[:, single].tocsc().indices, return_inverse=True)
+    classes, by_class = class_members(corpus)
+    single = np.flatnonzero(by_class.sum(0) == 1)
+    used, labels = np.unique(by_class[:, single].tocsc().indices, return_inverse=True)
     if len(used) < 2:
         raise ValueError(
             f"An error rate needs documents of two or more classes, each with one label, but there "

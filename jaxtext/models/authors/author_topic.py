@@ -84,7 +84,8 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         if theta is None:
             theta = np.ones((len(seeds), bylines.num_authors, self.num_topics), np.float32)
         generators = [np.random.default_rng([*own, 1]) for own in seeds]
-        author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
+        running = cpu_author_topic.running_sums(theta, bylines)
+        author_counts = cpu_author_topic.count_authors(generators, counts, running, bylines)
         return draw | {"author_counts": author_counts}
 
     def _carried_over(

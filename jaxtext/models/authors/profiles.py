@@ -12,9 +12,10 @@ from scipy import sparse
 
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import normalised
 from jaxtext.samplers.held_out import cpu_topics
-from jaxtext.samplers.held_out.fixed_topics import FixedTopics, map_documents, seed_from, sweeps_for
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, seed_from, sweeps_for
 
 
 class Profiles(Protocol):
@@ -83,7 +84,7 @@ class WordProfiles:
             return self.completion(bylines.of(doc), document_words(corpus, doc), seen[doc])
 
         scores = self._first_author_completions(corpus, bylines, seen)
-        scores[joint] = map_documents(score, len(joint))
+        scores[joint] = for_each(score, len(joint))
         return scores
 
     def _first_author_completions(

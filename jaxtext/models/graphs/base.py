@@ -20,8 +20,8 @@ from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.graphs.nodes import Nodes
 from jaxtext.models.graphs.outline import NewDocuments, Outline
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import normalised
-from jaxtext.samplers.held_out.fixed_topics import map_documents
 
 
 class Scorer(Protocol):
@@ -85,7 +85,7 @@ def log_likelihoods(
         means = None if by_draw else precise(fit._run.means_of(chain))
         for draw in draws if by_draw else draws[-1:]:
             scorer = fit.model._scorer(fit.corpus, draw, means)
-            yield np.array(map_documents(partial(score, scorer), len(corpus)))
+            yield np.array(for_each(partial(score, scorer), len(corpus)))
 
 
 def precise(means: Arrays) -> Arrays:

@@ -90,15 +90,12 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
 
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         counts, seeds = corpus.counts(), seeds_of(keys)
-        paths = np.empty((len(seeds), len(corpus), self.depth), np.int32)
-        levels = np.empty((len(seeds), corpus.num_tokens), np.uint8)
 
-        def start(chain: int) -> None:
-            rng = np.random.default_rng(seeds[chain])
-            paths[chain], levels[chain] = first_tree(rng, counts, self.depth, self.width)
+        def start(chain: int) -> tuple[np.ndarray, np.ndarray]:
+            return first_tree(np.random.default_rng(seeds[chain]), counts, self.depth, self.width)
 
-        for_each(start, len(seeds), corpus.num_tokens)
-        return {"paths": paths, "levels": levels}
+        paths, levels = zip(*for_each(start, len(seeds), corpus.num_tokens), strict=True)
+        return {"paths": np.stack(paths), "levels": np.stack(levels)}
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_choice("engine", self._plan_of(run).engine, ("numba", "jax"))

@@ -23,10 +23,11 @@ from jaxtext.models.graphs import base, layers
 from jaxtext.models.graphs.nodes import Nodes
 from jaxtext.models.graphs.outline import Edge, NewDocuments, Outline, in_order
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hpam
 from jaxtext.samplers.held_out import cpu_hpam as held_out
-from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from, sweeps_for
+from jaxtext.samplers.held_out.fixed_topics import seed_from, sweeps_for
 from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
 from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, assignment_dtype
 
@@ -148,7 +149,8 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         options = (draw["assignments"].astype(int) - supers).clip(0)
         np.add.at(table, (corpus.docs, draw["branches"], options), 1)
         root = from_dirichlet(table.sum(2) + draw["root_alpha"])
-        return _topic_mixtures(root, from_dirichlet(table[:, 1:] + draw["super_alpha"]))
+        routes = root[:, 1:, None] * from_dirichlet(table[:, 1:] + draw["super_alpha"])
+        return cpu_hpam.topic_mixtures(root, routes)
 
     def _program(self, corpus: Corpus) -> Program:
         """hPAM, with each token's route summed out."""
@@ -223,7 +225,7 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
 
     def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
         fixed, slots = _FixedGraph(base.precise(nodes.means)), nodes.outline.slots
-        rows = map_documents(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
+        rows = for_each(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
         mixtures = np.reshape(rows, (len(corpus), len(slots)))
         paths, shares = self._summarise(mixtures, nodes.outline.edges)
         return NewDocuments(mixtures[:, slots], nodes.numbers[paths], shares)
@@ -232,11 +234,6 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         return _FixedGraph(
             means or draw | {"counts": self._counts(corpus, draw), "beta": np.array(self.beta)}
         )
-
-
-def _topic_mixtures(root: np.ndarray, supers: np.ndarray) -> np.ndarray:
-    routes = root[:, 1:, None] * supers
-    return np.hstack([root[:, :1], routes[..., 0], routes[..., 1:].sum(1)])
 
 
 class _FixedGraph:
@@ -262,7 +259,8 @@ class _FixedGraph:
             return held_out.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
         rng = np.random.default_rng(seed_from(words))
         supers = np.stack([rng.dirichlet(alpha, _PRIOR_DRAWS) for alpha in fixed.super_alpha], 1)
-        mixtures = _topic_mixtures(rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS), supers)
+        root = rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS)
+        mixtures = cpu_hpam.topic_mixtures(root, root[:, 1:, None] * supers)
         distinct, counts = np.unique(words, return_counts=True)
         scores = np.log(mixtures @ fixed.word_topic[distinct].T) @ counts
         return float(special.logsumexp(scores) - np.log(_PRIOR_DRAWS))

@@ -14,7 +14,8 @@ from scipy import linalg, special
 
 from jaxtext.corpus.corpus import Corpus, document_words
 from jaxtext.models.graphs.outline import NewDocuments
-from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from
+from jaxtext.ops.cpu.threads import for_each
+from jaxtext.samplers.held_out.fixed_topics import seed_from
 
 MAX_PATHS = 200_000
 MAX_EXACT_STICKS = 2
@@ -127,7 +128,7 @@ class PathMixture:
             mixtures[doc], best[doc] = weights / weights.sum(), chances.argmax()
             return min(chances[ends == ends[best[doc]]].sum(), 1)
 
-        certainties = np.array(map_documents(place, size), float)
+        certainties = np.array(for_each(place, size), float)
         return NewDocuments(mixtures, self.paths[best], certainties)
 
     def score(self, words: np.ndarray, method: str, seen: int) -> float:

@@ -23,10 +23,11 @@ from jaxtext.models.roles.plans import CuePlan
 from jaxtext.models.roles.priors import CUE_SCHEMES, GROUPINGS, cue_tokens, group_means, word_prior
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.held_out import roles
 from jaxtext.samplers.held_out.cpu_roles import token_labels
-from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from, seeds_from
+from jaxtext.samplers.held_out.fixed_topics import seed_from, seeds_from
 from jaxtext.samplers.kernel import DataT, Draw
 from jaxtext.samplers.roles import role_tokens, sent_lda_sentences
 from jaxtext.samplers.roles.groups import Groups
@@ -235,7 +236,7 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
                 *(learn, switch_prior, float(topic_alpha), _PREDICTION_SWEEPS),
             )
 
-        return np.vstack([np.empty((0, prior.shape[1])), *map_documents(article, len(corpus))])
+        return np.vstack([np.empty((0, prior.shape[1])), *for_each(article, len(corpus))])
 
     def _chain_probabilities(self, places: Places, fit: Learned) -> np.ndarray:
         """Each label's share of a sentence's label tokens; if it has none, the prior mean."""

@@ -3,18 +3,9 @@
 import numpy as np
 from numpy import float32, uint64
 
+from jaxtext.ops.cpu import vectors
 from jaxtext.ops.cpu.compiler import inlined
-from jaxtext.ops.cpu.vectors import (
-    WIDTH,
-    Index,
-    Vector,
-    count_passed,
-    load,
-    local,
-    pick,
-    repeat,
-    store_counters,
-)
+from jaxtext.ops.cpu.vectors import WIDTH, Index, Vector, count_passed, load, local, repeat
 
 STATE_WORDS = 4 * WIDTH
 """The size of the state that ``next_uniforms`` takes."""
@@ -67,6 +58,25 @@ def select(
     target, passed, depths = totals * repeat(second), repeat(0), local(WIDTH, np.uint32)
     for vector in range(num_vectors - 1):
         passed = count_passed(passed, load(running, start + uint64(vector * WIDTH)), target)
-    store_counters(depths, uint64(0), passed)
-    column = pick(totals, first)
+    vectors.store_counters(depths, uint64(0), passed)
+    column = vectors.pick(totals, first)
     return column + uint64(depths[column]) * uint64(WIDTH)
+
+
+@inlined
+def draw_topic(
+    word_topic: np.ndarray,
+    alpha: np.ndarray,
+    counts: np.ndarray,
+    word: int,
+    running: np.ndarray,
+    seed: uint64,
+    counter: int,
+) -> uint64:
+    """A token's topic under fixed topics, given its document's other ``counts``."""
+    width, totals = len(alpha), repeat(0)
+    for k in range(0, width, WIDTH):
+        totals = totals + (load(alpha, k) + load(counts, k)) * load(word_topic, word * width + k)
+        vectors.store(running, k, totals)
+    first, second = uniforms(seed, uint64(counter))
+    return select(totals, running, uint64(0), width // WIDTH, first, second)

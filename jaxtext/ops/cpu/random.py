@@ -1,32 +1,12 @@
 """NumPy's draws for many chains, on all cores, to the same result as on one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from jaxtext.ops.cpu.threads import for_each
 
 _CELLS_PER_PIECE = 2**15
-
-
-def in_pieces(
-    work: Callable[[np.random.Generator, int, slice], object],
-    generators: Sequence[np.random.Generator],
-    num_rows: int,
-    row_size: int,
-) -> None:
-    """Call ``work(generator, chain, rows)`` on pieces of each chain's table."""
-    step = max(_CELLS_PER_PIECE // row_size, 1)
-    pieces = -(-num_rows // step)
-    if pieces > 1:
-        generators = [child for generator in generators for child in generator.spawn(pieces)]
-
-    def run(job: int) -> None:
-        chain, piece = divmod(job, pieces)
-        work(generators[job], chain, slice(piece * step, (piece + 1) * step))
-
-    # Threads would only pass the GIL to and fro on small tables.
-    for_each(run, len(generators) * bool(pieces), 8 * num_rows * row_size)
 
 
 def log_gamma(generator: np.random.Generator, shapes: np.ndarray) -> np.ndarray:
@@ -51,10 +31,17 @@ def draw_mixtures(
 ) -> np.ndarray:
     """Chains x rows x ... Dirichlet draws in float32, given such counts and each chain's prior."""
     mixtures = np.empty(counts.shape, np.float32)
+    step = max(_CELLS_PER_PIECE // counts[0, 0].size, 1)
+    pieces = -(-counts.shape[1] // step)
+    if pieces > 1:
+        generators = [child for generator in generators for child in generator.spawn(pieces)]
 
-    def draw(generator: np.random.Generator, chain: int, rows: slice) -> None:
+    def draw(job: int) -> None:
+        chain, piece = divmod(job, pieces)
+        rows = slice(piece * step, (piece + 1) * step)
         shapes = np.add(counts[chain, rows], prior[chain], dtype=np.float64)
-        mixtures[chain, rows] = dirichlet_rows(generator, shapes)
+        mixtures[chain, rows] = dirichlet_rows(generators[job], shapes)
 
-    in_pieces(draw, generators, counts.shape[1], counts[0, 0].size)
+    # Threads would only pass the GIL to and fro on small tables.
+    for_each(draw, len(generators), 8 * counts[0].size)
     return mixtures

@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 # Below this, waking another thread costs more than it saves.
 _TOKENS_FOR_THREADS = 30_000
 
+T = TypeVar("T")
 Span = tuple[int, int]
 """The first number and the stop."""
 
@@ -59,12 +61,13 @@ def _threads_for(size: int) -> int:
     return num_threads() if size >= _TOKENS_FOR_THREADS else 1
 
 
-def for_each(work: Callable[[int], object], num_jobs: int, size: int | None = None) -> None:
-    """Call ``work(job)`` for each job, beginning them in order, and wait for all of them.
+def for_each(work: Callable[[int], T], num_jobs: int, size: int | None = None) -> list[T]:
+    """``work(job)`` for each job, on all cores. The jobs begin in order.
 
     ``size`` counts the tokens or cells of all the jobs, if there may be too few for threads.
     """
     jobs, lock, failed = iter(range(num_jobs)), threading.Lock(), threading.Event()
+    results: dict[int, T] = {}
 
     def take_jobs() -> None:
         try:
@@ -73,7 +76,7 @@ def for_each(work: Callable[[int], object], num_jobs: int, size: int | None = No
                     job = next(jobs, None)
                 if job is None:
                     return
-                work(job)
+                results[job] = work(job)
         except BaseException:
             failed.set()
             raise
@@ -86,6 +89,7 @@ def for_each(work: Callable[[int], object], num_jobs: int, size: int | None = No
         for other in others:
             if not other.cancel():
                 other.result()
+    return [results[job] for job in range(num_jobs)]
 
 
 def in_parallel(work: Callable[[int, int], object], num_jobs: int, size: int | None = None) -> None:

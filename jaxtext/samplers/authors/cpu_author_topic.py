@@ -96,13 +96,14 @@ def _add_by_author(link_counts: np.ndarray, authors: np.ndarray, counts: np.ndar
                 counts[chain, authors[link], topic] += link_counts[chain, link, topic]
 
 
-def _running_sums(theta: np.ndarray, bylines: Bylines) -> np.ndarray:
+def running_sums(theta: np.ndarray, bylines: Bylines) -> np.ndarray:
+    """The odds with which ``count_authors`` gives a token to an author, in proportion to theta."""
     running = np.zeros((len(theta), len(bylines.authors), theta.shape[2]), np.float32)
     _sum_bylines(theta, bylines.authors, bylines.offsets, running)
     return running
 
 
-def _count_authors(
+def count_authors(
     generators: Generators, doc_counts: np.ndarray, running: np.ndarray, bylines: Bylines
 ) -> np.ndarray:
     """Chains x authors x topics, from a draw of each token's author given its topic."""
@@ -117,22 +118,15 @@ def _count_authors(
     return counts
 
 
-def count_authors(
-    generators: Generators, doc_counts: np.ndarray, theta: np.ndarray, bylines: Bylines
-) -> np.ndarray:
-    """The authors' counts when each token goes to one of its authors in proportion to theta."""
-    return _count_authors(generators, doc_counts, _running_sums(theta, bylines), bylines)
-
-
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     """Redraw the priors if they are due, the mixtures, then every topic and author."""
     (counts, priors, author_counts), bylines = state, data.bylines
     if data.hyperpriors.due(sweep):
         update_priors(generators, priors, data.hyperpriors, author_counts, counts)
-    running = _running_sums(draw_mixtures(generators, author_counts, priors.alpha), bylines)
+    running = running_sums(draw_mixtures(generators, author_counts, priors.alpha), bylines)
     mixtures = running.take(bylines.offsets[1:] - 1, 1)
     tokens.sweep(generators, counts, priors.beta, mixtures, collapse=False)
-    author_counts[:] = _count_authors(generators, counts.row, running, bylines)
+    author_counts[:] = count_authors(generators, counts.row, running, bylines)
 
 
 def traces(state: State, data: Data) -> Arrays:

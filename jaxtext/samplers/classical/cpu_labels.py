@@ -17,7 +17,7 @@ from scipy import sparse, special
 
 from jaxtext.ops.cpu.compiler import compiled, inlined
 from jaxtext.ops.cpu.threads import for_each
-from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
+from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel, chain_of
 
 ALPHA = 1.0
 """Prior count of documents in a subclass."""
@@ -122,15 +122,11 @@ def _sweep(
         _count(state, bags, d, 1)
 
 
-def _chain(state: State, chain: int) -> State:
-    return State(*(array[chain] for array in state))
-
-
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     def sweep_chain(chain: int) -> None:
         known = data.known[chain]
         uniforms = generators[chain].random(len(known))
-        _sweep(_chain(state, chain), data.bags, known, data.bounds, data.beta, uniforms)
+        _sweep(chain_of(state, chain), data.bags, known, data.bounds, data.beta, uniforms)
 
     for_each(sweep_chain, len(generators), len(data.bags.words) * len(generators))
 
@@ -157,7 +153,7 @@ def unpack(draws: Arrays, data: Data) -> State:
         *np.zeros((2, num_chains, size), np.int64),
     )
     for chain in range(num_chains):
-        _tally(_chain(state, chain), data.bags)
+        _tally(chain_of(state, chain), data.bags)
     return state
 
 

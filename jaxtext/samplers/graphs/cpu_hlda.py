@@ -14,7 +14,7 @@ from jaxtext.ops.cpu import threads
 from jaxtext.ops.cpu.compiler import compiled, inlined
 from jaxtext.ops.cpu.draws import uniforms
 from jaxtext.ops.cpu.vectors import prefetch
-from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
+from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel, chain_of
 from jaxtext.samplers.sweep.cpu.priors import log_dirichlet_multinomial
 
 # The log of a number that float64 holds, as it does its inverse.
@@ -209,17 +209,13 @@ def _sweep(state: State, data: Data, seed: uint64, room: np.ndarray) -> None:
         _redraw_levels(state, data, doc, seed)
 
 
-def _chain(state: State, chain: int) -> State:
-    return State(*(array[chain] for array in state))
-
-
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     """One sweep."""
     longest = np.diff(data.offsets).max()
 
     def run(chain: int) -> None:
         seed = uint64(generators[chain].bit_generator.random_raw())
-        _sweep(_chain(state, chain), data, seed, np.empty(longest, np.int32))
+        _sweep(chain_of(state, chain), data, seed, np.empty(longest, np.int32))
 
     threads.for_each(run, len(generators), len(data.words))
 
@@ -237,7 +233,7 @@ def _log_joint(state: State, data: Data) -> float:
 def traces(state: State, data: Data) -> Arrays:
     chains = range(len(state.paths))
     return {
-        "log_joint": np.array([_log_joint(_chain(state, chain), data) for chain in chains]),
+        "log_joint": np.array([_log_joint(chain_of(state, chain), data) for chain in chains]),
         "nodes": np.count_nonzero(state.sizes, axis=1),
         "root_share": state.totals[:, 0] / len(data.words),
     }
@@ -269,7 +265,9 @@ def unpack(draws: Arrays, data: Data) -> State:
         np.zeros_like(paths),
         *np.zeros((3, num_chains, num_slots), np.int32),
     )
-    threads.for_each(lambda chain: _tally(_chain(state, chain), data), num_chains, len(data.words))
+    threads.for_each(
+        lambda chain: _tally(chain_of(state, chain), data), num_chains, len(data.words)
+    )
     return state
 
 

@@ -85,8 +85,9 @@ def _dirichlets(state: State, chain: int) -> list[tuple[np.ndarray, np.ndarray, 
     return [(table, table.sum(1), alpha) for table, alpha in zip(tables, alphas, strict=True)]
 
 
-def _topic_mixtures(root: np.ndarray, routes: np.ndarray) -> np.ndarray:
-    return np.concatenate([root[..., :1], routes[..., 0], routes[..., 1:].sum(2)], 2)
+def topic_mixtures(root: np.ndarray, routes: np.ndarray) -> np.ndarray:
+    """Each topic's probability, from the root's mixture and the probability of each route."""
+    return np.concatenate([root[..., :1], routes[..., 0], routes[..., 1:].sum(-2)], -1)
 
 
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
@@ -96,11 +97,10 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
             for table, sizes, alpha in _dirichlets(state, chain):
                 alpha[:] = priors.redraw(generator, table, sizes, alpha, centre)
     root = draw_mixtures(generators, state.steps.sum(3), state.root_alpha)
-    routes = root[:, :, 1:, None] * draw_mixtures(
-        generators, state.steps[:, :, 1:], state.super_alpha
-    )
+    supers = draw_mixtures(generators, state.steps[:, :, 1:], state.super_alpha)
+    routes = root[:, :, 1:, None] * supers
     beta = np.full(len(generators), data.beta, np.float32)
-    tokens.sweep(generators, state.counts, beta, _topic_mixtures(root, routes), collapse=False)
+    tokens.sweep(generators, state.counts, beta, topic_mixtures(root, routes), collapse=False)
     num_runs = data.layout.slots.num_groups
     seeds = np.array([generator.bit_generator.random_raw(num_runs) for generator in generators])
     _count_routes(state, seeds, np.ascontiguousarray(routes[..., 1:].swapaxes(2, 3)).cumsum(3))
@@ -129,7 +129,7 @@ def means(state: State, data: Data) -> Arrays:
     values = {
         "counts": state.counts.topic_word(),
         "beta": np.full(len(root), data.beta),
-        "doc_topic": _topic_mixtures(root, routes),
+        "doc_topic": topic_mixtures(root, routes),
         "route_tokens": supers.sum(1),
         "used": supers.any(1),
         "root_alpha": state.root_alpha,

@@ -51,13 +51,6 @@ class State(NamedTuple):
     levels: levels.Levels
 
 
-def _sorted_tokens(counts: sparse.csr_array) -> levels.Tokens:
-    """The tokens of documents x words counts, in the order that draws use."""
-    docs = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    words, docs = (np.repeat(x, counts.data).astype(np.int32) for x in (counts.indices, docs))
-    return levels.Tokens(words, docs)
-
-
 def make_data(
     counts: sparse.csr_array, width: int, alpha: float, beta: float, gamma: float
 ) -> Data:
@@ -68,7 +61,9 @@ def make_data(
     rows.ravel()[places] = np.arange(len(places))
     runs = np.repeat([ends[:-1], ends[1:]], counts.data, axis=1)
     priors = np.float32(alpha), np.float32(beta), np.float32(gamma)
-    layout = _sorted_tokens(counts), runs, rows, row_offsets.astype(np.int32)
+    docs = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(ends[counts.indptr]))
+    words = np.repeat(counts.indices.astype(np.int32), counts.data)
+    layout = levels.Tokens(words, docs), runs, rows, row_offsets.astype(np.int32)
     return Data(*layout, *priors, width=width, num_words=counts.shape[1])
 
 

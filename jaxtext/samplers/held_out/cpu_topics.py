@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import float32, uint64
 
-from jaxtext.ops.cpu.compiler import compiled, inlined
-from jaxtext.ops.cpu.draws import select, uniforms
+from jaxtext.ops.cpu.compiler import compiled
+from jaxtext.ops.cpu.draws import draw_topic, select, uniforms
 from jaxtext.ops.cpu.vectors import WIDTH, at, load, repeat, store, total
 
 _MOVES_PER_TOKEN = 8
@@ -143,24 +143,6 @@ def fold_in(
     return sums / (num_sweeps - burn_in), mixtures / (num_sweeps - burn_in)
 
 
-@inlined
-def _draw_topic(
-    word_topic: np.ndarray,
-    alpha: np.ndarray,
-    counts: np.ndarray,
-    word: int,
-    running: np.ndarray,
-    seed: uint64,
-    counter: int,
-) -> uint64:
-    width, totals = len(alpha), repeat(0)
-    for k in range(0, width, WIDTH):
-        totals = totals + (load(alpha, k) + load(counts, k)) * load(word_topic, word * width + k)
-        store(running, k, totals)
-    first, second = uniforms(seed, uint64(counter))
-    return select(totals, running, uint64(0), width // WIDTH, first, second)
-
-
 @compiled()
 def left_to_right(
     word_topic: np.ndarray, alpha: np.ndarray, words: np.ndarray, num_particles: int, seed: uint64
@@ -179,7 +161,7 @@ def left_to_right(
         for particle in range(num_particles):
             own, history = counts[particle], topics[particle]
             counter += 1
-            topic = _draw_topic(word_topic, alpha, own, word, running, seed, counter)
+            topic = draw_topic(word_topic, alpha, own, word, running, seed, counter)
             weights[particle] *= running[-WIDTH:].sum() / (alpha_total + i)
             history[i] = topic
             own[topic] += 1
@@ -199,7 +181,7 @@ def left_to_right(
                 own, history = counts[particle], topics[particle]
                 own[history[earlier]] -= 1
                 counter += 1
-                topic = _draw_topic(word_topic, alpha, own, words[earlier], running, seed, counter)
+                topic = draw_topic(word_topic, alpha, own, words[earlier], running, seed, counter)
                 history[earlier] = topic
                 own[topic] += 1
     return log_probability

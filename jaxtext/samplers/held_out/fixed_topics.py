@@ -8,7 +8,7 @@ samples the rest, and reads the topics only at the words that occur.
 import hashlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,21 +23,12 @@ from jaxtext.samplers.held_out import cpu_partitions, cpu_topics
 if TYPE_CHECKING:
     from jax import Array
 
-T = TypeVar("T")
-
 _MIN_SWEEPS = 80
 _MIN_PARTICLES = 32
 # Short documents get more sweeps or particles, so that they are estimated about as well.
 _MIN_DRAWS = 8000
 _SAMPLED_TOGETHER = 4
 _SUMMED_TOGETHER = 256
-
-
-def map_documents(function: Callable[[int], T], num_docs: int) -> list[T]:
-    """``function(doc)`` for each document, in order, on all cores."""
-    results: dict[int, T] = {}
-    for_each(lambda doc: results.update({doc: function(doc)}), num_docs)
-    return [results[doc] for doc in range(num_docs)]
 
 
 def _in_groups(work: Callable[[np.ndarray], None], docs: np.ndarray, size: int) -> None:
@@ -56,16 +47,12 @@ def seeds_from(documents: Iterable[np.ndarray]) -> np.ndarray:
     return np.array([seed_from(words) for words in documents], np.uint64)
 
 
-def one_owner(num_docs: int) -> Bylines:
-    """LDA's bylines: every document's mixture has the first row as its prior."""
-    return Bylines(np.zeros(num_docs, np.int32), np.arange(num_docs + 1), 1)
-
-
 def owners_of(alpha: np.ndarray, num_docs: int) -> tuple[np.ndarray, Bylines]:
     """LDA's priors and bylines, from one alpha for all documents or a row for each."""
+    docs, offsets = np.arange(num_docs, dtype=np.int32), np.arange(num_docs + 1)
     if alpha.ndim == 1 or not num_docs:
-        return np.resize(alpha, (1, alpha.shape[-1])), one_owner(num_docs)
-    return alpha, Bylines(np.arange(num_docs, dtype=np.int32), np.arange(num_docs + 1), num_docs)
+        return np.resize(alpha, (1, alpha.shape[-1])), Bylines(0 * docs, offsets, 1)
+    return alpha, Bylines(docs, offsets, num_docs)
 
 
 def _padded(values: np.ndarray) -> np.ndarray:

@@ -4,9 +4,9 @@ import numpy as np
 from numpy import uint64
 
 from jaxtext.ops.cpu.compiler import compiled
-from jaxtext.ops.cpu.draws import select, uniforms
+from jaxtext.ops.cpu.draws import draw_topic
 from jaxtext.ops.cpu.threads import in_parallel
-from jaxtext.ops.cpu.vectors import WIDTH, load, repeat, store
+from jaxtext.ops.cpu.vectors import WIDTH
 from jaxtext.samplers.start.samples import PASSES
 
 
@@ -43,18 +43,13 @@ def _assign(
     first: int,
     stop: int,
 ) -> None:
-    width = len(alpha)
-    counts, running = np.empty(width, np.int32), np.empty(width, np.float32)
+    counts, running = np.empty(len(alpha), np.int32), np.empty(len(alpha), np.float32)
     for doc in range(first, stop):
         counts[:] = 0
         for number in range(PASSES):
             for i in range(offsets[doc], offsets[doc + 1]):
                 if number:
                     counts[topics[i]] -= 1
-                totals, row = repeat(0), word_rows[words[i]] * width
-                for k in range(0, width, WIDTH):
-                    totals = totals + (load(alpha, k) + load(counts, k)) * load(weights, row + k)
-                    store(running, k, totals)
-                column, depth = uniforms(seed, uint64(i * PASSES + number))
-                topics[i] = select(totals, running, uint64(0), width // WIDTH, column, depth)
+                row, counter = word_rows[words[i]], i * PASSES + number
+                topics[i] = draw_topic(weights, alpha, counts, row, running, seed, counter)
                 counts[topics[i]] += 1

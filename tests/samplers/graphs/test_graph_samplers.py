@@ -14,7 +14,8 @@ from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.core import jobs
 from jaxtext.samplers.graphs.cpu_graph_lda import structure
-from jaxtext.samplers.graphs.cpu_graph_lda.kernel import _sweep, chain_of
+from jaxtext.samplers.graphs.cpu_graph_lda.kernel import _sweep
+from jaxtext.samplers.host_kernel import chain_of
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import FEW_SWEEPS, rows_from

@@ -11,6 +11,7 @@ from scipy import special
 import jaxtext as jt
 from jaxtext.inference.plans import Plan
 from jaxtext.samplers.graphs import cpu_hlda
+from jaxtext.samplers.host_kernel import chain_of
 from tests.contract.cases.topics import corpus
 from tests.contract.write_saved_runs import SAVED
 
@@ -55,7 +56,7 @@ def test_a_long_document_is_scored_without_overflow_at_any_prior(beta):
     paths = np.c_[np.zeros(30, int), 1 + np.arange(30) % 21]
     draws = {"paths": paths[None], "levels": np.ones((1, documents.num_tokens))}
     state, words, scores = (
-        cpu_hlda._chain(kernel.unpack(draws, data), 0),
+        chain_of(kernel.unpack(draws, data), 0),
         data.words[:900],
         np.empty(22),
     )

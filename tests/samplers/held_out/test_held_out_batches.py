@@ -13,7 +13,7 @@ import jaxtext as jt
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.ops import backend
 from jaxtext.samplers.held_out import batches, mixtures, particles, roles
-from jaxtext.samplers.held_out.fixed_topics import FixedTopics, one_owner
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, owners_of
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 TOPICS = np.array([[0.6, 0.3, 0.08, 0.02], [0.05, 0.15, 0.3, 0.5]])
@@ -78,7 +78,7 @@ def test_a_mixture_is_the_mean_over_all_assignments(length, size):
     words = np.resize([0, 3, 1], length)
     count = special.softmax(log_joint_by_count(words)) @ np.arange(length + 1)
     exact = np.array([count, length - count])
-    found = mixtures.fold_in(WORD_TOPIC, ALPHA[None], one_owner(size), *copies(words, size))
+    found = mixtures.fold_in(WORD_TOPIC, *owners_of(ALPHA, size), *copies(words, size))
     assert_unbiased(found[0], exact, 0.01)
     assert_unbiased(found[1], (ALPHA + exact) / (ALPHA.sum() + length), 0.01)
 

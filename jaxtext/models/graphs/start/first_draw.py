@@ -15,7 +15,7 @@ from jaxtext.models.graphs.known import LOOSE, Known
 from jaxtext.models.graphs.layers import LayeredModel, option_counts
 from jaxtext.models.graphs.start.grouping import can_group, grouped_start
 from jaxtext.models.graphs.start.search import Problem, Search
-from jaxtext.samplers.held_out.fixed_topics import map_documents
+from jaxtext.ops.cpu.threads import for_each
 
 
 class Earlier(NamedTuple):
@@ -117,5 +117,5 @@ def first_draws(
             "named": slots[nodes],
         }
 
-    draws = map_documents(first_draw, len(seeds))
+    draws = for_each(first_draw, len(seeds))
     return {name: np.stack([draw[name] for draw in draws]) for name in draws[0]}

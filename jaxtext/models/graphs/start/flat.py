@@ -13,6 +13,7 @@ from scipy import sparse, special
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.vectors import WIDTH, load, repeat, store
+from jaxtext.ops.tables import count_pairs
 
 _SWEEPS_PER_UPDATE = 10
 _SAME_OVERLAP = 0.9
@@ -108,13 +109,9 @@ class FlatSampler:
 
     def _count(self) -> None:
         width = len(self.alpha) + -len(self.alpha) % WIDTH
-
-        def table(rows: np.ndarray, size: int) -> np.ndarray:
-            cells = np.bincount(rows * np.int64(width) + self.topics, minlength=size * width)
-            return cells.reshape(size, width).astype(np.int32)
-
-        self._word = table(self.words, len(self.anchors))
-        self._doc = table(self.docs, len(self.offsets) - 1)
+        words, docs = len(self.anchors), len(self.offsets) - 1
+        self._word = count_pairs(self.words, self.topics, (words, width)).astype(np.int32)
+        self._doc = count_pairs(self.docs, self.topics, (docs, width)).astype(np.int32)
         self._word[:, : self.anchors.shape[1]] += self.anchors
 
     @property

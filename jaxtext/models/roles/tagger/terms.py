@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from jaxtext.corpus.sentences.places import Places, codes
+from jaxtext.ops.vectors import members
 
 Phrase = tuple[int, ...]
 
@@ -87,10 +88,6 @@ class Terms:
         return sparse.csr_array((present, cells), (len(places), len(self))).astype(float)
 
 
-def _by_owner(owners: np.ndarray, matrix: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners))))) @ matrix
-
-
 def dispersion(places: Places, matrix: sparse.csr_array) -> np.ndarray:
     """How many articles each term is in, against the number if it fell at random; at most 1.
 
@@ -99,7 +96,8 @@ def dispersion(places: Places, matrix: sparse.csr_array) -> np.ndarray:
     counts, which = np.unique(matrix.sum(0), return_inverse=True)
     sizes, repeats = np.unique(np.bincount(places.docs), return_counts=True)
     expected = (1 - (1 - counts[:, None] / len(places)) ** sizes) @ repeats
-    spread = np.bincount(_by_owner(places.docs, matrix).indices, minlength=matrix.shape[1])
+    by_article = members(places.docs, len(places.corpus)) @ matrix
+    spread = np.bincount(by_article.indices, minlength=matrix.shape[1])
     return np.where(spread > 0, np.minimum(spread / np.maximum(expected[which], 1), 1), 1)
 
 
@@ -107,7 +105,7 @@ def domain_bias(places: Places, matrix: sparse.csr_array) -> np.ndarray:
     """In nats, how far each term's spread over the domains is from that of all sentences."""
     domains = codes(places.domains, list(dict.fromkeys(places.domains)))[places.docs]
     shares, totals = np.bincount(domains) / len(domains), matrix.sum(0)
-    counts = _by_owner(domains, matrix).tocoo()
+    counts = (members(domains, len(shares)) @ matrix).tocoo()
     own, rest = shares[counts.row], _DOMAIN_PRIOR / (totals + _DOMAIN_PRIOR)
     smoothed = counts.data / (totals[counts.col] + _DOMAIN_PRIOR) + rest[counts.col] * own
     present = np.bincount(counts.col, special.rel_entr(smoothed, own), len(totals))

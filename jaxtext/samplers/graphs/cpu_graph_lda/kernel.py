@@ -17,7 +17,7 @@ from jaxtext.samplers.graphs.cpu_graph_lda.state import (
     plain,
     tally,
 )
-from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
+from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel, chain_of
 
 # On even sweeps, and on odd ones.
 _MOVES = np.array(
@@ -40,10 +40,6 @@ def _sweep(rng: np.random.Generator, state: State, data: Data) -> None:
         if doc >= data.num_fixed:
             documents.redraw_path(rng, state, data, doc, usage, main)
         documents.redraw_levels(rng, state, data, doc)
-
-
-def chain_of(state: State, chain: int) -> State:
-    return State(*(array[chain] for array in state))
 
 
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
