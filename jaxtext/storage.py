@@ -190,9 +190,7 @@ def unpack(file: IO[bytes], path: PathLike) -> Record:
     """The record in an open archive. ``path`` names it in messages."""
     size, archive = file.seek(0, os.SEEK_END), zipfile.ZipFile(file)
     members = archive.infolist()
-    if any(
-        member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members
-    ):
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise ValueError("it uses an unknown compression")
     limit = min(MAX_UNPACKED_BYTES, _MAX_PACKING * size)
     if sum(member.file_size for member in members) > limit:

@@ -14,8 +14,8 @@ from scipy import sparse, stats
 import jaxtext as jt
 from experiments import common
 from experiments.authors.author_topic import cached_fit, show
-from jaxtext.models.authors.conflicts import all_conflicts
-from jaxtext.models.authors.papers import byline_matrix
+from jaxtext.models.authors.ranking import byline_matrix
+from jaxtext.models.authors.reviewers import all_conflicts
 
 ABSTRACT = re.compile(r"\babstract\b", re.IGNORECASE)
 BACK_MATTER = re.compile(r"(?im)^\W*(?:\d\W*)?(?:references|bibliography|acknowledge?ments?)\b")

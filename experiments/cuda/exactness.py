@@ -9,7 +9,7 @@ from jaxtext.inference.jitted import JittedChains
 from jaxtext.inference.plans import Options
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cuda import checks, draws
-from jaxtext.samplers.sweep.cuda import audit
+from jaxtext.samplers.sweep.cuda import fused
 from tests.models.roles import articles
 from tests.oracles import chi_square_p_value
 from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
@@ -40,7 +40,7 @@ def _first_use() -> tuple[bool, str]:
     if not checks.supported():
         return True, "no CUDA kernel is used here"
     kernels = [(size, False) for size in (2, 20, 100, 500, 1024, 2048)] + [(65, True)]
-    failed = [size for size, word_prior in kernels if not audit.usable(size, word_prior)]
+    failed = [size for size, word_prior in kernels if not fused.usable(size, word_prior)]
     if failed or not draws.usable():
         return False, f"the sweep fails at K = {failed}" if failed else "the draws fail"
     return True, "float64 agrees with each draw, for K from 2 to 2,048"

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 import jaxtext as jt
 from jaxtext.inference.jitted import start_keys
-from jaxtext.models.graphs import outline
+from jaxtext.models.graphs.nodes import edge_counts
 from jaxtext.ops.tables import normalised
 
 THESIS = {"node_cost": 0.0, "edge_cost": 0.0}
@@ -94,7 +94,7 @@ def recovery_of_start(truth: Truth, model, corpus, seed=0) -> dict[str, float]:
     """What one chain has found before its first sweep."""
     draw = {name: x[0] for name, x in model._start(start_keys(seed, 1), corpus, None).items()}
     topics = normalised(model._counts(corpus, draw) + model.beta)
-    return recovery(truth, topics, model._depths, outline.edge_counts(draw["paths"]))
+    return recovery(truth, topics, model._depths, edge_counts(draw["paths"]))
 
 
 def recovery_of_fit(truth: Truth, fit) -> dict[str, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 import jaxtext as jt
 from experiments.roles.study import LABELS, Study
-from jaxtext.models.roles.cue_results import learned
+from jaxtext.models.roles.cue_model import learned
 from jaxtext.models.roles.priors import GROUPINGS
 
 MODELS = ["Sent-LDA-S", "Sent-LDA-W", "MC-LDA", "DMR"]

@@ -16,9 +16,8 @@ import jaxtext as jt
 from experiments.roles import baselines
 from experiments.roles.study import LABELS, Study, Tables
 from jaxtext.corpus.sentences.places import Places
-from jaxtext.evaluation.bootstrap import over_articles
-from jaxtext.evaluation.labels import _rank
-from jaxtext.models.roles.tagger import fitting
+from jaxtext.evaluation.labels import _rank, over_articles
+from jaxtext.models.roles.tagger import scorer
 from jaxtext.models.roles.tagger.encoder import open_encoder
 
 NUM_FOLDS = 5
@@ -214,12 +213,12 @@ def ablations(study: Study) -> Tables:
             fitted = fit(name, corpus, np.roll(held_out, 1) if few else ~held_out)
             return fitted.predict(corpus[-len(held_out) :][held_out])
 
-        with mock.patch.multiple(fitting, **patches) if patches else nullcontext():
+        with mock.patch.multiple(scorer, **patches) if patches else nullcontext():
             return _folds(study, predict)
 
     def without(source: int) -> dict[str, np.ndarray]:
         kept = np.arange(2) != source
-        return {name: getattr(fitting, name) * kept for name in ("_TRUSTS", "_TRUST_SCALES")}
+        return {name: getattr(scorer, name) * kept for name in ("_TRUSTS", "_TRUST_SCALES")}
 
     def own(name: str, roles: dict[str, Any]) -> pd.DataFrame:
         fitted = fit(name, whole, np.zeros(15, bool), roles=dict(enumerate(roles.values())))

@@ -12,7 +12,7 @@ from jaxtext.error_rates import inputs
 from jaxtext.error_rates.inputs import Matrix, Problem
 from jaxtext.error_rates.methods import enumeration, normal, simulation
 from jaxtext.error_rates.methods.contour import contour_error
-from jaxtext.error_rates.methods.tilted_words import FEW_CLASSES, tilted_error
+from jaxtext.error_rates.methods.tilting import FEW_CLASSES, tilted_words_error
 from jaxtext.error_rates.result import ErrorRate, computed, over_settings
 from jaxtext.ops.classifier import Urns
 
@@ -67,7 +67,7 @@ def _estimate(
     if method == "monte_carlo":
         return simulation.monte_carlo_error(problem, num_documents, rng)
     if method == "tilting":
-        return tilted_error(problem, num_documents, rng)
+        return tilted_words_error(problem, num_documents, rng)
     small = enumeration.pool_words(problem)
     pair = problem.num_classes == 2
     affordable = _PAIR_COST if pair and small.num_words > 2 else enumeration.AUTO_COST
@@ -80,7 +80,7 @@ def _estimate(
         counted = simulation.monte_carlo_error(problem, num_documents, rng)
         if counted.relative_stderr < 0.02:
             return counted
-    return tilted_error(problem, num_documents, rng)
+    return tilted_words_error(problem, num_documents, rng)
 
 
 def divergences(phi: Matrix) -> pd.DataFrame:

@@ -7,18 +7,11 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxtext._checks import check_choice, check_count
-from jaxtext.error_rates import inputs
+from jaxtext.error_rates import inputs, result
 from jaxtext.error_rates.inputs import Matrix, Problem
 from jaxtext.error_rates.methods import enumeration, poisson, simulation
-from jaxtext.error_rates.methods.tilted_counts import tilted_error
-from jaxtext.error_rates.methods.tilted_words import FEW_CLASSES
-from jaxtext.error_rates.result import (
-    ErrorRate,
-    average_logs,
-    computed,
-    over_settings,
-    too_few_errors,
-)
+from jaxtext.error_rates.methods.tilting import FEW_CLASSES, tilted_counts_error
+from jaxtext.error_rates.result import ErrorRate, computed, over_settings
 from jaxtext.ops.classifier import RULES, Urns, train
 
 METHODS = ("auto", "enumeration", "saddlepoint", "tilting", "monte_carlo")
@@ -132,7 +125,7 @@ def _estimate(
     if method == "normal":
         return poisson.normal_error(problem)
     if method == "tilting":
-        return tilted_error(problem, num_documents, rng)
+        return tilted_counts_error(problem, num_documents, rng)
     if method == "monte_carlo":
         return simulation.monte_carlo_error(problem, num_documents, rng)
     if method == "saddlepoint":
@@ -156,10 +149,10 @@ def _approximate(problem: Problem, num_documents: int, rng: np.random.Generator)
         if approximation is not None and reliable:
             return approximation
         if approximation is not None and approximation.value * num_documents < 100:
-            return tilted_error(problem, num_tilted, rng)
+            return tilted_counts_error(problem, num_tilted, rng)
     counted = simulation.monte_carlo_error(problem, num_documents, rng)
     if counted.relative_stderr > _IMPRECISE and problem.num_classes <= FEW_CLASSES:
-        tilted = tilted_error(problem, num_tilted, rng)
+        tilted = tilted_counts_error(problem, num_tilted, rng)
         return min(counted, tilted, key=lambda rate: (rate.upper_bound, rate.relative_stderr))
     return counted
 
@@ -215,23 +208,19 @@ def average_error(
         return Problem.of(urns, urns, prior, length)
 
     def counted(length: int, per_draw: int) -> ErrorRate:
-        errors = np.array(
-            [
-                sum(map(np.sum, simulation.losses(draw_problem(length), per_draw, rng)))
-                for _ in range(num_draws)
-            ]
-        )
+        draws = (simulation.losses(draw_problem(length), per_draw, rng) for _ in range(num_draws))
+        errors = np.array([sum(map(np.sum, chunks)) for chunks in draws])
         if errors.sum() < 10:
-            return too_few_errors(errors.sum(), per_draw * num_draws, "monte_carlo")
-        return average_logs([special.xlogy(1, errors / per_draw)], "monte_carlo")
+            return result.too_few_errors(errors.sum(), per_draw * num_draws, "monte_carlo")
+        return result.average_logs([special.xlogy(1, errors / per_draw)], "monte_carlo")
 
     def averaged(length: int, method: str, size: int) -> ErrorRate:
         rates = [_estimate(draw_problem(length), method, size, rng) for _ in range(num_draws)]
         # A tilted sample without a mistake estimates zero, whatever bound it reports.
         logs = [-np.inf if rate.upper_bound else rate.log_value for rate in rates]
         if max(logs) == -np.inf:
-            return too_few_errors(0, size * num_draws, method)
-        return average_logs([np.array(logs)], method)
+            return result.too_few_errors(0, size * num_draws, method)
+        return result.average_logs([np.array(logs)], method)
 
     def estimate(index: tuple[int, ...]) -> ErrorRate:
         length = int(lengths[index])

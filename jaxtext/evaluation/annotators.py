@@ -8,7 +8,7 @@ import pandas as pd
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Labels, as_label, is_list
 from jaxtext.corpus.sentences.places import codes, sentences_of
-from jaxtext.evaluation.bootstrap import over_articles
+from jaxtext.evaluation.labels import over_articles
 
 
 def _by_article(annotation: Corpus | Iterable[object]) -> list[list[Labels]]:

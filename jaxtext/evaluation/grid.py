@@ -91,10 +91,8 @@ def grid(
     scores: dict[str, dict[str, float]] = {}
     held_out: dict[str, DocumentScores] = {}
     for batch in _batches(jobs):
-        done = all(
-            jobs[name].run.sweeps_done == jobs[name].run.schedule.num_sweeps for name in batch
-        )
         taken = [jobs.pop(name) for name in batch]
+        done = all(job.run.sweeps_done == job.run.schedule.num_sweeps for job in taken)
         fits = [job.result(job.run) for job in taken] if done else sample(taken, progress)
         if not fits[0].finished:
             message = f"The grid was stopped after {len(scores)} of {len(set(names))} models."

@@ -1,8 +1,16 @@
-"""Laying out ragged data in tables, and reading them."""
+"""Tables for JAX kernels: laying out ragged data, reading it, and moving it to and from devices."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Float
+
+from jaxtext.ops import backend
 
 HostOrDevice = np.ndarray | Array
 """A kernel's data is made with NumPy, and reaches its functions as JAX arrays."""
@@ -10,6 +18,9 @@ HostOrDevice = np.ndarray | Array
 Scalar = Float[np.floating | Array, ""]
 Carry = tuple[Array, ...]
 """What a loop carries, or takes at each step."""
+ROWS_AT_ONCE = 4096
+
+Tables = TypeVar("Tables")
 
 
 def jax_arrays(*arrays: HostOrDevice) -> Carry:
@@ -35,3 +46,47 @@ def in_rows(
     table = np.full((num_rows, int(loads.max(initial=min_width))), fill, np.int32)
     table[np.arange(table.shape[1]) < loads[:, None]] = values[np.argsort(rows, kind="stable")]
     return table
+
+
+def in_pieces(function: Callable[[Array], Tables], table: Array) -> Tables:
+    """``function(table)``, for a function whose results have a row for each row alone.
+
+    It works through a tall table in pieces, so that no temporary is as large as the table.
+    ``lax.map`` with a batch size gives the same results, but copies the whole table. An
+    accelerator takes the table whole: it fuses the temporaries away, and pays for every step.
+    """
+    if len(table) <= ROWS_AT_ONCE or backend.on_accelerator():
+        return function(table)
+
+    def fill(number: Array, results: Tables) -> Tables:
+        # JAX clamps the start, so the last piece overlaps the one before.
+        start = number * ROWS_AT_ONCE
+        piece = function(jax.lax.dynamic_slice_in_dim(table, start, ROWS_AT_ONCE))
+        return jax.tree.map(
+            lambda whole, part: jax.lax.dynamic_update_slice_in_dim(whole, part, start, 0),
+            results,
+            piece,
+        )
+
+    empty = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, table))
+    return jax.lax.fori_loop(0, -(-len(table) // ROWS_AT_ONCE), fill, empty)
+
+
+def spread(array: HostOrDevice, mesh: Mesh, spec: PartitionSpec) -> Array:
+    """Give each device its part of an array that every process holds."""
+    array = np.asarray(array)
+    return jax.make_array_from_callback(
+        array.shape, NamedSharding(mesh, spec), lambda index: np.array(array[index])
+    )
+
+
+def collect(array: HostOrDevice) -> np.ndarray:
+    """A read-only copy on the host."""
+    if isinstance(array, jax.Array) and not array.is_fully_addressable:
+        array = multihost_utils.process_allgather(array, tiled=True)
+    if isinstance(array, jax.Array) and next(iter(array.devices())).platform != "cpu":
+        return np.asarray(array)
+    # A view would outlive a buffer that the next sweep takes over.
+    copy = np.array(array)
+    copy.flags.writeable = False
+    return copy

@@ -74,11 +74,8 @@ def _keep_programs_on_disk() -> None:
     import jax
     from jax.experimental.compilation_cache import compilation_cache
 
-    chosen = jax.config.values
-    if (
-        chosen["jax_compilation_cache_dir"] is not None
-        or not chosen["jax_enable_compilation_cache"]
-    ):
+    has_folder = jax.config.values["jax_compilation_cache_dir"] is not None
+    if has_folder or not jax.config.values["jax_enable_compilation_cache"]:
         return
     with suppress(OSError, RuntimeError):  # The second is for a user with no home.
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxtext")

@@ -8,15 +8,8 @@ from scipy import stats
 import jaxtext as jt
 from jaxtext.error_rates import devices
 from jaxtext.error_rates.inputs import Problem
-from jaxtext.error_rates.methods import (
-    contour,
-    normal,
-    poisson,
-    simulation,
-    tilted_counts,
-    tilted_words,
-)
-from jaxtext.error_rates.text import replicates
+from jaxtext.error_rates.methods import contour, normal, poisson, simulation, tilting
+from jaxtext.error_rates.text import predictive
 from jaxtext.ops import backend
 from jaxtext.ops.classifier import Urns
 
@@ -35,7 +28,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr(backend, "platform", lambda: "cuda")
     monkeypatch.setattr(devices, "GPU_CELLS", 2**19)
     monkeypatch.setattr(simulation, "_GPU_STRIDE", 8)
-    monkeypatch.setattr(tilted_counts, "_CHUNK_TOKENS", 1)
+    monkeypatch.setattr(tilting, "_CHUNK_TOKENS", 1)
 
 
 @pytest.fixture
@@ -50,7 +43,7 @@ def calls(monkeypatch):
 
         return call
 
-    for module in contour, normal, poisson, replicates, simulation, tilted_counts, tilted_words:
+    for module in contour, normal, poisson, predictive, simulation, tilting:
         for name, kernel in vars(module).items():
             if isinstance(kernel, jax.stages.Wrapped):
                 monkeypatch.setattr(module, name, watched(name, kernel))

@@ -10,7 +10,7 @@ from jaxtext.corpus.bylines import Bylines
 from jaxtext.evaluation.perplexity import _shuffled
 from jaxtext.models.authors import profiles
 from jaxtext.models.authors.profiles import TopicProfiles, WordProfiles
-from jaxtext.samplers.held_out import cpu_partitions, fixed_topics
+from jaxtext.samplers.held_out import cpu_topics, fixed_topics
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 from tests.oracles import log_dirichlet_multinomial
 
@@ -54,7 +54,7 @@ def unbiased(monkeypatch):
 
 @pytest.fixture
 def sampled(monkeypatch):
-    monkeypatch.setattr(cpu_partitions, "MAX_TOKENS", 0)
+    monkeypatch.setattr(cpu_topics, "MAX_SUMMED", 0)
 
 
 def score(text="adb", topics=TOPICS, **options):

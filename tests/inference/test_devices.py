@@ -10,7 +10,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.inference import jitted
-from jaxtext.inference.devices import Placement
+from jaxtext.inference.jitted import Placement
 from jaxtext.inference.plans import Options
 from tests.inference.on_devices import FIT, RING
 

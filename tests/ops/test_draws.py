@@ -7,8 +7,7 @@ from scipy import special, stats
 
 from jaxtext.ops.cpu.draws import select
 from jaxtext.ops.cpu.vectors import WIDTH, load
-from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma
-from jaxtext.ops.slice import slice_sample
+from jaxtext.ops.random import invert_cdf, invert_cdf_twice, log_gamma, slice_sample
 from jaxtext.ops.special import log_rising
 
 EXTREMES = np.array([0, 1 - 2**-24], np.float32)

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxtext.ops.rows import ROWS_AT_ONCE, in_pieces
+from jaxtext.ops.arrays import ROWS_AT_ONCE, in_pieces
 
 
 @pytest.mark.parametrize("num_rows", [ROWS_AT_ONCE, ROWS_AT_ONCE + 1, 3 * ROWS_AT_ONCE - 7])

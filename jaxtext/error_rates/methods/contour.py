@@ -99,9 +99,8 @@ def _integrate(
     characteristic = jax.lax.fori_loop(0, _TAYLOR_TERMS, horner, jnp.zeros(nodes, complex))
     characteristic = characteristic.at[0].set(1)
     omega = index * (2 * jnp.pi / period)
-    phase = length * jnp.angle(characteristic) + omega * (
-        length * mean + log_prior[1] - log_prior[0]
-    )
+    drift = length * mean + log_prior[1] - log_prior[0]
+    phase = length * jnp.angle(characteristic) + omega * drift
     z = s + 1j * omega
     terms = jnp.abs(characteristic) ** length * (jnp.exp(1j * phase) / (z * (1 - z))).real
     terms = terms.at[0].multiply(0.5) * (2 / period)

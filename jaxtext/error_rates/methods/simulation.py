@@ -89,9 +89,8 @@ def gpu_batch(problem: Problem) -> tuple[int, int]:
     """The documents x tokens that a GPU holds when it takes whole documents at once."""
     capacity = devices.bucket(problem.length)
     # Drawing takes about as much room as scoring eight classes.
-    return max(
-        devices.GPU_CELLS // (capacity * devices.bucket(problem.num_classes, 8)), 1
-    ), capacity
+    cells = capacity * devices.bucket(problem.num_classes, 8)
+    return max(devices.GPU_CELLS // cells, 1), capacity
 
 
 def token_stride(num_scores: int) -> int:
@@ -183,9 +182,8 @@ def _growing_scores(
         words = tokens[position]
         seen = seen.at[lanes, words].add(1, mode="promise_in_bounds")
         repeats = seen.at[lanes, words].get(mode="promise_in_bounds") - 1
-        rows, repeats = jax.lax.optimization_barrier(
-            (weights.at[words].get(mode="promise_in_bounds"), repeats)
-        )
+        rows = weights.at[words].get(mode="promise_in_bounds")
+        rows, repeats = jax.lax.optimization_barrier((rows, repeats))
         return scores + jnp.log(rows + repeats[:, None]), seen
 
     tokens = jax.lax.fori_loop(0, length, draw_token, jnp.zeros((capacity, len(lanes)), jnp.int32))

@@ -9,12 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxtext.error_rates.text.validation import (
-    Labelled,
-    leave_one_out_scores,
-    losses,
-    subset_losses,
-)
+from jaxtext.error_rates.text import validation
+from jaxtext.error_rates.text.validation import Labelled, losses, subset_losses
 
 COVERAGE = 0.8
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
@@ -67,7 +63,7 @@ def measure(data: Labelled, beta: float, rng: np.random.Generator) -> Pilot:
     """Cross-validate on shares of the pilot, the whole being leave-one-out."""
     subsets = [np.maximum(np.round(share * data.sizes), 1) for share in SHARES[:-1]]
     errors = [subset_losses(data, sizes, beta, _REPEATS, rng).mean() for sizes in subsets]
-    errors.append(losses(leave_one_out_scores(data, beta), data.labels).mean())
+    errors.append(losses(validation.leave_one_out_scores(data, beta), data.labels).mean())
     size = len(data.labels)
     chance = 1 - np.sum((data.sizes / size) ** 2)
     return Pilot(np.array(errors), size, data.sizes.mean(), chance, data.lengths.mean())

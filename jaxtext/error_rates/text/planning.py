@@ -111,9 +111,8 @@ class LabelPlan:
             "error": (mistakes + mistakes.T)[first, second] / documents,
             "jeffreys": (kl + kl.T)[first, second],
         }
-        return pd.DataFrame(columns).sort_values(
-            ["error", "jeffreys"], ascending=[False, True], ignore_index=True
-        )
+        table = pd.DataFrame(columns)
+        return table.sort_values(["error", "jeffreys"], ascending=[False, True], ignore_index=True)
 
     @property
     def by_length(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import jax
@@ -13,14 +13,14 @@ from jaxtyping import Array
 from scipy import sparse
 
 from jaxtext._checks import check_count, check_prior
-from jaxtext.analysis.tables import document_index, ranks
+from jaxtext.analysis.tables import ranks
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.plans import LanePlan, Options
 from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.authors import queries
 from jaxtext.models.authors.profiles import WordProfiles
-from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, with_words
@@ -82,10 +82,8 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
 
     def _start(self, keys: Array, corpus: Corpus, data: author_words.Data) -> dict[str, Array]:
         sizes = bylines_of(corpus)[1].sizes[corpus.docs]
-        choices = jax.vmap(lambda key: jax.random.randint(key, sizes.shape, 0, sizes, jnp.int32))(
-            keys
-        )
-        return {"choices": choices.astype(data.no_choices.dtype)}
+        draw = partial(jax.random.randint, shape=sizes.shape, minval=0, maxval=sizes, dtype="int32")
+        return {"choices": jax.vmap(draw)(keys).astype(data.no_choices.dtype)}
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_count("num_lanes", self._plan_of(run).num_lanes, maximum=4096)
@@ -104,7 +102,9 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
 
         def program(observed: bool = True) -> None:
             prior = jnp.full((bylines.num_authors, corpus.num_words), float(self.beta))
-            observe_words(corpus, bylines, sample_rows("author_word", "authors", prior), observed)
+            queries.observe_words(
+                corpus, bylines, sample_rows("author_word", "authors", prior), observed
+            )
 
         return program
 
@@ -160,7 +160,7 @@ class AuthorModelFit(SampledFit[AuthorModel]):
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         corpus, bylines = self.corpus, self._authors.training[1]
         old = _token_authors(corpus, bylines, draw["choices"])
-        new, words = draw_authors(corpus, bylines, rng), np.empty_like(corpus.words)
+        new, words = queries.draw_authors(corpus, bylines, rng), np.empty_like(corpus.words)
         size = max(_CELLS_AT_ONCE // corpus.num_words, 1)
         for first in range(0, bylines.num_authors, size):
             seen, drawn = ((authors >= first) & (authors < first + size) for authors in (old, new))
@@ -191,19 +191,15 @@ class AuthorModelFit(SampledFit[AuthorModel]):
 
     def _overview(self) -> pd.DataFrame:
         words = self.top_words().apply(" ".join, axis=1)
-        papers = pd.Series(
-            [name for byline in self._authors.bylines() for name in byline]
-        ).value_counts()
+        papers = pd.Series(self._authors.bylines()).explode().value_counts()
         table = pd.DataFrame({"papers": papers[words.index], "words": words}).rename_axis("author")
         return table.sort_values("papers", ascending=False, kind="stable")
 
     def _apply(self, documents: Documents) -> pd.DataFrame:
         corpus, _ = self.corpus._encode(documents)
         facts = {"tokens": corpus.lengths, "empty": corpus.lengths == 0}
-        likeliest = {
-            name: column.to_numpy() for name, column in self.likely_authors(corpus, 1).items()
-        }
-        return pd.DataFrame(facts | likeliest, document_index(corpus))
+        likeliest = self.likely_authors(corpus, 1).droplevel("rank")
+        return pd.concat([pd.DataFrame(facts, likeliest.index), likeliest], axis=1)
 
     def _result_record(self) -> Record:
         return super()._result_record() | self._authors.to_record()

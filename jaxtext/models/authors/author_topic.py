@@ -15,8 +15,8 @@ from jaxtext.analysis.words import word_lists
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.authors import queries
 from jaxtext.models.authors.profiles import TopicProfiles
-from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
@@ -125,7 +125,7 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
                 "author_topic", "authors", bylines.num_authors, corpus.num_words
             )
             author_word = numpyro.deterministic("author_word", mixtures @ topic_word)
-            observe_words(corpus, bylines, author_word, observed)
+            queries.observe_words(corpus, bylines, author_word, observed)
 
         return program
 
@@ -197,22 +197,19 @@ class AuthorTopicFit(TopicFit[AuthorTopic]):
         """Authors that were folded in stay so, unless the grown corpus has them all."""
         names = bylines_of(corpus)[0]
         added = [docs for docs in self._added if bylines_of(docs, names)[0] != names]
-        return replace(
-            self, corpus=corpus, _added=tuple(corpus._encode(d, quiet=True)[0] for d in added)
-        )
+        encoded = tuple(corpus._encode(docs, quiet=True)[0] for docs in added)
+        return replace(self, corpus=corpus, _added=encoded)
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         mixtures = dirichlet_rows(rng, draw["author_counts"] + draw["alpha"])
-        topics = draw_from_rows(
-            rng, mixtures, draw_authors(self.corpus, self._authors.training[1], rng)
-        )
+        authors = queries.draw_authors(self.corpus, self._authors.training[1], rng)
+        topics = draw_from_rows(rng, mixtures, authors)
         return self.model._simulate_words(self.corpus, draw, topics, rng)
 
     @property
     def _parameters(self) -> np.ndarray:
-        return self._topics.curation.sums(
-            cast(TopicProfiles, self._authors.profiles).parameters[:-1]
-        )
+        profiles = cast(TopicProfiles, self._authors.profiles)
+        return self._topics.curation.sums(profiles.parameters[:-1])
 
     @cached_property
     def author_topic(self) -> np.ndarray:
@@ -236,12 +233,9 @@ class AuthorTopicFit(TopicFit[AuthorTopic]):
             variance = share * (1 - share) / (self._parameters[number].sum() + 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             strength = np.maximum(share * (1 - share) / variance - 1, 1e-9)
-        low, high = (
-            np.where(
-                share < 1, special.betaincinv(share * strength, (1 - share) * strength, tail), 1
-            )
-            for tail in ((1 - level) / 2, (1 + level) / 2)
-        )
+        tails = [[(1 - level) / 2], [(1 + level) / 2]]
+        ends = special.betaincinv(share * strength, (1 - share) * strength, tails)
+        low, high = np.where(share < 1, ends, 1)
         columns = {"share": share, "low": low, "high": high, "words": word_lists(self._topics, 6)}
         table = self._topics.names.beside(pd.DataFrame(columns).rename_axis("topic"))
         return table.iloc[largest(share, n)]

@@ -107,10 +107,8 @@ class WordProfiles:
             return 0.0
         rows, totals = self._rows(authors)
         if seen:
-            local = np.tile(np.arange(len(authors)), seen)
-            added = self._attribute(
-                authors, np.sort(words[:seen]), local, np.full(seen, len(authors))
-            )
+            local, sizes = np.tile(np.arange(len(authors)), seen), np.full(seen, len(authors))
+            added = self._attribute(authors, np.sort(words[:seen]), local, sizes)
             rows, totals = rows + added, totals + added.sum(1)
         distinct, repeats = np.unique(words[seen:], return_counts=True)
         probabilities = (rows[:, distinct].toarray() + self.beta) / totals[:, None]
@@ -119,9 +117,8 @@ class WordProfiles:
     def extended(self, corpus: Corpus, bylines: Bylines, num_named: int) -> "WordProfiles":
         candidates = [np.tile(bylines.of(doc), size) for doc, size in enumerate(corpus.lengths)]
         everyone, known = np.arange(bylines.num_authors), self.counts.shape[0] - 1
-        added = self._attribute(
-            everyone, corpus.words, np.concatenate(candidates), bylines.sizes[corpus.docs]
-        )
+        sizes = bylines.sizes[corpus.docs]
+        added = self._attribute(everyone, corpus.words, np.concatenate(candidates), sizes)
         rows = self.counts[:known], added[known:num_named], self.counts[known:]
         return WordProfiles(sparse.vstack(rows, format="csr"), self.beta)
 

@@ -1,9 +1,10 @@
-"""The questions that any fit with authors answers."""
+"""What both models of authors share: their bylines, and the questions that their fits answer."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,34 @@ from jaxtext.analysis.curation import Curation
 from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.corpus.bylines import Bylines, number_authors
 from jaxtext.corpus.corpus import Corpus, Documents, document_words
-from jaxtext.models.authors.conflicts import Conflicts, all_conflicts, conflicts_of
-from jaxtext.models.authors.papers import Papers
+from jaxtext.models.authors import reviewers
+from jaxtext.models.authors.people import unknown_author, warn_of_misspellings
 from jaxtext.models.authors.profiles import Profiles
-from jaxtext.models.authors.ranking import Ranking
-from jaxtext.models.authors.reviewers import Pool, Request, check_submissions
-from jaxtext.models.authors.spellings import unknown_author, warn_of_misspellings
+from jaxtext.models.authors.ranking import Papers, Ranking
+from jaxtext.models.authors.reviewers import Conflicts, Pool, Request, all_conflicts
+from jaxtext.models.core.generation import sample_words
 from jaxtext.ops.tables import frozen, largest
 from jaxtext.storage import Record
 
+if TYPE_CHECKING:
+    from jaxtyping import Array
+
 _CELLS_AT_ONCE = 2**22
 _METHODS = "papers", "model"
+
+
+def observe_words(corpus: Corpus, bylines: Bylines, author_word: "Array", observed: bool) -> None:
+    """Draw each word from the even mixture of its document's authors."""
+    doc_author = np.zeros((len(corpus), bylines.num_authors))
+    for doc in range(len(corpus)):
+        doc_author[doc, bylines.of(doc)] = 1 / len(bylines.of(doc))
+    sample_words((doc_author @ author_word)[corpus.docs], corpus, observed)
+
+
+def draw_authors(corpus: Corpus, bylines: Bylines, rng: np.random.Generator) -> np.ndarray:
+    """For each token, any one of its document's authors."""
+    docs = corpus.docs
+    return bylines.authors[bylines.offsets[docs] + rng.integers(bylines.sizes[docs])]
 
 
 def bylines_of(corpus: Corpus, known: Sequence[str] = ()) -> tuple[tuple[str, ...], Bylines]:
@@ -68,9 +86,8 @@ class Authors:
         return self._with_added(self.of_chain(self.chains[0]))
 
     def _pooled_profiles(self, by_draw: bool = False) -> Iterator[Profiles]:
-        return map(
-            self._with_added, self.of_draws() if by_draw else map(self.of_chain, self.chains)
-        )
+        trained = self.of_draws() if by_draw else map(self.of_chain, self.chains)
+        return map(self._with_added, trained)
 
     def distributions(self, authors: np.ndarray) -> np.ndarray:
         """What the authors are compared on."""
@@ -176,7 +193,7 @@ class Authors:
         """
         check_choice("method", method, _METHODS)
         corpus = self._one_document(document, authors)
-        barred = conflicts_of(self._papers, corpus.authors or ((),), [()], coauthors=True)
+        barred = reviewers.conflicts_of(self._papers, corpus.authors or ((),), [()], coauthors=True)
         pool = Pool.of(None, self._papers.people)
         free, (numbers, starts) = np.flatnonzero(pool.free_of(barred.pairs)[0]), pool.flat()
         perplexities = np.exp(-self._author_scores(corpus)[0] / corpus.num_tokens)
@@ -228,7 +245,7 @@ class Authors:
         check_count("max_load", max_load)
         corpus, _ = self.corpus._encode(submissions)
         members = Pool.of(pool, self._papers.people)
-        check_submissions(corpus, members)
+        reviewers.check_submissions(corpus, members)
         barred = all_conflicts(self._papers, corpus, conflicts, coauthors=not allow_coauthors)
         request = Request(corpus, members, members.free_of(barred.pairs), barred.assumed)
         start = request.first_assignment(per_paper, max_load)
@@ -304,9 +321,8 @@ class Authors:
     def chunks(self, cells_per_author: int) -> list[np.ndarray]:
         """The authors, a few at a time, so that no authors x words table is ever whole."""
         size = len(self.names)
-        return np.array_split(
-            np.arange(size), min(size, size * cells_per_author // _CELLS_AT_ONCE + 1)
-        )
+        num_chunks = min(size, size * cells_per_author // _CELLS_AT_ONCE + 1)
+        return np.array_split(np.arange(size), num_chunks)
 
     def _author_scores(self, corpus: Corpus) -> np.ndarray:
         """Documents x authors: the log probability of each text under each author alone."""

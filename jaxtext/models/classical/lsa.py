@@ -80,10 +80,8 @@ class LSA(Model):
                 f"The matrix has rank {len(values)}, so the last {missing} of "
                 f"{self.num_components} components are zero: ask for fewer."
             )
-        values, components = (
-            np.pad(values, (0, missing)),
-            np.pad(components, ((0, missing), (0, 0))),
-        )
+        values = np.pad(values, (0, missing))
+        components = np.pad(components, ((0, missing), (0, 0)))
         return LSAFit(self, corpus, frozen(values), frozen(components))
 
     def _restore(self, corpus: Corpus, result: Record) -> "LSAFit":

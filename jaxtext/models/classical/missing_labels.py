@@ -13,14 +13,8 @@ from jaxtext.inference.driver import advance
 from jaxtext.inference.hosted import HostedChains, start_seeds
 from jaxtext.inference.memory import check_memory
 from jaxtext.inference.run import Arrays, Run, Schedule
-from jaxtext.models.classical.training import (
-    NO_FOLD,
-    cross_scores,
-    held_out_scores,
-    label_folds,
-    sole_labels,
-    unlabelled_rows,
-)
+from jaxtext.models.classical import training
+from jaxtext.models.classical.training import NO_FOLD, held_out_scores, unlabelled_rows
 from jaxtext.models.core.base import check_stored
 from jaxtext.ops.tables import frozen, normalised
 from jaxtext.ops.vectors import k_means, unit_rows
@@ -49,7 +43,7 @@ class Sampled(NamedTuple):
     def from_record(cls, record: Record, members: sparse.csr_array) -> "Sampled":
         shares, scores, num_classes = record["shares"], record["scores"], members.shape[0]
         check_stored(shares, (len(unlabelled_rows(members)), num_classes), name="shares")
-        num_held = int(np.sum(label_folds(members) != NO_FOLD))
+        num_held = int(np.sum(training.label_folds(members) != NO_FOLD))
         check_stored(scores, (num_held, num_classes), name="scores")
         if (shares < 0).any() or not np.allclose(shares.sum(1), 1, atol=1e-3):
             raise ValueError("shares are not probabilities")
@@ -145,7 +139,7 @@ class Sampler(NamedTuple):
         progress: bool | None,
     ) -> Sampled:
         """Run the chains, and one more for each fold, which is not told that fold's labels."""
-        members, folds = self.members, label_folds(self.members)
+        members, folds = self.members, training.label_folds(self.members)
         documents, labels = label_rows(members)
         hidden = [folds == fold for fold in range(folds.max() + 1)]
         self._check_size(num_chains + len(hidden))
@@ -160,8 +154,8 @@ class Sampler(NamedTuple):
         shares = _run(cpu_labels.KERNEL, data, run, progress)["doc_class"][:, labels == UNKNOWN]
 
         counts, tested = self.corpus.counts(), folds != NO_FOLD
-        scores = cross_scores(counts, members, folds, self.beta, self.rule)
-        truth = sole_labels(members)[tested]
+        scores = training.cross_scores(counts, members, folds, self.beta, self.rule)
+        truth = training.sole_labels(members)[tested]
         plain = scores.argmax(1) == truth
         for held, own in zip(hidden, shares[num_chains:], strict=True):
             whole = completed(members, own)

@@ -15,19 +15,10 @@ from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.inference.run import Schedule
-from jaxtext.models.classical import next_labels
-from jaxtext.models.classical.calibration import calibrated, fit_scale
+from jaxtext.models.classical import next_labels, training
 from jaxtext.models.classical.lsa import document_places
 from jaxtext.models.classical.missing_labels import Sampled, Sampler, completed
-from jaxtext.models.classical.training import (
-    NO_FOLD,
-    NUM_FOLDS,
-    class_members,
-    cross_scores,
-    label_folds,
-    sole_labels,
-    unlabelled_rows,
-)
+from jaxtext.models.classical.training import NO_FOLD, calibrated, class_members
 from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.generation import Program, draw_from_rows, generator, with_words
 from jaxtext.ops.classifier import RULES, Urns, train
@@ -116,7 +107,7 @@ class NaiveBayes(Model):
         check_count("seed", seed, minimum=0, maximum=2**32 - 1)
         schedule = Schedule.resolve(num_sweeps, None, None)
         classes, members = class_members(corpus)
-        missing = len(unlabelled_rows(members))
+        missing = len(training.unlabelled_rows(members))
         if missing and self.unlabelled == "ignore":
             warn(
                 f"{missing:,} of {len(corpus):,} documents have no label and were not used: "
@@ -246,22 +237,22 @@ class NaiveBayesFit(Fit[NaiveBayes]):
     def _cross_scores(self, members: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
         model = self.model
         rule = model.rule if model.rule in _SMOOTHED_RULES else "posterior_mean"
-        return cross_scores(self._bags, members, folds, model.beta, rule)
+        return training.cross_scores(self._bags, members, folds, model.beta, rule)
 
     @cached_property
     def _validation(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         """The labels and lengths of the documents in folds, and their scores by each method."""
-        folds = label_folds(self._members)
+        folds = training.label_folds(self._members)
         scores = {"ignore": self._cross_scores(self._members, folds)}
         if self._sampled:
             scores["use"] = self._sampled.scores
         held = folds != NO_FOLD
-        return sole_labels(self._members)[held], self.corpus.lengths[held], scores
+        return training.sole_labels(self._members)[held], self.corpus.lengths[held], scores
 
     @cached_property
     def _scale(self) -> float:
         labels, lengths, scores = self._validation
-        return fit_scale(scores[self._unlabelled], lengths, labels)
+        return training.fit_scale(scores[self._unlabelled], lengths, labels)
 
     def cross_validation(self) -> pd.DataFrame:
         """Five-fold ``accuracy`` on the labelled ``documents``, with its ``stderr``.
@@ -282,13 +273,13 @@ class NaiveBayesFit(Fit[NaiveBayes]):
     @cached_property
     def _pool(self) -> tuple[np.ndarray, np.ndarray]:
         """The unlabelled documents, and their calibrated probabilities as if they were new."""
-        members, rows = self._members, unlabelled_rows(self._members)
+        members, rows = self._members, training.unlabelled_rows(self._members)
         folds = np.full(len(self.corpus), NO_FOLD)
         folds[rows] = 0
         if self._sampled and self._sampled.used:
             # A document would vouch for its own sampled label.
             members = completed(members, self._sampled.shares)
-            folds[rows] = np.arange(len(rows)) % (2 * NUM_FOLDS)
+            folds[rows] = np.arange(len(rows)) % (2 * training.NUM_FOLDS)
             scores = self._cross_scores(members, folds)
         elif self.model.rule in _SMOOTHED_RULES:
             scores = self._log_joint(self._bags[rows])

@@ -38,9 +38,8 @@ def choose(
         num_words: How many different words each document has.
     """
     doubt = 1 - np.ptp(np.sort(chances)[:, -2:], axis=1)
-    weights = np.sqrt(
-        np.minimum(num_words, np.quantile(num_words[num_words > 0], _LONGEST)) * doubt
-    )
+    longest = np.quantile(num_words[num_words > 0], _LONGEST)
+    weights = np.sqrt(np.minimum(num_words, longest) * doubt)
     candidates = np.argsort(-weights, kind="stable")[: max(_CANDIDATES, 2 * n)]
     candidates = candidates[num_words[candidates] > 0]
     sample = np.random.default_rng(0).permutation(len(places))[:_SAMPLE]

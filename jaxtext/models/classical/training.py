@@ -1,8 +1,8 @@
-"""Which documents Naive Bayes is trained on, and how it scores those that were kept from it."""
+"""Which documents Naive Bayes is trained on, and what those that were kept from it show."""
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import sparse
+from scipy import optimize, sparse, special
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.classifier import train
@@ -11,6 +11,11 @@ from jaxtext.ops.tables import frozen
 NUM_FOLDS = 5
 NO_FOLD = -1
 MAX_CELLS = 2 * 10**8
+# For calibration, chosen on the design classes of experiments.classical.few_labels.
+_LENGTH_POWER = 0.6
+_TAIL = 6.0
+# The mean and standard deviation of the log scale, which carry a fit with very few labels.
+_PRIOR = -0.4, 0.7
 
 
 def class_members(corpus: Corpus) -> tuple[np.ndarray, sparse.csr_array]:
@@ -33,10 +38,8 @@ def class_members(corpus: Corpus) -> tuple[np.ndarray, sparse.csr_array]:
             f"{MAX_CELLS:,}: check that the labels are classes and not ids, or lower max_words."
         )
     row = {label: number for number, label in enumerate(classes)}
-    members = sparse.csr_array(
-        (np.ones(len(links)), ([row[label] for label in labels], documents)),
-        shape=(len(classes), len(corpus)),
-    )
+    cells = [row[label] for label in labels], documents
+    members = sparse.csr_array((np.ones(len(links)), cells), (len(classes), len(corpus)))
     textual = any(isinstance(label, str) for label in classes)
     return frozen(np.array(classes, object if textual else None)), members
 
@@ -85,3 +88,32 @@ def cross_scores(
         held = folds == fold
         scores[held[folds != NO_FOLD]] = held_out_scores(counts, members, held, beta, rule)
     return scores
+
+
+def calibrated(
+    scores: Float[np.ndarray, "docs classes"], lengths: Int[np.ndarray, " docs"], scale: float
+) -> Float[np.ndarray, "docs classes"]:
+    """Log probabilities that hold, from Naive Bayes's overconfident log joints.
+
+    Words are not independent, so a class's gap to the best grows far too fast with a document's
+    length. Gaps are divided by 1 + scale * length^0.6, and large ones count for less again. Classes
+    keep their order, and an empty document keeps the class prior.
+    """
+    gaps, lengths = scores.max(1, keepdims=True) - scores, lengths[:, None]
+    shrunk = _TAIL * np.log1p(gaps / (1 + scale * lengths**_LENGTH_POWER) / _TAIL)
+    return special.log_softmax(-np.where(lengths > 0, shrunk, gaps), axis=1)
+
+
+def fit_scale(
+    scores: Float[np.ndarray, "docs classes"],
+    lengths: Int[np.ndarray, " docs"],
+    labels: Int[np.ndarray, " docs"],
+) -> float:
+    """The most probable scale, given the scores of labelled documents that were not trained on."""
+    mean, deviation = _PRIOR
+
+    def loss(log_scale: float) -> float:
+        logs = calibrated(scores, lengths, np.exp(log_scale))[np.arange(len(labels)), labels]
+        return ((log_scale - mean) / deviation) ** 2 / 2 - logs.sum()
+
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-10, 10)).x))

@@ -101,13 +101,8 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
         start, data = prepare(first.model, first.corpus, plan, len(jobs))
         with busy_bar("Start", progress):
             # A list lets go of the first state, so that the driver can free it.
-            runs = [Run.join([job.started(data) for job in jobs])]
-        run = driver.advance(
-            start,
-            replace(runs.pop(), plan=here.plan),
-            save=save if saves else None,
-            progress=progress,
-        )
+            runs = [replace(Run.join([job.started(data) for job in jobs]), plan=here.plan)]
+        run = driver.advance(start, runs.pop(), save=save if saves else None, progress=progress)
     fits = results(run)
     for job, fit in zip(jobs, fits, strict=True):
         if job.checkpoint is not None:

@@ -37,7 +37,6 @@ def edit(
 
 def _described(call: Any, function: Callable[..., object], signature: inspect.Signature) -> Any:
     first, *rest = signature.parameters.values()
-    call.__signature__ = signature.replace(
-        parameters=[first.replace(name="self", annotation=first.empty), *rest]
-    )
+    own = first.replace(name="self", annotation=first.empty)
+    call.__signature__ = signature.replace(parameters=[own, *rest])
     return update_wrapper(call, function)

@@ -238,10 +238,8 @@ class SampledFit(Fit[ModelT]):
 
     def traces(self) -> pd.DataFrame:
         """The label-free quantities, with a row for each chain and traced sweep."""
-        sweeps = self._run.schedule.traced(self.num_sweeps)
-        index = pd.MultiIndex.from_product(
-            [range(self.num_chains), sweeps], names=["chain", "sweep"]
-        )
+        levels = range(self.num_chains), self._run.schedule.traced(self.num_sweeps)
+        index = pd.MultiIndex.from_product(levels, names=["chain", "sweep"])
         table = pd.DataFrame({name: x.ravel() for name, x in self._run.traces.items()}, index)
         return table.assign(burn_in=index.get_level_values("sweep") <= self._run.schedule.burn_in)
 
@@ -281,11 +279,9 @@ class SampledFit(Fit[ModelT]):
         checkpoint = Checkpoint.at(checkpoint)
         curated = "curation" in self._result_record()
         checkpointed(self.model, checkpoint, self.corpus, run, run.num_chains, curated=curated)
-
-        def result(longer: Run) -> Self:
-            return self._varied(_run=longer)
-
-        job = Job(self.model, self.corpus, run, run.num_chains, checkpoint, result)
+        job = Job(
+            self.model, self.corpus, run, run.num_chains, checkpoint, lambda r: self._varied(_run=r)
+        )
         (longer,) = sample([job], progress)
         longer._warn_after_resuming(self)
         return longer

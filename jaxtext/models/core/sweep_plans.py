@@ -60,12 +60,12 @@ def choose_sweep(
 
 def _best_kernel(num_topics: int, word_prior: bool, wants_fused: bool) -> str:
     """The fused kernel where it works; else, on an accelerator, the one with the fewest steps."""
-    from jaxtext.inference.devices import agree
+    from jaxtext.inference.jitted import agree
     from jaxtext.ops.cuda import checks
-    from jaxtext.samplers.sweep.cuda import audit, fused
+    from jaxtext.samplers.sweep.cuda import fused
 
     backend.before_jax()
-    (unusable,) = agree(not audit.usable(num_topics, word_prior))
+    (unusable,) = agree(not fused.usable(num_topics, word_prior))
     if not unusable:
         return "fused"
     # A kernel that fails its check has already said why.

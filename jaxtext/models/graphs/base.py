@@ -1,27 +1,35 @@
 """What the three models of a graph share, and what their fits make of a run."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
+from jaxtext._checks import check_count
+from jaxtext._warnings import warn
+from jaxtext.analysis.alignment import GOOD_OVERLAP
 from jaxtext.analysis.curation import Curation
 from jaxtext.analysis.topics import Chain
 from jaxtext.corpus.corpus import Corpus, document_words
-from jaxtext.inference.plans import PlanT
+from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import Options, PlanT
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import draw_from_rows, with_words
 from jaxtext.models.core.sampled import FitT, SampledModel
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.graphs.nodes import Nodes
-from jaxtext.models.graphs.outline import NewDocuments, Outline
+from jaxtext.models.graphs.nodes import NewDocuments, Nodes, Outline
+from jaxtext.ops import backend
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import normalised
+
+MAX_DEPTH = 10
+MAX_WIDTH = 1000
 
 
 class Scorer(Protocol):
@@ -106,3 +114,156 @@ def check_means(run: Run, corpus: Corpus, num_slots: int, **shapes: tuple[int, .
         check_stored(run.means[name], (run.num_chains, *shape), name=name)
         if run.means[name].min(initial=0) < 0:
             raise ValueError(f"{name} is negative")
+
+
+@dataclass(frozen=True)
+class LayeredModel(GraphModel[FitT, PlanT]):
+    """A model of ``depth`` layers, the root included, each with at most ``width`` nodes.
+
+    Each document has a path through the slots: slot 0 is the root, and then come ``width`` slots
+    for each layer below it. GraphLDA and hLDA share this.
+    """
+
+    depth: int = 3
+    width: int = 25
+    _default_sweeps: ClassVar[int] = 100
+    _default_chains: ClassVar[int] = 2
+
+    def __post_init__(self) -> None:
+        check_count("depth", self.depth, minimum=2, maximum=MAX_DEPTH)
+        check_count("width", self.width, maximum=MAX_WIDTH)
+
+    @property
+    def _depths(self) -> np.ndarray:
+        """The depth of each slot."""
+        return np.r_[0, np.repeat(np.arange(1, self.depth), self.width)]
+
+    def _engine(self, options: Options, prefer_numba: bool = True) -> str:
+        if options.kernel != "auto" or options.num_lanes is not None:
+            name = type(self).__name__
+            raise ValueError(
+                f"{name} has one kernel in each engine: leave out kernel and num_lanes."
+            )
+        if options.engine != "auto":
+            return options.engine
+        return "numba" if prefer_numba and backend.alone_on_cpu() else "jax"
+
+    def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
+        cells = (corpus.num_words + len(corpus)) * (len(self._depths) - 1)
+        advice = "run fewer chains, lower width, or prune the vocabulary with min_count"
+        chains = {"per_chain": 24 * cells + 16 * corpus.num_tokens, "num_chains": num_chains}
+        check_memory(16 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
+
+    def _warn_about(self, fit: Any) -> None:
+        """If the described chain ends with no free slot in some layer."""
+        paths, named = fit._run.state["paths"][fit._chain], list(fit._topics.outline.names)
+        taken = np.union1d(paths[paths >= 0], named).astype(int)
+        if len(full := np.flatnonzero(np.bincount(self._depths[taken])[1:] == self.width) + 1):
+            warn(
+                f"The layer at depth {' and '.join(map(str, full))} is full: all {self.width} "
+                "nodes are in use, so no further concept can appear there. Raise width."
+            )
+
+    def _check_paths(self, corpus: Corpus, draw: Arrays, num_chains: int) -> None:
+        """Refuse loaded paths that are not paths, or tokens that are off them."""
+        paths, levels, on_path = draw["paths"], draw["levels"], draw["paths"] >= 0
+        shape = num_chains, len(corpus), self.depth
+        check_stored(paths + 1, shape, below=len(self._depths) + 1, name="a path")
+        check_stored(levels, (num_chains, corpus.num_tokens), below=self.depth, name="a level")
+        if not (
+            on_path[..., 0].all()
+            and (on_path[..., 1:] <= on_path[..., :-1]).all()
+            and (self._depths[paths] == np.arange(self.depth))[on_path].all()
+            and (levels < on_path.sum(-1)[:, corpus.docs]).all()
+        ):
+            raise ValueError("a path is broken")
+
+    @abstractmethod
+    def _counts(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
+        """Slots x words in one draw."""
+
+    def _path_statistics(
+        self, corpus: Corpus, draw: Arrays, beta: np.ndarray | float, weights: np.ndarray
+    ) -> Arrays:
+        """The label-free sites that both programs have, from documents x depths level weights."""
+        paths, topics = draw["paths"], normalised(self._counts(corpus, draw) + beta)
+        same = (paths[:, None] == paths) & (paths >= 0)
+        return {
+            "root_topic": topics[0],
+            "doc_word": np.einsum("dj,djw->dw", weights, topics[paths]),
+            "shared_node": same[np.triu_indices(len(paths), 1)][:, 1:],
+        }
+
+
+def check_switch(**values: object) -> None:
+    for name, value in values.items():
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
+def geometric(depth: int, taus: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """GraphLDA's level weights, from ... x 1 taus and each path's last depth: ... x depths."""
+    steps_back = ends[..., None] - np.arange(depth)
+    weights = (1 - taus) ** steps_back.clip(0) * (steps_back >= 0)
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def option_counts(paths: np.ndarray, width: int) -> np.ndarray:
+    """Slots x options: the paths that go on to each slot of the next layer, and then that end."""
+    counts = np.zeros((1 + (paths.shape[1] - 1) * width, width + 1), np.int32)
+    onward = np.pad(paths[:, 1:], ((0, 0), (0, 1)), constant_values=-1)
+    np.add.at(counts, (paths, np.where(onward < 0, width, (onward - 1) % width)), paths >= 0)
+    return counts
+
+
+def in_order(
+    slots: set[int], depths: np.ndarray, paths: np.ndarray, first: Sequence[int] = ()
+) -> np.ndarray:
+    """These slots, from the root down and the largest first, after any already numbered."""
+    sizes = np.bincount(paths[paths >= 0], minlength=len(depths))
+    rest = sorted(slots - set(first), key=lambda slot: (depths[slot], -sizes[slot], slot))
+    return np.array([*first, *rest])
+
+
+def by_child(options: np.ndarray, width: int) -> np.ndarray:
+    """Parents x children, from slots x options."""
+    table = np.zeros((len(options), len(options)))
+    parents = np.arange(len(options) - width)[:, None]
+    first_children = 1 + (parents + width - 1) // width * width
+    table[parents, first_children + np.arange(width)] = options[:-width, :width]
+    return table
+
+
+def match_slots(paths: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
+    """For each slot, the one that another set of paths has in its place, or -1.
+
+    Slots are paired one to one if they share half of their documents, at one depth if possible.
+    """
+    cells = (paths[:, 1:, None] + 1) * np.int64(size + 1) + others[:, None, 1:] + 1
+    shared = np.bincount(cells.ravel(), minlength=(size + 1) ** 2).reshape(size + 1, -1)[1:, 1:]
+    ours, theirs = (np.bincount(own[own >= 0], minlength=size) for own in (paths, others))
+    overlap = 2 * shared / (ours[:, None] + theirs).clip(1)
+    overlap[0, 0] = 1
+    depths = np.zeros((2, size + 1))
+    depths[0, paths] = depths[1, others] = np.arange(paths.shape[1])
+    gains = (overlap + (depths[0, :-1, None] == depths[1, :-1])) * (overlap >= GOOD_OVERLAP)
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    return np.where(overlap[rows, columns] >= GOOD_OVERLAP, columns, -1)
+
+
+def across_chains(
+    run: Run, chains: Sequence[int], paths_of: Callable[[int], np.ndarray], width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each edge, as slots x slots, and of each document's last node.
+
+    Both are means over the chains, for the first one's graph. One that lacks a node counts as 0.
+    """
+    paths, means, edges, ends = paths_of(chains[0]), run.means, [], []
+    for chain in chains:
+        used, size = by_child(means["used"][chain], width), means["used"].shape[1]
+        own = chain == chains[0]
+        slots = np.arange(size) if own else match_slots(paths, paths_of(chain), size)
+        edges.append(np.pad(used, (0, 1))[np.ix_(slots, slots)])
+        last = slots[paths.max(1)]
+        ends.append(means["ends"][chain][np.arange(len(paths)), last] * (last >= 0))
+    return np.mean(edges, 0), np.mean(ends, 0, float)

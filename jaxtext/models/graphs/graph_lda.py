@@ -25,17 +25,8 @@ from jaxtext.models.core.methods import method
 from jaxtext.models.core.same_job import checkpointed
 from jaxtext.models.core.sampler import Keys, Prepared, start_keys
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.graphs import base, known, layers
-from jaxtext.models.graphs.nodes import Nodes
-from jaxtext.models.graphs.outline import (
-    LIKELY,
-    NewDocuments,
-    Outline,
-    across_chains,
-    by_child,
-    edge_counts,
-    in_order,
-)
+from jaxtext.models.graphs import base, known
+from jaxtext.models.graphs.nodes import NewDocuments, Nodes, Outline, edge_counts
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.first_draw import Earlier, assign_slots, first_draws
 from jaxtext.ops.tables import count_pairs, normalised
@@ -45,6 +36,7 @@ from jaxtext.samplers.graphs.cpu_graph_lda.priors import mean_steps
 from jaxtext.storage import PathLike, Record
 
 _MAX_COST = 10
+_LIKELY = 0.5
 _NO_COSTS: Record = {"node_cost": 0.0, "edge_cost": 0.0}
 
 
@@ -58,7 +50,7 @@ class GraphPlan(Plan):
 
 
 @dataclass(frozen=True)
-class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
+class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
     """GraphLDA (Chambers, 2013, chapter 4), with a prior that prefers a readable graph.
 
     A corpus's labels name the node at which each document's path ends. With several it ends at
@@ -102,7 +94,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_prior(alpha=self.alpha, gamma=self.gamma, beta=self.beta)
-        layers.check_switch(learn_priors=self.learn_priors)
+        base.check_switch(learn_priors=self.learn_priors)
         for name, cost in ("node_cost", self.node_cost), ("edge_cost", self.edge_cost):
             if isinstance(cost, bool) or not (isinstance(cost, Real) and 0 <= cost <= _MAX_COST):
                 raise ValueError(f"{name} must be a number from 0 to {_MAX_COST}, not {cost!r}.")
@@ -208,7 +200,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
 
     def _level_weights(self, draw: Arrays) -> np.ndarray:
         taus = special.expit(draw["logit_taus"].astype(float))
-        return layers.geometric(self.depth, taus[:, None], (draw["paths"] > 0).sum(1))
+        return base.geometric(self.depth, taus[:, None], (draw["paths"] > 0).sum(1))
 
     def _program(self, corpus: Corpus) -> Program:
         """A label counts as the observation that its document's path is an allowed one."""
@@ -230,13 +222,12 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
                 "them out with corpus.replace(labels=None)."
             )
         ones = np.ones((len(depths), width))
-        paths, _ = enumerate_paths(by_child(ones, width), ones[:, 0], depth)
+        paths, _ = enumerate_paths(base.by_child(ones, width), ones[:, 0], depth)
         programs.check_cells(corpus, len(paths))
-        taken = np.stack([layers.option_counts(path[None], width)[:-width] for path in paths])
+        taken = np.stack([base.option_counts(path[None], width)[:-width] for path in paths])
         steps_back = (paths >= 0).sum(1, keepdims=True) - 1 - np.arange(depth)
-        allowed = programs.allowed(
-            paths, facts, assign_slots(facts.depths, np.zeros(0, int), depths)
-        )
+        named = assign_slots(facts.depths, np.zeros(0, int), depths)
+        allowed = programs.allowed(paths, facts, named)
 
         def program(observed: bool = True) -> None:
             beta, gamma = float(self.beta), float(self.gamma)
@@ -244,16 +235,14 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
                 beta = numpyro.sample("beta", dist.Exponential(1.0))
                 gamma = numpyro.sample("gamma", dist.Exponential(1.0))
             with numpyro.plate("parents", taken.shape[1]):
-                steps = numpyro.sample(
-                    "steps", programs.ShuffledSticks(float(self.alpha), gamma, width + 1)
-                )
+                sticks = programs.ShuffledSticks(float(self.alpha), gamma, width + 1)
+                steps = numpyro.sample("steps", sticks)
             with numpyro.plate("documents", len(corpus)):
                 tau = numpyro.sample("tau", dist.Beta(*self.tau_prior))[:, None, None]
             weights = tau * (1 - tau) ** steps_back.clip(0) * (steps_back >= 0)
             weights /= -jnp.expm1((steps_back[:, :1] + 1) * jnp.log1p(-tau))
-            mixtures = jnp.einsum(
-                "dpj,pjw->dpw", weights, programs.topics(corpus, len(depths), beta)[paths]
-            )
+            topics = programs.topics(corpus, len(depths), beta)
+            mixtures = jnp.einsum("dpj,pjw->dpw", weights, topics[paths])
             log_prior = (taken * jnp.log(steps)).sum((1, 2))
             if self._has_costs:
                 log_prior += corpus.lengths[:, None] * programs.log_costs(
@@ -276,17 +265,17 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     def _outline(self, corpus: Corpus, run: Run, chains: Sequence[int]) -> Outline:
         first, width, facts = chains[0], self.width, self._known(corpus)
         paths = _usual_paths(run, first)
-        chances, certainties = across_chains(run, chains, partial(_usual_paths, run), width)
+        chances, certainties = base.across_chains(run, chains, partial(_usual_paths, run), width)
         named, plan = run.state["named"][first], self._plan_of(run)
-        used, steps = (by_child(run.means[name][first], width) for name in ("used", "steps"))
+        used, steps = (base.by_child(run.means[name][first], width) for name in ("used", "steps"))
         given = set(map(tuple, named[facts.edges].tolist()))
         edges = given | set(edge_counts(paths)) | {(p, c) for p, c in plan.earlier_edges}
         slots = {0, *(child for _, child in edges)}
         # An edge that different documents take in turn may be on no path, yet be likely.
-        likely = np.argwhere(used >= LIKELY).tolist()
+        likely = np.argwhere(used >= _LIKELY).tolist()
         edges |= {(parent, child) for parent, child in likely if {parent, child} <= slots}
         return Outline(
-            in_order(slots, self._depths, paths, plan.earlier_slots),
+            base.in_order(slots, self._depths, paths, plan.earlier_slots),
             self._depths,
             {int(s): name for s, name in zip(named, facts.names, strict=True) if name is not None},
             paths,
@@ -303,7 +292,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
 
     def _mixture(self, topics: np.ndarray, steps: np.ndarray, exits: np.ndarray) -> PathMixture:
         paths, log_prior = enumerate_paths(steps, exits, self.depth)
-        weights = partial(layers.geometric, self.depth)
+        weights = partial(base.geometric, self.depth)
         return PathMixture(topics, paths, log_prior, (self.tau_prior,), weights)
 
     def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
@@ -329,7 +318,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
     def _summary(self, corpus: Corpus, draw: Arrays) -> Arrays:
         """What the running means would be, given only this draw."""
         width, orders = self.width, draw["orders"]
-        options = layers.option_counts(draw["paths"], width)
+        options = base.option_counts(draw["paths"], width)
         steps = np.eye(width + 1)[np.full(len(options), width)]
         steps[:-width] = mean_steps(orders, options[:-width], self.alpha, draw["gamma"])
         return draw | {"counts": self._counts(corpus, draw), "steps": steps}
@@ -343,7 +332,7 @@ class GraphLDA(layers.LayeredModel["GraphLDAFit", GraphPlan]):
         order = np.argsort(firsts)
         members = (groups[:, None] == order).astype(float)
         averaged = members.T / members.sum(0)[:, None]
-        steps = averaged @ by_child(means["steps"], self.width) @ members
+        steps = averaged @ base.by_child(means["steps"], self.width) @ members
         topics = normalised(means["counts"][firsts[order]] + means["beta"])
         return self._mixture(topics, steps, averaged @ means["steps"][:, -1])
 

@@ -18,16 +18,8 @@ from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows
 from jaxtext.models.core.methods import method
 from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.graphs import base, layers
-from jaxtext.models.graphs.nodes import Nodes
-from jaxtext.models.graphs.outline import (
-    NewDocuments,
-    Outline,
-    across_chains,
-    by_child,
-    edge_counts,
-    in_order,
-)
+from jaxtext.models.graphs import base
+from jaxtext.models.graphs.nodes import NewDocuments, Nodes, Outline, edge_counts
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.tree import first_tree
 from jaxtext.ops.cpu.random import dirichlet_rows
@@ -49,7 +41,7 @@ def _broken_sticks(sticks: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class HLDA(layers.LayeredModel["HLDAFit", Plan]):
+class HLDA(base.LayeredModel["HLDAFit", Plan]):
     """Hierarchical LDA (Blei, Griffiths, Jordan and Tenenbaum, 2003), by exact Gibbs sampling.
 
     Every document follows a path from the root to a leaf. Labels are not used.
@@ -115,7 +107,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
 
     def _steps(self, paths: np.ndarray) -> np.ndarray:
         """Parents x children: where one more document goes, if it opens no branch."""
-        counts = by_child(layers.option_counts(paths, self.width), self.width)
+        counts = base.by_child(base.option_counts(paths, self.width), self.width)
         return counts / (counts.sum(1, keepdims=True) + self.gamma)
 
     def _mixture(self, topics: np.ndarray, steps: np.ndarray, depths: np.ndarray) -> PathMixture:
@@ -178,12 +170,12 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         last = run.draws[-1]["paths"]
         paths = last[chains[0]]
         depths, steps = self._depths, self._steps(paths)
-        used, certainties = across_chains(run, chains, last.__getitem__, self.width)
+        used, certainties = base.across_chains(run, chains, last.__getitem__, self.width)
         edges = {
             edge: {"probability": float(used[edge]), "transition": float(steps[edge])}
             for edge in edge_counts(paths)
         }
-        slots = in_order(set(paths.ravel().tolist()), depths, paths)
+        slots = base.in_order(set(paths.ravel().tolist()), depths, paths)
         return Outline(slots, depths, {}, paths, certainties, edges)
 
     def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:

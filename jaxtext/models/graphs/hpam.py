@@ -19,9 +19,8 @@ from jaxtext.models.core.methods import method
 from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep, jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.graphs import base, layers
-from jaxtext.models.graphs.nodes import Nodes
-from jaxtext.models.graphs.outline import Edge, NewDocuments, Outline, in_order
+from jaxtext.models.graphs import base
+from jaxtext.models.graphs.nodes import Edge, NewDocuments, Nodes, Outline
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
@@ -66,10 +65,10 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
     _plan_class: ClassVar = SweepPlan
 
     def __post_init__(self) -> None:
-        check_count("width", self.width, maximum=layers.MAX_WIDTH)
-        check_count("num_subtopics", self._shape[1], maximum=layers.MAX_WIDTH)
+        check_count("width", self.width, maximum=base.MAX_WIDTH)
+        check_count("num_subtopics", self._shape[1], maximum=base.MAX_WIDTH)
         check_prior(alpha=self.alpha, beta=self.beta)
-        layers.check_switch(learn_priors=self.learn_priors)
+        base.check_switch(learn_priors=self.learn_priors)
 
     @property
     def _shape(self) -> tuple[int, int]:
@@ -106,12 +105,9 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         (supers, subs), size = self._shape, corpus.num_tokens
         rngs = [np.random.default_rng(seed) for seed in seeds_of(keys)]
-        # A token exits at each of the three depths with equal probability.
-        depths, branches, leaves = np.array(
-            [
-                [rng.integers(n, size=size, dtype=np.int16) for rng in rngs]
-                for n in (3, supers, subs)
-            ]
+        depths, branches, leaves = (
+            np.array([rng.integers(n, size=size, dtype=np.int16) for rng in rngs])
+            for n in (3, supers, subs)  # A token exits at each depth with equal probability.
         )
         branches = (1 + branches) * (depths > 0)
         dtype = assignment_dtype(1 + supers + subs)
@@ -177,9 +173,8 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
             with numpyro.plate("documents", len(corpus)):
                 root = numpyro.sample("root_steps", dist.Dirichlet(root_alpha))
                 below = numpyro.sample("super_steps", dist.Dirichlet(super_alpha).to_event(1))
-            branches = (
-                below[..., :1] * topics[1 : 1 + supers] + below[..., 1:] @ topics[1 + supers :]
-            )
+            exits = below[..., :1] * topics[1 : 1 + supers]
+            branches = exits + below[..., 1:] @ topics[1 + supers :]
             doc_word = root[:, :1] * topics[0] + jnp.einsum("ds,dsw->dw", root[:, 1:], branches)
             sample_words(numpyro.deterministic("doc_word", doc_word)[corpus.docs], corpus, observed)
 
@@ -220,7 +215,7 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         depths = np.repeat(np.arange(3), [1, *self._shape])
         edges = self._edges(means := base.precise(run.means_of(chains[0])))
         paths, shares = self._summarise(means["doc_topic"], edges)
-        slots = in_order(set(range(len(depths))), depths, paths)
+        slots = base.in_order(set(range(len(depths))), depths, paths)
         return Outline(slots, depths, {}, paths, shares, edges)
 
     def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
@@ -231,9 +226,8 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         return NewDocuments(mixtures[:, slots], nodes.numbers[paths], shares)
 
     def _scorer(self, corpus: Corpus, draw: Arrays, means: Arrays | None) -> "_FixedGraph":
-        return _FixedGraph(
-            means or draw | {"counts": self._counts(corpus, draw), "beta": np.array(self.beta)}
-        )
+        means = means or draw | {"counts": self._counts(corpus, draw), "beta": np.array(self.beta)}
+        return _FixedGraph(means)
 
 
 class _FixedGraph:

@@ -1,10 +1,10 @@
-"""The value that a fit with a graph of topics hands over, and the tables made from it."""
+"""From the graph that a chain's paths make, in the sampler's slots, to a fit's value and tables."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -19,13 +19,48 @@ from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.inference.run import Arrays
 from jaxtext.models.graphs import export
-from jaxtext.models.graphs.outline import NewDocuments, Outline, edge_counts
 from jaxtext.storage import PathLike
 
+Edge = tuple[int, int]
 # The documents that support an edge, and their share of a node that has a busier one.
 _SUPPORT, _SUPPORT_SHARE = 3, 0.1
 # In a small corpus, a node is believed if it has one in this many documents.
 _DOCS_PER_SUPPORT = 50
+
+
+class Outline(NamedTuple):
+    """The described chain's graph, in the sampler's slots.
+
+    Attributes:
+        slots: The slot of each node.
+        depths: The depth of every slot.
+        names: The names of the slots that have one.
+        paths: Training documents x depths, padded with -1.
+        certainties: The probability that each document ends where its path does.
+        edges: The attributes of each edge, but for its documents.
+    """
+
+    slots: np.ndarray
+    depths: np.ndarray
+    names: dict[int, Label]
+    paths: np.ndarray
+    certainties: np.ndarray
+    edges: dict[Edge, dict[str, float]]
+
+
+class NewDocuments(NamedTuple):
+    """Documents x nodes, documents x depths, and the probability of each path's last node."""
+
+    mixtures: np.ndarray
+    paths: np.ndarray
+    certainties: np.ndarray
+
+
+def edge_counts(paths: np.ndarray) -> dict[Edge, int]:
+    """How many paths take each edge."""
+    pairs = np.stack([paths[:, :-1], paths[:, 1:]], -1)[paths[:, 1:] >= 0]
+    edges, counts = np.unique(pairs, axis=0, return_counts=True)
+    return dict(zip(map(tuple, edges.tolist()), counts.tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,12 +107,11 @@ class Nodes(Topics):
         outline, numbers, graph = self.outline, self.numbers, nx.DiGraph()
         paths = numbers[outline.paths]
         sizes = np.bincount(paths[paths >= 0], minlength=len(outline.slots))
-        for node, (slot, words) in enumerate(
-            zip(outline.slots, top_words(self).to_numpy(), strict=True)
-        ):
+        top = top_words(self).to_numpy()
+        for node, slot in enumerate(outline.slots):
             named = {} if self._labels[node] is None else {"name": self._labels[node]}
             facts = {"depth": int(outline.depths[slot]), "size": int(sizes[node])}
-            graph.add_node(node, **named, **facts, words=list(words), documents=[])
+            graph.add_node(node, **named, **facts, words=list(top[node]), documents=[])
         for doc, node in zip(self.corpus.ids, _last_nodes(paths), strict=True):
             graph.nodes[node]["documents"].append(doc)
         counts = edge_counts(outline.paths)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg, special
 
 from jaxtext.corpus.corpus import Corpus, document_words
-from jaxtext.models.graphs.outline import NewDocuments
+from jaxtext.models.graphs.nodes import NewDocuments
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.held_out.fixed_topics import seed_from
 

@@ -1,9 +1,12 @@
-"""What the thesis's sentence models share: cue words shape the prior, and no label is observed."""
+"""What the thesis's sentence models share: cue words shape the prior, and no label is observed.
+
+Their fits take the words at their means, through the functions at the end.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -11,16 +14,23 @@ from jaxtyping import Array, Float, Int
 
 from jaxtext._checks import check_choice, check_prior
 from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.memory import check_memory
-from jaxtext.inference.plans import Options
+from jaxtext.inference.plans import LanePlan, Options
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import draw_from_rows, with_words
 from jaxtext.models.core.sampled import FitT, SampledModel
-from jaxtext.models.roles.base import RoleModel, remembered
-from jaxtext.models.roles.plans import CuePlan
-from jaxtext.models.roles.priors import CUE_SCHEMES, GROUPINGS, cue_tokens, group_means, word_prior
+from jaxtext.models.roles.base import RoleFit, RoleModel, remembered, strongest
+from jaxtext.models.roles.priors import (
+    CUE_SCHEMES,
+    GROUPINGS,
+    Grouping,
+    cue_tokens,
+    group_means,
+    word_prior,
+)
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
@@ -40,6 +50,29 @@ _NO_SWITCH = np.array([0.0, 1.0])
 def start_chains(init: Callable[[Array, DataT], Draw], keys: Array, data: DataT) -> Draw:
     """Each chain's first draw."""
     return jax.vmap(init, (0, None))(keys, data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CuePlan(LanePlan):
+    """``cues`` has each label's word ids, so that a run outlives the default lists.
+
+    Words seen ``frequent`` times are not collapsed.
+    """
+
+    labels: list[Label]
+    cues: list[list[int]]
+    grouping: str
+    sections: list[str | None]
+    frequent: int
+    domains: list[str | None] | None = None
+
+    @property
+    def groups(self) -> Grouping:
+        return Grouping(self.grouping, self.sections)
+
+    @property
+    def known_domains(self) -> list[str | None]:
+        return self.domains or [None]
 
 
 class Priors(NamedTuple):
@@ -251,3 +284,31 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
         """Tokens x labels: how much likelier the word is under the label than under all."""
         label_word = normalised(fit.means["label_word"])
         return np.log(label_word / label_word.mean(0)).T[places.corpus.words]
+
+
+def learned(fit: RoleFit[Any], chain: int) -> Learned:
+    means = {name: mean.astype(float) for name, mean in fit._run.means_of(chain).items()}
+    return Learned(fit.corpus, fit._plan, means)
+
+
+def label_word(fit: RoleFit[Any]) -> np.ndarray:
+    """Labels x words; each row sums to 1."""
+    return normalised(fit._run.means["label_word"][fit._chain])
+
+
+def probabilities(fit: RoleFit[Any], places: Places) -> np.ndarray:
+    tables = (fit.model._chain_probabilities(places, learned(fit, c)) for c in fit._pooled_chains)
+    return np.asarray(sum(tables)) / len(fit._pooled_chains)
+
+
+def reasons(fit: RoleFit[Any], places: Places, labels: np.ndarray) -> list[list[str]]:
+    corpus, offsets = places.corpus, places.sentences.offsets
+    evidence = fit.model._evidence(places, learned(fit, fit._chain))
+    weights = evidence[np.arange(corpus.num_tokens), labels[places.of_tokens]]
+    names = [corpus.vocabulary[word] for word in corpus.words]
+    spans = map(slice, offsets[:-1], offsets[1:])
+    return [strongest(names[span], weights[span]) for span in spans]
+
+
+def simulate(fit: RoleFit[Any], draw: Arrays, rng: np.random.Generator) -> Corpus:
+    return fit.model._simulate(fit.corpus, fit._plan, draw, rng)

@@ -17,11 +17,9 @@ from jaxtext.corpus.text.placeholders import CITATION
 from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.generation import Program, sample_rows, sample_words
-from jaxtext.models.roles import cue_results
-from jaxtext.models.roles.base import commonest_sections
-from jaxtext.models.roles.cue_model import CueModel, Learned, Priors, start_chains
-from jaxtext.models.roles.plans import CuePlan
-from jaxtext.models.roles.queries import RoleFit
+from jaxtext.models.roles import cue_model
+from jaxtext.models.roles.base import RoleFit, commonest_sections
+from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, Priors, start_chains
 from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import dmr
 
@@ -130,10 +128,10 @@ class DMR(CueModel["DMRFit"]):
 class DMRFit(RoleFit[DMR]):
     """Labels' words, coefficients and labels for new sentences, from ``DMR.fit``."""
 
-    label_word = cached_property(cue_results.label_word)
-    _probabilities = cue_results.probabilities
-    _reasons = cue_results.reasons
-    _simulate = cue_results.simulate
+    label_word = cached_property(cue_model.label_word)
+    _probabilities = cue_model.probabilities
+    _reasons = cue_model.reasons
+    _simulate = cue_model.simulate
 
     @property
     def coefficients(self) -> pd.DataFrame:

@@ -16,10 +16,9 @@ from jaxtext.corpus.sentences.places import Places, codes, sentences_of
 from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, sample_words
-from jaxtext.models.roles import cue_results
-from jaxtext.models.roles.cue_model import CueModel, Learned, start_chains
-from jaxtext.models.roles.plans import CuePlan
-from jaxtext.models.roles.queries import RoleFit
+from jaxtext.models.roles import cue_model
+from jaxtext.models.roles.base import RoleFit
+from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, start_chains
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import count_pairs, largest, normalised
 from jaxtext.samplers.kernel import Draw, Kernel
@@ -129,12 +128,8 @@ class MulticorpusLDA(CueModel["MulticorpusLDAFit"]):
         psi, omega, pi = map(normalised, self._topic_posteriors(places, plan, draw))
         psi = psi.reshape(-1, self.num_topics, corpus.num_words)
         doc_word = np.einsum("dt,dtw->dw", omega, psi[codes(places.domains, plan.known_domains)])
-        own = {
-            "doc_word": doc_word,
-            "switch_prior": draw["switch_prior"],
-            "topical_share": pi[:, 0],
-        }
-        return super()._program_statistics(corpus, draw) | own
+        switches = {"switch_prior": draw["switch_prior"], "topical_share": pi[:, 0]}
+        return super()._program_statistics(corpus, draw) | {"doc_word": doc_word} | switches
 
     def _simulate(
         self, corpus: Corpus, plan: CuePlan, draw: Arrays, rng: np.random.Generator
@@ -175,10 +170,10 @@ class MulticorpusLDAFit(RoleFit[MulticorpusLDA]):
     A new article whose domain is not known may use the topics of every domain.
     """
 
-    label_word = cached_property(cue_results.label_word)
-    _probabilities = cue_results.probabilities
-    _reasons = cue_results.reasons
-    _simulate = cue_results.simulate
+    label_word = cached_property(cue_model.label_word)
+    _probabilities = cue_model.probabilities
+    _reasons = cue_model.reasons
+    _simulate = cue_model.simulate
 
     def domain_topics(self, n: int = 10) -> pd.DataFrame:
         """The n most probable words of each domain's topics: a row a topic, a column a rank."""

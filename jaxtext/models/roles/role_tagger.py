@@ -23,25 +23,17 @@ from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, with_words
 from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.sampled import SampledModel
-from jaxtext.models.roles.base import MAX_LABELS, RoleModel, remembered
+from jaxtext.models.roles.base import MAX_LABELS, RoleFit, RoleModel, remembered, strongest
 from jaxtext.models.roles.cues.lists import cues_by_label
 from jaxtext.models.roles.cues.moves import MOVES
 from jaxtext.models.roles.cues.schemes import Roles, as_roles, spelled_as
-from jaxtext.models.roles.plans import TaggerPlan, widened
-from jaxtext.models.roles.queries import RoleFit, strongest
-from jaxtext.models.roles.tagger.encoder import (
-    Encoder,
-    UnsavedEncoder,
-    as_encoder,
-    check_same,
-    open_encoder,
-    probe,
-)
-from jaxtext.models.roles.tagger.fitting import fit_scorer
+from jaxtext.models.roles.tagger import encoder as encoders
+from jaxtext.models.roles.tagger import planning
+from jaxtext.models.roles.tagger.encoder import Encoder, UnsavedEncoder, open_encoder
+from jaxtext.models.roles.tagger.features import Terms
 from jaxtext.models.roles.tagger.markov import Training, first_marginals
-from jaxtext.models.roles.tagger.planning import plan_from_cues, plan_from_roles, with_cues_spelled
-from jaxtext.models.roles.tagger.scorer import Scorer
-from jaxtext.models.roles.tagger.terms import Terms
+from jaxtext.models.roles.tagger.planning import TaggerPlan, widened
+from jaxtext.models.roles.tagger.scorer import Scorer, fit_scorer
 from jaxtext.ops import backend
 from jaxtext.ops.arrays import Carry, HostOrDevice, jax_arrays
 from jaxtext.ops.cpu.random import dirichlet_rows
@@ -97,7 +89,7 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
                 raise ValueError(f"Give from 2 to {MAX_LABELS} roles, not {len(roles):,}.")
             object.__setattr__(self, "roles", self.roles if isinstance(self.roles, str) else roles)
         if self.encoder is not None:
-            object.__setattr__(self, "encoder", as_encoder(self.encoder))
+            object.__setattr__(self, "encoder", encoders.as_encoder(self.encoder))
 
     def _settings(self) -> Record:
         settings, encoder = super()._settings(), self.encoder
@@ -110,11 +102,8 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         return {k: x for k, x in settings.items() if x is not None or k not in ("roles", "encoder")}
 
     def _objects(self) -> dict[str, object]:
-        return (
-            {}
-            if isinstance(self.encoder, str | UnsavedEncoder | None)
-            else {"encoder": self.encoder}
-        )
+        is_own = not isinstance(self.encoder, str | UnsavedEncoder | None)
+        return {"encoder": self.encoder} if is_own else {}
 
     @classmethod
     def _from_settings(cls, settings: Record) -> RoleModel:
@@ -128,9 +117,9 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job["RoleTaggerFit"]:
         self._check_corpus(corpus)
-        job = super()._job(with_cues_spelled(corpus), options, checkpoint, overwrite)
+        job = super()._job(planning.with_cues_spelled(corpus), options, checkpoint, overwrite)
         if self.encoder is not None:
-            probe(open_encoder(self.encoder, download=True))
+            encoders.probe(open_encoder(self.encoder, download=True))
         return job
 
     def _left_open(self, options: Options) -> set[str]:
@@ -155,9 +144,9 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     def _plan(self, corpus: Corpus, options: Options) -> TaggerPlan:
         self._refuse_kernels(options)
         if self.roles is None and self.cue_words is not None:
-            plan = plan_from_cues(corpus, self._cues(corpus))
+            plan = planning.plan_from_cues(corpus, self._cues(corpus))
         else:
-            plan = plan_from_roles(corpus, self._roles(corpus))
+            plan = planning.plan_from_roles(corpus, self._roles(corpus))
         self._check_evidence(corpus, plan)
         return plan
 
@@ -196,9 +185,8 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         plan, chains = self._plan_of(run), run.num_chains
         size, phrases = len(plan.labels), [*plan.lists, list(map(tuple, plan.examples or []))]
         words = np.array([word for listed in phrases for cue in listed for word in cue], int)
-        check_stored(
-            words, (len(words),), below=widened(corpus, plan.words).num_words, name="a cue"
-        )
+        num_words = widened(corpus, plan.words).num_words
+        check_stored(words, (len(words),), below=num_words, name="a cue")
         taught = np.array([*(plan.example_labels or ()), *(plan.moves or {}).values()], int)
         count = len(plan.examples or ()) + len(MOVES.keys() & (plan.moves or {}))
         check_stored(taught, (count,), below=size, name="the examples' labels")
@@ -263,9 +251,8 @@ def _posteriors(data: label_chain.Data, z: np.ndarray) -> tuple[np.ndarray, np.n
 @jax.jit
 def _draw_labels(key: Array, transitions: HostOrDevice, data: label_chain.Data) -> Array:
     """Labels from the Markov chain alone, given the known ones."""
-    return label_chain.draw_labels(
-        key, jnp.zeros(data.term_prior.shape), jnp.log(transitions), data
-    )
+    no_evidence = jnp.zeros(data.term_prior.shape)
+    return label_chain.draw_labels(key, no_evidence, jnp.log(transitions), data)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -308,7 +295,7 @@ class RoleTaggerFit(RoleFit[RoleTagger]):
         """
         if self._scorer.probe is None:
             raise ValueError("This tagger has no encoder: fit one with RoleTagger(encoder=...).")
-        check_same(open_encoder(encoder, download=True), self._scorer.probe)
+        encoders.check_same(open_encoder(encoder, download=True), self._scorer.probe)
         return replace(self, model=replace(self.model, encoder=encoder))._scored_by(self._scorer)
 
     def _scored_by(self, scorer: Scorer) -> Self:
@@ -361,9 +348,8 @@ class RoleTaggerFit(RoleFit[RoleTagger]):
         labels = np.asarray(_draw_labels(key, dirichlet_rows(rng, transitions), data), int)
         if len(terms):
             phi = dirichlet_rows(rng, shapes[:, : len(terms)])
-            words[tokens] = terms[
-                draw_from_rows(rng, phi, labels[training.places.of_tokens[tokens]])
-            ]
+            drawn = draw_from_rows(rng, phi, labels[training.places.of_tokens[tokens]])
+            words[tokens] = terms[drawn]
         return with_words(self.corpus, words)
 
     def _probabilities(self, places: Places) -> np.ndarray:

@@ -13,10 +13,9 @@ from scipy.special import softmax
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.core.generation import Program, sample_rows, sample_words
-from jaxtext.models.roles import cue_results
-from jaxtext.models.roles.cue_model import CueModel, Learned, start_chains
-from jaxtext.models.roles.plans import CuePlan
-from jaxtext.models.roles.queries import RoleFit
+from jaxtext.models.roles import cue_model
+from jaxtext.models.roles.base import RoleFit
+from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, start_chains
 from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import sent_lda_sentences, sent_lda_words
 
@@ -104,7 +103,7 @@ class SentLDA(CueModel["SentLDAFit"]):
 class SentLDAFit(RoleFit[SentLDA]):
     """Word distributions of the labels, and labels for new sentences, from ``SentLDA.fit``."""
 
-    label_word = cached_property(cue_results.label_word)
-    _probabilities = cue_results.probabilities
-    _reasons = cue_results.reasons
-    _simulate = cue_results.simulate
+    label_word = cached_property(cue_model.label_word)
+    _probabilities = cue_model.probabilities
+    _reasons = cue_model.reasons
+    _simulate = cue_model.simulate

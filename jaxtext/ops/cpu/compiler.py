@@ -48,3 +48,9 @@ def compiled(*, fastmath: bool | set[str] = False) -> Callable[[FunctionT], Func
 def inlined(function: FunctionT) -> FunctionT:
     """A part of compiled functions, which costs them no call."""
     return cast(FunctionT, numba.njit(function, inline="always"))
+
+
+def internal(function: FunctionT) -> FunctionT:
+    """A part of compiled functions. Wrappers that let Python call it would be slow to compile."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(FunctionT, numba.njit(function, **options))

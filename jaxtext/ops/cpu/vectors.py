@@ -63,6 +63,14 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray
     return memory[first : first + size].view(dtype).reshape(shape)
 
 
+def padded(values: np.ndarray) -> np.ndarray:
+    """In float32, with zeros that fill the last axis up to whole vectors."""
+    size = values.shape[-1]
+    result = np.zeros((*values.shape[:-1], size + -size % WIDTH), np.float32)
+    result[..., :size] = values
+    return result
+
+
 def _first_entry(context: BaseContext, builder: IRBuilder, kind: Type, value: Value) -> Value:
     """An array as a pointer, and any other value as it is."""
     is_array = isinstance(kind, types.Array)

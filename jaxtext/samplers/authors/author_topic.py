@@ -22,16 +22,9 @@ from jaxtext.corpus.bylines import Bylines
 from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.ops.random import log_dirichlet
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
-from jaxtext.samplers.sweep import tokens
+from jaxtext.samplers.sweep import tokens, topic_priors
 from jaxtext.samplers.sweep.lanes import SweepOrder
-from jaxtext.samplers.sweep.topic_priors import (
-    Hyperpriors,
-    Priors,
-    mean_mixtures,
-    observe_topics,
-    posterior_mean,
-    update_priors,
-)
+from jaxtext.samplers.sweep.topic_priors import Hyperpriors, Priors, posterior_mean, update_priors
 
 
 class Group(NamedTuple):
@@ -133,11 +126,11 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
 
 def observe(state: State, data: Data) -> Observation:
     counts, priors, author_counts = state
-    seen = observe_topics(priors, data.hyperpriors, author_counts, counts.word)
+    seen = topic_priors.observe_topics(priors, data.hyperpriors, author_counts, counts.word)
     theta, sizes = posterior_mean(author_counts, priors.alpha), author_counts.sum(1)
     variance = theta * (1 - theta) / (sizes[:, None] + priors.alpha.sum() + 1)
     means = {
-        "doc_topic": mean_mixtures(counts.row, priors.alpha),
+        "doc_topic": topic_priors.mean_mixtures(counts.row, priors.alpha),
         "author_topic": theta,
         "author_topic_square": theta**2,
         "author_topic_variance": variance,

@@ -150,10 +150,8 @@ def unpack(draw: Draw, data: Data) -> State:
     for group, choice in zip(data.groups, choices, strict=True):
         pairs = jnp.take_along_axis(group.pairs, choice[..., None], axis=2, mode="clip")[..., 0]
         pair_counts = pair_counts.at[pairs].add((group.tokens >= 0).astype(jnp.int32))
-    block_counts = (
-        jnp.asarray(data.no_counts).at[data.pair_blocks, data.pair_authors].add(pair_counts)
-    )
-    return State(choices, pair_counts, block_counts)
+    cells = jnp.asarray(data.no_counts).at[data.pair_blocks, data.pair_authors]
+    return State(choices, pair_counts, cells.add(pair_counts))
 
 
 def pack(state: State, data: Data) -> Draw:

@@ -4,6 +4,7 @@ Only the authors' counts are kept, so the tokens that a document has in a topic 
 its authors together.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +18,10 @@ from jaxtext.ops.cpu.random import draw_mixtures
 from jaxtext.ops.cpu.threads import in_parallel
 from jaxtext.ops.cpu.vectors import WIDTH, count_passed, local, repeat, store_counters
 from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
-from jaxtext.samplers.sweep.cpu import tokens
+from jaxtext.samplers.sweep.cpu import tokens, topic_priors
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from jaxtext.samplers.sweep.cpu.layout import Layout
-from jaxtext.samplers.sweep.cpu.topic_priors import (
-    Hyperpriors,
-    Priors,
-    posterior_mean,
-    topic_means,
-    trace_topics,
-    update_priors,
-)
+from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors, Priors, trace_topics
 
 
 class Data(NamedTuple):
@@ -110,9 +104,7 @@ def count_authors(
     seeds = np.array([generator.bit_generator.random_raw() for generator in generators], np.uint64)
     link_counts = np.zeros(running.shape, np.int32)
     arrays = seeds, np.ascontiguousarray(doc_counts, np.int32), bylines.offsets, running
-    in_parallel(
-        lambda *docs: _share_out(*arrays, link_counts, *docs), len(bylines.sizes), running.size
-    )
+    in_parallel(partial(_share_out, *arrays, link_counts), len(bylines.sizes), running.size)
     counts = np.zeros((len(seeds), bylines.num_authors, running.shape[2]), np.int32)
     _add_by_author(link_counts, bylines.authors, counts)
     return counts
@@ -122,7 +114,7 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     """Redraw the priors if they are due, the mixtures, then every topic and author."""
     (counts, priors, author_counts), bylines = state, data.bylines
     if data.hyperpriors.due(sweep):
-        update_priors(generators, priors, data.hyperpriors, author_counts, counts)
+        topic_priors.update_priors(generators, priors, data.hyperpriors, author_counts, counts)
     running = running_sums(draw_mixtures(generators, author_counts, priors.alpha), bylines)
     mixtures = running.take(bylines.offsets[1:] - 1, 1)
     tokens.sweep(generators, counts, priors.beta, mixtures, collapse=False)
@@ -137,10 +129,10 @@ def traces(state: State, data: Data) -> Arrays:
 
 def means(state: State, data: Data) -> Arrays:
     counts, priors, author_counts = state
-    theta = posterior_mean(author_counts, priors.alpha)
+    theta = topic_priors.posterior_mean(author_counts, priors.alpha)
     sizes = author_counts.sum(2).astype(np.float32)
     strengths = sizes + priors.alpha.sum(1, keepdims=True) + 1
-    return topic_means(priors, counts) | {
+    return topic_priors.topic_means(priors, counts) | {
         "author_topic": theta,
         "author_topic_square": theta**2,
         "author_topic_variance": theta * (1 - theta) / strengths[..., None],

@@ -13,15 +13,10 @@ from jaxtext.ops.cpu.draws import uniforms
 from jaxtext.ops.cpu.random import draw_mixtures
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
-from jaxtext.samplers.sweep.cpu import priors, tokens
+from jaxtext.samplers.sweep.cpu import priors, tokens, topic_priors
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from jaxtext.samplers.sweep.cpu.layout import Layout
-from jaxtext.samplers.sweep.cpu.topic_priors import (
-    Hyperpriors,
-    effective_number,
-    posterior_mean,
-    topic_totals,
-)
+from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors, posterior_mean, topic_totals
 
 
 class Data(NamedTuple):
@@ -118,7 +113,7 @@ def traces(state: State, data: Data) -> Arrays:
     seen = {
         "log_joint": log_joint,
         "root_share": totals[:, 0] / totals.sum(1),
-        "effective_topics": effective_number(totals),
+        "effective_topics": topic_priors.effective_number(totals),
     }
     return seen | ({"root_alpha_sum": state.root_alpha.sum(1)} if hyperpriors.update_every else {})
 

@@ -14,12 +14,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxtext.ops.arrays import HostOrDevice, Scalar
-from jaxtext.ops.slice import slice_sample
+from jaxtext.ops.random import slice_sample
 from jaxtext.ops.special import log_dirichlet_multinomial
-from jaxtext.samplers.graphs import costs, levels, sticks
+from jaxtext.samplers.graphs import levels, priors
 from jaxtext.samplers.graphs import paths as moves
 from jaxtext.samplers.graphs.bags import Bags
-from jaxtext.samplers.graphs.costs import Costs
+from jaxtext.samplers.graphs.priors import Costs
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 
 
@@ -83,7 +83,7 @@ def _redraw_beta(key: PRNGKeyArray, counts: Array, beta: Array, max_count: int) 
         new = beta * jnp.exp(shift)
         cells = above * jnp.log1p((new - beta) / (beta + jnp.arange(max_count)))
         before, after = (
-            sticks.log_gamma_ratio(base, size * new, size * beta) for base in (0 * totals, totals)
+            priors.log_gamma_ratio(base, size * new, size * beta) for base in (0 * totals, totals)
         )
         return cells.sum() + (before - after).sum() - new + shift
 
@@ -93,7 +93,7 @@ def _redraw_beta(key: PRNGKeyArray, counts: Array, beta: Array, max_count: int) 
 def _redraw_gamma(key: PRNGKeyArray, counts: Array, alpha: Scalar, gamma: Array) -> Array:
     def log_density(log_gamma: Array) -> Array:
         new = jnp.exp(log_gamma)
-        return sticks.log_stick(counts, alpha, new).sum() - new + log_gamma
+        return priors.log_stick(counts, alpha, new).sum() - new + log_gamma
 
     return jnp.exp(slice_sample(key, log_density, jnp.log(gamma)))
 
@@ -142,16 +142,16 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     (num_docs, depth), num_slots = paths.shape, tallies.word.shape[1]
     keys = iter(jax.random.split(key, 7 + depth + (data.costs is not None)))
     options = _option_counts(paths, num_slots, data.width)[: len(orders)]
-    orders = sticks.swap_neighbours(next(keys), orders, options, data.alpha, gamma)
+    orders = priors.swap_neighbours(next(keys), orders, options, data.alpha, gamma)
     counts = jnp.take_along_axis(options, orders, 1)
     if data.learn_priors:
         gamma = _redraw_gamma(next(keys), counts, data.alpha, gamma)
         beta = _redraw_beta(next(keys), tallies.word, beta, data.max_count)
-    log_steps = sticks.draw_log_steps(next(keys), orders, counts, data.alpha, gamma)
+    log_steps = priors.draw_log_steps(next(keys), orders, counts, data.alpha, gamma)
     log_costs = None
     if data.costs is not None:
         tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
-        log_costs = costs.draw(next(keys), tokens, data.costs)
+        log_costs = priors.draw_costs(next(keys), tokens, data.costs)
     conditions = moves.Conditions(
         levels.draw_topics(next(keys), tallies.word, beta),
         _with_last_layer(log_steps, data.width, -jnp.inf, 0.0),
@@ -181,7 +181,7 @@ def observe(state: State, data: Data) -> Observation:
     counts = jnp.take_along_axis(options[: len(orders)], orders, 1)
     terms = [
         log_dirichlet_multinomial(tallies.word, beta, axis=0),
-        sticks.log_stick(counts, data.alpha, gamma),
+        priors.log_stick(counts, data.alpha, gamma),
         jax.vmap(_log_levels)(logit_taus, tallies.doc, ends),
         _log_tau_prior(logit_taus, data.tau_prior),
     ]
@@ -193,12 +193,12 @@ def observe(state: State, data: Data) -> Observation:
     }
     if data.costs is not None:
         tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
-        terms.append(costs.log_factors(tokens, data.costs))
+        terms.append(priors.log_factors(tokens, data.costs))
     if data.learn_priors:
         terms.append(-jnp.stack([beta, gamma]))
         traces |= {"beta": beta, "gamma": gamma}
     weights = moves.level_weights(logit_taus, ends, paths.shape[1])
-    steps = sticks.mean_steps(orders, counts, data.alpha, gamma)
+    steps = priors.mean_steps(orders, counts, data.alpha, gamma)
     means = {
         "counts": tallies.word.T,
         "beta": beta,

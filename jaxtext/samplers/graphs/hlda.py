@@ -85,9 +85,8 @@ def _choose(
     fresh = jnp.where(sizes[layers, free] == 0, scores[layers, free], -jnp.inf)
     # Every layer holds all other documents, so the first one's total is the root's size.
     onward = -jnp.log(sizes[0].sum() + gamma)[None]
-    logits = [
-        jnp.pad(onward + jnp.log(gamma) + fresh.sum(), (0, width - 1), constant_values=-np.inf)
-    ]
+    from_root = onward + jnp.log(gamma) + fresh.sum()
+    logits = [jnp.pad(from_root, (0, width - 1), constant_values=-np.inf)]
     for j in range(num_layers):
         reach = onward[parents[j]] + jnp.log(sizes[j]) + scores[j]
         onward = reach - jnp.log(sizes[j] + gamma)

@@ -73,17 +73,15 @@ def fold_in(fixed: Fixed, words: np.ndarray, num_sweeps: int, seed: uint64) -> n
             if sweep:
                 table[cells[i]] -= 1
                 sizes[cells[i] // num_columns] -= 1
-            cells[i], _ = _add_token(
-                fixed, word, table, sizes, running, seed, sweep * len(words) + i
-            )
+            counter = sweep * len(words) + i
+            cells[i], _ = _add_token(fixed, word, table, sizes, running, seed, counter)
         if sweep >= burn_in:
             mixtures[0, 0] += fixed.root_alpha[0] + sizes[0]
             for s in range(1, num_rows):
                 odds = (fixed.root_alpha[s] + sizes[s]) / (fixed.super_totals[s - 1] + sizes[s])
                 for k in range(num_columns):
-                    mixtures[s, k] += odds * (
-                        fixed.super_alpha[s - 1, k] + table[s * num_columns + k]
-                    )
+                    count = fixed.super_alpha[s - 1, k] + table[s * num_columns + k]
+                    mixtures[s, k] += odds * count
     return mixtures / mixtures.sum()
 
 

@@ -41,9 +41,8 @@ def token_labels(
             s, choice = sentences[token], choices[token]
             for change in (-1, 1):
                 if change == 1:
-                    share = (switches[s, 1] + switch_prior[1]) / (
-                        totals[s] + learn_mixtures * switches[s, 1]
-                    )
+                    size = totals[s] + learn_mixtures * switches[s, 1]
+                    share = (switches[s, 1] + switch_prior[1]) / size
                     for k in range(num_labels):
                         weights[k] = share * (prior[s, k] + learn_mixtures * labels[s, k])
                     for k in range(len(topics)):

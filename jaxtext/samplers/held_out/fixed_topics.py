@@ -17,8 +17,8 @@ from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus, document_words
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.threads import for_each
-from jaxtext.ops.cpu.vectors import WIDTH
-from jaxtext.samplers.held_out import cpu_partitions, cpu_topics
+from jaxtext.ops.cpu.vectors import padded
+from jaxtext.samplers.held_out import cpu_topics
 
 if TYPE_CHECKING:
     from jax import Array
@@ -55,13 +55,6 @@ def owners_of(alpha: np.ndarray, num_docs: int) -> tuple[np.ndarray, Bylines]:
     return alpha, Bylines(docs, offsets, num_docs)
 
 
-def _padded(values: np.ndarray) -> np.ndarray:
-    size = values.shape[-1]
-    padded = np.zeros((*values.shape[:-1], size + -size % WIDTH), np.float32)
-    padded[..., :size] = values
-    return padded
-
-
 def _shares(rows: np.ndarray) -> np.ndarray:
     return rows / rows.sum(1, keepdims=True)
 
@@ -83,7 +76,7 @@ class _Batch:
         self.words[early] = np.sort(docs[early] << 32 | self.words[early]) & (2**32 - 1)
         distinct, self.rows = np.unique(self.words, return_inverse=True)
         self.scaled, log_peaks = _scaled(topics.probabilities(distinct))
-        self.padded, self.log_peaks = _padded(self.scaled), log_peaks[self.rows]
+        self.padded, self.log_peaks = padded(self.scaled), log_peaks[self.rows]
 
     def early(self, doc: int) -> slice:
         return slice(self.starts[doc], self.starts[doc] + self.seen[doc])
@@ -95,18 +88,16 @@ class _Batch:
 
         def add_up(docs: np.ndarray) -> None:
             tokens = self.rows, self.starts[docs], self.seen[docs]
-            counts[docs] = cpu_partitions.sum_partitions(self.scaled, own[docs], *tokens)[0]
+            counts[docs] = cpu_topics.sum_partitions(self.scaled, own[docs], *tokens)[0]
 
         def sample(docs: np.ndarray) -> None:
             bags = [self.words[self.early(doc)] for doc in docs]
             tokens = self.rows, self.starts[docs], self.seen[docs]
-            counts[docs] = cpu_topics.expected_counts(
-                self.padded,
-                _padded(own[docs]),
-                *tokens,
-                np.array([sweeps_for(bag) for bag in bags], np.int64),
-                seeds_from(bags),
-            )[:, : own.shape[1]]
+            sweeps, seeds = np.array([sweeps_for(bag) for bag in bags], np.int64), seeds_from(bags)
+            wide = cpu_topics.expected_counts(
+                self.padded, padded(own[docs]), *tokens, sweeps, seeds
+            )
+            counts[docs] = wide[:, : own.shape[1]]
 
         def share(docs: np.ndarray) -> None:
             (doc,) = docs
@@ -117,7 +108,7 @@ class _Batch:
 
         sole = np.flatnonzero((bylines.sizes == 1) & (self.seen > 0))
         sole = sole[np.argsort(-self.seen[sole], kind="stable")]
-        short = self.seen[sole] <= cpu_partitions.MAX_TOKENS
+        short = self.seen[sole] <= cpu_topics.MAX_SUMMED
         _in_groups(sample, sole[~short], _SAMPLED_TOGETHER)
         _in_groups(add_up, sole[short], _SUMMED_TOGETHER)
         mixtures = _shares(own + counts)
@@ -129,26 +120,26 @@ class _Batch:
     ) -> list[np.ndarray]:
         """``cpu_topics.fold_in`` on some of the tokens."""
         offsets, owners, owner_offsets = (np.array(array, np.int64) for array in links)
-        given = self.padded, _padded(priors), self.rows[tokens], offsets, owners, owner_offsets
+        given = self.padded, padded(priors), self.rows[tokens], offsets, owners, owner_offsets
         words = self.words[tokens]
         means = cpu_topics.fold_in(*given, sweeps_for(words), seed_from(words))
         return [mean[:, : priors.shape[1]] for mean in means]
 
     def whole_documents(self, alpha: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """The log probability of each LDA document, but for its words' peaks."""
-        logs, short = np.zeros(len(lengths)), lengths <= cpu_partitions.MAX_TOKENS
+        logs, short = np.zeros(len(lengths)), lengths <= cpu_topics.MAX_SUMMED
 
         def add_up(docs: np.ndarray) -> None:
             priors = np.tile(alpha.astype(np.float64), (len(docs), 1))
             tokens = self.rows, self.starts[docs], lengths[docs]
-            logs[docs] = cpu_partitions.sum_partitions(self.scaled, priors, *tokens)[1]
+            logs[docs] = cpu_topics.sum_partitions(self.scaled, priors, *tokens)[1]
 
         def filter_particles(docs: np.ndarray) -> None:
             (doc,) = docs
             tokens = slice(self.starts[doc], self.starts[doc] + lengths[doc])
             size = max(_MIN_PARTICLES, _MIN_DRAWS // int(lengths[doc]))
             logs[doc] = cpu_topics.left_to_right(
-                self.padded, _padded(alpha), self.rows[tokens], size, seed_from(self.words[tokens])
+                self.padded, padded(alpha), self.rows[tokens], size, seed_from(self.words[tokens])
             )
 
         _in_groups(filter_particles, np.flatnonzero(~short), 1)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.ops.arrays import HostOrDevice
-from jaxtext.ops.slice import slice_sample
+from jaxtext.ops.random import slice_sample
 from jaxtext.ops.special import log_dirichlet_multinomial
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.roles import role_tokens
@@ -105,14 +105,13 @@ def observe(state: Draw, data: Data) -> Observation:
     label_prior, topic_prior = jnp.split(data.word_prior, [data.layout.num_labels], axis=1)
     seen = observe_labels(data.groups, labels, label_words, label_prior)
     switch_prior = state["switch_prior"]
+    shapes, scales = jnp.array(SWITCH_SHAPES), jnp.array(SWITCH_SCALES)
     terms = [
         seen.log_joint,
         log_dirichlet_multinomial(topic_words.T, topic_prior.T),
         log_dirichlet_multinomial(topics, data.doc_prior),
         log_dirichlet_multinomial(switches, switch_prior),
-        jax.scipy.stats.gamma.logpdf(
-            switch_prior, jnp.array(SWITCH_SHAPES), scale=jnp.array(SWITCH_SCALES)
-        ),
+        jax.scipy.stats.gamma.logpdf(switch_prior, shapes, scale=scales),
     ]
     traces = {
         "a": switch_prior[0],

@@ -26,7 +26,7 @@ from jaxtext.ops.random import categorical, invert_cdf, peaked
 from jaxtext.ops.sums import Sums, add_up, plan_sums
 from jaxtext.samplers.roles.groups import even_size
 from jaxtext.samplers.sweep import lanes, scans
-from jaxtext.samplers.sweep.cuda import audit, fused
+from jaxtext.samplers.sweep.cuda import fused
 
 FREQUENT = 32
 _TOKENS_PER_LANE = 1000
@@ -97,7 +97,7 @@ def lay_out(
     word_blocks = lanes.block_rare_words(counts, frequent, num_lanes)
     sentences, num_columns = sentences.astype(np.int32), num_labels + num_domains * num_topics
     segments = None
-    if audit.usable(num_columns, word_prior=True):
+    if fused.usable(num_columns, word_prior=True):
         segments = lanes.in_segments(sentences, words, word_blocks, num_sentences, num_columns)
     places = np.flatnonzero(is_rare[words])
     rare = in_rows(word_blocks[words[places]], places, num_lanes, min_width=0)
@@ -162,9 +162,8 @@ def from_prior(
     weights: Float[HostOrDevice, "sentences choices"],
 ) -> Choices:
     """First choices, under the prior means: a cue word starts with a label that lists it."""
-    means, weights = jax.lax.optimization_barrier(
-        (_by_domain(prior / prior.sum(0), layout), weights)
-    )
+    means = _by_domain(prior / prior.sum(0), layout)
+    means, weights = jax.lax.optimization_barrier((means, weights))
     words = take(means, layout.words * layout.num_domains + layout.domains)
     return categorical(key, take(weights, layout.sentences) * words).astype(jnp.uint8)
 
@@ -188,9 +187,8 @@ def sweep(
     if layout.segments is not None:
         return _sweep_fused(key, assignments, word_counts, layout, prior, log_masses, log_weights)
     # Without the barrier XLA recomputes these small tables for every token that reads them.
-    masses, weights = jax.lax.optimization_barrier(
-        (_by_domain(jnp.exp(log_masses.T), layout), jnp.exp(log_weights))
-    )
+    masses = _by_domain(jnp.exp(log_masses.T), layout)
+    masses, weights = jax.lax.optimization_barrier((masses, jnp.exp(log_weights)))
 
     def drawn_factors(sentences: HostOrDevice, words: HostOrDevice, domains: HostOrDevice) -> Array:
         rows = take(layout.word_blocks, words) * layout.num_domains + domains
@@ -257,12 +255,8 @@ def _scan_rare(
         odds = []
         for part in range(num_parts):
             own = firsts[part] + jnp.arange(tables[part][0].shape[1]) == old[:, None]
-            word, block = (
-                take(counts, row) - own + take(pseudo_counts, row)
-                for counts, pseudo_counts, row in zip(
-                    tables[part], priors[part], rows[part], strict=True
-                )
-            )
+            triples = zip(tables[part], priors[part], rows[part], strict=True)
+            word, block = (take(n, row) - own + take(added, row) for n, added, row in triples)
             odds.append(jnp.split(factors, firsts[1:], axis=1)[part] * word / block)
         new = invert_cdf(jnp.hstack(odds), uniforms)
 

@@ -170,9 +170,8 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
         (log_masses,), log_theta = log_dirichlets(mass_key, blocks), jnp.log(groups.prior)
     else:
         log_masses, log_theta = log_dirichlets(mass_key, blocks, groups.shapes(sentence_counts))
-    scores = groups.spread(log_theta) + add_up(
-        log_masses.T[layout.word_blocks], layout.sentence_sums
-    )
+    log_phi = log_masses.T[layout.word_blocks]
+    scores = groups.spread(log_theta) + add_up(log_phi, layout.sentence_sums)
 
     def batch(tables: Carry, slots: Carry) -> tuple[Carry, Array]:
         word_counts, totals = tables

@@ -1,17 +1,20 @@
 """The pooled start on the host's cores."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from numpy import uint64
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.text.tokens import gather_rows
 from jaxtext.ops.cpu.compiler import compiled
-from jaxtext.ops.cpu.threads import for_each, num_threads, serial_blas
-from jaxtext.samplers.start.cpu_tokens import assign
+from jaxtext.ops.cpu.draws import draw_topic
+from jaxtext.ops.cpu.threads import for_each, in_parallel, num_threads, serial_blas
+from jaxtext.ops.cpu.vectors import padded
 from jaxtext.samplers.start.low_rank import Library, pooled_topics, token_weights
-from jaxtext.samplers.start.samples import Sizes, choose_words, draw_sample
+from jaxtext.samplers.start.samples import PASSES, Sizes, choose_words, draw_sample
 from jaxtext.samplers.sweep.ordering import count
 from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
 
@@ -43,7 +46,9 @@ def first_assignments(
         topics = pooled_topics(_library(sizes), counts, sample, keywords, sizes.background)
         weights, priors = token_weights(np, topics, alpha)
         seed = rng.integers(2**64, dtype=np.uint64)
-        assign(corpus.words, corpus.offsets, columns, weights, priors, seed, assignments[chain])
+        weights, priors = padded(weights / weights.max(1, keepdims=True)), padded(priors)
+        given = corpus.words, corpus.offsets, columns, weights, priors, seed, assignments[chain]
+        in_parallel(partial(_assign, *given), len(corpus), corpus.num_tokens)
 
     def start_several(first: int) -> None:
         for chain in range(first, len(seeds), _CHAINS_AT_ONCE):
@@ -69,11 +74,8 @@ def _table(corpus: Corpus, docs: np.ndarray, columns: np.ndarray, size: int) -> 
     from scipy.sparse import csr_array
 
     places, offsets = gather_rows(corpus.offsets, docs)
-    cells = (
-        np.ones(len(places), np.float32),
-        columns[corpus.words[places]],
-        offsets.astype(np.int32),
-    )
+    ones = np.ones(len(places), np.float32)
+    cells = ones, columns[corpus.words[places]], offsets.astype(np.int32)
     # Transposing sorts the cells in one pass, and leaves the rarer words in a last column.
     by_word = csr_array(cells, (len(docs), size + 1)).tocsc()
     by_word.sum_duplicates()
@@ -142,3 +144,31 @@ def _share_out(
                 share = counts[cell] / total * mixtures[doc, topic] * word_topic[word, topic]
                 docs[doc, topic] += share
                 words[word, topic] += share
+
+
+@compiled()
+def _assign(
+    words: np.ndarray,
+    offsets: np.ndarray,
+    word_rows: np.ndarray,
+    weights: np.ndarray,
+    alpha: np.ndarray,
+    seed: uint64,
+    topics: np.ndarray,
+    first: int,
+    stop: int,
+) -> None:
+    """Fill ``topics`` by a few passes of Gibbs sampling in each document, with the topics fixed.
+
+    Word w has the positive probabilities ``weights[word_rows[w]]``, up to a factor.
+    """
+    counts, running = np.empty(len(alpha), np.int32), np.empty(len(alpha), np.float32)
+    for doc in range(first, stop):
+        counts[:] = 0
+        for number in range(PASSES):
+            for i in range(offsets[doc], offsets[doc + 1]):
+                if number:
+                    counts[topics[i]] -= 1
+                row, counter = word_rows[words[i]], i * PASSES + number
+                topics[i] = draw_topic(weights, alpha, counts, row, running, seed, counter)
+                counts[topics[i]] += 1

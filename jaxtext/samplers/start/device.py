@@ -133,7 +133,7 @@ def _assign(
     alpha: float,
     num_docs: int,
 ) -> Integer[Array, " tokens"]:
-    """As ``cpu_tokens.assign``, but a pass draws all tokens at once, given the pass before."""
+    """As ``cpu._assign``, but a pass draws all tokens at once, given the pass before."""
     num_tokens, num_topics = len(words), topics.shape[1]
     weights, priors = token_weights(jnp, topics, alpha)
     num_steps = -(-num_tokens * num_topics // _WEIGHTS_PER_STEP)

@@ -2,24 +2,58 @@
 
 Rows (documents) are assigned to lanes and words to blocks. Given the block masses, tokens that
 share neither a lane nor a block are independent.
+
+The fused sweep cuts the blocks into segments, which it takes at the same time.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Int, Integer
 
 from jaxtext.ops import backend
-from jaxtext.ops.arrays import HostOrDevice
-from jaxtext.samplers.sweep.cuda.segments import TOKENS_PER_SEGMENT, Segments, cut
+from jaxtext.ops.arrays import HostOrDevice, owners_and_ranks
 from jaxtext.samplers.sweep.ordering import balance_bins, count, fill_steps, sort_by_cell
 
+# Smaller blocks would mix more slowly, and a sweep lasts as long as its longest segment.
+TOKENS_PER_SEGMENT = 1024
 _TOKENS_PER_LANE = 2000
 _WEIGHTS_PER_STEP = 2**26
 _VECTOR_WIDTH = 16
 # A GPU reads memory 32 bytes at a time.
 _FUSED_WIDTH_STEP = 8
+
+
+class Segments(NamedTuple):
+    """Slots sorted by block and then by word. A run is one word's slots in one segment.
+
+    Attributes:
+        table: Each segment's first slot, its stop, its first run, and whether its block has only
+            one word. The longest come first, so that those which share a warp end together.
+        runs: Each run's word, and its stop.
+    """
+
+    table: Int[HostOrDevice, "segments 4"]
+    runs: Int[HostOrDevice, "runs 2"]
+
+
+def cut(words: np.ndarray, word_blocks: np.ndarray, size: int) -> tuple[np.ndarray, Segments]:
+    """The token in each slot, and the segments: whole blocks, or up to ``size`` of a lone word."""
+    by_block = np.argsort(word_blocks, kind="stable")
+    ranks = np.argsort(by_block).astype(np.int32)
+    places, offsets = sort_by_cell(ranks[words], len(ranks))
+    lone = count(word_blocks, word_blocks.max() + 1)[word_blocks[by_block]] == 1
+    sizes = np.diff(offsets)
+    pieces = np.where(lone, -(-sizes // size), sizes > 0)
+    rank, piece = owners_and_ranks(pieces)
+    stops = offsets[rank] + sizes[rank] * (piece + 1) // pieces[rank]
+    firsts = np.flatnonzero(lone[rank] | (np.diff(word_blocks[by_block[rank]], prepend=-1) > 0))
+    edges = np.r_[0, stops][np.r_[firsts, len(rank)]]
+    table = np.c_[edges[:-1], edges[1:], firsts, lone[rank[firsts]]]
+    table = table[np.argsort(-np.diff(edges), kind="stable")]
+    return places, Segments(table.astype(np.int32), np.c_[by_block[rank], stops].astype(np.int32))
 
 
 @jax.tree_util.register_dataclass
@@ -148,7 +182,7 @@ def in_segments(
     rows, row_starts = rows[order], np.append(0, row_sizes).cumsum(dtype=np.int32)
     order -= row_starts[rows]
     return SweepOrder(
-        places=order.astype(_place_dtype(row_sizes)),
+        places=order.astype(np.uint16 if row_sizes.max() <= 2**16 else np.int32),
         rows=rows,
         row_starts=row_starts,
         words=None,
@@ -169,10 +203,6 @@ def schedule(
     cells = balance_bins(np.bincount(rows), num_lanes)[rows] * num_blocks + word_blocks[words]
     lone_word = np.bincount(word_blocks, minlength=num_blocks)[:num_blocks] == 1
     return fill_steps(*sort_by_cell(cells, num_lanes * num_blocks), lone_word)
-
-
-def _place_dtype(row_sizes: np.ndarray) -> type:
-    return np.uint16 if row_sizes.max() <= 2**16 else np.int32
 
 
 def _split_long_rows(

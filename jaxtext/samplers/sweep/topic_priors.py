@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxtext.ops.arrays import HostOrDevice, Scalar
-from jaxtext.ops.rows import in_pieces
+from jaxtext.ops.arrays import HostOrDevice, Scalar, in_pieces
 from jaxtext.ops.special import effective_number, log_dirichlet_multinomial, log_rising
 from jaxtext.samplers.kernel import Observation
 from jaxtext.samplers.sweep.priors import log_hyperprior, pseudo_table, redraw_alpha, redraw_beta

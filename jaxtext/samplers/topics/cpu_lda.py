@@ -5,16 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
-from jaxtext.samplers.sweep.cpu import prevalence, tokens
+from jaxtext.samplers.sweep.cpu import prevalence, tokens, topic_priors
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from jaxtext.samplers.sweep.cpu.layout import Layout
-from jaxtext.samplers.sweep.cpu.topic_priors import (
-    Hyperpriors,
-    Priors,
-    topic_means,
-    trace_topics,
-    update_priors,
-)
+from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors, Priors, trace_topics
 from jaxtext.samplers.sweep.regression import log_coefficient_prior
 
 
@@ -40,9 +34,8 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     """Redraw the priors if they are due, then every token's topic."""
     (counts, priors, coefficients), covariates = state, data.covariates
     if data.hyperpriors.due(sweep):
-        update_priors(
-            generators, priors, data.hyperpriors, None if covariates else counts.row, counts
-        )
+        rows = None if covariates else counts.row
+        topic_priors.update_priors(generators, priors, data.hyperpriors, rows, counts)
     if covariates and coefficients is not None and covariates.due(sweep):
         prevalence.update(generators, priors.alpha, coefficients, covariates, counts.row)
     own = _row_priors(state, data)
@@ -60,7 +53,7 @@ def traces(state: State, data: Data) -> Arrays:
 
 
 def means(state: State, data: Data) -> Arrays:
-    seen = topic_means(state.priors, state.counts, _row_priors(state, data))
+    seen = topic_priors.topic_means(state.priors, state.counts, _row_priors(state, data))
     if (coefficients := state.coefficients) is not None:
         seen |= {"coefficients": coefficients.copy(), "coefficient_squares": coefficients**2}
     return seen

@@ -6,16 +6,10 @@ import jax
 from jaxtyping import Array, PRNGKeyArray
 
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
-from jaxtext.samplers.sweep import prevalence, tokens
+from jaxtext.samplers.sweep import prevalence, tokens, topic_priors
 from jaxtext.samplers.sweep.lanes import SweepOrder
 from jaxtext.samplers.sweep.settings import PseudoCounts
-from jaxtext.samplers.sweep.topic_priors import (
-    Hyperpriors,
-    Priors,
-    mean_mixtures,
-    observe_topics,
-    update_priors,
-)
+from jaxtext.samplers.sweep.topic_priors import Hyperpriors, Priors, observe_topics, update_priors
 
 
 class Data(NamedTuple):
@@ -63,7 +57,7 @@ def observe(state: State, data: Data) -> Observation:
     )
     if coefficients is not None:
         seen = prevalence.with_coefficients(seen, coefficients)
-    doc_topic = mean_mixtures(counts.row, priors.alpha if own is None else own)
+    doc_topic = topic_priors.mean_mixtures(counts.row, priors.alpha if own is None else own)
     return seen._replace(means=seen.means | {"doc_topic": doc_topic})
 
 

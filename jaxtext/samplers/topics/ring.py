@@ -15,8 +15,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxtext.ops import backend
-from jaxtext.ops.arrays import Carry, jax_arrays
-from jaxtext.ops.hosts import collect, spread
+from jaxtext.ops.arrays import Carry, collect, jax_arrays, spread
 from jaxtext.samplers.kernel import Draw, Kernel, Observation, Sharding
 from jaxtext.samplers.sweep import lanes, scans, tokens
 from jaxtext.samplers.sweep.lanes import SweepOrder

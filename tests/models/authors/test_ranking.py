@@ -6,8 +6,8 @@ from scipy import special
 
 import jaxtext as jt
 from jaxtext.models.authors import ranking
-from jaxtext.models.authors.papers import Papers, byline_matrix
 from jaxtext.models.authors.queries import bylines_of
+from jaxtext.models.authors.ranking import Papers, byline_matrix
 
 
 def written(bylines, rng, signal=0.2, **metadata):

@@ -7,8 +7,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.models.authors import reviewers
-from jaxtext.models.authors.people import People
-from jaxtext.models.authors.spellings import warn_of_misspellings
+from jaxtext.models.authors.people import People, warn_of_misspellings
 from tests.models.authors.test_authors import BIRDS, FRUIT, TOOLS, fitted, paper
 
 pytestmark = [

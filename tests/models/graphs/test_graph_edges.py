@@ -4,7 +4,7 @@ import numpy as np
 
 import jaxtext as jt
 from jaxtext.inference.run import Run, Schedule
-from jaxtext.models.graphs.layers import option_counts
+from jaxtext.models.graphs.base import option_counts
 
 WIDTH = 4
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from jaxtext.models.graphs import hlda, hpam, layers
+from jaxtext.models.graphs import base, hlda, hpam
 from jaxtext.models.graphs.path_mixture import PathMixture, enumerate_paths
 from jaxtext.samplers.held_out import cpu_hpam
 from tests.oracles import log_dirichlet_multinomial
@@ -28,7 +28,7 @@ STEPS[[0, 0, 1, 1, 2], [1, 2, 3, 4, 4]] = 0.5, 0.3, 0.6, 0.1, 0.6
 
 def graph_mixture(tau_prior):
     paths, log_prior = enumerate_paths(STEPS, 1 - STEPS.sum(1), 3)
-    return PathMixture(TOPICS, paths, log_prior, (tau_prior,), partial(layers.geometric, 3))
+    return PathMixture(TOPICS, paths, log_prior, (tau_prior,), partial(base.geometric, 3))
 
 
 def tree_mixture(alpha):

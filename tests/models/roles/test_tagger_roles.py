@@ -14,8 +14,7 @@ from typer.testing import CliRunner
 import jaxtext as jt
 from jaxtext.cli.app import app
 from jaxtext.models.roles.cues import moves, schemes
-from jaxtext.models.roles.tagger.calibration import USUAL_SHARPNESS, fit_sharpness
-from jaxtext.models.roles.tagger.crf import Chains
+from jaxtext.models.roles.tagger.crf import USUAL_SHARPNESS, Chains, fit_sharpness
 from tests.contract.write_saved_runs import SAVED
 from tests.models.roles.articles import ABSTRACTS, CUES, abstracts, fit_briefly, planted
 

@@ -13,7 +13,7 @@ from jaxtext.inference import jitted
 from jaxtext.inference.plans import Options
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.core import jobs
-from jaxtext.samplers.graphs.cpu_graph_lda import structure
+from jaxtext.samplers.graphs.cpu_graph_lda import moves
 from jaxtext.samplers.graphs.cpu_graph_lda.kernel import _sweep
 from jaxtext.samplers.host_kernel import chain_of
 from tests.gpu import on_gpu
@@ -185,8 +185,8 @@ def test_each_move_of_the_numba_engine_alone_keeps_the_enumerated_posterior(move
             _sweep(rng, chain, data)
         assert (state.paths != first["paths"]).any((1, 2)).mean() > 0.5
     else:
-        moves = np.full(40, getattr(structure, move))
-        assert np.mean([structure.restructure(rng, chain, data, moves) for chain in chains]) > 1
+        kinds = np.full(40, getattr(moves, move))
+        assert np.mean([moves.restructure(rng, chain, data, kinds) for chain in chains]) > 1
     draws = np.hstack([state.paths.reshape(CHAINS, -1), state.levels])
     for columns in slice(None), slice(9), slice(9, None), [1, 4, 7]:
         assert_follows(draws[:, columns], rows[:, columns], probabilities)

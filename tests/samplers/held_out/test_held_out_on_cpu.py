@@ -11,7 +11,7 @@ from scipy import special, stats
 import jaxtext as jt
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.ops.cpu import threads
-from jaxtext.samplers.held_out import cpu_partitions, cpu_topics
+from jaxtext.samplers.held_out import cpu_topics
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 
 RNG = np.random.default_rng(0)
@@ -34,7 +34,7 @@ def enumerated(topics, alpha, words):
 
 @pytest.mark.parametrize(
     ("num_topics", "lengths", "scale"),
-    [(19, [3, 0, 1, 2], 1), (3, [4, 7, 5], 1), (2, [cpu_partitions.MAX_TOKENS], 1e-9)],
+    [(19, [3, 0, 1, 2], 1), (3, [4, 7, 5], 1), (2, [cpu_topics.MAX_SUMMED], 1e-9)],
 )
 def test_short_documents_are_summed_exactly(num_topics, lengths, scale):
     topics, alpha = TOPICS[:num_topics], scale * ALPHA[:num_topics]

@@ -9,7 +9,7 @@ import pytest
 from scipy import special, stats
 
 from jaxtext.inference import jitted
-from jaxtext.models.roles.tagger.crf import clamped
+from jaxtext.models.roles.tagger.crf import clamped, label_marginals
 from jaxtext.ops.cuda import checks
 from jaxtext.ops.sums import plan_sums
 from jaxtext.samplers.roles import (
@@ -21,7 +21,6 @@ from jaxtext.samplers.roles import (
     sent_lda_words,
 )
 from jaxtext.samplers.roles.groups import Groups
-from jaxtext.samplers.roles.label_marginals import label_marginals
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import FEW_SWEEPS

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxtext.models.graphs.layers import geometric
+from jaxtext.models.graphs.base import geometric
 from jaxtext.ops.cpu.compiler import compiled
 
 UNUSED = -1

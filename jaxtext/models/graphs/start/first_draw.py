@@ -11,8 +11,8 @@ from jaxtext.inference.plans import PlanT
 from jaxtext.inference.run import Arrays
 from jaxtext.models.core.sampled import FitT
 from jaxtext.models.core.sampler import Keys, seeds_of
+from jaxtext.models.graphs.base import LayeredModel, option_counts
 from jaxtext.models.graphs.known import LOOSE, Known
-from jaxtext.models.graphs.layers import LayeredModel, option_counts
 from jaxtext.models.graphs.start.grouping import can_group, grouped_start
 from jaxtext.models.graphs.start.search import Problem, Search
 from jaxtext.ops.cpu.threads import for_each

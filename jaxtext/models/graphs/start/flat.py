@@ -174,11 +174,10 @@ class FlatSampler:
         word, doc = self.counts
         roots = np.sqrt(word / word.sum(0).clip(1))
         overlap = roots.T @ roots
-        same = (
-            _merge_gains(word, doc, self.alpha, self.beta) > 0
-            if by_joint
-            else overlap > _SAME_OVERLAP
-        )
+        if by_joint:
+            same = _merge_gains(word, doc, self.alpha, self.beta) > 0
+        else:
+            same = overlap > _SAME_OVERLAP
         same[:, : self.anchors.shape[1]] = False
         same[np.flatnonzero(~self.anchors.any(0))] = False
         firsts, seconds = np.nonzero(np.triu(same, 1))

@@ -117,9 +117,8 @@ class Search:
         if len(docs):
             positions, offsets = gather_rows(problem.offsets, docs)
             seeds = self._seeds(best, anchors, docs)
-            sampler = FlatSampler(
-                self.rng, problem.words[positions], offsets, seeds, anchors, self.beta
-            )
+            words = problem.words[positions]
+            sampler = FlatSampler(self.rng, words, offsets, seeds, anchors, self.beta)
             # A small corpus needs more sweeps, and can afford them.
             scale = np.clip(_FLAT_TOKENS / len(positions), 1, 4)
             if best is not None:

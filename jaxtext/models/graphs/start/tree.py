@@ -20,10 +20,8 @@ def first_levels(
     nodes += 1
     for _ in range(_LEVEL_PASSES):
         for layer, share in zip(nodes, shares, strict=True):
-            cells, tokens = (
-                (layer - layer.min()) * counts.shape[1] + counts.indices,
-                share * counts.data,
-            )
+            cells = (layer - layer.min()) * counts.shape[1] + counts.indices
+            tokens = share * counts.data
             others = (np.bincount(cells, tokens)[cells] - share).clip(0)
             share[:] = (others + 0.01) / (np.bincount(layer, tokens)[layer] + 1)
         shares *= on_path

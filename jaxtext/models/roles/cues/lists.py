@@ -1,17 +1,34 @@
-"""Lists of cue words, and how they are matched to a corpus's labels."""
+"""Lists of cue words, the user's or those of ``english.toml``, matched to a corpus's labels."""
 
 import os
+import tomllib
 from collections.abc import Iterable, Mapping
+from importlib.resources import files
 from pathlib import Path
 
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.metadata import Label, as_label, is_list
-from jaxtext.models.roles.cues.default import ROLE_CUES, ROLE_SHARES, ROLES, SYNONYMS
 from jaxtext.readers.word_lists import read_word_lists
 
 Cues = dict[Label, tuple[str, ...]]
 
-_ROLE_NAMES = {name: role for role, names in SYNONYMS.items() for name in names.split()}
+_ENGLISH = tomllib.loads(files(__package__).joinpath("english.toml").read_text("utf-8"))
+
+
+def _listed(words: str = "", phrases: str = "") -> tuple[str, ...]:
+    listed = (" ".join(phrase.split()) for phrase in phrases.split(","))
+    return (*words.split(), *filter(None, listed))
+
+
+ROLES = tuple(_ENGLISH["thesis"])
+ROLE_CUES = {role: _listed(**x) for role, x in (_ENGLISH["thesis"] | _ENGLISH["further"]).items()}
+ROLE_WORDS: dict[str, str] = _ENGLISH["descriptions"]
+CONCEPTS = tuple(_listed(**concept) for concept in _ENGLISH["concepts"].values())
+# Lists whose bearing on the labels, whatever those are, the tagger learns.
+GENERAL_LISTS = (*ROLE_CUES.values(), ("we", "our"), ("CITATION",))
+# In abstracts and introductions, from the validity set of Chambers (2013), rounded.
+ROLE_SHARES = {"AIM": 0.05, "OWN": 0.28, "CONT": 0.05, "BASE": 0.02, "MISC": 0.6}
+_ROLE_NAMES = {x: role for role, names in _ENGLISH["synonyms"].items() for x in names.split()}
 _ROLE_NAMES |= {canonical(role): role for role in ROLE_CUES}
 
 

@@ -8,8 +8,7 @@ import regex
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.metadata import Label, as_label, is_list
 from jaxtext.corpus.text.stop_words import ENGLISH
-from jaxtext.models.roles.cues.default import ROLE_WORDS, ROLES
-from jaxtext.models.roles.cues.lists import as_cues, meaning
+from jaxtext.models.roles.cues.lists import ROLE_WORDS, ROLES, as_cues, meaning
 
 # For each role, its cues or its description.
 Roles = dict[Label, tuple[str, ...] | str]

@@ -1,14 +1,67 @@
-"""The most probable weights of a linear-chain conditional random field, under normal priors."""
+"""A linear-chain conditional random field: its marginals, and its weights under normal priors."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import optimize, sparse, special
 
-from jaxtext.samplers.roles.label_marginals import label_marginals
+from jaxtext.ops.cpu.compiler import compiled
 
 _TRANSITION_SCALE = 0.6
 _MAX_STEPS = 200
+# What validation data called for. A few labelled articles move it little.
+USUAL_SHARPNESS = 0.8
+_LOG_SCALE = 0.2
+_FOLDS = 3
+_ENOUGH = 1000
+
+
+@compiled()
+def label_marginals(
+    scores: np.ndarray, log_transitions: np.ndarray, groups: np.ndarray, starts: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The log normaliser, each sentence's label probabilities, and the expected transitions.
+
+    This is the forward-backward algorithm, over sections laid end to end.
+
+    Args:
+        scores: Sentences x labels, as logs; -inf rules a label out.
+        log_transitions: Groups x (labels + 1) x labels; the last row starts a section.
+        groups: The group of each sentence.
+        starts: Whether each sentence starts a section.
+    """
+    size, num_labels = scores.shape
+    transitions, expected = np.exp(log_transitions), np.zeros(log_transitions.shape)
+    emissions, forward = np.empty(scores.shape), np.zeros(scores.shape)
+    log_normaliser = 0.0
+    for s in range(size):
+        peak, total = scores[s].max(), 0.0
+        for k in range(num_labels):
+            emissions[s, k] = np.exp(scores[s, k] - peak)
+            if starts[s]:
+                forward[s, k] = transitions[groups[s], num_labels, k]
+            else:
+                for j in range(num_labels):
+                    forward[s, k] += forward[s - 1, j] * transitions[groups[s], j, k]
+            forward[s, k] *= emissions[s, k]
+            total += forward[s, k]
+        for k in range(num_labels):
+            forward[s, k] /= total
+            emissions[s, k] /= total
+        log_normaliser += peak + np.log(total)
+    backward = np.ones(scores.shape)
+    for s in range(size - 1, -1, -1):
+        if starts[s]:
+            for k in range(num_labels):
+                expected[groups[s], num_labels, k] += forward[s, k] * backward[s, k]
+            continue
+        for j in range(num_labels):
+            backward[s - 1, j] = 0.0
+            for k in range(num_labels):
+                onward = transitions[groups[s], j, k] * emissions[s, k] * backward[s, k]
+                backward[s - 1, j] += onward
+                expected[groups[s], j, k] += forward[s - 1, j] * onward
+    return log_normaliser, forward * backward, expected
 
 
 class Chains(NamedTuple):
@@ -74,3 +127,38 @@ def fit_field(
     best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     weights[used], transitions, trust = parts(best)
     return weights, transitions, trust
+
+
+def fit_sharpness(
+    chains: Chains,
+    features: sparse.csr_array,
+    trusted: np.ndarray,
+    known: np.ndarray,
+    docs: np.ndarray,
+) -> float:
+    """The power of the probabilities that best predicts held-out articles' labels.
+
+    That makes them as sure as they are right. The arguments are those of ``fit_field``, and
+    each sentence's article.
+    """
+    folds = np.unique(docs, return_inverse=True)[1] % _FOLDS
+    if not folds.any():
+        return USUAL_SHARPNESS
+    held_out = np.zeros(chains.scores.shape)
+    for fold in np.unique(folds):
+        rows, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        weights, transitions, trusts = fit_field(
+            chains.take(rest), features[rest], trusted[rest], known[rest]
+        )
+        scores, log_transitions, *layout = chains.take(rows)
+        scores = scores + features[rows] @ weights + trusted[rows] @ trusts
+        held_out[rows] = label_marginals(scores, log_transitions + transitions, *layout)[1]
+        if (scored := (folds <= fold) & (known >= 0)).sum() >= _ENOUGH:
+            break
+    logs, truth = np.log(np.maximum(held_out[scored], 1e-12)), known[scored]
+
+    def loss(log_power: float) -> float:
+        fit = special.log_softmax(np.exp(log_power) * logs, axis=1)[range(len(truth)), truth]
+        return float(((log_power - np.log(USUAL_SHARPNESS)) / _LOG_SCALE) ** 2 / 2 - fit.sum())
+
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-2, 1)).x))

@@ -5,13 +5,12 @@ from scipy import sparse
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, codes, owners
-from jaxtext.models.roles.plans import TaggerPlan, widened
-from jaxtext.models.roles.tagger.crf import clamped
-from jaxtext.models.roles.tagger.terms import Terms, dispersion, domain_bias
+from jaxtext.models.roles.tagger.crf import clamped, label_marginals
+from jaxtext.models.roles.tagger.features import Terms, dispersion, domain_bias
+from jaxtext.models.roles.tagger.planning import TaggerPlan, widened
 from jaxtext.ops.sums import plan_sums
 from jaxtext.ops.tables import normalised
 from jaxtext.samplers.roles import label_chain
-from jaxtext.samplers.roles.label_marginals import label_marginals
 
 # A handful of labels is no basis for outweighing a corpus, so they are weighed as this many.
 _FEWEST_LABELLED = 200
@@ -121,7 +120,6 @@ def first_marginals(data: label_chain.Data) -> np.ndarray:
     for _ in range(_FIRST_STEPS):
         scores = emitted @ np.log(normalised(term_prior + marginals.T @ emitted)).T
         log_theta = np.log(normalised(prior + transitions))
-        _, marginals, transitions = label_marginals(
-            clamped(scores, known), log_theta, groups, starts
-        )
+        allowed = clamped(scores, known)
+        _, marginals, transitions = label_marginals(allowed, log_theta, groups, starts)
     return marginals

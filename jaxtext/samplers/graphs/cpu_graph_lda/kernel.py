@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxtext.ops.cpu import threads
 from jaxtext.ops.cpu.compiler import compiled
-from jaxtext.samplers.graphs.cpu_graph_lda import documents, priors, structure
+from jaxtext.samplers.graphs.cpu_graph_lda import moves, priors
 from jaxtext.samplers.graphs.cpu_graph_lda.state import (
     Data,
     State,
@@ -22,8 +22,8 @@ from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel, chain_o
 # On even sweeps, and on odd ones.
 _MOVES = np.array(
     [
-        [structure.SPLIT_OR_MERGE, structure.MOVE_SUBTREE],
-        [structure.SPLIT_OR_MERGE, structure.SWAP_WITH_PARENT],
+        [moves.SPLIT_OR_MERGE, moves.MOVE_SUBTREE],
+        [moves.SPLIT_OR_MERGE, moves.SWAP_WITH_PARENT],
     ]
 )
 
@@ -35,11 +35,11 @@ def _sweep(rng: np.random.Generator, state: State, data: Data) -> None:
     if data.learn_priors:
         priors.redraw_priors(rng, state, data, usage)
     priors.draw_terms(rng, state, data, usage)
-    main = documents.main_paths(usage, state.paths.shape[1], data.width)
+    main = moves.main_paths(usage, state.paths.shape[1], data.width)
     for doc in range(len(state.paths)):
         if doc >= data.num_fixed:
-            documents.redraw_path(rng, state, data, doc, usage, main)
-        documents.redraw_levels(rng, state, data, doc)
+            moves.redraw_path(rng, state, data, doc, usage, main)
+        moves.redraw_levels(rng, state, data, doc)
 
 
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
@@ -47,7 +47,7 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
 
     def run(chain: int) -> None:
         rng, own = generators[chain], chain_of(state, chain)
-        structure.restructure(rng, own, data, _MOVES[sweep % 2])
+        moves.restructure(rng, own, data, _MOVES[sweep % 2])
         _sweep(rng, own, data)
 
     threads.for_each(run, len(generators), len(data.words))
@@ -61,7 +61,7 @@ def _log_joint(state: State, data: Data) -> float:
         size, steps_back = length_of(state.paths[doc]), 0
         for token in range(data.offsets[doc], data.offsets[doc + 1]):
             steps_back += size - 1 - state.levels[token]
-        total += documents.log_tau(data, float(state.logit_taus[doc]), doc, size, steps_back)
+        total += moves.log_tau(data, float(state.logit_taus[doc]), doc, size, steps_back)
     return total - data.learn_priors * (state.priors[0] + state.priors[1])
 
 
@@ -101,10 +101,8 @@ def means(state: State, data: Data) -> Arrays:
         _fill_mixtures(chain_of(state, chain), doc_topic[chain])
     steps = np.zeros(options.shape, np.float32)
     steps[..., -1] = 1
-    inner = options[:, : -data.width]
-    steps[:, : -data.width] = priors.mean_steps(
-        state.orders, inner, data.alpha, state.priors[:, 1, None, None]
-    )
+    inner, gamma = options[:, : -data.width], state.priors[:, 1, None, None]
+    steps[:, : -data.width] = priors.mean_steps(state.orders, inner, data.alpha, gamma)
     return {
         "counts": state.word.swapaxes(1, 2).astype(np.float32, order="C"),
         "beta": state.priors[:, 0].copy(),

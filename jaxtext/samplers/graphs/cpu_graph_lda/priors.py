@@ -1,18 +1,12 @@
-"""The prior over paths, which ``sticks`` and ``costs`` define, and the updates of its parts."""
+"""The prior over paths, which ``graphs.priors`` defines, and the updates of its parts."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxtext.samplers.graphs.cpu_graph_lda.state import (
-    Data,
-    State,
-    accepts,
-    internal,
-    length_of,
-    option_at,
-)
+from jaxtext.ops.cpu.compiler import internal
+from jaxtext.samplers.graphs.cpu_graph_lda.state import Data, State, accepts, length_of, option_at
 
 _SWAP_ROUNDS = 8
 _PRIOR_TRIES = 8

@@ -4,22 +4,15 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 
-from jaxtext.ops.cpu.compiler import FunctionT
+from jaxtext.ops.cpu.compiler import internal
 
 # Products of probabilities are kept above this, so that few logs are taken.
 _SMALL = 1e-150
 
 plain = cast(Callable[[Any], int], np.int64)
 """numba would compile a function again for each constant and each width of integer passed to it."""
-
-
-def internal(function: FunctionT) -> FunctionT:
-    """A part of compiled functions. Wrappers that let Python call it would be slow to compile."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(FunctionT, numba.njit(function, **options))
 
 
 class Data(NamedTuple):
@@ -150,9 +143,8 @@ def weigh(
             totals[path[own]] -= 1
         for level in range(size):
             if summed or level == own:
-                chance = (table[word, path[level]] + beta) / (
-                    totals[path[level]] + data.num_words * beta
-                )
+                node = path[level]
+                chance = (table[word, node] + beta) / (totals[node] + data.num_words * beta)
                 total += weights[level] * chance
             running[level] = total
         if change > 0:

@@ -55,15 +55,12 @@ class Counts:
         size, is_sparse = layout.chains_per_pack, layout.method == "sparse"
         num_packs = -(-self.num_chains // size)
         self._chains = np.arange(num_packs * size).reshape(-1, size) % self.num_chains
-        topics = layout.in_slot_order(assignments).astype(
-            np.uint16 if is_sparse else np.uint8, copy=False
-        )
-        topics = self.in_packs(topics)
+        kind = np.uint16 if is_sparse else np.uint8
+        topics = self.in_packs(layout.in_slot_order(assignments).astype(kind, copy=False))
         sizes = len(layout.offsets) - 1, len(layout.word_sizes), len(layout.block_words)
         dtype = np.int32 if is_sparse else np.float32
-        tables = Tables(
-            topics, *(aligned((num_packs, n, layout.width, size), dtype) for n in sizes)
-        )
+        tallies = (aligned((num_packs, n, layout.width, size), dtype) for n in sizes)
+        tables = Tables(topics, *tallies)
         in_parallel(lambda *packs: _tally(tables, layout.slots, *packs), num_packs, topics.size)
         if (pseudo := layout.pseudo) is not None:
             places = layout.word_places[pseudo.words]

@@ -5,10 +5,10 @@ import numpy as np
 from jaxtext.ops.cpu.random import log_gamma, peaked
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.host_kernel import Generators
-from jaxtext.samplers.sweep.cpu import across, dense, sparse
+from jaxtext.samplers.sweep.cpu import dense, sparse
 from jaxtext.samplers.sweep.cpu.counts import Counts, Factors
 
-_SWEEPS = {"tiles": dense.sweep, "sparse": sparse.sweep, "across": across.sweep}
+_SWEEPS = {"tiles": dense.sweep, "sparse": sparse.sweep, "across": dense.sweep_across}
 # Such a weight cannot change a float32 sum, but its products may be subnormal, and those cost
 # Intel's processors over a hundred cycles each.
 _NEGLIGIBLE = 1e-20

@@ -12,7 +12,7 @@ from experiments.cuda.deviceless import as_on_h100, assemble, compile_for_h100
 from jaxtext.ops.cuda import compiler, draws
 from jaxtext.samplers.start import device
 from jaxtext.samplers.start.samples import draw_sample
-from jaxtext.samplers.sweep.cuda import audit, fused
+from jaxtext.samplers.sweep.cuda import fused
 
 # Launches and host-driven loops in a sweep. The launches allow a fifth for XLA's versions.
 BUDGETS = {
@@ -97,7 +97,7 @@ def test_the_first_use_check_launches_the_sweep_as_a_fit_does(monkeypatch):
 
     with as_on_h100(), pytest.raises(StopIteration) as stopped:
         monkeypatch.setattr(jax, "jit", compile_instead)
-        audit.check(100, False)
+        fused.check(100, False)
     assert {"sweep", "tally"} <= stopped.value.value.in_graphs
 
 

@@ -16,7 +16,7 @@ from jaxtext.models.core.sweep_plans import jax_layout
 from jaxtext.ops.cuda import draws
 from jaxtext.ops.sums import add_up, plan_sums
 from jaxtext.samplers.sweep import lanes, tokens
-from jaxtext.samplers.sweep.cuda import audit
+from jaxtext.samplers.sweep.cuda import fused
 from tests.gpu import emulator, on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import (
@@ -42,7 +42,7 @@ BUGS = {
 def test_the_generator_is_philox():
     """The third known answer of Random123, for the digits of pi."""
     counter, seed = (0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344), (0xA4093822, 0x299F31D0)
-    assert audit.philox(seed, counter).tolist() == [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1]
+    assert fused.philox(seed, counter).tolist() == [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_generator_is_philox():
 )
 def test_every_draw_is_the_one_that_float64_gives(num_topics, word_prior):
     with on_gpu():
-        assert audit.usable(num_topics, word_prior)
+        assert fused.usable(num_topics, word_prior)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_every_draw_is_the_one_that_float64_gives(num_topics, word_prior):
 def test_the_first_use_check_finds_a_planted_bug(name):
     bug, cause = BUGS[name]
     with emulator(bug), pytest.warns(RuntimeWarning, match=cause):
-        assert not audit.usable(100)
+        assert not fused.usable(100)
 
 
 @pytest.mark.parametrize(
