@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,13 @@ from jaxtext.analysis.words import word_lists
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Arrays, Run
+from jaxtext.models.authors import queries
 from jaxtext.models.authors.profiles import TopicProfiles
-from jaxtext.models.authors.program import draw_authors, observe_words
 from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows
 from jaxtext.models.core.methods import edit, method
+from jaxtext.models.core.sampler import Prepared
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.flat import posterior, results, updates
@@ -29,11 +30,7 @@ from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import count_pairs, largest, normalised
 from jaxtext.samplers.authors import cpu_author_topic
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics
-from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.storage import Record
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 _AUTHOR_MEANS = "author_topic", "author_topic_square", "author_topic_variance"
 
@@ -63,7 +60,7 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         _, bylines = bylines_of(corpus)
         return len(corpus) + bylines.num_authors + len(bylines.authors)
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
         hyperpriors, (_, bylines) = self._hyperpriors(plan), bylines_of(corpus)
         if plan.engine == "numba":
             layout = numba_layout(corpus, self.num_topics, plan)
@@ -87,7 +84,8 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         if theta is None:
             theta = np.ones((len(seeds), bylines.num_authors, self.num_topics), np.float32)
         generators = [np.random.default_rng([*own, 1]) for own in seeds]
-        author_counts = cpu_author_topic.count_authors(generators, counts, theta, bylines)
+        running = cpu_author_topic.running_sums(theta, bylines)
+        author_counts = cpu_author_topic.count_authors(generators, counts, running, bylines)
         return draw | {"author_counts": author_counts}
 
     def _carried_over(
@@ -108,9 +106,6 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         shares = normalised(self._document_counts(corpus, draw))
         return {"doc_topic": shares, "author_topic": dirichlet_rows(rng, named)}
 
-    def _result(self, corpus: Corpus, run: Run) -> "AuthorTopicFit":
-        return AuthorTopicFit(self, corpus, run)
-
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         super()._check_run(corpus, run)
         shape = run.num_chains, bylines_of(corpus)[1].num_authors, self.num_topics
@@ -130,7 +125,7 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
                 "author_topic", "authors", bylines.num_authors, corpus.num_words
             )
             author_word = numpyro.deterministic("author_word", mixtures @ topic_word)
-            observe_words(corpus, bylines, author_word, observed)
+            queries.observe_words(corpus, bylines, author_word, observed)
 
         return program
 
@@ -202,22 +197,19 @@ class AuthorTopicFit(TopicFit[AuthorTopic]):
         """Authors that were folded in stay so, unless the grown corpus has them all."""
         names = bylines_of(corpus)[0]
         added = [docs for docs in self._added if bylines_of(docs, names)[0] != names]
-        return replace(
-            self, corpus=corpus, _added=tuple(corpus._encode(d, quiet=True)[0] for d in added)
-        )
+        encoded = tuple(corpus._encode(docs, quiet=True)[0] for docs in added)
+        return replace(self, corpus=corpus, _added=encoded)
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         mixtures = dirichlet_rows(rng, draw["author_counts"] + draw["alpha"])
-        topics = draw_from_rows(
-            rng, mixtures, draw_authors(self.corpus, self._authors.training[1], rng)
-        )
+        authors = queries.draw_authors(self.corpus, self._authors.training[1], rng)
+        topics = draw_from_rows(rng, mixtures, authors)
         return self.model._simulate_words(self.corpus, draw, topics, rng)
 
     @property
     def _parameters(self) -> np.ndarray:
-        return self._topics.curation.sums(
-            cast(TopicProfiles, self._authors.profiles).parameters[:-1]
-        )
+        profiles = cast(TopicProfiles, self._authors.profiles)
+        return self._topics.curation.sums(profiles.parameters[:-1])
 
     @cached_property
     def author_topic(self) -> np.ndarray:
@@ -241,12 +233,9 @@ class AuthorTopicFit(TopicFit[AuthorTopic]):
             variance = share * (1 - share) / (self._parameters[number].sum() + 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             strength = np.maximum(share * (1 - share) / variance - 1, 1e-9)
-        low, high = (
-            np.where(
-                share < 1, special.betaincinv(share * strength, (1 - share) * strength, tail), 1
-            )
-            for tail in ((1 - level) / 2, (1 + level) / 2)
-        )
+        tails = [[(1 - level) / 2], [(1 + level) / 2]]
+        ends = special.betaincinv(share * strength, (1 - share) * strength, tails)
+        low, high = np.where(share < 1, ends, 1)
         columns = {"share": share, "low": low, "high": high, "words": word_lists(self._topics, 6)}
         table = self._topics.names.beside(pd.DataFrame(columns).rename_axis("topic"))
         return table.iloc[largest(share, n)]

@@ -12,9 +12,10 @@ from scipy import sparse
 
 from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import normalised
 from jaxtext.samplers.held_out import cpu_topics
-from jaxtext.samplers.held_out.fixed_topics import FixedTopics, map_documents, seed_from, sweeps_for
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, seed_from, sweeps_for
 
 
 class Profiles(Protocol):
@@ -83,7 +84,7 @@ class WordProfiles:
             return self.completion(bylines.of(doc), document_words(corpus, doc), seen[doc])
 
         scores = self._first_author_completions(corpus, bylines, seen)
-        scores[joint] = map_documents(score, len(joint))
+        scores[joint] = for_each(score, len(joint))
         return scores
 
     def _first_author_completions(
@@ -106,10 +107,8 @@ class WordProfiles:
             return 0.0
         rows, totals = self._rows(authors)
         if seen:
-            local = np.tile(np.arange(len(authors)), seen)
-            added = self._attribute(
-                authors, np.sort(words[:seen]), local, np.full(seen, len(authors))
-            )
+            local, sizes = np.tile(np.arange(len(authors)), seen), np.full(seen, len(authors))
+            added = self._attribute(authors, np.sort(words[:seen]), local, sizes)
             rows, totals = rows + added, totals + added.sum(1)
         distinct, repeats = np.unique(words[seen:], return_counts=True)
         probabilities = (rows[:, distinct].toarray() + self.beta) / totals[:, None]
@@ -118,9 +117,8 @@ class WordProfiles:
     def extended(self, corpus: Corpus, bylines: Bylines, num_named: int) -> "WordProfiles":
         candidates = [np.tile(bylines.of(doc), size) for doc, size in enumerate(corpus.lengths)]
         everyone, known = np.arange(bylines.num_authors), self.counts.shape[0] - 1
-        added = self._attribute(
-            everyone, corpus.words, np.concatenate(candidates), bylines.sizes[corpus.docs]
-        )
+        sizes = bylines.sizes[corpus.docs]
+        added = self._attribute(everyone, corpus.words, np.concatenate(candidates), sizes)
         rows = self.counts[:known], added[known:num_named], self.counts[known:]
         return WordProfiles(sparse.vstack(rows, format="csr"), self.beta)
 

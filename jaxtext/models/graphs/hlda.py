@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,30 +14,18 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
-from jaxtext.models.core.generation import Program, draw_from_rows
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows
 from jaxtext.models.core.methods import method
-from jaxtext.models.core.sampler import Keys, seeds_of
+from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.graphs import base, layers
-from jaxtext.models.graphs.nodes import Nodes
-from jaxtext.models.graphs.outline import (
-    NewDocuments,
-    Outline,
-    across_chains,
-    by_child,
-    edge_counts,
-    in_order,
-)
+from jaxtext.models.graphs import base
+from jaxtext.models.graphs.nodes import NewDocuments, Nodes, Outline, edge_counts
 from jaxtext.models.graphs.path_mixture import MAX_EXACT_STICKS, PathMixture, enumerate_paths
 from jaxtext.models.graphs.start.tree import first_tree
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hlda
-from jaxtext.samplers.host_kernel import HostKernel
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 
 def _sorted_words(corpus: Corpus) -> np.ndarray:
@@ -53,7 +41,7 @@ def _broken_sticks(sticks: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class HLDA(layers.LayeredModel["HLDAFit", Plan]):
+class HLDA(base.LayeredModel["HLDAFit", Plan]):
     """Hierarchical LDA (Blei, Griffiths, Jordan and Tenenbaum, 2003), by exact Gibbs sampling.
 
     Every document follows a path from the root to a leaf. Labels are not used.
@@ -82,7 +70,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
     def _plan(self, corpus: Corpus, options: Options) -> Plan:
         return Plan(engine=self._engine(options))
 
-    def _prepare(self, corpus: Corpus, plan: Plan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: Plan) -> Prepared:
         priors = float(self.alpha), float(self.beta), float(self.gamma)
         if plan.engine == "numba":
             tokens = _sorted_words(corpus), corpus.offsets.astype(np.int64)
@@ -94,18 +82,12 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
 
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         counts, seeds = corpus.counts(), seeds_of(keys)
-        paths = np.empty((len(seeds), len(corpus), self.depth), np.int32)
-        levels = np.empty((len(seeds), corpus.num_tokens), np.uint8)
 
-        def start(chain: int) -> None:
-            rng = np.random.default_rng(seeds[chain])
-            paths[chain], levels[chain] = first_tree(rng, counts, self.depth, self.width)
+        def start(chain: int) -> tuple[np.ndarray, np.ndarray]:
+            return first_tree(np.random.default_rng(seeds[chain]), counts, self.depth, self.width)
 
-        for_each(start, len(seeds), corpus.num_tokens)
-        return {"paths": paths, "levels": levels}
-
-    def _result(self, corpus: Corpus, run: Run) -> "HLDAFit":
-        return HLDAFit(self, corpus, run)
+        paths, levels = zip(*for_each(start, len(seeds), corpus.num_tokens), strict=True)
+        return {"paths": np.stack(paths), "levels": np.stack(levels)}
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_choice("engine", self._plan_of(run).engine, ("numba", "jax"))
@@ -125,7 +107,7 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
 
     def _steps(self, paths: np.ndarray) -> np.ndarray:
         """Parents x children: where one more document goes, if it opens no branch."""
-        counts = by_child(layers.option_counts(paths, self.width), self.width)
+        counts = base.by_child(base.option_counts(paths, self.width), self.width)
         return counts / (counts.sum(1, keepdims=True) + self.gamma)
 
     def _mixture(self, topics: np.ndarray, steps: np.ndarray, depths: np.ndarray) -> PathMixture:
@@ -155,9 +137,8 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         from jaxtext.models.graphs import programs
 
         depth, gamma = self.depth, float(self.gamma)
-        size = max(
-            math.ceil(math.log(programs.TRUNCATION_ERROR) / math.log(gamma / (gamma + 2))), 2
-        )
+        needed = math.log(programs.TRUNCATION_ERROR) / math.log(gamma / (gamma + 2))
+        size = max(math.ceil(needed), 2)
         if size ** (depth - 1) > programs.MAX_PATHS or self.width < len(corpus):
             raise ValueError(
                 "hLDA's program is a full tree without a limit on width: use gamma of 1 or less, "
@@ -172,10 +153,8 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         def program(observed: bool = True) -> None:
             with numpyro.plate("parents", int(paths[-1, -2]) + 1):
                 sticks = numpyro.sample("sticks", dist.Beta(jnp.ones(size - 1), gamma).to_event(1))
-            with numpyro.plate("documents", len(corpus)):
-                weights = numpyro.sample(
-                    "levels", dist.Dirichlet(jnp.full(depth, float(self.alpha)))
-                )
+            alpha = jnp.full((len(corpus), depth), float(self.alpha))
+            weights = sample_rows("levels", "documents", alpha)
             topics = programs.topics(corpus, int(paths.max()) + 1, float(self.beta))
             mixtures = jnp.einsum("dj,pjw->dpw", weights, topics[paths])
             log_prior = programs.log_shares(sticks)[paths[:, :-1], walks].sum(1)
@@ -191,12 +170,12 @@ class HLDA(layers.LayeredModel["HLDAFit", Plan]):
         last = run.draws[-1]["paths"]
         paths = last[chains[0]]
         depths, steps = self._depths, self._steps(paths)
-        used, certainties = across_chains(run, chains, last.__getitem__, self.width)
+        used, certainties = base.across_chains(run, chains, last.__getitem__, self.width)
         edges = {
             edge: {"probability": float(used[edge]), "transition": float(steps[edge])}
             for edge in edge_counts(paths)
         }
-        slots = in_order(set(paths.ravel().tolist()), depths, paths)
+        slots = base.in_order(set(paths.ravel().tolist()), depths, paths)
         return Outline(slots, depths, {}, paths, certainties, edges)
 
     def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -16,23 +16,19 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
 from jaxtext.models.core.methods import method
-from jaxtext.models.core.sampler import Keys, seeds_of
+from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.core.sweep_plans import check_sweep, choose_sweep, jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.graphs import base, layers
-from jaxtext.models.graphs.nodes import Nodes
-from jaxtext.models.graphs.outline import Edge, NewDocuments, Outline, in_order
+from jaxtext.models.graphs import base
+from jaxtext.models.graphs.nodes import Edge, NewDocuments, Nodes, Outline
 from jaxtext.ops.cpu.random import dirichlet_rows
+from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hpam
 from jaxtext.samplers.held_out import cpu_hpam as held_out
-from jaxtext.samplers.held_out.fixed_topics import map_documents, seed_from, sweeps_for
-from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.samplers.held_out.fixed_topics import seed_from, sweeps_for
 from jaxtext.samplers.sweep.cpu.topic_priors import Hyperpriors
 from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, assignment_dtype
-
-if TYPE_CHECKING:
-    from jaxtext.samplers.kernel import Kernel
 
 # Every supertopic can reach every subtopic; the graph shows the edges that bring this share.
 _EDGE_SHARE = 0.1
@@ -69,10 +65,10 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
     _plan_class: ClassVar = SweepPlan
 
     def __post_init__(self) -> None:
-        check_count("width", self.width, maximum=layers.MAX_WIDTH)
-        check_count("num_subtopics", self._shape[1], maximum=layers.MAX_WIDTH)
+        check_count("width", self.width, maximum=base.MAX_WIDTH)
+        check_count("num_subtopics", self._shape[1], maximum=base.MAX_WIDTH)
         check_prior(alpha=self.alpha, beta=self.beta)
-        layers.check_switch(learn_priors=self.learn_priors)
+        base.check_switch(learn_priors=self.learn_priors)
 
     @property
     def _shape(self) -> tuple[int, int]:
@@ -95,7 +91,7 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         chains = {"per_chain": 16 * (cells + corpus.num_tokens), "num_chains": num_chains}
         check_memory(12 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
         if plan.engine == "numba":
             every, layout = plan.update_priors_every, numba_layout(corpus, self._size, plan)
             hyperpriors = Hyperpriors(float(self.alpha) if every else None, None, every)
@@ -109,12 +105,9 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         (supers, subs), size = self._shape, corpus.num_tokens
         rngs = [np.random.default_rng(seed) for seed in seeds_of(keys)]
-        # A token exits at each of the three depths with equal probability.
-        depths, branches, leaves = np.array(
-            [
-                [rng.integers(n, size=size, dtype=np.int16) for rng in rngs]
-                for n in (3, supers, subs)
-            ]
+        depths, branches, leaves = (
+            np.array([rng.integers(n, size=size, dtype=np.int16) for rng in rngs])
+            for n in (3, supers, subs)  # A token exits at each depth with equal probability.
         )
         branches = (1 + branches) * (depths > 0)
         dtype = assignment_dtype(1 + supers + subs)
@@ -124,9 +117,6 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
             "root_alpha": np.full((len(keys), 1 + supers), self.alpha, np.float32),
             "super_alpha": np.full((len(keys), supers, 1 + subs), self.alpha, np.float32),
         }
-
-    def _result(self, corpus: Corpus, run: Run) -> "HPAMFit":
-        return HPAMFit(self, corpus, run)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         check_sweep(self._plan_of(run), may_shard=False)
@@ -155,7 +145,8 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         options = (draw["assignments"].astype(int) - supers).clip(0)
         np.add.at(table, (corpus.docs, draw["branches"], options), 1)
         root = from_dirichlet(table.sum(2) + draw["root_alpha"])
-        return _topic_mixtures(root, from_dirichlet(table[:, 1:] + draw["super_alpha"]))
+        routes = root[:, 1:, None] * from_dirichlet(table[:, 1:] + draw["super_alpha"])
+        return cpu_hpam.topic_mixtures(root, routes)
 
     def _program(self, corpus: Corpus) -> Program:
         """hPAM, with each token's route summed out."""
@@ -182,9 +173,8 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
             with numpyro.plate("documents", len(corpus)):
                 root = numpyro.sample("root_steps", dist.Dirichlet(root_alpha))
                 below = numpyro.sample("super_steps", dist.Dirichlet(super_alpha).to_event(1))
-            branches = (
-                below[..., :1] * topics[1 : 1 + supers] + below[..., 1:] @ topics[1 + supers :]
-            )
+            exits = below[..., :1] * topics[1 : 1 + supers]
+            branches = exits + below[..., 1:] @ topics[1 + supers :]
             doc_word = root[:, :1] * topics[0] + jnp.einsum("ds,dsw->dw", root[:, 1:], branches)
             sample_words(numpyro.deterministic("doc_word", doc_word)[corpus.docs], corpus, observed)
 
@@ -225,25 +215,19 @@ class HPAM(base.GraphModel["HPAMFit", SweepPlan]):
         depths = np.repeat(np.arange(3), [1, *self._shape])
         edges = self._edges(means := base.precise(run.means_of(chains[0])))
         paths, shares = self._summarise(means["doc_topic"], edges)
-        slots = in_order(set(range(len(depths))), depths, paths)
+        slots = base.in_order(set(range(len(depths))), depths, paths)
         return Outline(slots, depths, {}, paths, shares, edges)
 
     def _place(self, nodes: Nodes, corpus: Corpus) -> NewDocuments:
         fixed, slots = _FixedGraph(base.precise(nodes.means)), nodes.outline.slots
-        rows = map_documents(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
+        rows = for_each(lambda doc: fixed.mixture(document_words(corpus, doc)), len(corpus))
         mixtures = np.reshape(rows, (len(corpus), len(slots)))
         paths, shares = self._summarise(mixtures, nodes.outline.edges)
         return NewDocuments(mixtures[:, slots], nodes.numbers[paths], shares)
 
     def _scorer(self, corpus: Corpus, draw: Arrays, means: Arrays | None) -> "_FixedGraph":
-        return _FixedGraph(
-            means or draw | {"counts": self._counts(corpus, draw), "beta": np.array(self.beta)}
-        )
-
-
-def _topic_mixtures(root: np.ndarray, supers: np.ndarray) -> np.ndarray:
-    routes = root[:, 1:, None] * supers
-    return np.hstack([root[:, :1], routes[..., 0], routes[..., 1:].sum(1)])
+        means = means or draw | {"counts": self._counts(corpus, draw), "beta": np.array(self.beta)}
+        return _FixedGraph(means)
 
 
 class _FixedGraph:
@@ -269,7 +253,8 @@ class _FixedGraph:
             return held_out.left_to_right(fixed, words.astype(np.int64), size, seed_from(words))
         rng = np.random.default_rng(seed_from(words))
         supers = np.stack([rng.dirichlet(alpha, _PRIOR_DRAWS) for alpha in fixed.super_alpha], 1)
-        mixtures = _topic_mixtures(rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS), supers)
+        root = rng.dirichlet(fixed.root_alpha, _PRIOR_DRAWS)
+        mixtures = cpu_hpam.topic_mixtures(root, root[:, 1:, None] * supers)
         distinct, counts = np.unique(words, return_counts=True)
         scores = np.log(mixtures @ fixed.word_topic[distinct].T) @ counts
         return float(special.logsumexp(scores) - np.log(_PRIOR_DRAWS))

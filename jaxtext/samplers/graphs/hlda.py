@@ -51,13 +51,6 @@ class State(NamedTuple):
     levels: levels.Levels
 
 
-def _sorted_tokens(counts: sparse.csr_array) -> levels.Tokens:
-    """The tokens of documents x words counts, in the order that draws use."""
-    docs = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    words, docs = (np.repeat(x, counts.data).astype(np.int32) for x in (counts.indices, docs))
-    return levels.Tokens(words, docs)
-
-
 def make_data(
     counts: sparse.csr_array, width: int, alpha: float, beta: float, gamma: float
 ) -> Data:
@@ -68,7 +61,9 @@ def make_data(
     rows.ravel()[places] = np.arange(len(places))
     runs = np.repeat([ends[:-1], ends[1:]], counts.data, axis=1)
     priors = np.float32(alpha), np.float32(beta), np.float32(gamma)
-    layout = _sorted_tokens(counts), runs, rows, row_offsets.astype(np.int32)
+    docs = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(ends[counts.indptr]))
+    words = np.repeat(counts.indices.astype(np.int32), counts.data)
+    layout = levels.Tokens(words, docs), runs, rows, row_offsets.astype(np.int32)
     return Data(*layout, *priors, width=width, num_words=counts.shape[1])
 
 
@@ -90,9 +85,8 @@ def _choose(
     fresh = jnp.where(sizes[layers, free] == 0, scores[layers, free], -jnp.inf)
     # Every layer holds all other documents, so the first one's total is the root's size.
     onward = -jnp.log(sizes[0].sum() + gamma)[None]
-    logits = [
-        jnp.pad(onward + jnp.log(gamma) + fresh.sum(), (0, width - 1), constant_values=-np.inf)
-    ]
+    from_root = onward + jnp.log(gamma) + fresh.sum()
+    logits = [jnp.pad(from_root, (0, width - 1), constant_values=-np.inf)]
     for j in range(num_layers):
         reach = onward[parents[j]] + jnp.log(sizes[j]) + scores[j]
         onward = reach - jnp.log(sizes[j] + gamma)
