@@ -1,13 +1,15 @@
 """Choosing the number of topics, by how well they predict held-out documents."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_count
+from jaxtext._warnings import each_warning_once
+from jaxtext.corpus import passages
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.evaluation.paired import DocumentScores, differences, told_apart
 from jaxtext.evaluation.perplexity import score_documents
@@ -17,6 +19,8 @@ from jaxtext.models.topics.lda import LDA
 
 _HELD_OUT = 0.2
 _MAX_HELD_OUT = 2000
+# In a smaller corpus one held-out part would tell no numbers apart, so each takes its turn.
+_TOKENS_FOR_ONE_PART = 10_000
 _MIN_DOCUMENTS = 20
 # A second topic can gain little where there are many, so the search doubles at least this far.
 _FIRST_STOP = 8
@@ -51,6 +55,7 @@ class TopicChoice:
         return self.reason
 
 
+@each_warning_once()
 def choose_num_topics(
     corpus: Corpus,
     model: LDA | AuthorTopic | None = None,
@@ -65,8 +70,9 @@ def choose_num_topics(
 ) -> TopicChoice:
     """Recommend a number of topics: the point past which more hardly predict new documents better.
 
-    A fifth of the documents, and at most 2,000, are held out. The number doubles until that stops
-    paying, and the search then narrows round the best, so it makes about 10 to 15 short fits.
+    A fifth of the documents, and at most 2,000, are held out. In a corpus of under 10,000 tokens,
+    each fifth is held out in turn. The number doubles until that stops paying, and the search then
+    narrows round the best, so it tries about 10 to 15 numbers.
 
     Args:
         corpus: The documents. Keep any test documents out of it.
@@ -92,10 +98,17 @@ def choose_num_topics(
     check_count("seed", seed, minimum=0, maximum=2**32 - 1)
     if not 0 <= min_gain < 1:
         raise ValueError(f"min_gain must be at least 0 and below 1, not {min_gain!r}.")
-    train, held_out = _split(corpus, seed)
-    stability = {}
+    parts, stability = list(_parts(corpus, seed)), {}
 
     def score(num_topics: int) -> DocumentScores:
+        logs, sizes, variances = zip(
+            *(score_part(num_topics, *part) for part in parts), strict=True
+        )
+        return DocumentScores(
+            np.concatenate(logs), np.concatenate(sizes), sum(variances) / len(parts) ** 2
+        )
+
+    def score_part(num_topics: int, train: Corpus, held_out: Corpus) -> DocumentScores:
         # Short runs are enough to rank the candidates, so their drift is no news.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fit = replace(template, num_topics=num_topics).fit(
@@ -122,17 +135,31 @@ def choose_num_topics(
     if num_named and best <= num_named:
         best = low = num_named + 1
         reason = f"Use {best} topics: the {num_named} with keywords, and one for the rest."
+    reason = f"{passages.advice(corpus)} {reason}".strip()
     return TopicChoice(best, low, max(high, best), reason, table)
 
 
-def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
+def _parts(corpus: Corpus, seed: int) -> Iterator[tuple[Corpus, Corpus]]:
     """Training documents, and held-out ones with only the words of those."""
     if (usable := (corpus.lengths > 1).sum()) < _MIN_DOCUMENTS:
         raise ValueError(
             f"Choosing the number of topics needs {_MIN_DOCUMENTS} documents of two or more words, "
             f"but there are {usable}: give the number yourself."
         )
-    train, held_out = corpus.split(min(_HELD_OUT, _MAX_HELD_OUT / len(corpus)), seed=seed)
+    share, left = min(_HELD_OUT, _MAX_HELD_OUT / len(corpus)), corpus.replace(ids=None)
+    for turn in range(round(1 / _HELD_OUT) if corpus.num_tokens < _TOKENS_FOR_ONE_PART else 1):
+        if (part := share / (1 - turn * share)) > 0.99 or len(left) < 2:
+            held_out = left
+        else:
+            left, held_out = left.split(part, seed=seed)
+        yield _known_words(
+            corpus[~np.isin(np.arange(len(corpus)), np.array(held_out.ids))], held_out
+        )
+        if held_out is left:
+            return
+
+
+def _known_words(train: Corpus, held_out: Corpus) -> tuple[Corpus, Corpus]:
     # An unseen word grows likelier with every topic's prior.
     kept = np.flatnonzero(np.isin(held_out.words, train.words))
     offsets = np.searchsorted(kept, held_out.offsets)

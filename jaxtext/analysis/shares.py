@@ -18,11 +18,12 @@ _LEAST_RELIABILITY = 1 / 3
 _LENGTH_CLASSES, _DOCUMENTS_PER_TOPIC = 4, 20
 
 
-def unbiased_shares(topics: Topics, chain: int) -> np.ndarray:
+def unbiased_shares(topics: Topics, chain: int) -> tuple[np.ndarray, np.ndarray]:
     """Documents x topics in one chain, with NaN for a topic that it lacks. Rows sum to 1.
 
     These are the shares of a document's own tokens, moved away from what its prior expects by as
-    much as they were pulled towards it. So a single document's may lie below 0 or above 1.
+    much as they were pulled towards it. So a single document's may lie below 0 or above 1. The
+    second table holds those moves.
     """
     corpus, own = topics.corpus, topics.chains[chain]
     smoothed = normalised(own.doc_topic)
@@ -39,16 +40,16 @@ def unbiased_shares(topics: Topics, chain: int) -> np.ndarray:
     # The running mean is over every draw. The few that are kept say what the prior added.
     pairs = ((counts(draw), draw.prior(corpus)) for draw in own.draws)
     added = sum((normalised(n + prior) - n / lengths) / len(own.draws) for n, prior in pairs)
-    shares = shown(smoothed - added).copy()
+    shares = shown(smoothed - added)
+    moves = np.zeros(shares.shape)
     if topics.own_mixtures and own.prior is not None and len(own.draws) > 1:
         expected = shown(normalised(own.prior(corpus) + np.zeros(smoothed.shape)))
         draws = (shown(counts(draw) / lengths) - expected for draw in own.draws)
         classes = _by_length(topics.kept_tokens, len(topics))
-        filled, mean = topics.kept_tokens > 0, shares[topics.kept_tokens > 0].mean(0)
         for rows, stretch in zip(classes, _stretches(draws, classes), strict=True):
-            shares[rows] += (shares[rows] - expected[rows]) @ stretch
-        shares[filled] += mean - shares[filled].mean(0)
-    return np.where(topics.found(chain), shares, np.nan)
+            moves[rows] = (shares[rows] - expected[rows]) @ stretch
+        moves -= moves[np.concatenate(classes)].mean(0)
+    return np.where(topics.found(chain), shares + moves, np.nan), moves
 
 
 def _by_length(tokens: np.ndarray, num_topics: int) -> list[np.ndarray]:

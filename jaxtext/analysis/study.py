@@ -22,6 +22,9 @@ from jaxtext.corpus.corpus import Corpus, Table
 from jaxtext.corpus.covariates import Covariate, as_covariate, as_covariates
 from jaxtext.corpus.joins import in_order_of
 
+# On simulated corpora, undoing the shrinkage errs by about this share of what it adds.
+_ERROR_OF_UNDOING = 1 / 3
+
 Column: TypeAlias = str | ArrayLike | None
 """The name of a covariate, or a value for each training document."""
 
@@ -76,9 +79,9 @@ class Study:
             scale *= tokens[rows] / np.bincount(parents, tokens[rows])[parents]
         return cls(topics, part, rows, scale / scale.max(), _given(corpus, part, rows, cluster))
 
-    def shares(self) -> Iterator[np.ndarray]:
-        """Documents x topics in each pooled chain, starting with the described one."""
-        return (unbiased_shares(self.topics, chain)[self.rows] for chain in self.topics.pooled)
+    def shares(self, chains: Iterable[int]) -> Iterator[np.ndarray]:
+        """Documents x topics in each of these chains."""
+        return (unbiased_shares(self.topics, chain)[0][self.rows] for chain in chains)
 
     def clusters(self, design: Design) -> tuple[Clusters, list[Clusters]]:
         """The clusters to use, and all those that are too few."""
@@ -108,10 +111,14 @@ class Study:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
         clusters, too_few = self.clusters(design)
         fit = LeastSquares(*design.standardized(combinations), self.weights, clusters.numbers)
-        shares = next(chains := self.shares())
+        first, *others = self.topics.pooled
+        shares, moves = (table[self.rows] for table in unbiased_shares(self.topics, first))
         estimate, (variance, freedom) = fit.estimates(shares), fit.variances(shares)
-        excess, found = _between_chains(fit, shares, chains, np.sign(estimate) * signed)
-        stderr = np.sqrt(variance + excess)
+        excess, found = _between_chains(
+            fit, shares, self.shares(others), np.sign(estimate) * signed
+        )
+        undone = (np.square(fit.estimates(moves)) - fit.robust_variances(moves)).clip(0)
+        stderr = np.sqrt(variance + excess + _ERROR_OF_UNDOING**2 * undone)
         reach = special.stdtrit(freedom, (1 + level) / 2) * stderr
         columns = {"estimate": estimate, "low": estimate - reach, "high": estimate + reach}
         columns["stderr"] = stderr

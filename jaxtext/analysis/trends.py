@@ -73,7 +73,7 @@ def topics_over_time(
     parts = members(numbers, len(periods)) * study.weights
     parts = sparse.csr_array(parts / parts.sum(1)[:, None])
     if not intervals:
-        shares = normalised((parts @ next(study.shares())).clip(0)).copy()
+        shares = normalised((parts @ next(study.shares(topics.pooled))).clip(0)).copy()
         return pd.DataFrame(shares, periods.rename("time"), topics.names.index)
     clusters = study.cluster or grouping.independent(study.corpus)
     if study.cluster is None and has_trends(topics):
@@ -81,7 +81,9 @@ def topics_over_time(
             study.corpus, Design("time", replace(study.corpus, _covariates=None))
         )[0]
     cells = pd.factorize(clusters.numbers * len(periods) + numbers)[0]
-    means, errors = zip(*(_band(own, parts, numbers, cells) for own in study.shares()), strict=True)
+    means, errors = zip(
+        *(_band(own, parts, numbers, cells) for own in study.shares(topics.pooled)), strict=True
+    )
     table = span(
         *(np.reshape(x, (len(x), -1)) for x in (means, np.multiply(errors, _STANDARD_ERRORS)))
     )

@@ -13,6 +13,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from jaxtext import __version__
+from jaxtext._warnings import each_warning_once
 from jaxtext.cli import effects, errors, fit, reviewers, runs
 from jaxtext.cli.output import in_flags, notice
 
@@ -56,6 +57,7 @@ def _version(
         raise typer.Exit
 
 
+@each_warning_once()
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends in one sentence and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):

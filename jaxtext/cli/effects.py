@@ -1,5 +1,6 @@
 """``jaxtext effects``: how a saved run's topics differ with covariates."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,39 +8,45 @@ import typer
 
 import jaxtext
 from jaxtext.cli import options
-from jaxtext.cli.output import notice, show
+from jaxtext.cli.output import check_plot, notice, saving_plot, show, write_or_print
 
-_IMAGE_SUFFIXES = ".png", ".svg", ".pdf"
+_column = partial(options.option, str, metavar="COLUMN", panel="The question")
+_QUESTION = {
+    "over": _column("Give the shares at each of its values."),
+    "by": _column("With --over or --compare, do so for each of its values."),
+    "compare": _column("Compare every two of its levels, or two alone, as in party,Left,Green."),
+    "cluster": _column(
+        "What marks documents that are not independent, or none; chosen if left out."
+    ),
+    "weights": _column("Survey weights."),
+}
 
 
+@options.with_groups(question=_QUESTION)
 def effects(
     run: options.RunFile,
+    question: options.Arguments,
     formula: Annotated[
         str | None, typer.Argument(help="Such as 'party + bs(year)'; by default all covariates.")
     ] = None,
     level: Annotated[float, typer.Option(help="The probability of the intervals.")] = 0.9,
-    over: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Give the shares at each of its values.")
-    ] = None,
     words_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Give the words that its groups prefer.")
     ] = None,
     topic: Annotated[
         list[str] | None, typer.Option(help="Only this number or name. May be repeated.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Write a .csv, .tsv or .jsonl table.")] = None,
+    out: options.OutTable = None,
     plot: Annotated[Path | None, typer.Option(help="Draw a .png, .svg or .pdf file.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Print how topic shares differ with covariates, with intervals."""
-    from jaxtext import storage
-    from jaxtext.exports.tables import table_format, write_table
+    """Print how topic shares differ with covariates, with intervals and q values."""
+    from jaxtext.exports.tables import table_format
     from jaxtext.models.core.topic_fit import TopicFit
 
-    if plot and plot.suffix.lower() not in _IMAGE_SUFFIXES:
-        raise ValueError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
-    if words_by and (formula or over or plot):
-        raise ValueError("--words-by takes no formula, --over or --plot: leave them out.")
+    check_plot(plot)
+    if words_by and (formula or question or plot):
+        raise ValueError("--words-by takes no formula, --over or --plot, and no other question.")
     if out:
         table_format(out)
     options.check_outputs([out, plot], [run], overwrite)
@@ -48,26 +55,25 @@ def effects(
         raise ValueError(f"{run} holds {fit.model._name}, which has no topic shares to compare.")
     asked = [int(name) if name.isdecimal() else name for name in topic or ()]
     chosen = fit._topics.names.numbers(asked or range(len(fit.topic_word)))
+    if question.get("cluster", "").lower() in ("none", "false"):
+        question["cluster"] = False
+    if "," in question.get("compare", ""):
+        question["compare"] = options.names(question["compare"])
     if words_by:
         table = fit.group_words(chosen, words_by)
     else:
-        table = fit.effects(formula, level=level, over=over)
+        table = fit.effects(formula, level=level, **question)
+        notice(table.attrs["note"])
         table = table[table["topic"].isin(chosen)].reset_index(drop=True)
     if out:
-        write_table(table, out, overwrite=overwrite)
-        notice(f"Wrote {out}")
+        write_or_print(table, out, overwrite)
     else:
         # An effect for each year or dollar is too small for three decimals.
-        figures = {name: table[name].map("{:.3g}".format) for name in table.select_dtypes(float)}
-        figures.pop(over, None)
+        numbers = table.drop(columns=[question.get("over"), question.get("by")], errors="ignore")
+        figures = {name: table[name].map("{:.3g}".format) for name in numbers.select_dtypes(float)}
         words = fit.top_words(4).apply(" ".join, axis=1).to_numpy()[table["topic"]]
         shown = table.assign(**figures, **{} if words_by else {"words": words})
-        show(shown.set_index("topic"))
+        show(shown.drop(columns="clusters", errors="ignore").set_index("topic"))
     if plot:
-        from matplotlib import pyplot
-
-        pyplot.switch_backend("agg")
-        ax = jaxtext.plot_effects(fit, formula, over=over, level=level, topics=asked or None)
-        with storage.replacing(plot, overwrite) as file:
-            ax.get_figure().savefig(file, format=plot.suffix[1:].lower())  # type: ignore[union-attr]
-        notice(f"Wrote {plot}")
+        with saving_plot(plot, overwrite):
+            jaxtext.plot_effects(fit, formula, level=level, topics=asked or None, **question)

@@ -21,7 +21,7 @@ _FLAGS = [
     (r"(author_separator|records|zero_based)=", r"--read \1="),
     (r"drop_(copyright|duplicates)=True", r"--drop-\1"),
     (
-        r"(text|ids|authors|labels|time|format|vocabulary|graph|effects|covariates)=(?=[\s,.:]|$)",
+        r"(text|ids|authors|labels|time|format|vocabulary|graph|effects|covariates|cluster)=(?=[\s,.:]|$)",
         r"--\1",
     ),
     (r"read_corpus\(path, covariates=\[(.*)\]\)", r"jaxtext fit --covariates \1"),
@@ -32,6 +32,7 @@ _FLAGS = [
     (r"guard=False", "--set guard=false"),
     (r"allow_coauthors=True", "--allow-coauthors"),
     (r"(start|quotations)=[\"'](\w+)[\"']", r"--\1 \2"),
+    (r"corpus\.passages\((\d+)\)", r"--passages \1"),
     (r"fit\.resume\(\)", "jaxtext resume"),
 ]
 

@@ -24,6 +24,9 @@ _COLUMNS = {
 _FILE = {
     "format": _reading(str, "The file's format, if its name does not say."),
     "vocabulary": _reading(Path, "For a file of counts, its list of words."),
+    "passages": _reading(
+        int, "Cut long texts into passages of about this many words.", metavar="N"
+    ),
     "read": _reading(list[str], _READ_HELP, "--read", metavar="NAME=VALUE"),
 }
 # New documents are read as a fit's own were, so only a new fit has these.
@@ -70,7 +73,7 @@ def read_file(
         arguments["covariates"] = kept + columns_of(formula, kept + roles) or None
     if not by_sentence:
         return options.call(read_new_documents if is_new else read_corpus, file, **arguments)
-    for name in "authors", "time", "covariates", "vocabulary", "drop_duplicates":
+    for name in "authors", "time", "covariates", "vocabulary", "passages", "drop_duplicates":
         if name in arguments:
             flag = name.replace("_", "-")
             raise ValueError(f"--{flag} does not apply to sentence roles: leave it out.")

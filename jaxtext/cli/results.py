@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 import jaxtext
-from jaxtext import storage
-from jaxtext.cli.output import notice, show
+from jaxtext.cli.output import check_plot, notice, saving_plot, show
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
 from jaxtext.inference.checkpoints import Checkpoint
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _INTERRUPTED = 130
-_IMAGE_SUFFIXES = ".png", ".svg", ".pdf"
 
 
 def check_auto(is_auto: bool, model: str, plot: Path | None) -> None:
@@ -32,8 +30,7 @@ def check_auto(is_auto: bool, model: str, plot: Path | None) -> None:
         raise ValueError(f"--topics auto is for lda and author-topic, not {model}: give a number.")
     if plot and not is_auto:
         raise ValueError("--plot draws the search of --topics auto: give both, or neither.")
-    if plot and plot.suffix.lower() not in _IMAGE_SUFFIXES:
-        raise ValueError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}.")
+    check_plot(plot)
 
 
 def choose_topics(
@@ -49,13 +46,8 @@ def choose_topics(
     choice = jaxtext.choose_num_topics(corpus, model, seed=seed, engine=engine)
     notice(choice.reason)
     if plot:
-        from matplotlib.figure import Figure
-
-        figure = Figure(layout="constrained")
-        jaxtext.plot_num_topics(choice, figure.subplots())
-        with storage.replacing(plot, overwrite) as file:
-            figure.savefig(file, format=plot.suffix[1:].lower())
-        notice(f"Wrote {plot}")
+        with saving_plot(plot, overwrite):
+            jaxtext.plot_num_topics(choice)
     return choice.best
 
 

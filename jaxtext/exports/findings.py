@@ -6,6 +6,7 @@ from jaxtext._warnings import warn
 from jaxtext.analysis.effects import usual_formula
 from jaxtext.analysis.regression.design import read_column
 from jaxtext.analysis.regression.formulas import parse
+from jaxtext.analysis.study import Study
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import needs
 from jaxtext.models.core.topic_fit import TopicFit
@@ -32,11 +33,10 @@ def findings(fit: Fit, formula: str | None, n: int) -> dict[str, pd.DataFrame]:
 
 def _tables(fit: TopicFit, formula: str, n: int) -> dict[str, pd.DataFrame]:
     tables, words = {"effects": fit.effects(formula)}, {}
-    subset = fit._topics.kept_tokens > 0  # The effects have warned of the others.
-    corpus = fit.corpus if subset.all() else fit.corpus[subset]
+    corpus = Study.of(fit._topics).corpus
     for name in dict.fromkeys(factor.column for term in parse(formula) for factor in term):
         if 0 < len(read_column(corpus, name).levels or ()) <= _MAX_GROUPS:
-            words[name] = fit.group_words(range(len(fit.topic_word)), name, n, subset=subset)
+            words[name] = fit.group_words(range(len(fit.topic_word)), name, n)
     if words:
         table = pd.concat(words, names=["covariate"]).reset_index("covariate")
         tables["group_words"] = table.reset_index(drop=True)

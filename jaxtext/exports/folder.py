@@ -1,15 +1,20 @@
 """All the tables of a fit, as a folder of CSV files."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxtext import storage
 from jaxtext._checks import check_count
+from jaxtext._warnings import each_warning_once
 from jaxtext.analysis.changes import changes
 from jaxtext.analysis.trends import has_trends
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.covariates import Covariate, to_series
 from jaxtext.exports.findings import findings
 from jaxtext.exports.tables import write_table
 from jaxtext.models.core import capabilities as can
@@ -20,6 +25,7 @@ from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.storage import PathLike
 
 
+@each_warning_once()
 def write_tables(
     fit: Fit,
     folder: PathLike,
@@ -56,7 +62,9 @@ def _tables(fit: Fit, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
     if offers(worded := fit, can.HasTopWords):
         tables["words"] = lambda: _words(fit, worded.top_words(n))
     if isinstance(fit, TopicFit):
-        tables["documents"] = fit.document_topics
+        tables["documents"] = lambda: _beside_metadata(fit.corpus, fit.document_topics())
+        if fit.corpus.parents is not None:
+            tables["parents"] = lambda: _parents(fit)
     else:
         rows = "sentences" if offers(fit, can.LabelsSentences) else "documents"
         tables[rows] = lambda: fit._apply(fit.corpus)
@@ -75,6 +83,26 @@ def _tables(fit: Fit, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
     if isinstance(fit, SampledFit):
         tables |= {"traces": fit.traces, "diagnostics": fit.diagnostics}
     return tables
+
+
+def _beside_metadata(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
+    """The table, followed by the documents' parents, times and covariates."""
+    columns: dict[str, Any] = {}
+    if corpus.parents is not None:
+        columns |= {"parent": corpus.parents, "place": corpus.places}
+    if corpus.time is not None:
+        columns[corpus._time_name or "time"] = to_series(Covariate(corpus.time))
+    columns |= {name: to_series(column) for name, column in (corpus._covariates or {}).items()}
+    taken = {*table, *table.index.names}
+    extra = {
+        f"{name} (covariate)" if name in taken else name: list(own) for name, own in columns.items()
+    }
+    return pd.concat([table, pd.DataFrame(extra, table.index)], axis=1)
+
+
+def _parents(fit: TopicFit) -> pd.DataFrame:
+    firsts = fit.corpus[~pd.Index(fit.corpus.parents).duplicated()]
+    return _beside_metadata(replace(firsts, parents=None), fit.document_topics(by="parent"))
 
 
 def _words(fit: Fit, top: pd.DataFrame) -> pd.DataFrame:

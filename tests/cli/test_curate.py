@@ -7,7 +7,7 @@ import pytest
 
 import jaxtext as jt
 from tests.cli.test_commands import run  # noqa: F401
-from tests.models.topics.test_curation import fit
+from tests.analysis.test_curation import fit
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),

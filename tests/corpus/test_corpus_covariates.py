@@ -127,18 +127,19 @@ def test_the_matrix_is_formulaics(formula):
     from formulaic import model_matrix
 
     expected = model_matrix(formula, FRAME.astype({"party": object})).to_numpy(float)
-    np.testing.assert_allclose(Design(formula, corpus_of()).matrix(), expected, atol=1e-12)
+    np.testing.assert_allclose(
+        Design(formula, corpus_of(), centred=False).matrix(), expected, atol=1e-12
+    )
 
 
 def test_new_documents_get_the_training_levels_knots_and_scale():
     corpus = corpus_of(labels=[1, 2, 2] * 4, time=FRAME.day)
     design = Design("C(Party, reference='R') + bs(score, 4) + time + voted", corpus)
     assert design.names[:4] == ("intercept", "party[D]", "party[G]", "bs(score)[1]")
-    whole = design.standardized()
-    np.testing.assert_allclose(whole[:, 1:].std(0), 1)
+    whole = design.matrix()
     np.testing.assert_allclose(np.diff(design.matrix()[:, -2]), 100 / 365.2425)
     np.testing.assert_allclose(
-        design.standardized(corpus_of(FRAME[5:6], time=FRAME.day[5:6])), whole[5:6]
+        design.matrix(corpus_of(FRAME[5:6], time=FRAME.day[5:6])), whole[5:6]
     )
     assert Design("labels", corpus).names == ("intercept", "labels[2]")
     with pytest.raises(ValueError, match="'party' is 'X' in document 0, a level unseen"):
@@ -160,6 +161,9 @@ def test_new_documents_get_the_training_levels_knots_and_scale():
         ("year^2", r"cannot hold '\^'"),
         ("party +", "Cannot read"),
         ("", "names no column"),
+        ("+".join(["(party+year)"] * 300), "over 100 brackets"),
+        (":".join(["(party+year)"] * 100), "over 1,000 terms"),
+        ("score ~ party", "only what follows ~"),
         ("*".join("abcdefghijklmnopqrstuvwxyz"), "over 1,000 terms"),
     ],
 )

@@ -71,7 +71,7 @@ class LeastSquares:
         Shares vary most where they are largest, which robust variances allow for. But a small group
         that happens to lack a rare topic shows no variance at all, and would look certain. A
         variance takes more clusters to estimate the higher the kurtosis, so that sets the
-        shrinkage.
+        shrinkage. There is none if all clusters count alike.
         """
         residuals, sizes = self._residuals(shares) / self._roots, self._sizes
         means = self._members @ residuals / sizes[:, None]
@@ -86,7 +86,8 @@ class LeastSquares:
         effective = np.square(influence.sum(0)) / np.square(influence).sum(0).clip(_TINY)
         effective = effective.clip(1)[:, None]
         kurtosis = np.mean(means**4, 0) / np.square(np.mean(means**2, 0)).clip(_TINY)
-        trust = effective / (effective + _CLUSTERS_PER_KURTOSIS * kurtosis)
+        doubt = _CLUSTERS_PER_KURTOSIS * kurtosis / (effective + _CLUSTERS_PER_KURTOSIS * kurtosis)
+        trust = 1 - doubt * (1 - effective / len(sizes))
         freedom = self.freedom / (1 + trust**2 * (len(sizes) / effective - 1))
         return trust * self.robust_variances(shares) + (1 - trust) * pooled, freedom
 

@@ -54,6 +54,8 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     learn_priors: bool | None = None
     _kernels: ClassVar[tuple[str, ...]] = ("auto", *JAX_METHODS)
     _plan_class: ClassVar = SweepPlan
+    _as_in_format_2 = False
+    """Whether keywords and formulas make the priors that they did in formats 1 and 2."""
 
     def __post_init__(self) -> None:
         check_count("num_topics", self.num_topics, maximum=MAX_TOPICS)
@@ -82,7 +84,7 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     def _job(
         self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job[FitT]:
-        model, checkpoint = self, Checkpoint.at(checkpoint)
+        model, checkpoint = replace(self), Checkpoint.at(checkpoint)
         if checkpoint is not None and not overwrite and Path(checkpoint).exists():
             match migrations.read_run(checkpoint):
                 case {"result": {"run": {"plan": dict(plan)}}}:
@@ -91,12 +93,22 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             model = replace(model, learn_priors=False)
         return super(FlatTopicModel, model)._job(corpus, options, checkpoint, overwrite)
 
+    def _restore(self, corpus: Corpus, result: Record) -> FitT:
+        vars(model := replace(self))["_as_in_format_2"] = (
+            "earlier_defaults" in result["run"]["plan"]
+        )
+        return super(FlatTopicModel, model)._restore(corpus, result)
+
     def _as_begun(self, options: Options, plan: Record) -> tuple[Self, Options]:
         """This call, with its defaults on the machine and release that made the plan."""
-        model, usual = self, open_schedule(None, None, plan.get("start"), plan.get("method"))
+        model, usual = (
+            replace(self),
+            open_schedule(None, None, plan.get("start"), plan.get("method")),
+        )
         if plan.get("earlier_defaults"):
             earlier: dict[str, Any] = migrations.EARLIER_SETTINGS
             model = replace(self, **{k: x for k, x in earlier.items() if getattr(self, k) is None})
+            vars(model)["_as_in_format_2"] = True
             usual = open_schedule(None, None, "random", None)
             if not ("first_burn_in" in plan or options.num_sweeps or options.start):
                 options = options._replace(num_sweeps=self._default_sweeps)
@@ -262,6 +274,10 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         """Topics x words: a draw's counts, with its prior's."""
         shape = self.num_topics, corpus.num_words
         return count_pairs(draw["assignments"], corpus.words, shape) + float(draw["beta"])
+
+    def _hidden_counts(self, corpus: Corpus) -> PseudoCounts | None:
+        """The keywords' prior counts, which would make them seem more frequent than they are."""
+        return None if self._as_in_format_2 else self._pseudo_counts(corpus)
 
     def _topic_word_given(self, corpus: Corpus, draw: Arrays) -> np.ndarray:
         """The topics' posterior mean given one draw."""

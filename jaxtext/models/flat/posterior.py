@@ -129,6 +129,8 @@ def posterior(
     shown, sampled = self._topics.curation, self._topics.sampled_words
     for row, (chain, draw) in enumerate(draws):
         counts = model._word_counts(corpus, draw)
+        if (hidden := model._hidden_counts(corpus)) is not None:
+            counts[hidden.topics, hidden.words] -= hidden.counts
         sizes = np.bincount(draw["assignments"], minlength=len(counts))
         order = match(sampled, normalised(counts), self._topics.num_named).other
         means = shown.topics(normalised(counts[order]), sizes[order])

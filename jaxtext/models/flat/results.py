@@ -8,23 +8,29 @@ import numpy as np
 from jaxtext.analysis.curation import Curation
 from jaxtext.analysis.stability import warn_of_poor_matches
 from jaxtext.analysis.topics import Chain, Draw, Topics
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.inference.run import Arrays
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.flat.model import FlatTopicModel
-from jaxtext.ops.tables import frozen
+from jaxtext.ops.tables import frozen, normalised
+from jaxtext.samplers.sweep.settings import PseudoCounts
 
 FlatFit = TopicFit[Any]
 FlatFitT = TypeVar("FlatFitT", bound=FlatFit)
 
 
 def topics_of(fit: FlatFit) -> Topics:
-    """Views of the run's arrays: nothing is copied."""
+    """Views of the run's arrays, which only keywords make it copy."""
     model: FlatTopicModel[Any] = fit.model
     run, names, priors = fit._run, model._topic_names(), partial(model._document_priors, fit.corpus)
-    chains = {}
+    chains, hidden = {}, model._hidden_counts(fit.corpus)
     for chain in range(run.num_chains):
         means = run.means_of(chain)
         draws = [Draw(own["assignments"], partial(priors, own)) for own in run.draws_of(chain)]
-        tables = means["topic_word"], means["doc_topic"], means["topic_share"]
+        topic_word = (
+            means["topic_word"] if hidden is None else _by_tokens(fit.corpus, means, hidden)
+        )
+        tables = topic_word, means["doc_topic"], means["topic_share"]
         chains[chain] = Chain(*tables, partial(priors, means), draws)
     return Topics(
         corpus=fit.corpus,
@@ -36,6 +42,14 @@ def topics_of(fit: FlatFit) -> Topics:
         own_mixtures=model._num_mixtures(fit.corpus) == len(fit.corpus),
         earlier=fit._earlier,
     )
+
+
+def _by_tokens(corpus: Corpus, means: Arrays, hidden: PseudoCounts) -> np.ndarray:
+    """A chain's topics, without the keywords' prior counts."""
+    sizes = means["topic_share"] * corpus.num_tokens + corpus.num_words * means["beta"]
+    counts = means["topic_word"] * (sizes + hidden.totals(len(sizes)))[:, None]
+    counts[hidden.topics, hidden.words] -= hidden.counts
+    return normalised(counts.clip(means["beta"]))
 
 
 def alpha(fit: FlatFit) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Keywords as a word prior: checking them, finding them in a corpus, and saying how they fared."""
 
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 
@@ -16,8 +17,10 @@ from jaxtext.samplers.sweep.settings import PseudoCounts
 Keywords = Mapping[str, Iterable[str]]
 
 MAX_STRENGTH = 100
-# Chosen on Reuters' training split: see docs/keywords.md.
-_SHARE_OF_A_TOPIC, _MAX_MULTIPLE = 0.1, 10
+_MAX_STARS = 3
+# Chosen on the training parts of Reuters and 20 Newsgroups, and on planted themes.
+_SHARE_OF_A_TOPIC, _MAX_MULTIPLE = 0.03, 10
+_SHARE_IN_FORMAT_2 = 0.1
 _TOP_WORDS, _LEAST_REACH = 10, 1 / 3
 
 
@@ -45,9 +48,11 @@ def as_keywords(keywords: object) -> dict[str, tuple[str, ...]]:
 class FoundKeywords:
     """Keywords in one corpus, as pseudo-counts that grow with it.
 
-    At a strength of 1, a keyword's prior count in its topic is its count in the corpus. That would
-    not hold a topic whose keywords are rare, so theirs are raised, up to tenfold, until they come
-    to a tenth of an average topic's tokens.
+    At a strength of 1, a topic's keywords share prior counts in proportion to their own counts,
+    which come to 3% of an average topic's tokens, or ten times their own if that is less. With much
+    more, the topic would do best to keep only its keywords, and leave its theme to a free one. So,
+    as in keyATM (Eshima, Imai and Sasaki, 2024), the data say how much of the topic the keywords
+    are.
 
     Attributes:
         rows: A topic, a keyword as given and a word id, which is -1 if the corpus lacks it.
@@ -55,7 +60,12 @@ class FoundKeywords:
     """
 
     def __init__(
-        self, keywords: Keywords, strength: float, corpus: Corpus, num_topics: int
+        self,
+        keywords: Keywords,
+        strength: float,
+        corpus: Corpus,
+        num_topics: int,
+        as_in_format_2: bool,
     ) -> None:
         self.names, self.corpus = tuple(keywords), corpus
         self.sizes = count(corpus.words, corpus.num_words)
@@ -64,24 +74,52 @@ class FoundKeywords:
             (topic, keyword, word)
             for topic, listed in enumerate(keywords.values())
             for keyword in listed
-            for word in self._words(keyword, ids) or [-1]
+            for word in self._words(keyword, ids, as_in_format_2) or [-1]
         ]
         cells = dict.fromkeys((word, topic) for topic, _, word in self.rows if word >= 0)
         words, topics = np.array(list(cells), np.int32).reshape(-1, 2).T
         # Topics that share a keyword share its weight.
         weights = self.sizes[words] / np.bincount(words)[words]
-        wanted = _SHARE_OF_A_TOPIC * corpus.num_tokens / num_topics
-        multiples = (wanted / np.bincount(topics, weights)[topics]).clip(0, _MAX_MULTIPLE)
+        share, least = (_SHARE_IN_FORMAT_2, 1) if as_in_format_2 else (_SHARE_OF_A_TOPIC, 0)
+        wanted = share * corpus.num_tokens / num_topics
+        multiples = (wanted / np.bincount(topics, weights)[topics]).clip(least, _MAX_MULTIPLE)
         counts = np.ceil(strength * multiples * weights)
         self.pseudo = PseudoCounts(words, topics, counts.clip(max=2**30).astype(np.int32))
 
-    def _words(self, keyword: str, ids: dict[str, int]) -> list[int]:
-        """The word that is spelled so, or else those that the tokeniser makes of it."""
+    def _words(self, keyword: str, ids: dict[str, int], as_in_format_2: bool) -> list[int]:
+        """The word that is spelled so, those that match it, or all of its tokens."""
         tokenizer, spellings = self.corpus.tokenizer, [keyword]
         unloaded = tokenizer and tokenizer.function_name and tokenizer.function is None
-        if keyword not in ids and not unloaded:
-            spellings = list(as_corpus(self.corpus, [keyword]).vocabulary)
+        if keyword in ids:
+            return [ids[keyword]] if self.sizes[ids[keyword]] else []
+        if as_in_format_2:  # A saved run must go on with the prior that it began with.
+            spellings = spellings if unloaded else [*as_corpus(self.corpus, [keyword]).vocabulary]
+        elif (joined := "_".join(keyword.lower().split())) in ids:
+            spellings = [joined]
+        elif "*" in keyword:
+            pattern = re.compile(
+                ".*?".join(map(re.escape, joined.split("*", _MAX_STARS))), re.IGNORECASE
+            )
+            spellings = list(filter(pattern.fullmatch, ids))
+        elif not unloaded:
+            parts = as_corpus(self.corpus, [keyword])
+            spellings = [parts.vocabulary[word] for word in parts.words]
+            # A corpus with no tokeniser has no stop words, and skips only the words that it lacks.
+            is_whole = tokenizer or len(spellings) >= len(keyword.split())
+            spellings = spellings if is_whole and all(word in ids for word in spellings) else []
         return [ids[word] for word in spellings if word in ids and self.sizes[ids[word]]]
+
+    def parted(self) -> str:
+        """A warning of the phrases that had to be taken word by word."""
+        found: dict[str, list[str]] = {}
+        for _, keyword, word in self.rows:
+            if word >= 0 and " " in keyword and not re.search("[_ ]", self.corpus.vocabulary[word]):
+                found.setdefault(keyword, []).append(self.corpus.vocabulary[word])
+        lists = "; ".join(f"{keyword!r} as {', '.join(words)}" for keyword, words in found.items())
+        return lists and (
+            f"The corpus lacks these phrases, so each word counts by itself ({lists:.400}): to "
+            "keep them whole, make the corpus with phrases=[...]."
+        )
 
     def spelled(self) -> dict[str, list[str]]:
         """The keywords, with each that was found as the vocabulary spells it."""

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from jaxtext._checks import check_count, check_positive
 from jaxtext._warnings import warn
 from jaxtext.analysis import changes, edits, stability
+from jaxtext.corpus import passages
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning
 from jaxtext.inference.plans import Options, SweepPlan
@@ -19,6 +21,7 @@ from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
 from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.methods import edit, method
+from jaxtext.models.core.sampler import Prepared
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.flat import posterior, results, updates
@@ -26,7 +29,6 @@ from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics
-from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.sweep.cpu.prevalence import Covariates
 from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE, PseudoCounts
 from jaxtext.samplers.topics import cpu_lda
@@ -34,7 +36,9 @@ from jaxtext.storage import PathLike, Record
 
 if TYPE_CHECKING:
     from jaxtext.models.topics.prevalence import Prevalence
-    from jaxtext.samplers.kernel import Kernel
+
+# Each draw of a fit asks for the same one.
+_PREVALENCES: WeakKeyDictionary[Corpus, dict[object, "Prevalence"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class LDA(FlatTopicModel["LDAFit"]):
         learn_priors: True learns both priors, and False neither. A learned prior has a Gamma
             hyperprior of shape 2, whose mean is the given value, or else 0.1 for alpha and 0.01
             for beta. With keywords, or the sharded kernel, priors are learned only if this is True.
-        keywords: Each named topic's words. These topics come first, in the order given.
+        keywords: Each named topic's words and phrases, in which ``*`` stands for any letters.
+            These topics come first, in the order given.
         keyword_strength: Multiplies the keywords' prior counts, which follow the corpus's size.
             Larger holds a topic closer to its keywords.
         prevalence: A formula of the corpus's covariates, such as "party + bs(year, df=4)", which
@@ -114,23 +119,30 @@ class LDA(FlatTopicModel["LDAFit"]):
     def _found_keywords(self, corpus: Corpus) -> FoundKeywords | None:
         if self.keywords is None:
             return None
-        return FoundKeywords(self.keywords, self.keyword_strength, corpus, self.num_topics)
+        return FoundKeywords(
+            self.keywords, self.keyword_strength, corpus, self.num_topics, self._as_in_format_2
+        )
 
     def _prevalence(self, corpus: Corpus) -> "Prevalence | None":
         if self.prevalence is None:
             return None
         from jaxtext.models.topics.prevalence import Prevalence
 
-        return Prevalence(self.prevalence, corpus)
+        known, key = _PREVALENCES.setdefault(corpus, {}), (self.prevalence, self._as_in_format_2)
+        if key not in known:
+            known[key] = Prevalence(self.prevalence, corpus, centred=not self._as_in_format_2)
+        return known[key]
 
     def _job(
         self, corpus: Corpus, options: Options, checkpoint: PathLike | None, overwrite: bool
     ) -> Job["LDAFit"]:
         self._check_corpus(corpus)
-        model = self
-        if found := self._found_keywords(corpus):
-            if missing := found.missing():
-                warn(missing)
+        if advice := passages.advice(corpus):
+            warn(advice)
+        model = replace(self)
+        if found := model._found_keywords(corpus):
+            for message in filter(None, (found.missing(), found.parted())):
+                warn(message)
             # A run file cannot hold the user's own tokeniser, so it holds what that made of them.
             if corpus.tokenizer and corpus.tokenizer.function_name:
                 model = replace(self, keywords=found.spelled())
@@ -147,7 +159,7 @@ class LDA(FlatTopicModel["LDAFit"]):
     def _batch_key(self, plan: SweepPlan) -> Hashable:
         return id(self) if self.keywords or self.prevalence else super()._batch_key(plan)
 
-    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> tuple["Kernel | HostKernel", object]:
+    def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
         hyperpriors, pseudo, covariates = self._hyperpriors(plan), self._pseudo_counts(corpus), None
         if prevalence := self._prevalence(corpus):
             covariates = Covariates(prevalence.features, self._alpha, plan.update_priors_every)
@@ -178,9 +190,6 @@ class LDA(FlatTopicModel["LDAFit"]):
             shape = len(seeds), self.num_topics, len(prevalence.terms)
             first["coefficients"] = np.zeros(shape, np.float32)
         return first
-
-    def _result(self, corpus: Corpus, run: Run) -> "LDAFit":
-        return LDAFit(self, corpus, run)
 
     def _warn_about(self, fit: "LDAFit") -> None:
         for verdict in fit._keyword_verdicts() if fit.finished else ():
@@ -271,7 +280,9 @@ class LDAFit(TopicFit[LDA]):
 
     @cached_property
     def _fixed_topics(self) -> FixedTopics:
-        return FixedTopics(self._topics.sampled_words)
+        """The model's own, with the keywords' prior counts."""
+        own = self._run.means["topic_word"][self._chain]
+        return FixedTopics(normalised(self._topics.aligned(own, axis=0)))
 
     def keywords(self) -> pd.DataFrame:
         """How each keyword fared, by the tokens alone, without its prior count.

@@ -20,8 +20,8 @@ class Prevalence:
     its term, on one scale for a rare category, a spline or a year.
     """
 
-    def __init__(self, formula: str, corpus: Corpus) -> None:
-        self._design = Design(formula, corpus)
+    def __init__(self, formula: str, corpus: Corpus, centred: bool) -> None:
+        self._design = Design(formula, corpus, centred)
         self.terms, matrix = self._design.names[1:], self._design.matrix()[:, 1:]
         self._centres, self._ranges = matrix.mean(0), np.ptp(matrix, axis=0)
         self.features = self._scaled(matrix).astype(np.float32)

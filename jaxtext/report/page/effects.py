@@ -16,20 +16,22 @@ def effect_sections(fit: Fit, formula: str | None) -> list[Section]:
     if not (tables := findings(fit, formula, _NUM_WORDS)):
         return []
     effects = _clearest_first(tables["effects"])
-    clear = (effects["low"] > 0) | (effects["high"] < 0)
     about = (
         "How a topic's share of a document differs from the reference level, or for one unit "
-        f"more, in percentage points (pts). Of {len(effects):,} intervals at 90%, {clear.sum():,} "
-        "exclude 0, as up to one in ten would by chance. The clearest come first."
+        f"more, in percentage points (pts). Of {len(effects):,} differences, "
+        f"{(effects['q_value'] < 0.1).sum():,} are clear: their q value is under 0.1. The clearest "
+        f"come first. {tables['effects'].attrs['note']}"
     )
     if "group_words" in tables:
         about += _references(tables["group_words"], set(effects["term"]))
     shown, styles = (
-        effects[["topic", "term", *_INTERVAL, "doubt"]],
+        effects[["topic", "term", *_INTERVAL, "q_value", "doubt"]],
         dict.fromkeys(_INTERVAL, points),
     )
     table = table_of("effects", shown, styles, per_topic="Effects", estimate="estimate")
-    sections = [Section("effects", about, table=table, terms=["term", "interval", "doubt"])]
+    sections = [
+        Section("effects", about, table=table, terms=["term", "interval", "q value", "doubt"])
+    ]
     if "group_words" in tables:
         sections.append(_wording(tables["group_words"], effects["topic"].unique().tolist()))
     return sections
@@ -79,7 +81,7 @@ def prior_sections(fit: TopicFit) -> list[Section]:
     if "coefficients" in tables:
         about = (
             "One unit of a term multiplies the topic's prior count by exp(estimate). Low and high "
-            "bound a 90% interval. The clearest come first."
+            "bound a 90% interval, which trusts the model: to test a difference, see Effects."
         )
         table = table_of(
             "coefficients", _clearest_first(tables["coefficients"]), estimate="estimate"

@@ -22,8 +22,10 @@ MEANINGS = {
     "another topic.",
     "core documents": "The fewest documents that hold half of the topic's tokens.",
     "slope": "The change of the topic's share, along the straight line that fits it best.",
-    "interval": "From low to high: the values that agree with the data, in every chain that has "
-    "the topic. If it holds 0, there may be no difference at all.",
+    "interval": "From low to high: the values that agree with the data, with 90% confidence. If it "
+    "holds 0, there may be no difference at all.",
+    "q value": "Among the rows with this q value or less, the share that is expected to be chance. "
+    "Unlike an interval, it allows for looking at many topics.",
     "doubt": "Why a result needs care: some chains lack the topic, they disagree, or only one ran.",
     "term": "What is compared. For categories, party[Left] is Left against the one that has no "
     "row, the reference level.",

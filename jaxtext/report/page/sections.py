@@ -97,7 +97,8 @@ def _bars(frame: pd.DataFrame, estimate: str) -> list[Any]:
     reach = ends.abs().max(axis=1)
     terms = frame["term"].str.replace(r"\[.*?\]", "", regex=True) if "term" in frame else None
     reach = reach.max() if terms is None else reach.groupby(terms).transform("max")
-    return (50 + 50 * ends.div(reach, axis=0).fillna(0)).round(1).to_numpy().tolist()
+    places = (50 + 50 * ends.div(reach, axis=0).fillna(0)).round(1)
+    return places.assign(clear=frame.get("q_value", 1) < 0.1).to_numpy().tolist()
 
 
 def link_list(title: str, to: str, value: str, rows: Sequence[Sequence[object]]) -> Json:

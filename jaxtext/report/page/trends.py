@@ -27,13 +27,13 @@ def trend_section(fit: TopicFit, topics: Json) -> Section:
     about = (
         "The mean share of a topic in each period's documents, with a band for its interval. The "
         "charts show those that change fastest, among those that clearly change. Slopes are in "
-        f"percentage points (pts) {unit}."
+        f"percentage points (pts) {unit}. {trends.attrs['note']}"
     )
-    shown = trends[["trend", "slope", "low", "high", "doubt"]].reset_index()
+    shown = trends[["trend", "slope", "low", "high", "q_value", "doubt"]].reset_index()
     table = table_of(
         "trends", shown, dict.fromkeys(["slope", "low", "high"], points), estimate="slope"
     )
-    return Section("trends", about, table=table, terms=["slope", "interval", "doubt"])
+    return Section("trends", about, table=table, terms=["slope", "interval", "q value", "doubt"])
 
 
 def _unit(fit: TopicFit) -> str:

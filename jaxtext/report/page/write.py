@@ -10,6 +10,7 @@ import pandas as pd
 from jaxtext import __version__, storage
 from jaxtext._catalogue import QUOTATIONS
 from jaxtext._checks import check_choice
+from jaxtext._warnings import each_warning_once
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import needs, offers
@@ -30,6 +31,7 @@ from jaxtext.storage import PathLike
 _STYLES = "page", "explorer", "drawings"
 
 
+@each_warning_once()
 def write_report(
     fit: Fit,
     path: PathLike,

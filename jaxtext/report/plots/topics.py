@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
+from jaxtext._warnings import each_warning_once
 from jaxtext.analysis.names import Topic, TopicNames
 from jaxtext.analysis.stability import compared
 from jaxtext.models.core.capabilities import needs
@@ -39,7 +40,7 @@ def plot_topics(
     ax = _bars(ax, _labels(fit, ids), fit.topic_share[ids])
     ax.set_xlabel("Share of tokens")
     as_percent(ax.xaxis)
-    return ax
+    return titled(ax, fit, ids, topics, "with the most tokens")
 
 
 def plot_words(
@@ -106,9 +107,10 @@ def plot_stability(
     colours = np.where(table.loc[ids, "chains"] == fit.num_chains, "C0", "C1").tolist()
     ax = _bars(ax, _labels(fit, ids), table.loc[ids, "stability"], color=colours)
     ax.set(xlim=(0, 1), xlabel="Stability across chains")
-    return ax
+    return titled(ax, fit, ids, topics, "most and least stable")
 
 
+@each_warning_once()
 def plot_trends(
     fit: TopicFit,
     ax: "Axes | None" = None,
@@ -146,7 +148,7 @@ def plot_trends(
         ax.locator_params("x", integer=True)
     as_percent(ax.yaxis)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return ax
+    return titled(ax, fit, ids, topics, "with the highest and lowest slopes")
 
 
 def plot_traces(
@@ -164,6 +166,13 @@ def plot_traces(
     ax.set(xlabel="Sweep", ylabel=quantity)
     if fit.num_chains <= 10:
         ax.legend()
+    return ax
+
+
+def titled(ax: "Axes", fit: TopicFit, ids: np.ndarray, asked: object, which: str) -> "Axes":
+    """The axes, with a title that says so if topics were left out unasked."""
+    if asked is None and len(ids) < (total := len(fit._topics)):
+        ax.set_title(f"{len(ids)} of {total} topics: those {which}", loc="left", fontsize="medium")
     return ax
 
 

@@ -18,8 +18,8 @@ Table: TypeAlias = Any
 
 _POWER_ITERATIONS, _ROUNDS, _EM_STEPS = 4, 14, 5
 _PENALTY = 0.3
-# Chosen on the training stories of Reuters, with two sets of six categories.
-_BLUR, _RICH_IN_KEYWORDS = 0.8, 1 / 30
+# Chosen on the training parts of Reuters and 20 Newsgroups.
+_BLUR, _RICH_IN_KEYWORDS = 0.6, 1 / 200
 _TINY = 1e-12
 
 

@@ -60,8 +60,10 @@ def update(
         normals = jax.random.normal(normal_key, coefficients.shape, jnp.float32)
         uniforms = jax.random.uniform(uniform_key, (len(alpha), 2), jnp.float32)
         with jax.default_matmul_precision("highest"):
-            moments = jax.lax.map(lambda term: (tables * term) @ features, features.T)
-            given = regression.Regression(features, tables, exposures[None], moments.swapaxes(0, 1))
+            moments = None
+            if features.shape[1] <= regression.MAX_CORRELATED_TERMS:
+                moments = jax.lax.map(lambda x: (tables * x) @ features, features.T).swapaxes(0, 1)
+            given = regression.Regression(features, tables, exposures[None], moments)
             moved, rates = regression.move(jnp, coefficients, given, normals, uniforms)
         return (jnp.exp(log_gamma(alpha_key, tables.sum(1))) / rates).astype(alpha.dtype), moved
 

@@ -7,7 +7,8 @@ row, with x = 0. With alpha integrated out, and T the sum of a topic's tables, c
     sum_d t_d x_d . c  -  T log sum_d e_d exp(x_d . c)  -  |c|^2 / (2 scale^2)
 
 Its curvature is about T times the covariance of x over the tables. That does not depend on c, so it
-can be the mass of a Hamiltonian move, which then needs no tuning.
+can be the mass of a Hamiltonian move, which then needs no tuning. With many terms the mass is only
+its diagonal, so that the cost stays linear in them.
 """
 
 from types import ModuleType
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 ArrayT = TypeVar("ArrayT", np.ndarray, "Array")
 
+MAX_CORRELATED_TERMS = 64
 _LEAPFROG_STEPS = 3
 # Keeps the mass positive definite in float32 where all of a topic's tables share one x.
 _JITTER = 1e-4
@@ -34,13 +36,14 @@ class Regression(NamedTuple, Generic[ArrayT]):
         features: Rows x terms.
         tables: Topics x rows.
         exposures: 1 x rows.
-        moments: Topics x terms x terms: the sum of ``x x'`` over the tables.
+        moments: Topics x terms x terms: the sum of ``x x'`` over the tables. None with more
+            than ``MAX_CORRELATED_TERMS``.
     """
 
     features: ArrayT
     tables: ArrayT
     exposures: ArrayT
-    moments: ArrayT
+    moments: ArrayT | None
 
 
 def move(
@@ -57,21 +60,31 @@ def move(
     """
     features, tables, exposures, moments = given
     total, observed = tables.sum(-1, keepdims=True), tables @ features
-    identity = xp.eye(features.shape[1], dtype=features.dtype)
-    mass = moments * (1 + _JITTER * identity) + identity / COEFFICIENT_SCALE**2
-    mass -= observed[..., None] * (observed / total)[..., None, :]
-    whitener = xp.linalg.inv(xp.linalg.cholesky(mass))
+    size, change = uniforms[..., :1], xp.zeros_like(start)
+    if moments is None:
+        mass = (1 + _JITTER) * (tables @ features**2) - observed**2 / total + COEFFICIENT_SCALE**-2
+        whitener, size = mass**-0.5, size * (MAX_CORRELATED_TERMS / features.shape[1]) ** 0.25
+    else:
+        identity = xp.eye(features.shape[1], dtype=features.dtype)
+        mass = moments * (1 + _JITTER * identity) + identity / COEFFICIENT_SCALE**2
+        mass -= observed[..., None] * (observed / total)[..., None, :]
+        whitener = xp.linalg.inv(xp.linalg.cholesky(mass))
+
+    def whitened(vectors: ArrayT, axis: int) -> ArrayT:
+        """The whitener times each vector, or with an axis of -2, its transpose."""
+        if moments is None:
+            return whitener * vectors
+        return (whitener * xp.expand_dims(vectors, -3 - axis)).sum(axis)
 
     def slope(change: ArrayT, weights: ArrayT) -> ArrayT:
         expected = total * (weights @ features) / weights.sum(-1, keepdims=True)
         gradient = observed - expected - (start + change) / COEFFICIENT_SCALE**2
-        return (whitener * gradient[..., None, :]).sum(-1)
+        return whitened(gradient, -1)
 
     first = exposures * xp.exp(start @ features.T)
-    size, change = uniforms[..., :1], xp.zeros_like(start)
     momentum = normals + size / 2 * slope(change, first)
     for step in range(1, _LEAPFROG_STEPS + 1):
-        change = change + size * (whitener * momentum[..., None]).sum(-2)
+        change = change + size * whitened(momentum, -2)
         growth = first * xp.expm1(change @ features.T)
         kick = size / 2 if step == _LEAPFROG_STEPS else size
         momentum = momentum + kick * slope(change, first + growth)

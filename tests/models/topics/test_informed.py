@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import jaxtext as jt
 import jaxtext.sklearn
+from experiments.topics import studies
 from jaxtext.analysis.alignment import match
 from jaxtext.cli.app import app
 
@@ -191,3 +192,32 @@ def test_the_command_line_reads_keywords_and_the_formulas_columns(tmp_path, monk
     assert "birds,tools" in run("apply run.jaxtext texts.csv")
     written = {path.stem for path in jt.write_tables(fitted(), "tables")}
     assert {"keywords", "coefficients"} <= written
+
+
+def test_a_keyword_brings_its_own_phrase_or_matches_and_nothing_else():
+    texts = ["interest rate tax taxes taxpayer syntax", "death rate health care nurse loan"]
+    corpus = jt.Corpus.from_texts(texts, phrases=["interest rate", "death rate"], min_count=1)
+    keywords = {"money": ["Interest Rate", "Tax*", "exchange loan"], "health": ["health care"]}
+    with pytest.warns(UserWarning) as caught:
+        fit = jt.LDA(2, keywords=keywords).fit(corpus, num_sweeps=2)
+    assert fit.keywords()["word"].tolist() == [
+        "interest_rate",
+        "tax",
+        "taxes",
+        "taxpayer",
+        "",
+        "health",
+        "care",
+    ]
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "(money: exchange loan)" in said and "('health care' as health, care)" in said
+
+
+def test_a_keyword_topic_holds_its_theme_and_shows_its_keywords_as_often_as_they_occur():
+    corpus, keywords, truth, size = studies.themes(seed=0)
+    fit = jt.LDA(size, keywords=keywords).fit(corpus, num_chains=1)
+    assert (fit.topic_share[:3] > 0.7 * truth.mean(0)).all()
+    table = fit.keywords()
+    shown = fit.topic_word[table.index, [corpus.vocabulary.index(word) for word in table["word"]]]
+    tokens = fit.topic_share[table.index] * corpus.num_tokens
+    np.testing.assert_allclose(shown, table["tokens"] * table["in_topic"] / tokens, atol=0.002)

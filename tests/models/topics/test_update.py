@@ -10,7 +10,7 @@ import jaxtext as jt
 from jaxtext.corpus.growth import grown
 from jaxtext.models.flat import updates
 from jaxtext.ops.tables import count_pairs
-from tests.models.topics.test_curation import both, fit
+from tests.analysis.test_curation import both, fit
 from tests.report import planted
 
 pytestmark = [

@@ -7,10 +7,11 @@ import functools
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import jaxtext as jt
 from jaxtext.inference.plans import Options
+from jaxtext.samplers.sweep import regression
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
@@ -153,3 +154,21 @@ def test_the_sampler_agrees_with_nuts_on_the_program(engine):
     corpus = exactness.toy_corpus(model)
     check = jt.check_against_nuts(model, corpus, num_sweeps=100, engine=engine)
     assert check.passed, check
+
+
+def test_the_move_with_a_diagonal_mass_reaches_its_density(monkeypatch):
+    monkeypatch.setattr(regression, "MAX_CORRELATED_TERMS", 1)
+    features, tables = np.array([[1, 0.5], [-0.5, 1], [0.2, -1], [0, 0]]), np.array([3.0, 1, 2, 2])
+    exposures, size = np.array([0.5, 2, 1, 1]), 4000
+    grid = np.stack(np.meshgrid(*[np.linspace(-9, 9, 181)] * 2), -1).reshape(-1, 2)
+    logs = grid @ features.T @ tables - tables.sum() * np.log(np.exp(grid @ features.T) @ exposures)
+    weights = special.softmax(logs + regression.log_coefficient_prior(grid).sum(1))
+    given = regression.Regression(features, np.tile(tables, (size, 1)), exposures[None], None)
+    rng, draws = np.random.default_rng(0), np.zeros((size, 2))
+    for _ in range(40):
+        draws = regression.move(
+            np, draws, given, rng.normal(size=(size, 2)), rng.random((size, 2))
+        )[0]
+    for power in 1, 2:
+        errors = (draws**power).mean(0) - weights @ grid**power
+        assert (np.abs(errors) < 4 * stats.sem(draws**power)).all()

@@ -56,7 +56,9 @@ def update(
             _open_tables(_plain(row_counts[first + chain]), priors[chain], seed, tables[chain])
             totals = priors[chain].sum(1)[filled]
             exposures[chain, 0, filled] = draw_exposures(generator, totals, sizes[filled])
-        moments = np.stack([(tables * term) @ features for term in features.T], -1)
+        moments = None
+        if num_terms <= regression.MAX_CORRELATED_TERMS:
+            moments = np.stack([(tables * term) @ features for term in features.T], -1)
         normals = np.array([g.standard_normal((num_topics, num_terms), np.float32) for g in own])
         chances = np.array([g.random((num_topics, 2), np.float32) for g in own])
         given = regression.Regression(features, tables, exposures, moments)

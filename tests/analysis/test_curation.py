@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from tests.analysis.test_doubt import changed, page_data, twins
 
 import jaxtext as jt
 from jaxtext import storage
-from tests.models.topics.test_doubt import changed, page_data, twins
 from tests.report import planted
 
 pytestmark = [

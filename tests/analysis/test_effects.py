@@ -5,10 +5,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 import jaxtext as jt
-from jaxtext.analysis import effects
+from experiments.topics import studies
+from jaxtext.analysis import study
 from jaxtext.analysis.curation import Curation
+from jaxtext.analysis.effects import effects
 from jaxtext.analysis.topics import Topics
 from jaxtext.cli.app import main
 
@@ -36,7 +40,7 @@ def planted():
         documents.append([("<b>" if is_right else "left") if w == "fruita" else w for w in words])
         shares.append(np.bincount(themes, minlength=3) / len(themes))
     covariates = {"party": np.where(right, "Right", "Left"), "year": year}
-    corpus = jt.Corpus.from_tokens(documents, covariates=covariates, authors=covariates["party"])
+    corpus = jt.Corpus.from_tokens(documents, covariates=covariates)
     fit = jt.LDA(3, alpha=0.5).fit(corpus, num_sweeps=150)
     order = [fit.topic_word[:, corpus.vocabulary.index(theme[1])].argmax() for theme in THEMES]
     names = dict(zip(order, ["Fruit", "Tools", "Birds"], strict=True))
@@ -52,7 +56,7 @@ def least_squares(fit, shares, rows=slice(None)):
 def test_estimates_are_those_of_the_true_shares_whatever_the_prior():
     fit, shares = planted()
     table = fit.effects("party + year")
-    assert list(table) == ["topic", "name", "term", "estimate", "low", "high", "chains", "doubt"]
+    assert list(table)[:6] == ["topic", "name", "term", "estimate", "low", "high"]
     assert table.term.tolist() == ["party[Right]", "year"] * 3
     wanted = least_squares(fit, shares)
     np.testing.assert_allclose(table.estimate, wanted, atol=0.01)
@@ -89,37 +93,137 @@ def test_merged_and_dropped_topics_have_the_effects_of_their_tokens():
     np.testing.assert_allclose(table.estimate, wanted, atol=0.02)
 
 
-def chain_of(mean, draws=()):
-    return mean, draws
-
-
 def contrast(chains, group):
+    """The effect of a group on shares that are given for each chain."""
     corpus = jt.Corpus.from_tokens([["a"]] * len(group), covariates={"x": group})
-    curation = Curation.plain(0, chains[0][0].shape[1])
-    topics = Topics(corpus=corpus, chains=dict(enumerate(chains)), curation=curation)
-    with mock.patch.object(effects, "_token_shares", lambda _, chain: chains[chain]):
-        return effects.effects(topics, "x")
+    topics = Topics(
+        corpus=corpus,
+        chains=dict(enumerate(chains)),
+        curation=Curation.plain(0, chains[0].shape[1]),
+    )
+    with mock.patch.object(study, "unbiased_shares", lambda _, c: (chains[c], 0 * chains[0])):
+        return effects(topics, "x")
 
 
 @pytest.mark.parametrize(("second", "concentration"), [(200, (2, 30)), (25, (1, 1))])
 def test_intervals_cover_with_unequal_spread_and_with_small_groups(second, concentration):
     rng, group = np.random.default_rng(1), np.arange(1000) < second
     strength = np.where(group, *concentration)[:, None]
-    table = contrast([chain_of(rng.beta(0.05 * strength, 0.95 * strength, (1000, 2000)))], group)
+    table = contrast([rng.beta(0.05 * strength, 0.95 * strength, (1000, 2000))], group)
     assert 0.86 < ((table.low < 0) & (table.high > 0)).mean() < 0.95
+    assert ((table.p_value < 0.1) == (table.low * table.high > 0)).all()
+    np.testing.assert_allclose(table.q_value, multipletests(table.p_value, method="fdr_bh")[1])
 
 
-def test_draws_and_chains_widen_intervals_and_a_missing_topic_is_flagged():
+def test_a_chain_that_finds_less_widens_an_interval_and_a_missing_topic_is_flagged():
     group = np.arange(100) % 2 == 1
     shares = np.random.default_rng(2).uniform(0.4, 0.41, (100, 2)) + 0.1 * group[:, None]
     shift = 0.2 * group[:, None]
-    alone = contrast([chain_of(shares)], group)
+    alone = contrast([shares], group)
     assert (alone.low > 0.09).all() and (alone.doubt == "one chain").all()
-    drawn = contrast([chain_of(shares, [shares + shift, shares - shift])], group)
-    np.testing.assert_allclose(drawn.high - drawn.estimate, 1.66 * 0.2, rtol=0.01)
-    both = contrast([chain_of(shares), chain_of((shares - shift) * [1, np.nan])], group)
+    both = contrast([shares, (shares - shift) * [1, np.nan]], group)
     assert both.doubt.tolist() == ["chains disagree", "in 1 of 2 chains"]
     assert both.low[0] < -0.1 and both.low[1] == alone.low[1]
+    assert contrast([shares, shares + shift], group).low.equals(alone.low)
+
+
+def test_short_documents_do_not_shrink_an_effect():
+    corpus, topic_word, truth = studies.known_effect(12, True, True, seed=0)
+    fit = jt.LDA(studies.NUM_TOPICS).fit(corpus, num_chains=1)
+    truth, party = truth[studies.counterparts(fit, topic_word)], corpus.covariates["party"] == 1
+    table, plain = fit.effects(), fit.doc_topic[party].mean(0) - fit.doc_topic[~party].mean(0)
+    error = np.linalg.norm(table.stderr * truth) / (truth @ truth)
+    assert abs(table.estimate @ truth / (truth @ truth) - 1) < 2 * error
+    assert 1 - plain @ truth / (truth @ truth) > 3 * error
+
+
+def test_documents_that_only_grow_longer_give_no_trend():
+    years = np.arange(2000) % 21
+    corpus = studies.of_lengths(5 + 4 * years, seed=0).replace(time=years)
+    fit = jt.LDA(studies.NUM_TOPICS, alpha=1).fit(corpus, num_chains=1)
+    assert stats.linregress(years[:, None], fit.doc_topic, axis=0).pvalue.min() < 1e-6
+    assert set(fit.trends()["trend"]) == {"flat"}
+
+
+def test_main_effects_are_at_a_value_that_occurs_and_each_group_has_its_curve():
+    fit, _ = planted()
+    table, median = fit.effects("party * year"), np.sort(fit.corpus.covariates.year)[59]
+    assert f"Main effects are at year = {median}." in table.attrs["note"]
+    curves = fit.effects("party * year", over="year", by="party")
+    there = curves[curves.year == median].pivot(index="topic", columns="party", values="estimate")
+    main = table[table.term == "party[Right]"].estimate
+    np.testing.assert_allclose(there.Right - there.Left, main, atol=1e-9)
+    gaps = fit.effects("party * year", compare="party", over="year")
+    np.testing.assert_allclose(gaps[gaps.year == median].estimate, main, atol=1e-9)
+    early = (fit.corpus.covariates.party == "Left") | (fit.corpus.covariates.year < 2010)
+    curves = fit.effects("party * year", over="year", by="party", subset=early)
+    assert curves.doubt.str.contains("beyond").equals(
+        (curves.party == "Right") & (curves.year >= 2010)
+    )
+
+
+def test_any_two_levels_can_be_compared():
+    fit, side = planted()[0], {"side": list("abc") * 40}
+    wanted = fit.effects("C(side, reference='b') + year", covariates=side).query(
+        "term == 'side[c]'"
+    )
+    every = fit.effects("side + year", compare="side", covariates=side)
+    assert every.term[:3].tolist() == [
+        "side[b] - side[a]",
+        "side[c] - side[a]",
+        "side[c] - side[b]",
+    ]
+    one = fit.effects("side + year", compare=("side", "C", "b"), covariates=side)
+    for table in one, every[2::3]:
+        np.testing.assert_allclose(table[["estimate", "stderr"]], wanted[["estimate", "stderr"]])
+    with pytest.raises(ValueError, match="has no level 'd'"):
+        fit.effects("side", compare=("side", "a", "d"), covariates=side)
+
+
+def test_weights_count_as_repeats_do_and_stay_out_of_the_usual_formula():
+    fit, shares = planted()
+    weights = np.random.default_rng(0).integers(4, size=SIZE)
+    table = fit.effects(weights="w", covariates={"w": weights})
+    np.testing.assert_allclose(
+        table.estimate, least_squares(fit, shares, np.arange(SIZE).repeat(weights)), atol=0.015
+    )
+    pd.testing.assert_frame_equal(fit.effects(weights=1e9 * weights), table)
+    with pytest.raises(ValueError, match="weights must be numbers of 0 or more"):
+        fit.effects(weights=weights - 1)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-9, 1e12, 1e150])
+def test_a_covariates_scale_and_name_do_not_matter(scale):
+    fit, _ = planted()
+    columns = {
+        "class": fit.corpus.covariates.party,
+        "age~group": scale * fit.corpus.covariates.year,
+    }
+    table = fit.effects("class * `age~group`", covariates=columns)
+    np.testing.assert_allclose(table.p_value, fit.effects("party * year").p_value, rtol=1e-5)
+
+
+def test_a_time_column_keeps_its_name_in_formulas_files_and_saved_runs(tmp_path):
+    frame = planted()[0].corpus.covariates.assign(text="fruitb toolb birdb", held=range(SIZE))
+    corpus = jt.Corpus.from_dataframe(frame, "text", time="held", covariates="party")
+    jt.LDA(2).fit(corpus, num_sweeps=4).save(tmp_path / "a")
+    fit = jt.load(tmp_path / "a")
+    assert set(fit.effects("held").term) == {"held"} and "held" in fit.effects("time", over="held")
+    jt.write_tables(fit, tmp_path)
+    saved = pd.read_csv(tmp_path / "documents.csv")
+    assert (
+        saved[["held", "party"]].to_numpy().tolist() == frame[["held", "party"]].to_numpy().tolist()
+    )
+
+
+def test_a_plot_draws_splines_as_curves_and_says_what_it_leaves_out():
+    fit, _ = planted()
+    ax = jt.plot_effects(fit, "party * s(year, df=3)", topics=["Tools"])
+    assert [line.get_label()[-4:] for line in ax.lines] == ["Left", "ight"]
+    assert ax.get_title("left") == ""
+    ax = jt.plot_effects(fit, "C(year)")
+    assert ax.get_title("left").startswith("2 of 3 topics")
+    plt.close("all")
 
 
 def test_groups_prefer_their_own_words_within_the_topic_only():
@@ -199,7 +303,9 @@ def test_the_command_line_reads_covariates_and_lemmas_and_spares_the_report(tmp_
 @pytest.mark.slow
 @pytest.mark.parametrize("model", [jt.AuthorTopic(3), jt.HLDA(depth=2, width=4)])
 def test_other_models_have_effects(model):
-    fit = model.fit(planted()[0].corpus, num_sweeps=60, num_chains=2)
+    fit = model.fit(
+        planted()[0].corpus.replace(authors=["Ann", "Bo"] * 60), num_sweeps=60, num_chains=2
+    )
     table = fit.effects("party")
     assert (table.low > 0).any() and abs(table.estimate.sum()) < 1e-5
     assert "<b>" in set(fit.group_words(range(len(fit.topic_word)), "party").word)
