@@ -114,7 +114,7 @@ def choose_num_topics(
             fit = replace(template, num_topics=num_topics).fit(
                 train,
                 num_chains=num_chains,
-                num_sweeps=num_sweeps if num_topics > 1 else 1,
+                num_sweeps=num_sweeps,
                 seed=seed,
                 engine=engine,
                 progress=progress,
@@ -193,9 +193,10 @@ def _search(
 
 
 def _recommended(scores: Scores, price: float) -> int:
-    """The best number once each doubling has paid its price, if it clearly beats one topic."""
-    best = min(scores, key=lambda k: scores[k].log_perplexity + price * np.log2(k))
-    return best if told_apart(differences([scores[best]], scores[1])).item() else 1
+    """Of the numbers that clearly beat one topic, the best once doublings have paid their price."""
+    table = differences(list(scores.values()), scores[1])
+    better = np.array(list(scores))[told_apart(table) & (table["difference"] < 0)].tolist()
+    return min(better, key=lambda k: scores[k].log_perplexity + price * np.log2(k), default=1)
 
 
 def _reason(

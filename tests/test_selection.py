@@ -96,8 +96,9 @@ def test_paired_errors_leave_out_the_documents_difficulty_and_add_the_chains():
 
 def test_held_out_words_are_known():
     corpus = jt.Corpus.from_tokens([[*"abcdefgh", f"own{doc}"] for doc in range(30)])
-    _, held_out = selection._split(corpus, 0)
-    rows = np.array(corpus.vocabulary)[held_out.words].reshape(6, 8)
+    parts = [held_out for _, held_out in selection._parts(corpus, 0)]
+    assert sorted(name for part in parts for name in part.ids) == list(range(30))
+    rows = np.array(corpus.vocabulary)[np.hstack([part.words for part in parts])].reshape(30, 8)
     assert {"".join(sorted(row)) for row in rows} == {"abcdefgh"}
 
 

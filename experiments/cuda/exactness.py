@@ -17,7 +17,13 @@ from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
 MODELS = {
     "LDA": jt.LDA(2, alpha=0.8, beta=0.7, learn_priors=True),
     "LDA with keywords and covariates": jt.LDA(
-        2, alpha=2, beta=0.7, learn_priors=True, keywords={"x": ["a"]}, prevalence="year"
+        2,
+        alpha=2,
+        beta=0.7,
+        learn_priors=True,
+        keywords={"x": ["a"]},
+        keyword_strength=20,
+        prevalence="year",
     ),
     "AuthorTopic": jt.AuthorTopic(2, alpha=0.8, beta=0.7),
     "AuthorModel": jt.AuthorModel(beta=0.7),

@@ -110,7 +110,10 @@ class Study:
         if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
         clusters, too_few = self.clusters(design)
-        fit = LeastSquares(*design.standardized(combinations), self.weights, clusters.numbers)
+        matrix, combinations = design.standardized(combinations)
+        # Variances in a covariate's own units could overflow.
+        units = np.abs(combinations).max(1, keepdims=True).clip(1e-300)
+        fit = LeastSquares(matrix, combinations / units, self.weights, clusters.numbers)
         first, *others = self.topics.pooled
         shares, moves = (table[self.rows] for table in unbiased_shares(self.topics, first))
         estimate, (variance, freedom) = fit.estimates(shares), fit.variances(shares)
@@ -121,7 +124,7 @@ class Study:
         stderr = np.sqrt(variance + excess + _ERROR_OF_UNDOING**2 * undone)
         reach = special.stdtrit(freedom, (1 + level) / 2) * stderr
         columns = {"estimate": estimate, "low": estimate - reach, "high": estimate + reach}
-        columns["stderr"] = stderr
+        columns = {name: units * own for name, own in (columns | {"stderr": stderr}).items()}
         if signed:
             # Shares are float32, so a smaller spread is rounding.
             ratio = np.abs(estimate) / np.maximum(stderr, 1e-6 * fit.scale)

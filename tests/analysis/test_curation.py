@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
-from tests.analysis.test_doubt import changed, page_data, twins
 
 import jaxtext as jt
 from jaxtext import storage
+from tests.analysis.test_doubt import changed, page_data, twins
 from tests.report import planted
 
 pytestmark = [
@@ -108,7 +108,9 @@ def test_a_merge_sums_shares_and_weights_words(model):
     )
     assert (new.assignments == sums.argmax(1)[old.assignments]).all()
     assert new.topics()["parts"].tolist() == ["0", "1 3", "2"]
-    close(new.trends()["slope"].sort_index(), old.trends()["slope"].sort_index() @ sums)
+    # Shrinkage is undone for the merged topic as a whole, which is nearly the sum of its parts.
+    slopes = [fit.trends()["slope"].sort_index() for fit in (new, old)]
+    np.testing.assert_allclose(slopes[0], slopes[1] @ sums, rtol=0.01)
     close(new.chain(1).doc_topic, old.chain(1).doc_topic @ sums)
     before, after = (each.posterior(4, thin=1, all_chains=True) for each in (old, new))
     close(after.doc_topic, before.doc_topic @ sums)

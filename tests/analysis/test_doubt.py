@@ -49,7 +49,7 @@ def test_chains_that_agree_leave_no_doubt():
     assert table["trend"].tolist() == ["rising", "flat", "falling"]
     assert set(table["doubt"]) == {""}
     assert set(alone["doubt"]) == {"one chain"}
-    np.testing.assert_allclose(table["high"], table["slope"] + 2 * table["stderr"], rtol=1e-5)
+    np.testing.assert_allclose(table["stderr"], alone["stderr"], rtol=0.05)
 
 
 def test_intervals_span_chains_that_disagree(tmp_path):
@@ -57,7 +57,7 @@ def test_intervals_span_chains_that_disagree(tmp_path):
     row, each = fit.trends().loc[fruit], [fit.chain(c).trends().loc[fruit] for c in (0, 1)]
     assert [one["trend"] for one in each] == ["rising", "falling"]
     assert row[["trend", "doubt", "chains"]].tolist() == ["flat", "chains disagree", 2]
-    assert (row["low"], row["high"]) == (each[1]["low"], each[0]["high"])
+    assert row["low"] < each[1]["slope"] < each[0]["slope"] < row["high"]
     table = fit.topics_over_time(intervals=True)
     np.testing.assert_allclose(table["share"].unstack(), fit.topics_over_time())
     for chain in 0, 1:

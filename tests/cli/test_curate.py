@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
-from tests.cli.test_commands import run  # noqa: F401
 from tests.analysis.test_curation import fit
+from tests.cli.test_commands import run  # noqa: F401
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning"),

@@ -102,7 +102,7 @@ def test_keywords_and_effects_show_with_their_topic_and_download_as_text(show):
     assert texts(page, TITLE) == ["Topic 0: tools"]
     assert [row[0] for row in downloaded_rows(page, "topic-0-keywords")[1:]] == ["Hammer", "nail"]
     header, *rows = downloaded_rows(page, "effects")
-    assert header == ["topic", "topic label", "term", "estimate", "low", "high", "doubt"]
+    assert header == ["topic", "topic label", "term", "estimate", "low", "high", "q value", "doubt"]
     found = [row[3:6] for row in sorted(rows, key=lambda row: (row[0], row[2]))]
     expected = effects.sort_values(["topic", "term"])[["estimate", "low", "high"]]
     np.testing.assert_allclose(np.array(found, float), expected, rtol=1e-6)

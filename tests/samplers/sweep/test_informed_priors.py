@@ -21,8 +21,8 @@ from tests.samplers.toys import LEVEL, engine_from, plan_of
 
 CORPUS = toys.CORPUS.replace(covariates={"x": [0, 4, 4, 1, 3]})
 FEATURES = (np.array([0, 4, 4, 1, 3]) - 2.4) / 4
-KEYWORDS = {"keywords": {"first": ["a"], "second": ["b", "d"]}, "keyword_strength": 0.6}
-PSEUDO = np.array([[3, 0, 0, 0, 0], [0, 1, 0, 1, 0]])
+KEYWORDS = {"keywords": {"first": ["a"], "second": ["b", "d"]}, "keyword_strength": 20}
+PSEUDO = np.array([[3, 0, 0, 0, 0], [0, 2, 0, 2, 0]])
 ALPHA, BETA = 0.7, 0.4
 SETTINGS = {
     "keywords": KEYWORDS,
