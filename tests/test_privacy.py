@@ -75,7 +75,7 @@ def test_nothing_that_only_excluded_documents_have_is_in_any_output(excluded, mo
         assert not re.search(rf"\b(?<!\.){7700100 + doc}\b", text)
 
 
-@pytest.mark.parametrize("model", [jt.LDA(2), jt.LDA(2, keywords={"x": ["apple", "zqlword"]})])
+@pytest.mark.parametrize("model", [jt.LDA(2), jt.LDA(2, keywords={"x": ["apple*", "zqlword"]})])
 def test_a_saved_subset_keeps_its_word_numbers_and_its_scores(model, tmp_path):
     train, test = whole()[:9], whole()[9:]
     (fit := model.fit(train, **FIT)).save(tmp_path / "run")

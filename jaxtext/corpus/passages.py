@@ -100,6 +100,6 @@ def advice(corpus: CorpusFields) -> str:
     if corpus.parents or len(corpus) > _FEW_DOCUMENTS or corpus.lengths.mean() < _LONG_DOCUMENT:
         return ""
     return (
-        f"The corpus is {len(corpus)} long documents, and topics come from what differs between "
-        "documents, so they will blend themes: cut it up with corpus.passages(150)."
+        f"The documents are few ({len(corpus)}) and long. Topics come from what differs between "
+        "documents, so they will blend themes: cut them up with corpus.passages(150)."
     )

@@ -66,7 +66,7 @@ def test_the_command_suggests_passages_cuts_them_and_saves_their_parents(tmp_pat
     )
     command = ["fit", str(path), "--topics", "2", "--sweeps", "4"]
     run(command)
-    assert "cut it up with --passages 150" in capsys.readouterr().err
+    assert "cut them up with --passages 150" in capsys.readouterr().err
     run([*command, "--passages", "150", "--no-texts", "--out", str(tmp_path / "run")])
     assert "cut it up" not in capsys.readouterr().err
     fit = jt.load(tmp_path / "run")

@@ -135,7 +135,7 @@ class FoundKeywords:
         for topic, keyword, word in self.rows:
             if word < 0:
                 lost.setdefault(topic, []).append(keyword)
-        advice = "check the spelling, and whether min_count or the stop words removed them"
+        advice = "check the spelling, and whether min_count, the stop words or phrases took them"
         for topic, words in lost.items():
             if topic not in self.pseudo.topics:
                 raise ValueError(

@@ -130,7 +130,8 @@ def test_topics_over_time_and_trends(topics):
     assert trends.index.tolist() == [topic_of("plum"), topic_of("wren"), topic_of("saw")]
     assert trends["trend"].tolist() == ["rising", "flat", "falling"]
     line = stats.linregress(CORPUS.time[:17], topics.doc_topic[:17, topic_of("plum")])
-    assert trends["slope"].iloc[0] == pytest.approx(line.slope)
+    # The prior counts in doc_topic shrink a slope a little.
+    assert line.slope < trends["slope"].iloc[0] < 1.02 * line.slope
     assert len(jt.plot_trends(topics).lines) == 3
 
 
