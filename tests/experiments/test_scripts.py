@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+import jaxtext as jt
 from experiments.common import ROOT
+from jaxtext.models.core.base import Fit, Model
 
 # For each script, its arguments and something that it prints last. DATA needs the corpora.
 DATA = "--data"
@@ -36,7 +38,10 @@ RUNS = {
         "| jaxtext | LDA |",
     ),
     "benchmarks.new_documents": ("--scale 0.01 --data", "| tomotopy |"),
-    "benchmarks.reading": ("--file wikispeedia/articles_first400.jsonl.gz --repeats 1 --data", "|"),
+    "benchmarks.reading": (
+        "--file wikispeedia/articles_first400.jsonl.gz --repeats 1 --data",
+        "| CountVectorizer, English stop words | ",
+    ),
     "benchmarks.report": ("--documents 40 --topics 2 --sweeps 4 --data", "| AuthorTopic |"),
     "benchmarks.sentence_roles": (
         "--models Sent-LDA-W --sweeps 6 --articles 18 --data",
@@ -49,7 +54,10 @@ RUNS = {
     "cuda.seconds": ("--corpus 0.02M", "| AuthorTopic |"),
     "demo": ("--sweeps 8", "Held-out perplexity"),
     "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),
-    "error_rates.thesis": ("--only known.against_length --scale 0.01", "|"),
+    "error_rates.thesis": (
+        "--only known.against_length --scale 0.01",
+        "| 10 | -0.0264 | -0.0265 |",
+    ),
     "graphs.concept_graphs": ("agreement --rows one.node --data", "| one node |"),
     "graphs.real_text": (
         "science --rows GraphLDA|flat|Ward --scale 0.02 --data",
@@ -57,7 +65,7 @@ RUNS = {
     ),
     "inference.many_sizes": ("--fits 2", "| 2 |"),
     "inference.kills": ("--kills 1 --data", "are identical"),
-    "roles.sentence_roles": ("--parts annotators --data", "|"),
+    "roles.sentence_roles": ("--parts annotators --data", "| test | 0."),
     "topics.reproducibility": (
         "--corpora 0.005M --topics 3 --seeds 0 1 --libraries jaxtext NMF tomotopy",
         "| NMF |",
@@ -86,12 +94,19 @@ def test_every_script_imports_and_has_a_run():
 
 def test_the_private_attributes_that_experiments_use_still_exist():
     """The short runs leave out some parts of the longer scripts."""
-
-    def found(pattern, folder):
-        texts = (path.read_text("utf-8") for path in ROOT.glob(f"{folder}/**/*.py"))
-        return set(re.findall(pattern, "".join(texts)))
-
-    assert found(r"\.(_[A-Za-z]\w+)", "experiments") - found(r"\b_\w+", "jaxtext") == set()
+    public = [x for name in jt.__all__ if isinstance(x := getattr(jt, name), type)]
+    owners = {"model": Model, "fit": Fit, "corpus": jt.Corpus, "train": jt.Corpus}
+    paths = [*ROOT.glob("experiments/**/*.py")]
+    used = re.findall(r"(\w*)\.(_[A-Za-z]\w+)", "".join(p.read_text("utf-8") for p in paths))
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("jaxtext/**/*.py"))
+    defined = {*re.findall(r"(?m)(?:def |class |self\.|^ *)(_\w+) ?[(:=,]", source)}
+    defined |= {"_replace", "_asdict", "_fields", "_extras", "_path"}
+    for owner, name in used:
+        if owner in owners:
+            classes = [cls for cls in public if issubclass(cls, owners[owner])]
+            assert any(name in {*dir(cls), *cls.__dataclass_fields__} for cls in classes), name
+        else:
+            assert name in defined, name
 
 
 @pytest.mark.slow
@@ -106,3 +121,4 @@ def test_a_script_runs(name, request, tmp_path):
     command = [sys.executable, "-m", f"experiments.{name}", *arguments, "--out", tmp_path]
     printed = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
     assert expected in printed.stdout
+    assert not re.search(r"\| -?(nan|inf)\b", printed.stdout)

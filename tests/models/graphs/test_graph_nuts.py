@@ -37,7 +37,9 @@ def check(model, program, engine):
             return program
 
     sampler = Sampler(**model.get_params())
-    return jt.check_against_nuts(sampler, CORPUS, num_chains=1024, num_sweeps=60, engine=engine)
+    # The chains share a start, which still shows in their means after a burn-in of 30 sweeps.
+    schedule = {"num_chains": 1024, "num_sweeps": 100, "burn_in": 60, "thin": 5}
+    return jt.check_against_nuts(sampler, CORPUS, engine=engine, **schedule)
 
 
 @pytest.mark.parametrize("model", WRONG_PRIORS, ids=lambda model: model._name)

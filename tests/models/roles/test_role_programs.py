@@ -6,6 +6,7 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
+from numpyro.handlers import seed, trace
 from numpyro.infer import Predictive
 
 import jaxtext as jt
@@ -67,8 +68,7 @@ def test_the_sampler_agrees_with_nuts(name, monkeypatch):
 def test_a_kernel_with_one_wrong_prior_fails(name, prior, factor, monkeypatch):
     """The statistics keep the right prior, so only the draws can show the fault.
 
-    Few sentences inform the tagger's transitions, so their prior needs a larger fault. DMR's
-    alpha and the topics' mixtures move the toy's draws too little to show here.
+    Few sentences inform the tagger's transitions, so their prior needs a larger fault.
     """
     model = TOY_MODELS[name]
     # This remembers the right priors before the wrong ones are put in.
@@ -81,6 +81,18 @@ def test_a_kernel_with_one_wrong_prior_fails(name, prior, factor, monkeypatch):
     found = check(name, monkeypatch)
     assert not found.inconclusive
     assert found.max_z > found.threshold
+
+
+@pytest.mark.parametrize(
+    ("name", "site"), [case("dmr", "group_label"), case("multicorpus-lda", "doc_topic")]
+)
+def test_the_kernel_is_given_the_programs_prior_on_mixtures(name, site):
+    """These move the toy too little to show. Enumeration shows that the kernels use them right."""
+    model = TOY_MODELS[name]
+    _, data = model._prepare(CORPUS, fitted(name)._plan)
+    prior = trace(seed(model.program(CORPUS), 0)).get_trace()[site]["fn"].concentration
+    given = data.alpha if name == "dmr" else data.doc_prior.sum(1)
+    np.testing.assert_allclose(prior.sum(1), given, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", [case(name) for name in TOY_MODELS])

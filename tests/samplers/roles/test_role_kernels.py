@@ -62,7 +62,7 @@ def check(kernel, data, states, exact, start, sweeps, others=lambda rows, rng: {
     last = jitted.run_sweeps(kernel, first, jitted.chain_keys(0, CHAINS), data, 0, sweeps)
     draws = np.asarray(last["assignments"])
     assert (draws != states[rows]).any(1).mean() > 0.03
-    assert chi_square_p_value(draws, states, exact) > 1e-3
+    assert chi_square_p_value(draws, states, exact) > 1e-3, "not the posterior"
     return last
 
 
@@ -137,10 +137,23 @@ def assert_mean(draws, exact):
 @each_start
 @each_token_sweep("plain", "fused")
 def test_multicorpus_lda_with_a_and_b(start, token_sweep):
+    check_multicorpus_lda(start)
+
+
+@pytest.mark.parametrize("token_sweep", ["plain"], indirect=True)
+def test_a_doubled_topic_alpha_is_noticed(token_sweep):
+    check_multicorpus_lda("posterior", mostly_topical=True)
+    with pytest.raises(AssertionError, match="not the posterior"):
+        check_multicorpus_lda("posterior", mostly_topical=True, fault=2)
+
+
+def check_multicorpus_lda(start, mostly_topical=False, fault=1):
     sentences, words = np.array([0, 0, 0, 1, 2, 2]), np.array([0, 1, 0, 0, 1, 2])
     docs = np.array([0, 0, 1])  # each document is a domain
     word_prior, group_prior, doc_prior = priors(start, (4, 6), (3, 2), (2, 2))
-    a, b = np.exp(np.mgrid[-9:3:240j, 1:6:100j].reshape(2, -1))
+    if mostly_topical:  # The labels then expect a word that never occurs.
+        word_prior[3, :2], doc_prior = 1000, doc_prior / 2
+    a, b = np.exp(np.mgrid[-9:3:240j, -1:6:140j].reshape(2, -1))
     hyperprior = stats.gamma.pdf(a, 1) * stats.gamma.pdf(b, 5, scale=15) * a * b
     lengths, cache = np.bincount(sentences), {}
 
@@ -172,7 +185,9 @@ def test_multicorpus_lda_with_a_and_b(start, token_sweep):
 
     layout = token_layout(sentences, words, docs[sentences], num_topics=2)
     longer = np.array([3, 2, 1], np.int32)
-    data = multicorpus.Data(layout, word_prior, Groups(group_prior, None), docs, doc_prior, longer)
+    data = multicorpus.Data(
+        layout, word_prior, Groups(group_prior, None), docs, fault * doc_prior, longer
+    )
     last = check(multicorpus.KERNEL, data, states, exact, start, 30, switch_priors)
     means = {key: weights @ np.c_[a, b] / total for key, (weights, total) in cache.items()}
     expected = exact @ [means[tuple(np.bincount(sentences, z >= 2))] for z in states]
@@ -190,7 +205,17 @@ def dmr_data(word_prior, alpha, exact=True):
 
 @each_start
 def test_dmr_with_its_coefficients(start):
-    (word_prior,), alpha = priors(start, (5, 2)), 3.0
+    check_dmr(start, alpha=3.0)
+
+
+def test_a_doubled_dmr_alpha_is_noticed():
+    check_dmr("posterior", alpha=1.5)
+    with pytest.raises(AssertionError, match="not the posterior"):
+        check_dmr("posterior", alpha=1.5, fault=2)
+
+
+def check_dmr(start, alpha, fault=1):
+    (word_prior,) = priors(start, (5, 2))
     # With two labels only the difference of their coefficients matters; its variance is 2.
     grid = np.mgrid[-6:6:49j, -6:6:49j].reshape(2, -1).T
     prior = alpha * special.expit((grid @ FEATURES.T)[..., None] * [-1, 1])
@@ -211,7 +236,7 @@ def test_dmr_with_its_coefficients(start):
         common = rng.normal(0, 0.5**0.5, (len(rows), 2, 1))
         return {"coefficients": (half + common).astype(np.float32)}
 
-    data = dmr_data(word_prior, alpha)
+    data = dmr_data(word_prior, fault * alpha)
     last = check(
         dmr.KERNEL, data, states, exact, start, 21 if start == "tiny" else 81, coefficients
     )
