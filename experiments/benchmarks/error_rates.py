@@ -41,7 +41,7 @@ def measure(size: int) -> None:
         np.random.default_rng(1).multinomial(LENGTH, phi.repeat(500, 0)),
         labels=[0] * 500 + [1] * 500,
     )
-    few = max(size // 100_000, 2) * 200
+    few, tilted = max(size // 100_000, 2) * 200, max(size // 1000, 200)
 
     def known(**options):
         return jt.bayes_error(phi, **{"length": LENGTH} | options)
@@ -71,9 +71,9 @@ def measure(size: int) -> None:
     rows = []
     for name, work in {
         "bayes_error, L = 1,260": lambda: known(length=1260),
-        "the same by tilting": lambda: known(length=1260, method="tilting", num_documents=60_000),
+        "the same by tilting": lambda: known(length=1260, method="tilting", num_documents=6 * tilted),
         "bayesian_classifier_error, L = 250": trained,
-        "that by tilting": lambda: trained(method="tilting", num_documents=10_000),
+        "that by tilting": lambda: trained(method="tilting", num_documents=tilted),
         "predictive_check, 1,000 documents, replicates at L = 50": lambda: jt.predictive_check(
             pilot
         ).table["replicated"][50],
