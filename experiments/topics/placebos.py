@@ -141,7 +141,7 @@ def known(options) -> Iterator[Row]:
         (12, 30, 200), (False, True), (False, True)
     ):
         ratios, held = [], []
-        for seed in options.seeds:
+        for seed in range(options.seed, options.seed + options.known):
             corpus, topic_word, truth = studies.known_effect(
                 length, common, correlated, seed, options.scale
             )
@@ -215,6 +215,7 @@ def main() -> None:
         "--seed", type=int, default=0, help="the method was made on 1,000 and up"
     )
     arguments.add_argument("--corpora", type=int, default=10, help="of each simulated kind")
+    arguments.add_argument("--known", type=int, default=30, help="corpora of each known effect")
     arguments.add_argument("--deals", type=int, default=200, help="of each placebo")
     arguments.add_argument(
         "--scale", type=float, default=1, help="the share of the documents to use"
