@@ -71,7 +71,9 @@ def measure(size: int) -> None:
     rows = []
     for name, work in {
         "bayes_error, L = 1,260": lambda: known(length=1260),
-        "the same by tilting": lambda: known(length=1260, method="tilting", num_documents=6 * tilted),
+        "the same by tilting": lambda: known(
+            length=1260, method="tilting", num_documents=6 * tilted
+        ),
         "bayesian_classifier_error, L = 250": trained,
         "that by tilting": lambda: trained(method="tilting", num_documents=tilted),
         "predictive_check, 1,000 documents, replicates at L = 50": lambda: jt.predictive_check(

@@ -71,7 +71,10 @@ RUNS = {
         "| NMF |",
     ),
     "topics.update": ("--corpora kos --sweeps 4 --data", "| from scratch |"),
-    "topics.placebos": ("--corpora 1 --known 1 --deals 1 --scale 0.1 --data", "Newsgroups | AUC | 0."),
+    "topics.placebos": (
+        "--corpora 1 --known 1 --deals 1 --scale 0.1 --data",
+        "Newsgroups | AUC | 0.",
+    ),
     "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
