@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
+from jaxtext.ops.cpu import threads
 from jaxtext.ops.cpu.compiler import compiled, inlined
 from jaxtext.ops.cpu.draws import uniforms
-from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.cpu.vectors import prefetch
 from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel, chain_of
 from jaxtext.samplers.sweep.cpu.priors import log_dirichlet_multinomial
@@ -217,7 +217,7 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
         seed = uint64(generators[chain].bit_generator.random_raw())
         _sweep(chain_of(state, chain), data, seed, np.empty(longest, np.int32))
 
-    for_each(run, len(generators), len(data.words))
+    threads.for_each(run, len(generators), len(data.words))
 
 
 def _log_joint(state: State, data: Data) -> float:
@@ -265,7 +265,9 @@ def unpack(draws: Arrays, data: Data) -> State:
         np.zeros_like(paths),
         *np.zeros((3, num_chains, num_slots), np.int32),
     )
-    for_each(lambda chain: _tally(chain_of(state, chain), data), num_chains, len(data.words))
+    threads.for_each(
+        lambda chain: _tally(chain_of(state, chain), data), num_chains, len(data.words)
+    )
     return state
 
 
