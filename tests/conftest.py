@@ -36,7 +36,7 @@ def pytest_configure(config):
     if chosen := flags[config.getoption("--compile")]:
         os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "").removesuffix(chosen) + chosen
     folder = os.environ.get("JAXTEXT_TEST_CACHE", str(config.rootpath / ".jax_cache"))
-    if config.getoption("--compile") == "barely":
+    if config.getoption("--compile") != "fully":
         # numba's cache ignores the level, so real fits must not find this code there.
         os.environ.update(NUMBA_OPT="1", NUMBA_CACHE_DIR=str(Path(folder, "numba")))
     # Workers and the processes that tests start share what any of them has compiled.

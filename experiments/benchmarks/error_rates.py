@@ -37,9 +37,9 @@ def measure(size: int) -> None:
     rng = np.random.default_rng(0)
     phi = rng.dirichlet(np.full(NUM_WORDS, 10.0), 2)
     counts = rng.multinomial(100 * LENGTH, phi)
+    labels = np.repeat([0, 1], min(size // 1000, 500))
     pilot = jt.Corpus.from_counts(
-        np.random.default_rng(1).multinomial(LENGTH, phi.repeat(500, 0)),
-        labels=[0] * 500 + [1] * 500,
+        np.random.default_rng(1).multinomial(LENGTH, phi[labels]), labels=labels
     )
     few, tilted = max(size // 100_000, 2) * 200, max(size // 1000, 200)
 
@@ -76,9 +76,9 @@ def measure(size: int) -> None:
         ),
         "bayesian_classifier_error, L = 250": trained,
         "that by tilting": lambda: trained(method="tilting", num_documents=tilted),
-        "predictive_check, 1,000 documents, replicates at L = 50": lambda: jt.predictive_check(
-            pilot
-        ).table["replicated"][50],
+        f"predictive_check, {len(pilot):,} documents, replicates at L = 50": lambda: (
+            jt.predictive_check(pilot).table["replicated"][50]
+        ),
     }.items():
         first = timed(work)[1]
         rows.append([name, *timed(work), first])

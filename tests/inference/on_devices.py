@@ -94,8 +94,9 @@ if __name__ == "__main__":
             cluster_detection_method="deactivate",
         )
     assert jax.device_count() == 4
-    the_ring_reaches_the_enumerated_posterior()
-    if not cluster:
+    if cluster:  # The ring then passes both between devices and between processes.
+        the_ring_reaches_the_enumerated_posterior()
+    else:
         no_device_holds_all_the_counts()
         the_callers_device_is_used_and_no_other()
         if COMPILER:

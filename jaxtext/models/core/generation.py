@@ -26,7 +26,8 @@ def sample_rows(site: str, plate: str, prior: np.ndarray | Array) -> Array:
     import numpyro.distributions as dist
 
     with numpyro.plate(plate, len(prior)):
-        return numpyro.sample(site, dist.Dirichlet(prior).to_event(prior.ndim - 2))
+        # JAX remembers an array's precision, and the NUTS check may have used this one in 64 bits.
+        return numpyro.sample(site, dist.Dirichlet(prior.copy()).to_event(prior.ndim - 2))
 
 
 def sample_words(
