@@ -93,7 +93,7 @@ def spare(tmp_path, monkeypatch):
 @pytest.fixture
 def during_the_fit(monkeypatch):
     """Takes an action for each of some sweeps, in a run that saves at every chance."""
-    actions, sweep_to = {}, driver._Chains.sweep_to
+    actions, sweep_to, write = {}, driver._Chains.sweep_to, driver._Writer.write
 
     def acting(chains, stop):
         sweep_to(chains, stop)
@@ -104,6 +104,8 @@ def during_the_fit(monkeypatch):
     clock = types.SimpleNamespace(monotonic=lambda: 0.0)
     monkeypatch.setattr(driver, "time", clock)
     monkeypatch.setattr(driver._Chains, "sweep_to", acting)
+    # An action must not meet a save that is half done.
+    monkeypatch.setattr(driver._Writer, "write", lambda self, run: (write(self, run), self.wait()))
     yield actions
     assert not actions
 
