@@ -1,4 +1,4 @@
-"""The memory that this process may use. Each call asks the system afresh."""
+"""The memory and the cache folder that this process may use. Each call asks the system afresh."""
 
 import math
 import os
@@ -25,6 +25,13 @@ def available_memory() -> float:
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 limits.append(max(limit - pages * page, 0))
     return min(limits)
+
+
+def cache_folder() -> Path:
+    """A folder for this user alone. Raises OSError, or RuntimeError for a user with no home."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxtext")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def _cgroups() -> Iterator[Path]:

@@ -16,7 +16,7 @@ PACKAGE = Path(jt.__file__).parent
 FAMILIES = {"topics", "authors", "roles", "graphs", "classical"}
 # A module may import from its own package and from those before it.
 LAYERS = [
-    *("_catalogue", "_checks", "_extras", "_resources", "_text", "_warnings"),
+    *("_catalogue", "_checks", "_extras", "_resources", "_terminal", "_text", "_warnings"),
     *("corpus", "readers", "ops", "storage", "samplers", "inference", "analysis", "models"),
     *("evaluation", "error_rates", "io", "exports", "sklearn", "selection", "report", "cli"),
 ]

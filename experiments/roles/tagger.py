@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from jaxtext.models.roles.tagger.encoder import open_encoder
 
 import jaxtext as jt
 from experiments.roles import baselines
@@ -18,7 +19,6 @@ from experiments.roles.study import LABELS, Study, Tables
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.evaluation.labels import _rank, over_articles
 from jaxtext.models.roles.tagger import scorer
-from jaxtext.models.roles.tagger.encoder import open_encoder
 
 NUM_FOLDS = 5
 NUM_LABELLED = 15

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_choice
 from jaxtext.analysis.names import Topic
@@ -9,15 +10,20 @@ from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.analysis.topics import Topics
 from jaxtext.analysis.words import query_words
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.meaning.matching import cosines
 from jaxtext.ops.tables import largest, normalised
 from jaxtext.ops.vectors import members
 
 _SNIPPET_CHARACTERS = 120
 
 
-def ranked_documents(corpus: Corpus, scores: np.ndarray, n: int) -> pd.DataFrame:
+def ranked_documents(
+    corpus: Corpus, scores: np.ndarray, n: int, sizes: np.ndarray | None = None
+) -> pd.DataFrame:
     """The n documents that score highest, with the start of their text. Empty ones never do."""
-    candidates = np.flatnonzero((corpus.lengths > 0) & ~np.isnan(scores))
+    candidates = np.flatnonzero(
+        ((corpus.lengths if sizes is None else sizes) > 0) & ~np.isnan(scores)
+    )
     best = candidates[largest(scores[candidates], n)]
     table = pd.DataFrame({"id": [corpus.ids[doc] for doc in best], "score": scores[best]})
     if corpus.texts is not None:
@@ -27,7 +33,7 @@ def ranked_documents(corpus: Corpus, scores: np.ndarray, n: int) -> pd.DataFrame
 
 
 def _ranked(topics: Topics, scores: np.ndarray, n: int) -> pd.DataFrame:
-    return ranked_documents(topics.corpus, np.where(topics.kept_tokens, scores, np.nan), n)
+    return ranked_documents(topics.corpus, scores, n, topics.kept_tokens)
 
 
 def top_documents(topics: Topics, topic: Topic, n: int = 10) -> pd.DataFrame:
@@ -35,13 +41,17 @@ def top_documents(topics: Topics, topic: Topic, n: int = 10) -> pd.DataFrame:
     return _ranked(topics, topics.doc_topic[:, topics.names.number(topic)], n)
 
 
-def search(topics: Topics, query: str, n: int = 10) -> pd.DataFrame:
-    """The training documents whose topics make the query most probable.
+def search(topics: Topics, query: str | ArrayLike, n: int = 10) -> pd.DataFrame:
+    """The training documents that best match a query, whether or not they hold its words.
 
-    A document can match without holding a word of the query. ``score`` is the mean log
-    probability of the query's words.
+    If the corpus has an encoder, or the query is a vector, they are the nearest in meaning, and
+    ``score`` is the cosine. Otherwise their topics make the query most probable, and ``score`` is
+    the mean log probability of its words.
     """
-    words = query_words(topics.corpus, query).words
+    corpus = topics.corpus
+    if corpus._has_vectors and (corpus._origin or not isinstance(query, str)):
+        return ranked_documents(corpus, cosines(corpus, query), n, corpus._with_vector)
+    words = query_words(corpus, query).words
     scores = np.zeros(len(topics.corpus))
     for word, repeats in zip(*np.unique(words, return_counts=True), strict=True):
         scores += repeats * np.log(topics.doc_topic @ topics.topic_word[:, word])
@@ -57,7 +67,8 @@ def mixture_table(
         document_index(corpus),
         corpus.lengths,
     )
-    left = topics.tokens_left(corpus, sampled) if topics.curation.drops else lengths
+    sizes = topics.sizes(corpus)
+    left = topics.tokens_left(corpus, sampled) if topics.curation.drops else sizes
     if by is not None:
         check_choice("by", by, ["parent"])
         if corpus.parents is None:
@@ -65,10 +76,10 @@ def mixture_table(
         numbers, parents = pd.Index(corpus.parents).factorize()
         sums, index = members(numbers, len(parents)).astype(int), parents.rename("id")
         shares = normalised(sums @ (shares * (left[:, None] + 1e-9)))
-        lengths, left = sums @ lengths, sums @ left
+        lengths, sizes, left = sums @ lengths, sums @ sizes, sums @ left
     facts = {"tokens": lengths, "empty": left == 0}
     if topics.curation.drops:
-        facts["dropped"] = ((lengths - left) / lengths.clip(1)).round(6)
+        facts["dropped"] = ((sizes - left) / sizes.clip(1)).round(6)
     table = pd.DataFrame(facts | {"top_topic": shares.argmax(1)}, index)
     columns = pd.DataFrame(shares, index, topics.names.headings)
     return pd.concat([topics.names.beside(table, "top_topic"), columns], axis=1)

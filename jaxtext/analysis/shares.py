@@ -27,10 +27,15 @@ def unbiased_shares(topics: Topics, chain: int) -> tuple[np.ndarray, np.ndarray]
     """
     corpus, own = topics.corpus, topics.chains[chain]
     smoothed = normalised(own.doc_topic)
-    docs, lengths = corpus.docs, corpus.lengths[:, None].clip(1)
+    docs, lengths = corpus.docs, corpus.lengths[:, None]
 
-    def counts(draw: Draw) -> np.ndarray:
-        return count_pairs(docs, draw.assignments, smoothed.shape)
+    def pair(draw: Draw) -> tuple[np.ndarray, np.ndarray]:
+        """The mixtures, and the tokens' shares. Without tokens, a vector's mixture stands in."""
+        counts = count_pairs(docs, draw.assignments, smoothed.shape)
+        mixtures = normalised(counts + draw.prior(corpus))
+        return mixtures, np.where(
+            lengths > 0, counts / lengths.clip(1), mixtures * topics.uses_vectors
+        )
 
     def shown(shares: np.ndarray) -> np.ndarray:
         if topics.curation.drops:  # A draw may leave a document no token in the other topics.
@@ -38,13 +43,12 @@ def unbiased_shares(topics: Topics, chain: int) -> tuple[np.ndarray, np.ndarray]
         return topics.curation.mixtures(topics.aligned(shares, chain))
 
     # The running mean is over every draw. The few that are kept say what the prior added.
-    pairs = ((counts(draw), draw.prior(corpus)) for draw in own.draws)
-    added = sum((normalised(n + prior) - n / lengths) / len(own.draws) for n, prior in pairs)
+    added = sum(np.subtract(*pair(draw)) / len(own.draws) for draw in own.draws)
     shares = shown(smoothed - added)
     moves = np.zeros(shares.shape)
     if topics.own_mixtures and own.prior is not None and len(own.draws) > 1:
         expected = shown(normalised(own.prior(corpus) + np.zeros(smoothed.shape)))
-        draws = (shown(counts(draw) / lengths) - expected for draw in own.draws)
+        draws = (shown(pair(draw)[1]) - expected for draw in own.draws)
         classes = _by_length(topics.kept_tokens, len(topics))
         for rows, stretch in zip(classes, _stretches(draws, classes), strict=True):
             moves[rows] = (shares[rows] - expected[rows]) @ stretch

@@ -59,6 +59,7 @@ class Topics:
         num_named: How many leading topics keep their numbers in every chain.
         formula: The model's own formula of covariates.
         own_mixtures: Whether each document draws a mixture of its own from the chains' ``prior``.
+        uses_vectors: Whether the documents' embeddings inform their mixtures.
         earlier: What an update began with.
     """
 
@@ -69,6 +70,7 @@ class Topics:
     num_named: int = 0
     formula: str | None = None
     own_mixtures: bool = False
+    uses_vectors: bool = False
     earlier: Earlier | None = None
     _matches: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
     keeps_numbers: ClassVar[bool] = True
@@ -165,12 +167,17 @@ class Topics:
     def kept_tokens(self) -> np.ndarray:
         """Each training document's tokens, less those of dropped topics. With 0 it is empty."""
         if not self.curation.drops:
-            return frozen(self.corpus.lengths)
+            return frozen(self.sizes(self.corpus))
         return self.tokens_left(self.corpus, self.sampled_mixtures)
+
+    def sizes(self, corpus: Corpus) -> np.ndarray:
+        """Each document's tokens. One that has only a vector counts as having one."""
+        return np.maximum(corpus.lengths, corpus._with_vector & self.uses_vectors)
 
     def tokens_left(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
         """Each document's expected tokens in the shown topics, from its mixture of them all."""
-        alpha = self.sampled_prior(corpus)
-        counts = sampled * (corpus.lengths + alpha.sum(-1))[:, None] - alpha
-        left = counts[:, self.curation.parts].sum(1).clip(0, corpus.lengths)
+        # What a vector adds to a mixture is evidence, so it is not taken out as a prior is.
+        alpha, sizes = self.sampled_prior(corpus) * (not self.uses_vectors), self.sizes(corpus)
+        counts = sampled * (sizes + alpha.sum(-1))[:, None] - alpha
+        left = counts[:, self.curation.parts].sum(1).clip(0, sizes)
         return np.where(left < _FEWEST_TOKENS, 0, left)

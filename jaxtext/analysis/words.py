@@ -32,7 +32,7 @@ def associations(topics: Topics, word: str, n: int = 10) -> pd.DataFrame:
     return pd.DataFrame(columns, ranks(len(best)))
 
 
-def query_words(corpus: Corpus, query: str) -> Corpus:
+def query_words(corpus: Corpus, query: object) -> Corpus:
     """A query as one document in the corpus's vocabulary."""
     if not isinstance(query, str):
         raise TypeError(f"The query must be a string, not {type(query).__name__}.")

@@ -37,7 +37,7 @@ _SETTINGS = {
     "width": _model(int, "The most nodes in a layer of a graph."),
     "graph": _model(Path, "A known graph: a table of parent and child."),
     "roles": _model(str, "Sentence roles: abstract, thesis, piboso, or names between commas."),
-    "encoder": _model(str, "A sentence encoder, by name or folder."),
+    "encoder": _model(str, "For lda and role-tagger, an encoder of texts, by name or folder."),
     "cue_words": _model(Path, "Cue words for the sentence roles."),
     "others": _model(list[str], "Any other argument of the model.", "--set", metavar="NAME=VALUE"),
 }
@@ -91,6 +91,8 @@ def fit(
     if "topics" in settings:
         # The search replaces this number, which must leave room for any keywords.
         settings["topics"] = _ANY_TOPICS if is_auto else _whole_number(settings["topics"])
+    if model == "lda" and "encoder" in settings:
+        reading["encoder"] = settings.pop("encoder")
     estimator = _build(model, settings)
     is_sampled = isinstance(estimator, SampledModel)
     if getattr(estimator, "unlabelled", None) == "use":
@@ -107,6 +109,8 @@ def fit(
     reading |= {"keep_texts": False} if no_texts else {}
     formula = getattr(estimator, "prevalence", None)
     corpus = read_file(file, reading, formula, by_sentence=model in SENTENCE_MODELS)
+    if model == "lda":
+        results.suggest_embeddings(corpus)
     if holdout is not None:
         corpus, held_out = corpus.split(holdout, seed=seed)
         estimator._check_corpus(corpus)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _INTERRUPTED = 130
+_FEW_TOKENS = 15
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def check_auto(is_auto: bool, model: str, plot: Path | None) -> None:
@@ -31,6 +33,19 @@ def check_auto(is_auto: bool, model: str, plot: Path | None) -> None:
     if plot and not is_auto:
         raise ValueError("--plot draws the search of --topics auto: give both, or neither.")
     check_plot(plot)
+
+
+def suggest_embeddings(corpus: Corpus) -> None:
+    """Where the words alone say little."""
+    if (
+        corpus.tokenizer
+        and not corpus._has_vectors
+        and (mean := corpus.lengths.mean()) < _FEW_TOKENS
+    ):
+        notice(
+            f"These texts are short, with {mean:.0f} words each in the vocabulary. Embeddings "
+            f"usually give them better topics: for English, add --encoder {_ENCODER}"
+        )
 
 
 def choose_topics(

@@ -130,7 +130,7 @@ def apply(
         bool, typer.Option("--favour-rare", help="In a table, give rare roles more often.")
     ] = False,
     encoder: Annotated[
-        str | None, typer.Option(help="Fetch a tagger's encoder by name, or find it in a folder.")
+        str | None, typer.Option(help="Fetch the run's encoder by name, or find it in a folder.")
     ] = None,
 ) -> None:
     """Apply a saved run to new documents, giving a CSV row for each."""

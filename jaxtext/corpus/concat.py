@@ -11,6 +11,7 @@ from jaxtext.corpus import passages
 from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
 from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
 from jaxtext.corpus.limits import check_size
+from jaxtext.corpus.meaning import matching
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.text.dropped import (
@@ -46,6 +47,7 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
         vocabulary=tuple(index),
         ids=(ids := _joined_ids(parts)),
         **passages.joined(parts, ids),
+        **matching.joined(parts),
         authors=_joined([part.authors for part in parts], sizes, gap=()),
         labels=_joined([part.labels for part in parts], sizes, gap=None),
         time=join_columns("time", times, sizes).values if any(times) else None,

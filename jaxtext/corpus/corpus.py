@@ -18,6 +18,8 @@ from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.joins import in_order_of
+from jaxtext.corpus.meaning.embedding import Origin
+from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
@@ -57,6 +59,7 @@ class Corpus(CorpusFields):
         sentences: Where the sentences lie, for a corpus made from sentences.
         parents: For passages, the id of the document that each was cut from.
         places: For passages, the place of each in its parent, from 0.
+        embeddings: Documents x dimensions, if made or given. A row of zeros is a missing vector.
     """
 
     @classmethod
@@ -245,6 +248,8 @@ class Corpus(CorpusFields):
             rows = rows if rows.size else rows.astype(int)
         chosen = np.arange(len(self))[rows]
         positions, offsets = gather_rows(self.offsets, chosen)
+        # Features are made anew where they can be, so that they owe nothing to other documents.
+        features = self._features if self.embeddings is None else None
         return dataclasses.replace(
             self,
             _parent_words=self._words_of_the_whole,
@@ -258,6 +263,8 @@ class Corpus(CorpusFields):
             texts=self.texts and pick(self.texts, chosen),
             parents=self.parents and pick(self.parents, chosen),
             places=self.places and pick(self.places, chosen),
+            embeddings=None if self.embeddings is None else self.embeddings[chosen],
+            _features=features and features._replace(values=features.values[chosen]),
             _covariates={name: c.take(chosen) for name, c in (self._covariates or {}).items()},
         )
 
@@ -300,11 +307,37 @@ class Corpus(CorpusFields):
 
         Texts are cut at the ends of paragraphs, or else of sentences. Without texts, ``size``
         counts tokens. A passage has its parent's metadata, and an id such as ``speech#3``.
+        After ``embed``, passages are embedded too. Your own vectors pass from parent to passage.
         """
         check_count("size", size)
         rows, own = passages.cut(self, int(size))
         bare = dataclasses.replace(self, words=self.words[:0], offsets=0 * self.offsets)
+        if self._origin is not None and own["texts"] is not None:
+            own |= {"embeddings": self._origin.embed(own["texts"]), "_features": None}
         return dataclasses.replace(bare[rows], **own, _parent_words=self._parent_words)
+
+    def embed(
+        self, encoder: Encoder | PathLike, *, cache: bool = True, progress: bool | None = None
+    ) -> "Corpus":
+        """The same documents with ``embeddings``, which ``LDA`` uses beside their words.
+
+        A long text is encoded in pieces, whose vectors are averaged. A GPU is used if there is one.
+
+        Args:
+            encoder: A model of sentence-transformers, by its name on the Hugging Face hub, from
+                which it is downloaded, or by its folder; or any object with ``encode(texts)``.
+            cache: Keep the vectors in your cache folder, so that no text is encoded twice. Turn
+                it off for confidential texts, as a vector can reveal its text.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        if self.texts is None:
+            raise ValueError(
+                "This corpus has no texts to embed: keep them, read it with encoder=, or give "
+                "your own vectors with replace(embeddings=...)."
+            )
+        origin = Origin.of(encoder)
+        vectors = origin.embed(self.texts, cache=cache, progress=progress)
+        return dataclasses.replace(self, embeddings=vectors, _origin=origin, _features=None)
 
     @classmethod
     def concat(cls, corpora: Iterable["Corpus"]) -> "Corpus":
@@ -340,11 +373,16 @@ class Corpus(CorpusFields):
         return self[~held_out], self[held_out]
 
     def replace(self, **metadata: "Column | Table") -> "Corpus":
-        """The same words with other ``ids``, ``authors``, ``labels``, ``time``, ``covariates``."""
-        for name in metadata.keys() - {*METADATA, "covariates"}:
+        """The same words with other ``ids``, ``authors``, ``labels``, ``time`` or ``covariates``.
+
+        ``embeddings`` takes your own vectors, documents x dimensions, or None to use words alone.
+        """
+        for name in metadata.keys() - {*METADATA, "covariates", "embeddings"}:
             raise TypeError(
-                f"replace takes ids, authors, labels, time and covariates, not {name!r}."
+                f"replace takes {', '.join(METADATA)}, covariates and embeddings, not {name!r}."
             )
+        if "embeddings" in metadata:
+            metadata |= {"_origin": None, "_features": None}
         if "time" in metadata:
             metadata["_time_name"] = None
         if "covariates" in metadata:

@@ -9,6 +9,8 @@ import numpy as np
 
 from jaxtext.corpus.covariates import Covariates, as_covariates, to_series
 from jaxtext.corpus.limits import check_size
+from jaxtext.corpus.meaning.embedding import Origin, as_embeddings
+from jaxtext.corpus.meaning.features import Features
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
 from jaxtext.corpus.text.counts import as_vocabulary, count_matrix
@@ -39,6 +41,9 @@ class CorpusFields:
     sentences: Sentences | None = None
     parents: tuple[Label | None, ...] | None = None
     places: tuple[int, ...] | None = None
+    embeddings: np.ndarray | None = None
+    _origin: Origin | None = None
+    _features: Features | None = None
     _time_name: str | None = None
     _covariates: Covariates | None = None
     _dropped: Dropped | None = None
@@ -72,6 +77,7 @@ class CorpusFields:
             texts=None if self.texts is None else checked_texts(self.texts, size),
             parents=None if self.parents is None else as_ids(self.parents, size),
             places=None if self.parents is None else as_ids(self.places, size),
+            embeddings=None if self.embeddings is None else as_embeddings(self.embeddings, size),
             _covariates=as_covariates(self._covariates, size),
         )
 
@@ -83,7 +89,7 @@ class CorpusFields:
         self.__post_init__()  # Copied and unpickled arrays come back writable.
 
     def __repr__(self) -> str:
-        names = "authors", "labels", "time", "sentences", "parents"
+        names = "authors", "labels", "time", "sentences", "parents", "embeddings"
         known = [name for name in names if getattr(self, name) is not None]
         known += self._covariates or ()
         return (
@@ -131,6 +137,17 @@ class CorpusFields:
         was dropped. Dropped words were counted when they went, so a slice lists those of the whole.
         """
         return word_table(self._tokens, self._dropped or {})
+
+    @property
+    def _has_vectors(self) -> bool:
+        """Whether it has embeddings, or the features that a saved run kept of them."""
+        return self.embeddings is not None or self._features is not None
+
+    @cached_property
+    def _with_vector(self) -> np.ndarray:
+        """Whether each document has one."""
+        vectors = self.embeddings if self._features is None else self._features.values
+        return np.zeros(len(self), bool) if vectors is None else vectors.any(1)
 
     @property
     def _tokens(self) -> Tokens:

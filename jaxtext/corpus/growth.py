@@ -11,6 +11,7 @@ from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.concat import objections
 from jaxtext.corpus.corpus import Corpus, Documents, document_words
 from jaxtext.corpus.excluded import numbered_alike
+from jaxtext.corpus.meaning.matching import embedded_like
 from jaxtext.corpus.text.dropped import TOO_COMMON, TOO_RARE, Dropped, Pruning, without
 
 _USUAL_MIN_COUNT = 5
@@ -41,6 +42,11 @@ def grown(old: Corpus, documents: Documents, min_count: int | None) -> Corpus:
             f"The old documents have {name} and the new ones none, so tables by {name} will "
             f"leave them out: give {argument}= when you make or read them."
         )
+    if old._has_vectors:
+        new = embedded_like(old, new)
+    elif new._has_vectors:
+        warn("The old documents have no embeddings, so those of the new ones are not used.")
+        new = new.replace(embeddings=None)
     if old.texts is None:  # Texts that were left out of a fit stay out.
         new = replace(
             new, texts=None, sentences=new.sentences and replace(new.sentences, texts=None)

@@ -7,6 +7,9 @@ import numpy as np
 
 from jaxtext.corpus.covariates import Covariate
 from jaxtext.corpus.fields import CorpusFields
+from jaxtext.corpus.meaning import encoders
+from jaxtext.corpus.meaning.embedding import Origin
+from jaxtext.corpus.meaning.features import Features
 from jaxtext.corpus.sentence_index import Sentences
 from jaxtext.corpus.text.dropped import DELIBERATE, Dropped, Pruning
 from jaxtext.corpus.text.tokenizer import WHITESPACE, Splitter, Tokenizer
@@ -58,6 +61,15 @@ def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
         record["dropped"] = _dropped_record(dropped, record["texts"] is not None)
     if corpus._pruning is not None:
         record["pruning"] = corpus._pruning._asdict()
+    # A vector can reveal its text, so it is left out wherever a text was.
+    was_left_out = not texts or (corpus.texts is None and tokenizer is not None)
+    if corpus.embeddings is None or was_left_out:
+        del record["embeddings"]
+    if corpus._features is not None:
+        record["features"] = corpus._features.to_record()
+    if corpus._origin is not None and record.keys() & {"embeddings", "features"}:
+        encoder, probe = corpus._origin
+        record["encoder"] = {"name": encoders.to_setting(encoder), "probe": probe}
     return record
 
 
@@ -116,6 +128,7 @@ def _tokenizer(saved: Record, function: Splitter | None) -> Tokenizer:
 def from_record(record: Record, function: Splitter | None) -> Record:
     """The arguments of ``Corpus``, which validates them."""
     time, tokenizer, sentences = record["time"], record["tokenizer"], record["sentences"]
+    origin, features = record.get("encoder"), record.get("features")
     if time is not None:
         if (time.dtype.name, record["time_unit"]) not in (("float64", None), ("int64", "us")):
             raise ValueError("its times are neither numbers nor dates.")
@@ -124,7 +137,9 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         **{n: record[n] for n in ("words", "offsets", "ids", "authors", "labels", "texts")},
         "vocabulary": _strings("the vocabulary", record["vocabulary"]),
         "time": time,
-        **{name: record.get(name) for name in ("parents", "places")},
+        **{name: record.get(name) for name in ("parents", "places", "embeddings")},
+        "_origin": origin and Origin(encoders.from_setting(origin["name"]), origin["probe"]),
+        "_features": features and Features.from_record(features, len(record["offsets"]) - 1),
         "_time_name": record.get("time_name") and str(record["time_name"]),
         "tokenizer": None if tokenizer is None else _tokenizer(tokenizer, function),
         "sentences": None if sentences is None else Sentences(**sentences),

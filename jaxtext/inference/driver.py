@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
+from jaxtext._terminal import deferred_interrupt, progress_bar
 from jaxtext.inference import stopping
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.inference.terminal import deferred_interrupt, progress_bar
 
 CHECKPOINT_SECONDS = 60.0
 _BLOCK_SECONDS = 0.5

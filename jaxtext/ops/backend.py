@@ -10,8 +10,9 @@ import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
+
+from jaxtext._resources import cache_folder
 
 if TYPE_CHECKING:
     from jax import Device
@@ -77,9 +78,8 @@ def _keep_programs_on_disk() -> None:
     has_folder = jax.config.values["jax_compilation_cache_dir"] is not None
     if has_folder or not jax.config.values["jax_enable_compilation_cache"]:
         return
-    with suppress(OSError, RuntimeError):  # The second is for a user with no home.
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxtext")
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+    with suppress(OSError, RuntimeError):
+        folder = cache_folder()
         # JAX runs what it finds there.
         if (status := folder.stat()).st_uid != os.getuid() or status.st_mode & 0o022:
             return

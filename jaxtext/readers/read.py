@@ -14,6 +14,7 @@ from jaxtext.corpus.corpus import METADATA, Column, Corpus, Table
 from jaxtext.corpus.covariates import as_covariates
 from jaxtext.corpus.duplicates import first_copies
 from jaxtext.corpus.joins import in_order_of
+from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.corpus.metadata import as_pandas, is_list, one_each
 from jaxtext.corpus.names import split_bylines
 from jaxtext.corpus.spelled import read_covariate
@@ -80,6 +81,8 @@ def read_corpus(
             ``"unix"`` or ``"number"``.
         passages: Cut the documents into passages of about this many words, as ``Corpus.passages``
             does.
+        encoder: Embed the texts with this, as ``Corpus.embed`` does. With ``keep_texts=False``
+            nothing is cached.
         drop_duplicates: Keep only the first of the documents that have the same text.
         transposed: Whether the rows of a Matrix Market file are words.
         zero_based: Whether the word ids of an SVMlight file start at 0, where that is unclear.
@@ -115,6 +118,7 @@ def _read(
     time_format: str | None = None,
     drop_duplicates: bool = False,
     passages: int | None = None,
+    encoder: Encoder | PathLike | None = None,
     for_fitting: bool = True,
     known_covariates: Sequence[str] = (),
     transposed: bool | None = None,
@@ -129,7 +133,8 @@ def _read(
     keeps_texts = Options.of(options).keep_texts
     if passages is not None:
         check_count("passages", passages)
-        options |= {} if keeps_texts else {"keep_texts": True}  # They say where to cut.
+    if not keeps_texts and (passages, encoder) != (None, None):
+        options["keep_texts"] = True  # Until they have been cut and embedded.
     values: dict[str, object] = {role: value for role, value in given.items() if is_list(value)}
     roles = {role: name for role, name in given.items() if name is not None and role not in values}
     text_columns = [] if text is None else list(text) if is_list(text) else [text]
@@ -189,10 +194,11 @@ def _read(
     corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
     usual = {role: in_usual_spellings(getattr(corpus, role)) for role in ("labels", "authors")}
     corpus = corpus.replace(**usual) if any(usual.values()) else corpus
-    if passages is None:
-        return corpus
-    corpus = corpus.passages(passages)
-    return corpus if keeps_texts else dataclasses.replace(corpus, texts=None)
+    corpus = corpus if passages is None else corpus.passages(passages)
+    corpus = corpus if encoder is None else corpus.embed(encoder, cache=keeps_texts)
+    return (
+        corpus if keeps_texts or corpus.texts is None else dataclasses.replace(corpus, texts=None)
+    )
 
 
 def _metadata(

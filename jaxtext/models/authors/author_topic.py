@@ -19,7 +19,7 @@ from jaxtext.models.authors import queries
 from jaxtext.models.authors.profiles import TopicProfiles
 from jaxtext.models.authors.queries import Authors, bylines_of, check_authors, stored_additions
 from jaxtext.models.core.base import check_stored
-from jaxtext.models.core.generation import Program, draw_from_rows
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows
 from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sampler import Prepared
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
@@ -121,9 +121,9 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         _, bylines = bylines_of(corpus)
 
         def program(observed: bool = True) -> None:
-            mixtures, topic_word = self._program_parameters(
-                "author_topic", "authors", bylines.num_authors, corpus.num_words
-            )
+            alpha, topic_word = self._program_parameters(corpus.num_words)
+            priors = alpha * np.ones((bylines.num_authors, 1))
+            mixtures = sample_rows("author_topic", "authors", priors)
             author_word = numpyro.deterministic("author_word", mixtures @ topic_word)
             queries.observe_words(corpus, bylines, author_word, observed)
 

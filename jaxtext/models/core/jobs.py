@@ -8,12 +8,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from jaxtext._terminal import busy_bar
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference import driver, hosted
 from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Run
-from jaxtext.inference.terminal import busy_bar
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.sampler import Sampler
 from jaxtext.ops import backend

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.meaning import encoders
 from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.inference.run import Run
 from jaxtext.models.core.migrations import read_run
@@ -69,9 +70,12 @@ def _identity(model: Sampler[Any], run: Run, left_open: Collection[str]) -> tupl
 def _identifying(corpus: Corpus) -> Record:
     """A corpus as today's record, less the parts in which an older checkpoint's may differ."""
     every_word = frozenset(corpus.vocabulary)
-    return replace(
-        corpus, _dropped=None, _time_name=None, _pruning=None, _parent_words=every_word
-    )._to_record()
+    # Vectors are known by their encoder, as another device would round them otherwise.
+    origin, features = corpus._origin, corpus._features
+    source = features and (encoders.to_setting(origin.encoder) if origin else features.checksum)
+    plain = replace(corpus, embeddings=None, _features=None, _dropped=None, _time_name=None)
+    record = replace(plain, _pruning=None, _parent_words=every_word)._to_record()
+    return record | {"vectors": source}
 
 
 def fingerprint(*records: object) -> str:

@@ -12,6 +12,8 @@ from jaxtext.analysis.curation import Curation
 from jaxtext.analysis.documents import mixture_table, search, top_documents
 from jaxtext.analysis.topics import Earlier, Topics
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.corpus.meaning import matching
+from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.models.core.base import ModelT, check_stored
 from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sampled import SampledFit
@@ -81,14 +83,15 @@ class TopicFit(SampledFit[ModelT]):
         """New documents x topics: the posterior mean mixtures, with the topics held fixed.
 
         A document's row is the same in any batch. Unknown words are skipped, and a document with
-        no known word gets the prior mean. In Author-Topic, known authors inform the result, and an
-        unknown one starts from the prior and learns from that document alone.
+        no known word and no vector gets the prior mean. In Author-Topic, known authors inform the
+        result, and an unknown one starts from the prior and learns from that document alone.
 
         Args:
             documents: A corpus, texts, token lists or one text. Words are matched by spelling.
-                With ``prevalence``, a corpus that has the formula's covariates.
+                With ``prevalence``, a corpus that has the formula's covariates. With embeddings,
+                texts for the fit's encoder, or a corpus that has its own vectors.
         """
-        sampled = self._mixtures(self.corpus._encode(documents)[0])
+        sampled = self._mixtures(self._new(documents))
         return self._topics.curation.mixtures(sampled).copy()
 
     def document_topics(
@@ -106,8 +109,22 @@ class TopicFit(SampledFit[ModelT]):
         """
         if documents is None:
             return mixture_table(self._topics, self.corpus, self._topics.sampled_mixtures, by)
-        corpus = self.corpus._encode(documents)[0]
+        corpus = self._new(documents)
         return mixture_table(self._topics, corpus, self._mixtures(corpus), by)
+
+    def _new(self, documents: Documents) -> Corpus:
+        """New documents in this fit's words, with vectors if it uses them."""
+        if not self._topics.uses_vectors:
+            return self.corpus._encode(documents)[0]
+        return matching.embedded_like(self.corpus, self.corpus._encode(documents, quiet=True)[0])
+
+    def with_encoder(self, encoder: Encoder | PathLike) -> Self:
+        """The same fit, with the encoder of its embeddings fetched by name, found or given.
+
+        A loaded run downloads nothing and holds no code, so it needs this if its encoder is not on
+        this machine, or was an object. An encoder that gives other embeddings is refused.
+        """
+        return replace(self, corpus=matching.with_encoder(self.corpus, encoder))
 
     def align(self, other: "TopicFit[Any]") -> pd.DataFrame:
         """Match this fit's topics one to one with another's, for the largest total overlap.

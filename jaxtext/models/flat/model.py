@@ -119,13 +119,13 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
 
     def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
         check_choice("kernel", options.kernel, self._kernels)
-        learns, word_prior = (
-            self._learns("alpha") or self._learns("beta"),
-            bool(self._topic_names()),
-        )
+        learns, word_prior = self._redraws_priors(corpus), bool(self._topic_names())
         if options.kernel == "sharded" and learns:
             raise ValueError("The sharded kernel keeps its priors fixed: leave out learn_priors.")
         return choose_sweep(options, corpus.num_tokens, int(self.num_topics), learns, word_prior)
+
+    def _redraws_priors(self, corpus: Corpus) -> bool:
+        return self._learns("alpha") or self._learns("beta")
 
     def _with_start(self, corpus: Corpus, run: Run, options: Options) -> Run:
         plan, schedule, size = self._plan_of(run), run.schedule, int(self.num_topics)
@@ -219,18 +219,9 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         check_stored(run.means["topic_share"], (chains, topics))
 
     def _program_parameters(
-        self,
-        site: str,
-        plate: str,
-        size: int,
-        num_words: int,
-        pseudo_counts: np.ndarray | float = 0.0,
-        factors: "Array | None" = None,
+        self, num_words: int, pseudo_counts: np.ndarray | float = 0.0
     ) -> tuple["Array", "Array"]:
-        """Inside a program: sample the priors if they are learned, then mixtures and topics.
-
-        ``pseudo_counts`` are added to beta. ``factors`` multiply alpha.
-        """
+        """Inside a program: alpha, and the topics. ``pseudo_counts`` are added to beta."""
         import jax.numpy as jnp
         import numpyro
         import numpyro.distributions as dist
@@ -244,10 +235,7 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
             beta = numpyro.sample("beta", dist.Gamma(HYPERPRIOR_SHAPE, HYPERPRIOR_SHAPE / beta))
         with numpyro.plate("topics", self.num_topics):
             word_prior = jnp.full(num_words, beta) + pseudo_counts
-            topic_word = numpyro.sample("topic_word", dist.Dirichlet(word_prior))
-        with numpyro.plate(plate, size):
-            prior = alpha if factors is None else alpha * factors
-            return numpyro.sample(site, dist.Dirichlet(prior)), topic_word
+            return alpha, numpyro.sample("topic_word", dist.Dirichlet(word_prior))
 
     def _prior_statistics(self, draw: Arrays) -> Arrays:
         alpha = {"alpha_sum": draw["alpha"].sum()} if self._learns("alpha") else {}
@@ -261,6 +249,10 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     def _document_priors(self, corpus: Corpus, draw: Arrays, new: Corpus) -> np.ndarray:
         """A draw's prior count of each topic: for all the new documents, or with a row for each."""
         return draw["alpha"]
+
+    def _mean_priors(self, corpus: Corpus, run: Run, chain: int, new: Corpus) -> np.ndarray:
+        """The same over a chain's draws, before anything is known of a document but covariates."""
+        return self._document_priors(corpus, run.means_of(chain), new)
 
     def _mixture_rows(self, corpus: Corpus) -> dict[str, int]:
         """The rows of each table that ``_draw_mixtures`` gives."""

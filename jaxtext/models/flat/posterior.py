@@ -9,13 +9,13 @@ import numpy as np
 
 from jaxtext._checks import check_count
 from jaxtext._resources import available_memory
+from jaxtext._terminal import progress_bar
 from jaxtext._warnings import warn
 from jaxtext.analysis.alignment import match
 from jaxtext.analysis.stability import warn_of_poor_matches
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.diagnostics import ConvergenceWarning
 from jaxtext.inference.run import MAX_SAVED_DRAWS, Arrays, Run, Schedule
-from jaxtext.inference.terminal import progress_bar
 from jaxtext.models.core.generation import generator
 from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.models.flat.results import FlatFit

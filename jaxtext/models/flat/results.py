@@ -31,7 +31,7 @@ def topics_of(fit: FlatFit) -> Topics:
             means["topic_word"] if hidden is None else _by_tokens(fit.corpus, means, hidden)
         )
         tables = topic_word, means["doc_topic"], means["topic_share"]
-        chains[chain] = Chain(*tables, partial(priors, means), draws)
+        chains[chain] = Chain(*tables, partial(model._mean_priors, fit.corpus, run, chain), draws)
     return Topics(
         corpus=fit.corpus,
         chains=chains,
@@ -40,6 +40,7 @@ def topics_of(fit: FlatFit) -> Topics:
         num_named=len(names),
         formula=model.get_params().get("prevalence"),
         own_mixtures=model._num_mixtures(fit.corpus) == len(fit.corpus),
+        uses_vectors="main_topics" in run.state,
         earlier=fit._earlier,
     )
 

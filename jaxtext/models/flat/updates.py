@@ -97,7 +97,10 @@ def _updated(
     job = model._job(corpus, options._replace(start="random"), None, False)
     # Chains that shared a pooled start are no more independent for being updated.
     start = "shared" if fit._run.plan["start"] == "shared" else "update"
-    job = replace(job, run=replace(job.run, plan=job.run.plan | {"start": start}))
+    corpus, job = (
+        job.corpus,
+        replace(job, run=replace(job.run, plan=job.run.plan | {"start": start})),
+    )
 
     order, shown = topics.order(fit._chain), topics.curation
     groups = [tuple(sorted(order[list(group)].tolist())) for group in shown.groups]

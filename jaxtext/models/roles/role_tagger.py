@@ -14,6 +14,8 @@ from jaxtyping import Array
 from jaxtext._checks import check_count, check_prior
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.excluded import numbered_alike
+from jaxtext.corpus.meaning import encoders
+from jaxtext.corpus.meaning.encoders import Encoder, UnsavedEncoder, open_encoder
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
 from jaxtext.inference.memory import check_memory
@@ -27,9 +29,7 @@ from jaxtext.models.roles.base import MAX_LABELS, RoleFit, RoleModel, remembered
 from jaxtext.models.roles.cues.lists import cues_by_label
 from jaxtext.models.roles.cues.moves import MOVES
 from jaxtext.models.roles.cues.schemes import Roles, as_roles, spelled_as
-from jaxtext.models.roles.tagger import encoder as encoders
 from jaxtext.models.roles.tagger import planning
-from jaxtext.models.roles.tagger.encoder import Encoder, UnsavedEncoder, open_encoder
 from jaxtext.models.roles.tagger.features import Terms
 from jaxtext.models.roles.tagger.markov import Training, first_marginals
 from jaxtext.models.roles.tagger.planning import TaggerPlan, widened
@@ -100,9 +100,8 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         settings, encoder = super()._settings(), self.encoder
         if isinstance(self.roles, Mapping):
             settings["roles"] = [list(pair) for pair in self.roles.items()]
-        if not isinstance(encoder, str | None):
-            kind = encoder.kind if isinstance(encoder, UnsavedEncoder) else type(encoder).__name__
-            settings["encoder"] = {"kind": kind}
+        if encoder is not None:
+            settings["encoder"] = encoders.to_setting(encoders.as_encoder(encoder))
         # A checkpoint that was written before these two existed is still the same job.
         return {k: x for k, x in settings.items() if x is not None or k not in ("roles", "encoder")}
 
@@ -114,8 +113,8 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
     def _from_settings(cls, settings: Record) -> RoleModel:
         if isinstance(settings.get("roles"), list):
             settings = settings | {"roles": dict(settings["roles"])}
-        if isinstance(settings.get("encoder"), dict):
-            settings = settings | {"encoder": UnsavedEncoder(**settings["encoder"])}
+        if settings.get("encoder") is not None:
+            settings = settings | {"encoder": encoders.from_setting(settings["encoder"])}
         return super()._from_settings(settings)
 
     def _job(

@@ -1,4 +1,4 @@
-"""Latent Dirichlet allocation, with keyword topics and covariates if wanted."""
+"""Latent Dirichlet allocation, with keyword topics, covariates and embeddings if wanted."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
@@ -14,11 +14,13 @@ from jaxtext._warnings import warn
 from jaxtext.analysis import changes, edits, stability
 from jaxtext.corpus import passages
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.meaning.matching import features_like
 from jaxtext.inference.diagnostics import MIN_DRAWS, ConvergenceWarning
+from jaxtext.inference.hosted import start_seeds
 from jaxtext.inference.plans import Options, SweepPlan
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
-from jaxtext.models.core.generation import Program, draw_from_rows, sample_words
+from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, sample_words
 from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sampler import Prepared
@@ -26,11 +28,16 @@ from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.models.flat import posterior, results, updates
 from jaxtext.models.flat.model import FlatTopicModel
+from jaxtext.models.topics import main_topics
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics
-from jaxtext.samplers.sweep.cpu.prevalence import Covariates
-from jaxtext.samplers.sweep.settings import COEFFICIENT_SCALE, PseudoCounts
+from jaxtext.samplers.sweep.settings import (
+    COEFFICIENT_SCALE,
+    MAIN_COUNT_MEAN,
+    Evidence,
+    PseudoCounts,
+)
 from jaxtext.samplers.topics import cpu_lda
 from jaxtext.storage import PathLike, Record
 
@@ -44,6 +51,9 @@ _PREVALENCES: WeakKeyDictionary[Corpus, dict[object, "Prevalence"]] = WeakKeyDic
 @dataclass(frozen=True)
 class LDA(FlatTopicModel["LDAFit"]):
     """Latent Dirichlet allocation (Blei, Ng and Jordan, 2003), by exact Gibbs sampling.
+
+    If the corpus has embeddings, each document also has a main topic, which its vector and its
+    words both follow. How closely the words follow it is learned.
 
     Attributes:
         num_topics: Number of topics, the named ones included.
@@ -146,27 +156,31 @@ class LDA(FlatTopicModel["LDAFit"]):
             # A run file cannot hold the user's own tokeniser, so it holds what that made of them.
             if corpus.tokenizer and corpus.tokenizer.function_name:
                 model = replace(self, keywords=found.spelled())
+        corpus = main_topics.with_features(corpus, int(self.num_topics))
         return super(LDA, model)._job(corpus, options, checkpoint, overwrite)
 
     def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
-        if options.kernel == "sharded" and (self.keywords or self.prevalence):
+        if options.kernel == "sharded" and (self.keywords or self.prevalence or corpus._features):
             raise ValueError(
                 "The sharded kernel has one prior for all words and one for all documents: leave "
-                "out keywords and prevalence, or choose another kernel."
+                "out keywords, prevalence and embeddings, or choose another kernel."
             )
         return super()._plan(corpus, options)
+
+    def _redraws_priors(self, corpus: Corpus) -> bool:
+        return corpus._features is not None or super()._redraws_priors(corpus)
 
     def _batch_key(self, plan: SweepPlan) -> Hashable:
         return id(self) if self.keywords or self.prevalence else super()._batch_key(plan)
 
     def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
-        hyperpriors, pseudo, covariates = self._hyperpriors(plan), self._pseudo_counts(corpus), None
-        if prevalence := self._prevalence(corpus):
-            covariates = Covariates(prevalence.features, self._alpha, plan.update_priors_every)
+        hyperpriors, pseudo, evidence = self._hyperpriors(plan), self._pseudo_counts(corpus), None
+        prevalence, features = self._prevalence(corpus), corpus._features
+        if prevalence or features:
+            evidence = Evidence(prevalence and prevalence.features, features and features.values)
         if plan.engine == "numba":
             layout = numba_layout(corpus, self.num_topics, plan, pseudo)
-            return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors, covariates)
-        from jaxtext.samplers.sweep.prevalence import Covariates as DeviceCovariates
+            return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors, evidence)
         from jaxtext.samplers.sweep.topic_priors import Hyperpriors
         from jaxtext.samplers.topics import lda, ring
 
@@ -181,14 +195,38 @@ class LDA(FlatTopicModel["LDAFit"]):
                 num_shards=plan.num_shards,
             )
         order = jax_layout(corpus, self.num_topics, plan)
-        on_device = DeviceCovariates.of(*covariates) if covariates else None
-        return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors), pseudo, on_device)
+        return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors), pseudo, evidence)
+
+    def _first_draws(self, corpus: Corpus, run: Run, num_chains: int, data: object) -> Arrays:
+        if corpus._features is None or self._plan_of(run).start != "pooled":
+            return super()._first_draws(corpus, run, num_chains, data)
+        seeds, pseudo = start_seeds(run.seed, num_chains), self._pseudo_counts(corpus)
+        found = main_topics.clustered_assignments(corpus, self._start_sizes(corpus), pseudo, seeds)
+        if found is not None:
+            return self._start_from(found, seeds, corpus)
+        first = super()._first_draws(corpus, run, num_chains, data)
+        return first | main_topics.apart_from_words(corpus, seeds, int(self.num_topics))
+
+    def _carried_over(
+        self, old: Corpus, state: Arrays, corpus: Corpus, draw: Arrays, rng: np.random.Generator
+    ) -> Arrays:
+        if corpus._features is not None:
+            seeds = rng.integers(2**32, size=(len(draw["beta"]), 2))
+            own = main_topics.following(draw["assignments"], corpus, seeds, self.num_topics)
+            own[:, : len(old)] = state["main_topics"]
+            draw["main_topics"] = own
+        return draw
 
     def _start_from(self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus) -> Arrays:
         first = super()._start_from(assignments, seeds, corpus)
         if prevalence := self._prevalence(corpus):
             shape = len(seeds), self.num_topics, len(prevalence.terms)
             first["coefficients"] = np.zeros(shape, np.float32)
+        if corpus._features is not None:
+            first["main_topics"] = main_topics.following(
+                assignments, corpus, seeds, self.num_topics
+            )
+            first["main_count"] = np.full(len(seeds), MAIN_COUNT_MEAN, np.float32)
         return first
 
     def _warn_about(self, fit: "LDAFit") -> None:
@@ -198,10 +236,13 @@ class LDA(FlatTopicModel["LDAFit"]):
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         super()._check_run(corpus, run)
         plan = self._plan_of(run)
-        if plan.method == "sharded" and (self.keywords or self.prevalence):
-            raise ValueError("the sharded kernel has no keywords or prevalence")
-        if prevalence := self._prevalence(corpus):
+        if plan.method == "sharded" and (self.keywords or self.prevalence or corpus._features):
+            raise ValueError("the sharded kernel has no keywords, prevalence or embeddings")
+        if self.prevalence or corpus._features:
             check_count("update_priors_every", plan.update_priors_every)
+        if corpus._features or "main_topics" in run.state:
+            main_topics.check_stored_draws(corpus, run, int(self.num_topics))
+        if prevalence := self._prevalence(corpus):
             shape = run.num_chains, self.num_topics, len(prevalence.terms)
             for arrays in (run.state, *run.saved_draws, run.means):
                 check_stored(arrays["coefficients"], shape)
@@ -215,31 +256,44 @@ class LDA(FlatTopicModel["LDAFit"]):
 
     def _document_priors(self, corpus: Corpus, draw: Arrays, new: Corpus) -> np.ndarray:
         prevalence = self._prevalence(corpus)
-        return (
-            prevalence.priors(draw, None if new is corpus else new) if prevalence else draw["alpha"]
+        own = None if new is corpus else new
+        priors = prevalence.priors(draw, own) if prevalence else draw["alpha"]
+        if own is not None or "main_topics" not in draw:
+            return priors
+        return priors + draw["main_count"] * (
+            draw["main_topics"][:, None] == range(self.num_topics)
         )
+
+    def _mean_priors(self, corpus: Corpus, run: Run, chain: int, new: Corpus) -> np.ndarray:
+        priors = super()._mean_priors(corpus, run, chain, new)
+        if main := main_topics.of_new_documents(corpus, run.draws_of(chain)):
+            return priors + main.added * np.exp(main.log_odds)
+        return priors
 
     def _program(self, corpus: Corpus) -> Program:
         import jax.numpy as jnp
         import numpyro
         import numpyro.distributions as dist
 
+        features = main_topics.with_features(corpus, int(self.num_topics))._features
         prevalence, added = self._prevalence(corpus), np.zeros((self.num_topics, corpus.num_words))
         if found := self._found_keywords(corpus):
             added[found.pseudo.topics, found.pseudo.words] = found.pseudo.counts
 
         def program(observed: bool = True) -> None:
-            factors = None
+            priors, topic_word = self._program_parameters(corpus.num_words, added)
             if prevalence:
                 shape = self.num_topics, len(prevalence.terms)
                 prior = dist.Normal(0, COEFFICIENT_SCALE).expand(shape).to_event(2)
                 coefficients = numpyro.sample("coefficients", prior)
                 numpyro.deterministic("coefficient_sums", coefficients.sum(0))
                 numpyro.deterministic("coefficient_norm", jnp.linalg.norm(coefficients))
-                factors = jnp.exp(prevalence.features @ coefficients.T)
-            doc_topic, topic_word = self._program_parameters(
-                "doc_topic", "documents", len(corpus), corpus.num_words, added, factors
-            )
+                priors *= jnp.exp(prevalence.features @ coefficients.T)
+            priors = jnp.broadcast_to(priors, (len(corpus), self.num_topics))
+            if features is None:
+                doc_topic = sample_rows("doc_topic", "documents", priors)
+            else:
+                doc_topic = main_topics.sample_mixtures(features.values, priors)
             # Relabelling the topics leaves this site unchanged, so samplers can be compared on it.
             doc_word = numpyro.deterministic("doc_word", doc_topic @ topic_word)
             sample_words(doc_word[corpus.docs], corpus, observed)
@@ -253,6 +307,8 @@ class LDA(FlatTopicModel["LDAFit"]):
             coefficients = draw["coefficients"]
             sites |= {"coefficient_sums": coefficients.sum(0)}
             sites["coefficient_norm"] = np.sqrt(np.square(coefficients).sum())
+        if "main_count" in draw:
+            sites["main_count"] = draw["main_count"]
         return sites | self._prior_statistics(draw)
 
 
@@ -273,10 +329,16 @@ class LDAFit(TopicFit[LDA]):
     @property
     def _perplexity_methods(self) -> tuple[str, ...]:
         # The particle filters take one prior for all documents.
-        return ("completion",) if self.model.prevalence else ("completion", "left-to-right")
+        has_own = self.model.prevalence or self.corpus._features
+        return ("completion",) if has_own else ("completion", "left-to-right")
 
     def _mixtures(self, corpus: Corpus) -> np.ndarray:
-        return self._fixed_topics.mixtures(self._topics.sampled_prior(corpus), corpus)
+        topics, means = self._topics, self._run.means_of(self._chain)
+        alpha = topics.aligned(self.model._document_priors(self.corpus, means, corpus))
+        features = self.corpus._features and features_like(self.corpus, corpus)
+        main = main_topics.of_new_documents(self.corpus, self._run.draws_of(self._chain), features)
+        main = main and main._replace(log_odds=topics.aligned(main.log_odds))
+        return self._fixed_topics.mixtures(alpha.astype(np.float64), corpus, main)
 
     @cached_property
     def _fixed_topics(self) -> FixedTopics:
@@ -364,18 +426,21 @@ class LDAFit(TopicFit[LDA]):
     def _log_likelihoods(
         self, corpus: Corpus, method: str, seen: np.ndarray, by_draw: bool
     ) -> Iterator[np.ndarray]:
+        # A document's vector was made from its words, so scores never see it.
         if by_draw:
             for draw in self._pooled_draws():
                 topics = FixedTopics(normalised(self.model._topic_word_given(self.corpus, draw)))
-                alpha = self.model._document_priors(self.corpus, draw, corpus)
-                yield topics.log_likelihoods(alpha, corpus, method, seen)
+                alpha = self.model._document_priors(self.corpus, draw, replace(corpus))
+                main = main_topics.of_new_documents(self.corpus, [draw])
+                yield topics.log_likelihoods(alpha, corpus, method, seen, main)
             return
         means = self._run.means
         for chain in self._pooled_chains:
             topics = FixedTopics(means["topic_word"][chain], self._topic_totals[chain])
             own = {name: mean[chain] for name, mean in means.items()}
             alpha = self.model._document_priors(self.corpus, own, corpus)
-            yield topics.log_likelihoods(alpha, corpus, method, seen)
+            main = main_topics.of_new_documents(self.corpus, self._run.draws_of(chain))
+            yield topics.log_likelihoods(alpha, corpus, method, seen, main)
 
     @cached_property
     def _topic_totals(self) -> np.ndarray:

@@ -83,7 +83,7 @@ def _similar(topic_word: np.ndarray, ids: np.ndarray) -> dict[int, list[tuple[in
 
 
 def _dropped(fit: TopicFit) -> str:
-    if not (share := 1 - fit._topics.kept_tokens.sum() / fit.corpus.num_tokens):
+    if not (share := 1 - fit._topics.kept_tokens.sum() / fit._topics.sizes(fit.corpus).sum()):
         return ""
     return f" Dropped topics hold {percent(share)} of the tokens, and shares are of the rest."
 

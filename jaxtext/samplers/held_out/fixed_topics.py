@@ -8,7 +8,7 @@ samples the rest, and reads the topics only at the words that occur.
 import hashlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from jaxtext.corpus.corpus import Corpus, document_words
 from jaxtext.ops import backend
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.cpu.vectors import padded
-from jaxtext.samplers.held_out import cpu_topics
+from jaxtext.samplers.held_out import cpu_main_topics, cpu_topics
 
 if TYPE_CHECKING:
     from jax import Array
@@ -27,8 +27,16 @@ _MIN_SWEEPS = 80
 _MIN_PARTICLES = 32
 # Short documents get more sweeps or particles, so that they are estimated about as well.
 _MIN_DRAWS = 8000
+_MAIN_TOPIC_SWEEPS = 1000
 _SAMPLED_TOGETHER = 4
 _SUMMED_TOGETHER = 256
+
+
+class MainTopics(NamedTuple):
+    """The log odds of each document's main topic, or of any's, and the count that this one adds."""
+
+    log_odds: np.ndarray
+    added: float
 
 
 def _in_groups(work: Callable[[np.ndarray], None], docs: np.ndarray, size: int) -> None:
@@ -115,6 +123,23 @@ class _Batch:
         _in_groups(share, np.flatnonzero((bylines.sizes > 1) & (self.seen > 0)), 1)
         return counts, mixtures
 
+    def under_main_topics(self, alpha: np.ndarray, main: MainTopics) -> np.ndarray:
+        """Documents x topics: the mixtures, from the seen tokens. ``alpha`` may have a row each."""
+        mixtures = np.empty((len(self.seen), alpha.shape[-1]))
+        priors, logs = (np.broadcast_to(x, mixtures.shape) for x in (alpha, main.log_odds))
+
+        def sample(docs: np.ndarray) -> None:
+            bags = [self.words[self.early(doc)] for doc in docs]
+            sweeps = [min(sweeps_for(bag), _MAIN_TOPIC_SWEEPS) if len(bag) else 1 for bag in bags]
+            own = padded(priors[docs]), logs[docs].astype(np.float64), main.added
+            tokens = self.rows, self.starts[docs], self.seen[docs]
+            mixtures[docs] = cpu_main_topics.mean_mixtures(
+                self.padded, *own, *tokens, np.array(sweeps, np.int64), seeds_from(bags)
+            )
+
+        _in_groups(sample, np.arange(len(mixtures)), _SUMMED_TOGETHER)
+        return mixtures
+
     def fold_in_owners(
         self, priors: np.ndarray, tokens: slice, *links: ArrayLike
     ) -> list[np.ndarray]:
@@ -124,6 +149,13 @@ class _Batch:
         words = self.words[tokens]
         means = cpu_topics.fold_in(*given, sweeps_for(words), seed_from(words))
         return [mean[:, : priors.shape[1]] for mean in means]
+
+    def later_words(self, mixtures: np.ndarray, corpus: Corpus, later: np.ndarray) -> np.ndarray:
+        """The summed log probabilities of each document's last ``later`` tokens."""
+        starts, docs = corpus.offsets[1:] - later, corpus.docs
+        logs = cpu_topics.log_probabilities(self.scaled, mixtures, self.rows, starts, later)
+        scored = np.arange(len(docs)) >= starts[docs]
+        return logs + np.bincount(docs[scored], self.log_peaks[scored], len(corpus))
 
     def whole_documents(self, alpha: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """The log probability of each LDA document, but for its words' peaks."""
@@ -172,31 +204,39 @@ class FixedTopics:
         """Documents x topics: expected counts, from each document alone."""
         return self._fold_in(priors, bylines, _Batch(self, corpus, corpus.lengths))[0]
 
-    def mixtures(self, alpha: np.ndarray, corpus: Corpus) -> np.ndarray:
+    def mixtures(
+        self, alpha: np.ndarray, corpus: Corpus, main: MainTopics | None = None
+    ) -> np.ndarray:
         """Documents x topics: LDA's posterior means. ``alpha`` may have a row for each."""
+        if main is not None:
+            return _Batch(self, corpus, corpus.lengths).under_main_topics(alpha, main)
         return _shares(alpha + self.counts(*owners_of(alpha, len(corpus)), corpus))
 
     def completions(
         self, priors: np.ndarray, bylines: Bylines, corpus: Corpus, seen: np.ndarray
     ) -> np.ndarray:
         """The summed log probabilities of each document's later words, given its first ``seen``."""
-        lengths = corpus.lengths.astype(np.int64)
-        later = (lengths - seen).clip(0)
+        later = (corpus.lengths.astype(np.int64) - seen).clip(0)
         seen = seen * (later > 0)
         batch = _Batch(self, corpus, seen)
         owners = priors.take(bylines.authors, 0, mode="clip").astype(np.float64)
         mixtures = np.add.reduceat(_shares(owners), bylines.offsets[:-1]) / bylines.sizes[:, None]
         if seen.any():
             mixtures[seen > 0] = self._fold_in(priors, bylines, batch)[1][seen > 0]
-        starts, docs = corpus.offsets[1:] - later, corpus.docs
-        logs = cpu_topics.log_probabilities(batch.scaled, mixtures, batch.rows, starts, later)
-        scored = np.arange(len(docs)) >= starts[docs]
-        return logs + np.bincount(docs[scored], batch.log_peaks[scored], len(corpus))
+        return batch.later_words(mixtures, corpus, later)
 
     def log_likelihoods(
-        self, alpha: np.ndarray, corpus: Corpus, method: str, seen: np.ndarray
+        self,
+        alpha: np.ndarray,
+        corpus: Corpus,
+        method: str,
+        seen: np.ndarray,
+        main: MainTopics | None = None,
     ) -> np.ndarray:
-        """The LDA score of each document, by "completion" or "left-to-right"."""
+        """The LDA score of each document, by "completion" or, without ``main``, "left-to-right"."""
+        if main is not None:
+            batch, later = _Batch(self, corpus, seen), corpus.lengths.astype(np.int64) - seen
+            return batch.later_words(batch.under_main_topics(alpha, main), corpus, later)
         if method == "completion":
             return self.completions(*owners_of(alpha, len(corpus)), corpus, seen)
         batch = _Batch(self, corpus, 0 * seen)

@@ -1,6 +1,6 @@
 """What the token sweeps of both engines agree on."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,11 @@ MAX_TOPICS = 2**16
 HYPERPRIOR_SHAPE = 2.0
 COEFFICIENT_SCALE = 2.0
 """The prior standard deviation of a covariate's coefficient."""
+FEATURE_PRECISION = 30.0
+"""Of a document's features round its main topic's centre. Neighbours' features are smoothed
+together, so their own spread would overstate them. Chosen on Stack Overflow's titles and bills."""
+MAIN_COUNT_MEAN = 5.0
+"""The mean of the exponential prior on the count that a document's main topic adds to alpha."""
 
 
 class PseudoCounts(NamedTuple):
@@ -21,6 +26,13 @@ class PseudoCounts(NamedTuple):
 
     def totals(self, num_topics: int) -> np.ndarray:
         return np.bincount(self.topics, self.counts, num_topics)
+
+
+class Evidence(NamedTuple):
+    """What is known of each row beside its words: rows x terms, and rows x features, or None."""
+
+    covariates: Any = None
+    features: Any = None
 
 
 def assignment_dtype(num_topics: int) -> np.dtype:

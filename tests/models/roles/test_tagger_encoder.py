@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxtext as jt
-from jaxtext.models.roles.tagger import encoder as encoders
+from jaxtext.corpus.meaning import encoders
 from tests.contract.write_saved_runs import SAVED
 from tests.models.roles.articles import abstracts, fit_briefly
 
@@ -24,7 +24,7 @@ NEW = [["the horse"], ["the green"]]
 class Kinds:
     """A stand-in that knows which words are of a kind."""
 
-    def encode(self, sentences):
+    def encode(self, sentences, **options):
         kinds = [set(kind.split()) for kind in KINDS]
         return [[*(len(kind & set(text.split())) for kind in kinds), 0.1] for text in sentences]
 
@@ -128,7 +128,7 @@ def test_a_real_encoder_by_name_and_from_a_folder(tmp_path):
     new = [["A charity financed us."], ["The review board approved the protocol."]]
     assert fit.predict(new)["label"].tolist() == ["money", "ethics"]
     fit.save(tmp_path / "run.jaxtext")
-    encoders.open_encoder(name).save(str(tmp_path / "model"))
+    encoders.open_encoder(name).model.save(str(tmp_path / "model"))
     del encoders._LOADED[name]
     loaded = jt.load(tmp_path / "run.jaxtext")
     for again in loaded, loaded.with_encoder(tmp_path / "model"):

@@ -4,16 +4,17 @@ Cues, examples and the Markov model set their prior, which the labels move.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from jaxtext.corpus.meaning.encoders import Encoder, check_same, embed, probe
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.roles.tagger import crf
 from jaxtext.models.roles.tagger.crf import fit_sharpness
-from jaxtext.models.roles.tagger.encoder import Encoder, check_same, embed, probe, sentence_texts
 from jaxtext.models.roles.tagger.features import Terms, cue_features, place_features
 from jaxtext.models.roles.tagger.markov import Training
 from jaxtext.models.roles.tagger.planning import TaggerPlan, heading_scores, usual_transitions
@@ -268,3 +269,14 @@ def fit_scorer(
     return Scorer(
         training.terms.pairs, terms, cues, rest[:-1], bias, log_transitions, sharpness, *embedded
     )
+
+
+def sentence_texts(places: Places, rows: np.ndarray) -> list[str]:
+    """The texts of these sentences or, if they were not kept, their words."""
+    texts, corpus = places.sentences.texts, places.corpus
+    if texts is not None:
+        return [texts[row] for row in rows]
+    spans = list(pairwise(places.sentences.offsets))
+    return [
+        " ".join(corpus.vocabulary[w] for w in corpus.words[slice(*spans[row])]) for row in rows
+    ]

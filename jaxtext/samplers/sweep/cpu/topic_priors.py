@@ -6,9 +6,9 @@ import numpy as np
 
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.host_kernel import Arrays, Generators
-from jaxtext.samplers.sweep.cpu import prevalence
 from jaxtext.samplers.sweep.cpu import priors as dirichlet
 from jaxtext.samplers.sweep.cpu.counts import Counts
+from jaxtext.samplers.sweep.cpu.row_priors import log_mixtures
 
 
 class Priors(NamedTuple):
@@ -94,7 +94,7 @@ def trace_topics(
         terms = [
             dirichlet.log_dirichlet_multinomial(rows, rows.sum(1, dtype=float), alpha)
             if row_priors is None
-            else prevalence.log_mixtures(rows, row_priors[chain]),
+            else log_mixtures(rows, row_priors[chain]),
             dirichlet.log_dirichlet_multinomial(words[chain], totals[chain], beta, pseudo),
         ]
         if hyperpriors.alpha is not None:
