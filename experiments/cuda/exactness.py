@@ -12,7 +12,7 @@ from jaxtext.ops.cuda import checks, draws
 from jaxtext.samplers.sweep.cuda import fused
 from tests.models.roles import articles
 from tests.oracles import chi_square_p_value
-from tests.samplers.toys import CORPUS, LEVEL, lda_posterior
+from tests.samplers.toys import CORPUS, LEVEL, lda_posterior, with_features
 
 MODELS = {
     "LDA": jt.LDA(2, alpha=0.8, beta=0.7, learn_priors=True),
@@ -25,6 +25,7 @@ MODELS = {
         keyword_strength=20,
         prevalence="year",
     ),
+    "LDA with embeddings": jt.LDA(2, alpha=1.5, beta=0.7, learn_priors=True),
     "AuthorTopic": jt.AuthorTopic(2, alpha=0.8, beta=0.7),
     "AuthorModel": jt.AuthorModel(beta=0.7),
     **articles.TOY_MODELS,
@@ -39,7 +40,10 @@ def toy_corpus(model: object) -> jt.Corpus:
     if hasattr(model, "cue_words"):
         return articles.toy()
     documents, authors = [list("aaab"), list("aab"), list("ccbc")], ["A", "A; B", "B; C; A"]
-    return jt.Corpus.from_tokens(documents, None, authors, ["p", None, None], time=[1, 2, 3])
+    corpus = jt.Corpus.from_tokens(documents, None, authors, ["p", None, None], time=[1, 2, 3])
+    # Features of full length would part the posterior into modes that NUTS cannot cross.
+    features = [[0.3, 0.1], [0.2, 0.2], [-0.3, 0.0]]
+    return with_features(corpus, features) if model is MODELS["LDA with embeddings"] else corpus
 
 
 def _first_use() -> tuple[bool, str]:

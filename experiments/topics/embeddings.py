@@ -1,7 +1,7 @@
 """Topics from embeddings and words, beside plain LDA, BERTopic and UMAP with k-means.
 
 Every method gets the same vectors and the true number of topics. Our settings were chosen on
-stackoverflow and bills. A document's topic is its largest, and BERTopic's outliers are one group.
+stackoverflow and bills. A document's topic is its top_topic, and BERTopic's outliers are one group.
 """
 
 import gzip

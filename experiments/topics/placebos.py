@@ -7,6 +7,7 @@ classical errors and no correction for the number of topics.
 import itertools
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 import jaxtext as jt
 from experiments.classical import news
 from experiments.common import markdown, parser
-from experiments.topics import studies
+from experiments.topics import embeddings, studies
 
 LEVEL = 0.9
 FEAR = "fear", "worri", "crime", "terror", "job", "tax", "welfar"
@@ -98,6 +99,30 @@ def placebos(options) -> Iterator[Row]:
         )
     corpus = stories(options, 2000)
     yield from dealt("Placebo, to independent stories", fitted(corpus), corpus.ids, options)
+
+
+def embedded(options) -> Iterator[Row]:
+    """The placebos again with MiniLM's vectors."""
+    path = options.data / "sotu" / "sotu.csv.gz"
+    addresses = jt.read_corpus(path, text="text", covariates=["president"], passages=150)
+    addresses = addresses[:: round(3 / options.scale)].embed(embeddings.MINILM)
+    titles = embeddings.labelled(options, "stackoverflow", round(4000 * options.scale))
+    few = len(titles) // 4
+    copies = titles[np.arange(few).repeat(1 + np.arange(few) % 5)]
+    rng = np.random.default_rng(options.seed)
+    for study, corpus, owners in [
+        ("presidents", addresses, addresses.covariates["president"]),
+        ("duplicated titles", copies.replace(ids=None), copies.ids),
+        ("independent titles", titles, titles.ids),
+    ]:
+        fit = jt.LDA(20).fit(corpus, seed=options.seed)
+        yield from dealt(f"Embeddings: placebo, to {study}", [fit], owners, options)
+    found = []
+    for _ in range(options.deals):
+        dated = replace(fit, corpus=fit.corpus.replace(time=rng.integers(2000, 2021, len(titles))))
+        plain = 1 - holds(least_squares(fit.doc_topic, dated.corpus.time), 0).mean()
+        found.append([(dated.trends()["trend"] != "flat").mean(), plain])
+    yield "Embeddings: random years", "topics with a trend", *percent(np.mean(found, 0))
 
 
 def shortened(corpus: jt.Corpus, lengths: np.ndarray, rng: np.random.Generator) -> jt.Corpus:
@@ -205,7 +230,9 @@ def keywords(options) -> Iterator[Row]:
         yield study, "AUC", *(f"{roc_auc_score(truth > 0.5, own):.3f}" for own in scores)
 
 
-PARTS = {part.__name__: part for part in (placebos, invented, known, power, gadarian, keywords)}
+PARTS = {
+    part.__name__: part for part in (placebos, embedded, invented, known, power, gadarian, keywords)
+}
 
 
 def main() -> None:

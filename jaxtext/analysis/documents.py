@@ -59,9 +59,12 @@ def search(topics: Topics, query: str | ArrayLike, n: int = 10) -> pd.DataFrame:
 
 
 def mixture_table(
-    topics: Topics, corpus: Corpus, sampled: np.ndarray, by: str | None
+    topics: Topics, corpus: Corpus, sampled: np.ndarray, leading: np.ndarray, by: str | None
 ) -> pd.DataFrame:
-    """A row for each document or parent, from the documents' mixtures of the sampled topics."""
+    """A row for each document or parent, from the documents' mixtures of the sampled topics.
+
+    ``leading`` has the same shape, and is largest at each document's top topic.
+    """
     shares, index, lengths = (
         topics.curation.mixtures(sampled),
         document_index(corpus),
@@ -77,9 +80,10 @@ def mixture_table(
         sums, index = members(numbers, len(parents)).astype(int), parents.rename("id")
         shares = normalised(sums @ (shares * (left[:, None] + 1e-9)))
         lengths, sizes, left = sums @ lengths, sums @ sizes, sums @ left
+    top = topics.curation.mixtures(leading) if by is None else shares
     facts = {"tokens": lengths, "empty": left == 0}
     if topics.curation.drops:
         facts["dropped"] = ((sizes - left) / sizes.clip(1)).round(6)
-    table = pd.DataFrame(facts | {"top_topic": shares.argmax(1)}, index)
+    table = pd.DataFrame(facts | {"top_topic": top.argmax(1)}, index)
     columns = pd.DataFrame(shares, index, topics.names.headings)
     return pd.concat([topics.names.beside(table, "top_topic"), columns], axis=1)

@@ -147,7 +147,7 @@ class CorpusFields:
     def _with_vector(self) -> np.ndarray:
         """Whether each document has one."""
         vectors = self.embeddings if self._features is None else self._features.values
-        return np.zeros(len(self), bool) if vectors is None else vectors.any(1)
+        return np.zeros(len(self), bool) if vectors is None else np.asarray(vectors.any(1))
 
     @property
     def _tokens(self) -> Tokens:

@@ -72,9 +72,10 @@ RUNS = {
     ),
     "topics.update": ("--corpora kos --sweeps 4 --data", "| from scratch |"),
     "topics.placebos": (
-        "--corpora 1 --known 1 --deals 1 --scale 0.1 --data",
+        "--parts placebos gadarian keywords --corpora 1 --deals 1 --scale 0.05 --data",
         "Newsgroups | AUC | 0.",
     ),
+    "topics.embeddings": ("--parts ours --corpora bills --size 60 --data", "| LDA, plain |"),
     "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }

@@ -4,9 +4,12 @@ An exact kernel preserves the posterior however few sweeps it makes, so the quic
 it. The slow ones start elsewhere, and must reach it.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 import jaxtext as jt
+from jaxtext.corpus.meaning.features import Features, Projection
 from jaxtext.inference import jitted
 from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Run, Schedule
@@ -88,3 +91,10 @@ def lda_preserved(options, alpha=(0.4, 1.1), beta=0.3, num_sweeps=FEW_SWEEPS):
     return chi_square_p_value(draws, states, probabilities), (draws != start["assignments"]).any(
         1
     ).sum()
+
+
+def with_features(corpus, values):
+    """As if it were a saved run's, which kept only these of its embeddings."""
+    size = len(values[0])
+    projection = Projection(np.zeros(size), np.empty((0, size)), np.eye(size), np.empty((0, size)))
+    return replace(corpus, _features=Features(np.float32(values), projection, 2, 0))

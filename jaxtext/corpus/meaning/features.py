@@ -56,7 +56,8 @@ class Features(NamedTuple):
 
     @classmethod
     def from_record(cls, saved: dict[str, Any], num_docs: int) -> "Features":
-        found = cls(**saved | {"projection": Projection(**saved["projection"])})
+        projection = Projection(**saved["projection"])
+        found = cls(saved["values"], projection, int(saved["num_topics"]), int(saved["checksum"]))
         mean, anchors, weights, unused = found.projection
         if (
             found.values.shape != (num_docs, weights.shape[1])

@@ -57,8 +57,8 @@ def embedded_like(corpus: CorpusFields, new: CorpusT) -> CorpusT:
 
 def features_like(corpus: CorpusFields, new: CorpusFields) -> np.ndarray:
     """The features of new documents, by the corpus's projection."""
-    new = embedded_like(corpus, new)
-    if new.embeddings is None and new._features is not None:
+    new = new if new is corpus else embedded_like(corpus, new)
+    if (new is corpus or new.embeddings is None) and new._features is not None:
         return new._features.values
     assert corpus._features is not None and new.embeddings is not None
     return corpus._features.projection.features(new.embeddings)

@@ -101,16 +101,20 @@ class TopicFit(SampledFit[ModelT]):
 
         ``tokens`` counts the words used. Where ``empty`` is true there were none, and the row
         holds what the prior expects. If topics were dropped, ``dropped`` is their share of the
-        tokens, and a document that had no others is ``empty`` too.
+        tokens, and a document that had no others is ``empty`` too. ``top_topic`` has the largest
+        share or, where the words follow embeddings, is the likeliest main topic.
 
         Args:
             documents: New ones, as for ``transform``.
             by: For passages, "parent" gives a row for each document that they were cut from.
         """
-        if documents is None:
-            return mixture_table(self._topics, self.corpus, self._topics.sampled_mixtures, by)
-        corpus = self._new(documents)
-        return mixture_table(self._topics, corpus, self._mixtures(corpus), by)
+        corpus = self.corpus if documents is None else self._new(documents)
+        sampled = self._topics.sampled_mixtures if documents is None else self._mixtures(corpus)
+        return mixture_table(self._topics, corpus, sampled, self._leading(corpus, sampled), by)
+
+    def _leading(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
+        """Documents x sampled topics, largest at each one's top topic."""
+        return sampled
 
     def _new(self, documents: Documents) -> Corpus:
         """New documents in this fit's words, with vectors if it uses them."""

@@ -31,7 +31,7 @@ from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.models.topics import main_topics
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
 from jaxtext.ops.tables import count_pairs, normalised
-from jaxtext.samplers.held_out.fixed_topics import FixedTopics
+from jaxtext.samplers.held_out.fixed_topics import FixedTopics, MainTopics
 from jaxtext.samplers.sweep.settings import (
     COEFFICIENT_SCALE,
     MAIN_COUNT_MEAN,
@@ -333,12 +333,23 @@ class LDAFit(TopicFit[LDA]):
         return ("completion",) if has_own else ("completion", "left-to-right")
 
     def _mixtures(self, corpus: Corpus) -> np.ndarray:
+        alpha, main = self._priors(corpus)
+        return self._fixed_topics.mixtures(alpha, corpus, main)
+
+    def _leading(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
+        if self.corpus._features is None:
+            return sampled
+        return main_topics.chances(*self._priors(corpus), sampled, corpus.lengths)
+
+    def _priors(self, corpus: Corpus) -> tuple[np.ndarray, MainTopics | None]:
+        """These documents', in the sampled topics' numbers."""
         topics, means = self._topics, self._run.means_of(self._chain)
         alpha = topics.aligned(self.model._document_priors(self.corpus, means, corpus))
         features = self.corpus._features and features_like(self.corpus, corpus)
         main = main_topics.of_new_documents(self.corpus, self._run.draws_of(self._chain), features)
-        main = main and main._replace(log_odds=topics.aligned(main.log_odds))
-        return self._fixed_topics.mixtures(alpha.astype(np.float64), corpus, main)
+        return alpha.astype(np.float64), main and main._replace(
+            log_odds=topics.aligned(main.log_odds)
+        )
 
     @cached_property
     def _fixed_topics(self) -> FixedTopics:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 # Of a cluster's word lift, as powers of the number of topics, which is the most that it can be.
 _LIFT_TO_START, _LIFT_BY_CHANCE = 0.15, 0.05
 _TOKENS_TO_TELL = 2000
+# The words follow the main topics if those add this much, as a share of alpha's total.
+_FOLLOWED = 0.25
 _SMALL_COUNT = 1e-3
 
 
@@ -109,6 +111,22 @@ def of_new_documents(
     return MainTopics(log_odds(np, features, mean.centres(), log_shares), added)
 
 
+def chances(
+    alpha: np.ndarray, main: MainTopics | None, mixtures: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """Documents x topics: the chance of each main topic; or the mixtures, if words ignore those.
+
+    In a long text the topic of general words often has the largest share, but is not the main one.
+    """
+    from scipy.special import betaln, softmax
+
+    if main is None or main.added < _FOLLOWED * alpha.sum(-1).mean():
+        return mixtures
+    gains = betaln(alpha, main.added) - betaln(alpha + mixtures * lengths[:, None], main.added)
+    # The mixtures decide once the likely main topics have been dropped.
+    return softmax(main.log_odds + gains, axis=1) + 1e-6 * mixtures
+
+
 def sample_mixtures(features: np.ndarray, priors: "Array") -> "Array":
     """Inside a program: the documents' mixtures, with their main topics summed out."""
     import jax
@@ -123,7 +141,7 @@ def sample_mixtures(features: np.ndarray, priors: "Array") -> "Array":
     )
     added = numpyro.sample("main_count", dist.Exponential(1 / MAIN_COUNT_MEAN))
     logs = dist.Normal(centres, scale).log_prob(features[:, None]).sum(2)
-    logs = jnp.log(shares) + logs * features.any(1)[:, None]
+    logs = jnp.log(shares) + logs * features.any(1, keepdims=True)
     numpyro.factor("features", jax.nn.logsumexp(logs, axis=1).sum())
     rows = jnp.broadcast_to(priors, (num_docs, num_topics))[:, None] + added * jnp.eye(num_topics)
     mixture = dist.MixtureSameFamily(dist.Categorical(logits=logs), dist.Dirichlet(rows))

@@ -50,7 +50,9 @@ def reduce(embeddings: np.ndarray, num_topics: int) -> Features:
         weights = linalg.solve(gram, terms.T @ _spectrum(points, size), assume_a="pos")
         projection = projection._replace(weights=weights.astype(np.float32))
         values = projection.features(embeddings)
-    return Features(values, projection, num_topics, zlib.crc32(np.ascontiguousarray(embeddings)))
+    return Features(
+        values, projection, num_topics, zlib.crc32(np.ascontiguousarray(embeddings).data)
+    )
 
 
 def _spectrum(points: np.ndarray, size: int) -> np.ndarray:

@@ -69,7 +69,7 @@ def mean_mixtures(
     for doc, seed in enumerate(seeds):
         words, prior = rows[starts[doc] : starts[doc] + lengths[doc]], priors[doc]
         topics, alpha = np.empty(len(words), np.int64), prior.copy()
-        counts[:], main, first = 0, log_odds[doc].argmax(), int(_BURN_IN * sweeps[doc])
+        counts[:], main, first = 0, int(log_odds[doc].argmax()), int(_BURN_IN * sweeps[doc])
         by_features = np.exp(log_odds[doc] - log_odds[doc, main])
         for sweep in range(sweeps[doc]):
             counter = sweep * _COUNTERS_PER_SWEEP

@@ -20,7 +20,7 @@ def first_main_topics(
     chain: int,
 ) -> np.ndarray:
     """Each document's, from one chain's sample of them. One without features gets any."""
-    rng, described = np.random.default_rng(seed), features.any(1)
+    rng, described = np.random.default_rng(seed), np.asarray(features.any(1))
     sample = draw_sample(rng, described, sizes, chain)
     points, seeds = features[sample.docs], rng.integers(2**32, size=len(sample.seeds))
 

@@ -23,7 +23,7 @@ class Data(NamedTuple):
 class State(NamedTuple):
     counts: tokens.Counts
     priors: Priors
-    rows: RowPriors
+    rows: RowPriors = RowPriors(None, None, None)
 
 
 def _row_priors(state: State, data: Data) -> Array | None:

@@ -1,3 +1,5 @@
+import numpy as np
+
 import jaxtext as jt
 from tests.contract.case import Case
 
@@ -30,7 +32,21 @@ def with_covariates():
     )
 
 
+def with_vectors():
+    fruit, tools = ([text.count(word) for text in TEXTS] for word in ("p", "a"))
+    return corpus().replace(embeddings=np.c_[fruit, tools, [1, 0, 0, 2, 1, 0]])
+
+
 CASES = [
+    Case(
+        "lda-embeddings-numba", lambda: jt.LDA(3), with_vectors, {"engine": "numba", "num_lanes": 4}
+    ),
+    Case(
+        "lda-embeddings-jax",
+        lambda: jt.LDA(3, learn_priors=False),
+        with_vectors,
+        {"engine": "jax", "num_lanes": 4},
+    ),
     Case(
         "lda-numba",
         lambda: jt.LDA(3, beta=0.01),

@@ -31,7 +31,7 @@ class RowPriors(NamedTuple):
         return {name: x.copy() for name, x in self._asdict().items() if x is not None}
 
     def chains(self, chosen: slice) -> "RowPriors":
-        return self._make(None if x is None else x[chosen] for x in self)
+        return RowPriors(*(None if x is None else x[chosen] for x in self))
 
     def base(self, alpha: np.ndarray, evidence: Evidence) -> np.ndarray:
         """Chains x rows x topics, without the main topics. One row may serve them all."""
@@ -47,7 +47,7 @@ class RowPriors(NamedTuple):
         priors = self.base(alpha, evidence)
         if self.main_topics is None or self.main_count is None:
             return priors
-        chains, rows = np.indices(self.main_topics.shape, sparse=True)
+        chains, rows = np.ix_(*map(range, self.main_topics.shape))
         priors = np.broadcast_to(priors, (*self.main_topics.shape, alpha.shape[1])).copy()
         priors[chains, rows, self.main_topics] += self.main_count[:, None]
         return priors
