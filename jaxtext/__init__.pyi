@@ -11,6 +11,8 @@ from .error_rates.trained import average_error as average_error
 from .error_rates.trained import bayesian_classifier_error as bayesian_classifier_error
 from .error_rates.trained import posterior_error as posterior_error
 from .evaluation.annotators import annotator_agreement as annotator_agreement
+from .evaluation.coding import code_matches as code_matches
+from .evaluation.coding import coded_effects as coded_effects
 from .evaluation.coherence import coherence as coherence
 from .evaluation.coherence import exclusivity as exclusivity
 from .evaluation.grid import grid as grid
@@ -20,8 +22,10 @@ from .evaluation.nuts import NutsCheck as NutsCheck
 from .evaluation.nuts import check_against_nuts as check_against_nuts
 from .evaluation.perplexity import Perplexity as Perplexity
 from .evaluation.perplexity import perplexity as perplexity
+from .evaluation.sheets import coding_sample as coding_sample
 from .exports.datatree import to_datatree as to_datatree
 from .exports.folder import write_tables as write_tables
+from .exports.methods import methods as methods
 from .exports.pyldavis import to_pyldavis as to_pyldavis
 from .inference.diagnostics import ConvergenceWarning as ConvergenceWarning
 from .io import load as load
@@ -60,6 +64,7 @@ from .readers.read import read_corpus as read_corpus
 from .readers.sentences.read import read_sentences as read_sentences
 from .report.page.article import write_article as write_article
 from .report.page.write import write_report as write_report
+from .report.plots.cooccurrence import plot_cooccurrence as plot_cooccurrence
 from .report.plots.effects import plot_effects as plot_effects
 from .report.plots.errors import plot_error_by_length as plot_error_by_length
 from .report.plots.errors import plot_learning_curve as plot_learning_curve

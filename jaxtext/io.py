@@ -52,7 +52,7 @@ def load(path: storage.PathLike, *, tokenizer: Splitter | None = None) -> "Loade
     try:
         model = _model(record)
         corpus = Corpus._from_record(record["corpus"], tokenizer)
-        return cast("LoadedFit", _restore(model, corpus, record["result"]))
+        return cast("LoadedFit", _restore(model, corpus, record["result"])._with_history(record))
     except (ValueError, OverflowError) as error:
         # Its checksums hold, so the file is as it was written, and may be the only copy.
         raise ValueError(
@@ -67,7 +67,8 @@ def unpickle(content: bytes, tokenizer: Splitter | None, objects: Record) -> Fit
     model = dataclasses.replace(_model(record), **objects)
     if "result" not in record:
         return model
-    return model._restore(Corpus._from_record(record["corpus"], tokenizer), record["result"])
+    corpus = Corpus._from_record(record["corpus"], tokenizer)
+    return model._restore(corpus, record["result"])._with_history(record)
 
 
 def model_class(name: str) -> type[Model]:

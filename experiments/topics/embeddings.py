@@ -157,7 +157,7 @@ def languages(options) -> Rows:
     for encoder in None, MINILM, MULTILINGUAL:
         fit = fitted(corpus.embed(encoder) if encoder else corpus)
         found = main_topics(fit)
-        print(fit.topics(8)["words"].to_string())
+        print(*fit.topics(8)["words"], sep="\n")
         yield {
             "Encoder": encoder,
             "Subjects": ami(corpus.labels, found),

@@ -18,14 +18,19 @@ _SNIPPET_CHARACTERS = 120
 
 
 def ranked_documents(
-    corpus: Corpus, scores: np.ndarray, n: int, sizes: np.ndarray | None = None
+    corpus: Corpus,
+    scores: np.ndarray,
+    n: int,
+    sizes: np.ndarray | None = None,
+    shown: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """The n documents that score highest, with the start of their text. Empty ones never do."""
     candidates = np.flatnonzero(
         ((corpus.lengths if sizes is None else sizes) > 0) & ~np.isnan(scores)
     )
     best = candidates[largest(scores[candidates], n)]
-    table = pd.DataFrame({"id": [corpus.ids[doc] for doc in best], "score": scores[best]})
+    values = (scores if shown is None else shown)[best]
+    table = pd.DataFrame({"id": [corpus.ids[doc] for doc in best], "score": values})
     if corpus.texts is not None:
         starts = (corpus.texts[doc][: 4 * _SNIPPET_CHARACTERS] for doc in best)
         table["text"] = [" ".join(start.split())[:_SNIPPET_CHARACTERS] for start in starts]
@@ -39,6 +44,25 @@ def _ranked(topics: Topics, scores: np.ndarray, n: int) -> pd.DataFrame:
 def top_documents(topics: Topics, topic: Topic, n: int = 10) -> pd.DataFrame:
     """The training documents in which a topic has the largest share, given as ``score``."""
     return _ranked(topics, topics.doc_topic[:, topics.names.number(topic)], n)
+
+
+def typicality(shares: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """Minus each share's distance from the one that halves the topic's tokens."""
+    order = np.argsort(shares, kind="stable")
+    held = np.cumsum((shares * tokens)[order])
+    return -np.abs(shares - shares[order[np.searchsorted(held, held[-1] / 2)]])
+
+
+def typical_documents(topics: Topics, topic: Topic, n: int = 10) -> pd.DataFrame:
+    """Training documents that use a topic as it is mostly used, with its share as ``score``.
+
+    Half of the topic's tokens are in documents with a larger share of it, and half in those with a
+    smaller one. The strongest documents flatter a topic, so check its name against these too.
+    """
+    shares = topics.doc_topic[:, topics.names.number(topic)]
+    return ranked_documents(
+        topics.corpus, typicality(shares, topics.kept_tokens), n, topics.kept_tokens, shares
+    )
 
 
 def search(topics: Topics, query: str | ArrayLike, n: int = 10) -> pd.DataFrame:

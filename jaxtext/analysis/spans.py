@@ -11,11 +11,13 @@ _CHAINS_PER_OUTLIER = 20
 
 def doubts(found: Iterable[int], total: int, disputed: Iterable[bool]) -> list[str]:
     """For each estimate, from the chains that have its topic and whether they disagree."""
-    lacking = (f"in {count} of {total} chains" if count < total else "" for count in found)
+    if total == 1:
+        return ["not checked by a repeat run" for _ in found]
+    lacking = (
+        f"only {n} of {total} repeat runs found this topic" * (n < total) for n in map(int, found)
+    )
     return [
-        "; ".join(filter(None, ["chains disagree" if differ else "", lack]))
-        if total > 1
-        else "one chain"
+        "; ".join(filter(None, ["repeat runs disagree on its size" * bool(differ), lack]))
         for differ, lack in zip(disputed, lacking, strict=True)
     ]
 

@@ -22,7 +22,7 @@ def recurrence(topics: Topics) -> pd.DataFrame:
     return pd.DataFrame(columns, topic_index(len(topics)))
 
 
-def topic_table(topics: Topics, n: int = 10) -> pd.DataFrame:
+def topic_table(topics: Topics, n: int = 10, *, rank: str = "probability") -> pd.DataFrame:
     """Each topic's share of the tokens, how well it recurs across chains, and its n top words.
 
     ``stability`` is the probability that the best chain's topic shares with its match in
@@ -32,9 +32,10 @@ def topic_table(topics: Topics, n: int = 10) -> pd.DataFrame:
     topics are merged or dropped, ``parts`` gives the numbers that each had before.
 
     After a pooled start, each other chain began from its own random half of the documents, so
-    these show what the data leave open, and not only what the seed does.
+    these show what the data leave open, and not only what the seed does. ``rank`` orders the words,
+    as in ``top_words``.
     """
-    table = recurrence(topics).assign(words=word_lists(topics, n))
+    table = recurrence(topics).assign(words=word_lists(topics, n, rank))
     table.insert(0, "share", topics.topic_share)
     if topics.chosen is not None:
         table["overlap"] = topics.overlap(topics.chosen)

@@ -29,6 +29,11 @@ Column: TypeAlias = str | ArrayLike | None
 """The name of a covariate, or a value for each training document."""
 
 
+def check_level(level: object) -> None:
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+
+
 @dataclass(frozen=True)
 class Study:
     """Some of a fit's documents.
@@ -107,8 +112,7 @@ class Study:
         """
         from scipy import special, stats
 
-        if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+        check_level(level)
         clusters, too_few = self.clusters(design)
         matrix, combinations = design.standardized(combinations)
         # Variances in a covariate's own units could overflow.
@@ -135,9 +139,9 @@ class Study:
         table["chains"] = np.repeat(found, len(combinations))
         disputed = (excess > variance).T.ravel()
         table["doubt"] = doubts(table["chains"], len(self.topics.pooled), disputed)
-        return self._described(table, design, clusters, too_few)
+        return self.described(table, design, clusters, too_few)
 
-    def _described(
+    def described(
         self, table: pd.DataFrame, design: Design, clusters: Clusters, too_few: list[Clusters]
     ) -> pd.DataFrame:
         """The table, saying in a column and in ``attrs`` what its errors rest on."""
@@ -161,6 +165,7 @@ class Study:
         notes += [f"Main effects are at {name} = {at}." for name, at in design.centres.items()]
         table = table.assign(clusters=column)
         table.attrs = {
+            "formula": design.formula,
             "cluster": clusters.name or None,
             "num_clusters": clusters.size,
             "too_few": bool(too_few),

@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from jaxtext import __version__
 from jaxtext._warnings import each_warning_once
-from jaxtext.cli import effects, errors, fit, reviewers, runs
+from jaxtext.cli import coding, effects, errors, fit, reviewers, runs
 from jaxtext.cli.output import in_flags, notice
 
 
@@ -44,7 +44,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in fit.fit, *runs.COMMANDS, effects.effects, reviewers.reviewers, errors.errors:
+for command in (
+    fit.fit,
+    *runs.COMMANDS,
+    effects.effects,
+    *coding.COMMANDS,
+    reviewers.reviewers,
+    errors.errors,
+):
     app.command(cls=_Command)(command)
 
 

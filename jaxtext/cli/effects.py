@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,26 +10,45 @@ import jaxtext
 from jaxtext.cli import options
 from jaxtext.cli.output import check_plot, notice, saving_plot, show, write_or_print
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _column = partial(options.option, str, metavar="COLUMN", panel="The question")
-_QUESTION = {
-    "over": _column("Give the shares at each of its values."),
-    "by": _column("With --over or --compare, do so for each of its values."),
-    "compare": _column("Compare every two of its levels, or two alone, as in party,Left,Green."),
+DESIGN = {
     "cluster": _column(
         "What marks documents that are not independent, or none; chosen if left out."
     ),
     "weights": _column("Survey weights."),
 }
+_QUESTION = {
+    "over": _column("Give the shares at each of its values."),
+    "by": _column("With --over or --compare, do so for each of its values."),
+    "compare": _column("Compare every two of its levels, or two alone, as in party,Left,Green."),
+} | DESIGN
+
+
+def as_arguments(question: options.Arguments) -> options.Arguments:
+    given = dict(question)
+    if given.get("cluster", "").lower() in ("none", "false"):
+        given["cluster"] = False
+    if "," in given.get("compare", ""):
+        given["compare"] = options.names(given["compare"])
+    return given
+
+
+def in_figures(table: "DataFrame", *kept: object) -> "DataFrame":
+    """For printing. An effect for each year or dollar is too small for three decimals."""
+    numbers = [name for name in table.select_dtypes(float) if name not in kept]
+    shown = table.assign(**{name: table[name].map("{:.3g}".format) for name in numbers})
+    return shown.drop(columns="clusters", errors="ignore")
 
 
 @options.with_groups(question=_QUESTION)
 def effects(
     run: options.RunFile,
     question: options.Arguments,
-    formula: Annotated[
-        str | None, typer.Argument(help="Such as 'party + bs(year)'; by default all covariates.")
-    ] = None,
-    level: Annotated[float, typer.Option(help="The probability of the intervals.")] = 0.9,
+    formula: options.Formula = None,
+    level: options.Level = 0.9,
     words_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Give the words that its groups prefer.")
     ] = None,
@@ -55,10 +74,7 @@ def effects(
         raise ValueError(f"{run} holds {fit.model._name}, which has no topic shares to compare.")
     asked = [int(name) if name.isdecimal() else name for name in topic or ()]
     chosen = fit._topics.names.numbers(asked or range(len(fit.topic_word)))
-    if question.get("cluster", "").lower() in ("none", "false"):
-        question["cluster"] = False
-    if "," in question.get("compare", ""):
-        question["compare"] = options.names(question["compare"])
+    question = as_arguments(question)
     if words_by:
         table = fit.group_words(chosen, words_by)
     else:
@@ -68,12 +84,9 @@ def effects(
     if out:
         write_or_print(table, out, overwrite)
     else:
-        # An effect for each year or dollar is too small for three decimals.
-        numbers = table.drop(columns=[question.get("over"), question.get("by")], errors="ignore")
-        figures = {name: table[name].map("{:.3g}".format) for name in numbers.select_dtypes(float)}
         words = fit.top_words(4).apply(" ".join, axis=1).to_numpy()[table["topic"]]
-        shown = table.assign(**figures, **{} if words_by else {"words": words})
-        show(shown.drop(columns="clusters", errors="ignore").set_index("topic"))
+        shown = in_figures(table, question.get("over"), question.get("by"))
+        show(shown.assign(**{} if words_by else {"words": words}).set_index("topic"))
     if plot:
         with saving_plot(plot, overwrite):
             jaxtext.plot_effects(fit, formula, level=level, topics=asked or None, **question)

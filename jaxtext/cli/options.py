@@ -28,6 +28,11 @@ RunFile = Annotated[Path, typer.Argument(help="A saved run.", show_default=False
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output files that exist.")]
 OutTable = Annotated[Path | None, typer.Option(help="Write a .csv, .tsv or .jsonl table.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Formula = Annotated[
+    str | None, typer.Argument(help="Such as 'party + bs(year)'; by default all covariates.")
+]
+Level = Annotated[float, typer.Option(help="The probability of the intervals.")]
+Rank = Annotated[str, typer.Option(help="Order words by probability, frex, lift or relevance.")]
 Effects = Annotated[
     str | None, typer.Option(metavar="FORMULA", help="Compare topics by this, not all covariates.")
 ]

@@ -7,6 +7,7 @@ import typer
 
 import jaxtext
 from jaxtext._checks import check_count
+from jaxtext._text import printable
 from jaxtext.cli import options
 from jaxtext.cli.fit import refuse_unfinished
 from jaxtext.cli.output import notice, show, write_or_print
@@ -107,16 +108,24 @@ def topics(
     words: Annotated[
         int | None, typer.Option(help="Show only this many top words of each.")
     ] = None,
+    rank: options.Rank = "probability",
 ) -> None:
     """Print the topics of a saved run."""
+    from jaxtext.exports.folder import ranked_words
     from jaxtext.models.core.capabilities import HasTopWords, offers
 
     result = options.load(run)
-    if words is None or not offers(result, HasTopWords):
+    if rank == "probability" and (words is None or not offers(result, HasTopWords)):
         show(result._overview())
     else:
-        check_count("--words", words)
-        show(result.top_words(words).apply(" ".join, axis=1).to_frame("words"))
+        check_count("--words", size := 10 if words is None else words)
+        top = options.call(ranked_words, result, size, rank.lower())
+        show(top.apply(" ".join, axis=1).to_frame("words"))
+
+
+def methods(run: options.RunFile) -> None:
+    """Print a methods section for a saved run, with a program that repeats it."""
+    print("\n".join(map(printable, jaxtext.methods(options.load(run)).splitlines())))
 
 
 @options.with_groups(reading=file_options("text", "ids", "authors", "covariates"))
@@ -197,12 +206,13 @@ def tables(
     run: options.RunFile,
     folder: Annotated[Path, typer.Argument(help="Where to write; it is made if need be.")],
     effects: options.Effects = None,
+    rank: options.Rank = "probability",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write every table of a saved run as a CSV file."""
-    choices = {"effects": effects, "overwrite": overwrite}
+    choices = {"effects": effects, "rank": rank.lower(), "overwrite": overwrite}
     for path in options.call(jaxtext.write_tables, options.load(run), folder, **choices):
         notice(f"Wrote {path}")
 
 
-COMMANDS = resume, update, topics, curate, apply, label_next, report, tables
+COMMANDS = resume, update, topics, curate, apply, label_next, report, tables, methods

@@ -10,6 +10,7 @@ from jaxtext._warnings import warn
 from jaxtext.corpus import passages
 from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
 from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
+from jaxtext.corpus.history import noted
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.meaning import matching
 from jaxtext.corpus.metadata import Label
@@ -40,7 +41,7 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
     words = [np.array(n, np.int32)[part.words] for n, part in zip(numbers, parts, strict=True)]
     times = [None if part.time is None else Covariate(part.time) for part in parts]
     parents = [part._parent_words for part in parts if part._parent_words is not None]
-    return replace(
+    whole = replace(
         parts[0],
         words=np.concatenate(words),
         offsets=_joined_offsets(part.offsets for part in parts),
@@ -57,6 +58,7 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
         _dropped=join_dropped(part._dropped for part in parts),
         _parent_words=frozenset().union(*parents) if parents else None,
     )
+    return noted(whole, parts[0], "concat", None)
 
 
 def _joined(columns: Sequence[tuple | None], sizes: Iterable[int], gap: object) -> tuple | None:

@@ -17,6 +17,7 @@ from jaxtext.corpus.concat import check_alike, concatenate, with_shared_words
 from jaxtext.corpus.duplicates import first_copies, hold_out
 from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
 from jaxtext.corpus.fields import CorpusFields
+from jaxtext.corpus.history import noted
 from jaxtext.corpus.joins import in_order_of
 from jaxtext.corpus.meaning.embedding import Origin
 from jaxtext.corpus.meaning.encoders import Encoder, PathLike
@@ -232,7 +233,7 @@ class Corpus(CorpusFields):
         if rest["authors"] is not None:
             size, separator = len(tokens.offsets) - 1, options.get("author_separator")
             rest["authors"] = split_bylines(rest["authors"], size, separator)
-        return cls(*tokens, tokenizer=tokenizer, texts=texts, **rest)
+        return noted(cls(*tokens, tokenizer=tokenizer, texts=texts, **rest), None, "made", None)
 
     @classmethod
     def _from_cells(cls, rows: Iterable[Iterable[object]], **arguments: Any) -> "Corpus":
@@ -250,7 +251,7 @@ class Corpus(CorpusFields):
         positions, offsets = gather_rows(self.offsets, chosen)
         # Features are made anew where they can be, so that they owe nothing to other documents.
         features = self._features if self.embeddings is None else None
-        return dataclasses.replace(
+        part = dataclasses.replace(
             self,
             _parent_words=self._words_of_the_whole,
             words=self.words[positions],
@@ -267,6 +268,9 @@ class Corpus(CorpusFields):
             _features=features and features._replace(values=features.values[chosen]),
             _covariates={name: c.take(chosen) for name, c in (self._covariates or {}).items()},
         )
+        if isinstance(rows, slice):
+            return noted(part, self, "slice", {"rows": [rows.start, rows.stop, rows.step]})
+        return noted(part, self, "subset", None)
 
     @cached_property
     def _included(self) -> "Corpus":
@@ -300,7 +304,10 @@ class Corpus(CorpusFields):
             self._dropped,
         )
         pruning = pruning.with_those_of(self._pruning or Pruning())
-        return encode.with_tokens(self, tokens, _dropped=dropped, _pruning=pruning)
+        pruned = encode.with_tokens(self, tokens, _dropped=dropped, _pruning=pruning)
+        return noted(
+            pruned, self, "prune", {**options, **stops, "max_doc_fraction": max_doc_fraction}
+        )
 
     def passages(self, size: int = 150) -> "Corpus":
         """The documents cut into passages of about ``size`` words, with the same vocabulary.
@@ -314,7 +321,8 @@ class Corpus(CorpusFields):
         bare = dataclasses.replace(self, words=self.words[:0], offsets=0 * self.offsets)
         if self._origin is not None and own["texts"] is not None:
             own |= {"embeddings": self._origin.embed(own["texts"]), "_features": None}
-        return dataclasses.replace(bare[rows], **own, _parent_words=self._parent_words)
+        cut = dataclasses.replace(bare[rows], **own, _parent_words=self._parent_words)
+        return noted(cut, self, "passages", {"size": size})
 
     def embed(
         self, encoder: Encoder | PathLike, *, cache: bool = True, progress: bool | None = None
@@ -337,7 +345,8 @@ class Corpus(CorpusFields):
             )
         origin = Origin.of(encoder)
         vectors = origin.embed(self.texts, cache=cache, progress=progress)
-        return dataclasses.replace(self, embeddings=vectors, _origin=origin, _features=None)
+        embedded = dataclasses.replace(self, embeddings=vectors, _origin=origin, _features=None)
+        return noted(embedded, self, "embed", {"encoder": encoder})
 
     @classmethod
     def concat(cls, corpora: Iterable["Corpus"]) -> "Corpus":
@@ -370,7 +379,10 @@ class Corpus(CorpusFields):
         groups = [firsts.setdefault(parent, row) for row, parent in enumerate(self.parents or ())]
         copies = np.array(groups) if groups else first_copies(self.words, self.offsets)
         held_out = hold_out(copies, size, seed)
-        return self[~held_out], self[held_out]
+        given = {"fraction": fraction, "seed": seed}
+        return noted(self[~held_out], self, "keep", given), noted(
+            self[held_out], self, "hold out", given
+        )
 
     def replace(self, **metadata: "Column | Table") -> "Corpus":
         """The same words with other ``ids``, ``authors``, ``labels``, ``time`` or ``covariates``.
@@ -390,7 +402,7 @@ class Corpus(CorpusFields):
         metadata = in_order_of(metadata.get("ids", self.ids), metadata)
         if metadata.get("authors") is not None:
             metadata["authors"] = split_bylines(metadata["authors"], len(self))
-        return dataclasses.replace(self, **metadata)  # type: ignore[arg-type]
+        return noted(dataclasses.replace(self, **metadata), self, "replace", None)  # type: ignore[arg-type]
 
     def _concatenate(self, other: "Corpus") -> "Corpus":
         """These documents, then the other's, whose new words extend the vocabulary."""

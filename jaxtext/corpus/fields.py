@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class CorpusFields:
     _covariates: Covariates | None = None
     _dropped: Dropped | None = None
     _pruning: Pruning | None = None
+    _steps: tuple[dict[str, Any], ...] = ()
     _parent_words: frozenset[str] | None = None
     """For a subset, the words that the documents of the whole use."""
 

@@ -12,6 +12,7 @@ from jaxtext import storage
 from jaxtext._checks import check_count
 from jaxtext._warnings import each_warning_once
 from jaxtext.analysis.changes import changes
+from jaxtext.analysis.cooccurrence import has_pairs
 from jaxtext.analysis.trends import has_trends
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.covariates import Covariate, to_series
@@ -31,6 +32,7 @@ def write_tables(
     folder: PathLike,
     *,
     n: int = 20,
+    rank: str = "probability",
     effects: str | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
@@ -42,12 +44,13 @@ def write_tables(
         fit: Any model's fit.
         folder: Where to write; it is made if need be.
         n: How many top words to list for each topic, role, class, component or author.
+        rank: How to order a topic's words, as in ``top_words``.
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
     """
     fit = needs(fit, Fit, "write_tables")._respelled(fit.corpus._included)
     check_count("n", n)
-    makers = _tables(fit, n) | {name: t.copy for name, t in findings(fit, effects, n).items()}
+    makers = _tables(fit, n, rank) | {name: t.copy for name, t in findings(fit, effects, n).items()}
     (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
     tables = {Path(folder, f"{name}.csv"): make for name, make in makers.items()}
     for path in tables:
@@ -57,12 +60,21 @@ def write_tables(
     return list(tables)
 
 
-def _tables(fit: Fit, n: int) -> dict[str, Callable[[], pd.DataFrame]]:
+def ranked_words(fit: Any, n: int, rank: str) -> pd.DataFrame:
+    """Any fit's top words. Only topics have other ranks than their own."""
+    if rank == "probability":
+        return fit.top_words(n)
+    return needs(fit, TopicFit, f"rank={rank!r}", "topics").top_words(n, rank=rank)
+
+
+def _tables(fit: Fit, n: int, rank: str) -> dict[str, Callable[[], pd.DataFrame]]:
     tables = {"overview": fit._overview}
-    if offers(worded := fit, can.HasTopWords):
-        tables["words"] = lambda: _words(fit, worded.top_words(n))
+    if rank != "probability" or offers(fit, can.HasTopWords):
+        tables["words"] = _words(fit, ranked_words(fit, n, rank)).copy
     if isinstance(fit, TopicFit):
         tables["documents"] = lambda: _beside_metadata(fit.corpus, fit.document_topics())
+        if has_pairs(fit._topics):
+            tables["cooccurrence"] = fit.cooccurrence
         if fit.corpus.parents is not None:
             tables["parents"] = lambda: _parents(fit)
     else:

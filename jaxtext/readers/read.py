@@ -13,6 +13,7 @@ from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import METADATA, Column, Corpus, Table
 from jaxtext.corpus.covariates import as_covariates
 from jaxtext.corpus.duplicates import first_copies
+from jaxtext.corpus.history import noted
 from jaxtext.corpus.joins import in_order_of
 from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.corpus.metadata import as_pandas, is_list, one_each
@@ -88,7 +89,11 @@ def read_corpus(
         zero_based: Whether the word ids of an SVMlight file start at 0, where that is unclear.
     """
     options.update(ids=ids, authors=authors, labels=labels, time=time, covariates=covariates)
-    corpus = _read(path, text=text, format=format, vocabulary=vocabulary, **options)
+    options.update(text=text, format=format, vocabulary=vocabulary)
+    # Passages and vectors are steps of their own. None has a meaning for stop words alone.
+    given = {k: x for k, x in options.items() if x is not None or k == "stop_words"}
+    given = {k: x for k, x in given.items() if k not in ("passages", "encoder", "keep_texts")}
+    corpus = _read(path, asked_for={"path": path} | given, **options)
     if corpus.num_tokens == 0:
         raise ValueError(
             f"No tokens are left in the {len(corpus):,} documents of {path}: check the text "
@@ -119,6 +124,7 @@ def _read(
     drop_duplicates: bool = False,
     passages: int | None = None,
     encoder: Encoder | PathLike | None = None,
+    asked_for: Mapping[str, object] | None = None,
     for_fitting: bool = True,
     known_covariates: Sequence[str] = (),
     transposed: bool | None = None,
@@ -194,6 +200,7 @@ def _read(
     corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
     usual = {role: in_usual_spellings(getattr(corpus, role)) for role in ("labels", "authors")}
     corpus = corpus.replace(**usual) if any(usual.values()) else corpus
+    noted(corpus, None, "read_corpus", asked_for)._steps[0]["rows"] = len(kept)
     corpus = corpus if passages is None else corpus.passages(passages)
     corpus = corpus if encoder is None else corpus.embed(encoder, cache=keeps_texts)
     return (

@@ -48,7 +48,7 @@ def test_chains_that_agree_leave_no_doubt():
     table, alone = twins().trends(), twins().chain(0).trends()
     assert table["trend"].tolist() == ["rising", "flat", "falling"]
     assert set(table["doubt"]) == {""}
-    assert set(alone["doubt"]) == {"one chain"}
+    assert set(alone["doubt"]) == {"not checked by a repeat run"}
     np.testing.assert_allclose(table["stderr"], alone["stderr"], rtol=0.05)
 
 
@@ -56,7 +56,11 @@ def test_intervals_span_chains_that_disagree(tmp_path):
     fit = twins(reverse=(fruit := planted.topic_of("fruit")))
     row, each = fit.trends().loc[fruit], [fit.chain(c).trends().loc[fruit] for c in (0, 1)]
     assert [one["trend"] for one in each] == ["rising", "falling"]
-    assert row[["trend", "doubt", "chains"]].tolist() == ["flat", "chains disagree", 2]
+    assert row[["trend", "doubt", "chains"]].tolist() == [
+        "flat",
+        "repeat runs disagree on its size",
+        2,
+    ]
     assert row["low"] < each[1]["slope"] < each[0]["slope"] < row["high"]
     table = fit.topics_over_time(intervals=True)
     np.testing.assert_allclose(table["share"].unstack(), fit.topics_over_time())
@@ -74,11 +78,18 @@ def test_intervals_span_chains_that_disagree(tmp_path):
 def test_a_topic_that_a_chain_lacks_is_flagged_everywhere(tmp_path):
     fit = twins(lose=(fruit := planted.topic_of("fruit")))
     row = fit.trends().loc[fruit]
-    assert row[["trend", "doubt", "chains"]].tolist() == ["rising", "in 1 of 2 chains", 1]
+    assert row[["trend", "doubt", "chains"]].tolist() == [
+        "rising",
+        "only 1 of 2 repeat runs found this topic",
+        1,
+    ]
     assert row["high"] == fit.chain(0).trends().loc[fruit, "high"]
     flagged = fit.topics_over_time(intervals=True).query("doubt != ''")
     assert set(flagged.index.get_level_values("topic")) == {fruit}
-    assert "in 1 of 2 chains" in jt.plot_trends(fit, topics=[fruit]).lines[0].get_label()
+    assert (
+        "only 1 of 2 repeat runs found this topic"
+        in jt.plot_trends(fit, topics=[fruit]).lines[0].get_label()
+    )
     assert page_data(fit, tmp_path)["sections"][0]["entries"][fruit]["doubt"] == row["doubt"]
     with pytest.warns(jt.ConvergenceWarning, match=f"Chain 1 has no .* of topic {fruit}:"):
         assert fit.chain(1).topics().query("overlap < 0.5").index.tolist() == [fruit]

@@ -120,9 +120,12 @@ def test_a_chain_that_finds_less_widens_an_interval_and_a_missing_topic_is_flagg
     shares = np.random.default_rng(2).uniform(0.4, 0.41, (100, 2)) + 0.1 * group[:, None]
     shift = 0.2 * group[:, None]
     alone = contrast([shares], group)
-    assert (alone.low > 0.09).all() and (alone.doubt == "one chain").all()
+    assert (alone.low > 0.09).all() and (alone.doubt == "not checked by a repeat run").all()
     both = contrast([shares, (shares - shift) * [1, np.nan]], group)
-    assert both.doubt.tolist() == ["chains disagree", "in 1 of 2 chains"]
+    assert both.doubt.tolist() == [
+        "repeat runs disagree on its size",
+        "only 1 of 2 repeat runs found this topic",
+    ]
     assert both.low[0] < -0.1 and both.low[1] == alone.low[1]
     assert contrast([shares, shares + shift], group).low.equals(alone.low)
 

@@ -75,6 +75,10 @@ RUNS = {
         "--parts placebos gadarian keywords --corpora 1 --deals 1 --scale 0.05 --data",
         "Newsgroups | AUC | 0.",
     ),
+    "topics.coded": (
+        "--corpora bills --size 200 --coded 50 --studies 2 --data",
+        "| sample alone |",
+    ),
     "topics.embeddings": ("--parts ours --corpora bills --size 60 --data", "| LDA, plain |"),
     "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),

@@ -86,9 +86,10 @@ class FortyNodes(TopicFit):
         return ""
 
     @classmethod
-    def make(cls):
+    def make(cls, marked=False):
+        """If ``marked``, a document has only the words of its path's nodes."""
         rng = np.random.default_rng(0)
-        tokens = [[f"word{n}" for n in rng.permutation(40)] for _ in PATHS]
+        tokens = [[f"word{n}" for n in (path if marked else rng.permutation(40))] for path in PATHS]
         return cls(jt.GraphLDA(), jt.Corpus.from_tokens(tokens), planted.fit()._run)
 
     @functools.cached_property

@@ -6,7 +6,7 @@ import pytest
 
 import jaxtext as jt
 from jaxtext.cli.curation_file import curated
-from jaxtext.report.page.evidence import spelled_out
+from jaxtext.report.page.evidence import EMPTY_WORDS, spelled_out
 from tests.report import planted, staged
 from tests.report.browser import (
     DESKTOP,
@@ -143,7 +143,9 @@ def test_users_text_stays_text_in_the_page_and_in_downloads(name, show):
 
 def test_a_climbing_log_joint_is_not_called_usual(show):
     page = show(staged.climbing())
-    assert texts(page, "main > .notice")[0].startswith("Not converged: run longer")
+    assert texts(page, "main > .notice")[0].startswith(
+        "Not settled: the results were still changing"
+    )
     assert "usual" not in page.text_content("#traces")
     page.click("nav .warning")
     assert "near 1 they agree" in page.inner_text("#traces .terms")
@@ -189,7 +191,7 @@ def test_the_address_holds_the_view_and_back_undoes_one_step(show, size):
     page.goto("about:blank")
     page.goto(address)
     assert view() == views[-1]
-    page.goto(address.partition("#")[0] + "#topics?topics=99&topics.sort=x&topics.relevance=7")
+    page.goto(address.partition("#")[0] + "#topics?topics.sort=x&topics.relevance=7")
     assert view() == views[0]
 
 
@@ -277,7 +279,7 @@ def test_the_keyboard_skips_ahead_and_a_list_is_one_stop(show):
     page.keyboard.press("ArrowUp")
     assert texts(page, TITLE) == [f"Topic {texts(page, LISTED)[-2]}"]
     stops = "(all) => all.filter((node) => node.tabIndex >= 0).length"
-    assert page.eval_on_selector_all("body *", stops) < 30 < page.locator("a").count() / 4
+    assert page.eval_on_selector_all("body *", stops) < 35 < page.locator("a").count() / 4
 
 
 def test_typed_names_show_at_once_and_jaxtext_applies_their_file(show, tmp_path):
@@ -343,7 +345,9 @@ def test_a_sentence_shows_its_role_probability_and_evidence(show, tmp_path):
     shown = [float(re.search(r"([\d.]+)%", chip)[1]) for chip in texts(page, "#articles .chip")]
     np.testing.assert_allclose(shown, 100 * table[list(fit.labels)].max(axis=1), atol=1)
     for note, own in zip(texts(page, "#articles .sentence .note"), reasons, strict=True):
-        assert re.findall("“(.*?)”", note) == own
+        assert re.findall("“(.*?)”", note) == [
+            one for one in own if set(one.lower().split()) - EMPTY_WORDS
+        ]
     assert texts(page, "#articles mark")
     jt.write_article(fit, [list(first.sentences.texts)], tmp_path / "article.html")
     page.goto((tmp_path / "article.html").as_uri())
@@ -358,3 +362,154 @@ def test_the_checks_notice_errors_requests_and_barriers(page, tmp_path):
     assert ("image-alt", "critical") in [found[:2] for found in inaccessible(page)]
     assert {(tmp_path / "missing.png").as_uri(), "nonsense is not defined"} <= set(page.problems)
     page.problems.clear()
+
+
+def three_shops():
+    rng, corpus = np.random.default_rng(0), planted.corpus()
+    others = rng.choice(["Green", "=Mixed"], len(corpus))
+    shops = np.where((np.array(corpus.labels) == "tools") & (rng.random(60) < 0.8), "Iron", others)
+    return replace(planted.fit(), corpus=corpus.replace(covariates={"shop": shops}))
+
+
+@both_widths
+def test_any_two_groups_are_compared_with_curves_and_files(show, size):
+    fit, page = three_shops(), show(three_shops(), size)
+    for first, second in ("Green", "Iron"), ("Iron", "Green"), ("=Mixed", "Iron"):
+        page.get_by_label("Compare").select_option(first)
+        page.locator("#compare select").last.select_option(second)
+        header, *rows = downloaded_rows(page, "comparison")
+        assert header[2].lstrip("'") == f"{first} less {second}"
+        expected = fit.effects("shop", compare=("shop", first, second))[["estimate", "low", "high"]]
+        np.testing.assert_allclose(
+            np.array([row[2:5] for row in sorted(rows)], float), expected, 1e-3
+        )
+    assert fit.effects("shop").attrs["note"] in page.text_content("#compare [role=status]")
+    assert page.locator("#compare .line").count() == page.locator("#compare .band").count() == 6
+    curves = fit.effects("shop * time", over="time", by="shop").query(
+        "shop == 'Iron' and topic == 1"
+    )
+    rows = [row for row in downloaded_rows(page, "comparison-curves") if row[:2] == ["1", "Iron"]]
+    assert float(rows[1][3]) == pytest.approx(curves["estimate"].iloc[1], rel=0.01)
+    page.reload()
+    assert page.text_content("#compare [role=status]").startswith("=Mixed less Iron")
+    assert (inaccessible(page), page.evaluate(FITS_THE_SCREEN)) == ([], True)
+
+
+def test_names_typed_in_two_tabs_are_both_kept_and_nodes_take_names(browser, tmp_path):
+    fit = fitted("graph-lda")
+    jt.write_report(fit, tmp_path / "report.html")
+    with browser.new_context() as context:
+        tabs = [context.new_page(), context.new_page()]
+        for tab in tabs:
+            tab.goto((tmp_path / "report.html").as_uri())
+        for number, tab in enumerate(tabs):
+            tab.click(f"#topics-{number}")
+            tab.fill(".naming input", f"Tab {number}")
+        tabs[0].wait_for_selector(".graph >> text=Tab 1")
+        path = downloaded(tabs[0], "text=Download names").rename(tmp_path / "names.csv")
+    assert curated(fit, path).topic_names[:2] == ("Tab 0", "Tab 1")
+
+
+def test_a_link_shows_the_topic_that_it_names_or_says_that_there_is_none(show):
+    page = show(planted.fit())
+    start = page.url.partition("#")[0]
+    page.goto(f"{start}#topics?topics={topic('fruit')}&topics.search=topic+{topic('tools')}")
+    assert texts(page, TITLE) == [f"Topic {topic('fruit')}"]
+    assert "does not match the search" in page.text_content("#topics .detail .notice")
+    page.goto(f"{start}#topics?topics=99")
+    assert texts(page, TITLE) == ["This report has no “99” among its topics"]
+
+
+@both_widths
+def test_back_and_reload_return_to_the_place_and_the_focus(show, size):
+    page, here = show(planted.fit(), size), "[scrollY, document.activeElement.textContent]"
+    link = page.locator("#trust a").nth(1)
+    link.focus()
+    before = page.evaluate(here)
+    link.press("Enter")
+    assert page.evaluate(here)[0] < before[0]
+    page.go_back()
+    assert page.evaluate(here) == before
+    page.mouse.wheel(0, 90)
+    page.wait_for_function(f"() => scrollY == {before[0] + 90}")
+    page.reload()
+    assert page.evaluate(here) == [before[0] + 90, before[1]]
+
+
+def test_show_more_keeps_the_start_of_the_passage_in_place(show):
+    page = show(staged.messy(), PHONE | {"height": 420})
+    page.click(f"#topics-{topic('tools')}")
+    more = page.locator("text=Show more").first
+    more.evaluate("(node) => node.scrollIntoView({block: 'end'})")
+    top = page.locator(".passage").first.bounding_box()["y"]
+    more.click()
+    assert page.locator(".passage").first.bounding_box()["y"] == pytest.approx(top, abs=1)
+
+
+def test_verdicts_need_no_knowledge_of_chains(show):
+    fit = three_shops()
+    words = fit._run.means["topic_word"].copy()
+    words[1 - fit.best_chain, 0] = words[1 - fit.best_chain, 1]
+    page = show(replace(fit, _run=replace(fit._run, means=fit._run.means | {"topic_word": words})))
+    page.click("#topics-0")
+    verdicts = " ".join(texts(page, ".notice, .slope, td.text, #trust .about"))
+    assert "only 1 of 2 repeat runs found it, so it may be an accident" in verdicts
+    assert "only 1 of 2 repeat runs found this topic" in verdicts
+    assert "chain" not in verdicts
+
+
+def test_a_graph_s_labels_table_and_similar_topics_agree_with_its_documents(show):
+    page = show(staged.FortyNodes.make(marked=True))
+    assert "word31" in page.text_content(".graph .row:has(.id:text-is('5'))")
+    counts = sorted(int(row[4]) for row in downloaded_rows(page, "edges")[1:])
+    assert counts == sorted(map(int, texts(page, ".graph .count")))
+    page.click("#topics-12")
+    assert "Parents" in texts(page, "#topics h4")
+    assert "Similar topics" not in texts(page, "#topics h4")
+
+
+def test_titles_show_once_and_links_come_before_the_documents(show):
+    corpus = planted.corpus()
+    titles = [f"Notes from garden number {'x' * row}y" for row in range(len(corpus))]
+    whole = [f"{title}\n{text}" for title, text in zip(titles, corpus.texts, strict=True)]
+    page = show(replace(planted.fit(), corpus=replace(corpus, ids=titles, texts=whole)))
+    assert {text.count("Notes from garden") for text in texts(page, "article")} == {1}
+    assert "Typical documents" in texts(page, "#topics h4")
+    related, first = (page.locator(one).first.bounding_box() for one in (".related", "article"))
+    assert related["y"] < first["y"]
+    page.click(".related >> text=Trends")
+    assert texts(page, "h2:focus") == ["Trends"]
+
+
+def test_a_search_falls_back_on_some_of_its_words(show):
+    page = show(planted.fit())
+    page.fill(SEARCH, "heron zebra")
+    assert texts(page, LISTED)[0] == topic("birds")
+    assert "None has all the words" in page.text_content("#topics .status")
+
+
+def test_a_topic_of_headers_is_marked(show):
+    corpus, fields = planted.corpus(), [*planted.THEMES["birds"], "thing"]
+    header = "".join(f"{field}: x\n" for field in fields)
+    bodies = [re.sub("|".join(fields), "fern", text, flags=re.I) for text in corpus.texts]
+    page = show(replace(planted.fit(), corpus=replace(corpus, texts=[header + x for x in bodies])))
+    assert page.inner_text("#topics .list").count("Debris") == 1
+    page.click(f"#topics-{topic('birds')}")
+    assert "come mostly from headers" in page.inner_text("#topics .notice")
+
+
+def test_evidence_leaves_out_words_that_say_nothing(show, monkeypatch):
+    fit = fitted("sent-lda-w")
+    monkeypatch.setattr(
+        type(fit), "_reasons", lambda _, places, labels: [["of the", "we", "a"]] * len(labels)
+    )
+    notes = texts(show(fit), ".sentence .note")
+    assert notes
+    assert all(note.partition(" · ")[0] == "Evidence: “we”" for note in notes)
+
+
+def test_the_page_holds_the_methods_text(show):
+    page = show(planted.fit())
+    assert downloaded(page, "text=Download the text").read_text("utf-8") == jt.methods(
+        planted.fit()
+    )

@@ -50,7 +50,7 @@ def test_the_page_is_whole_with_or_without_the_texts(name, tmp_path):
 def test_a_run_still_in_burn_in_with_one_chain_and_one_date_gets_a_page(tmp_path):
     corpus = planted.corpus().replace(time=["2020-01-01"] * 60)
     page, data = written(jt.LDA(3).fit(corpus, num_chains=1, num_sweeps=1, burn_in=9), tmp_path)
-    assert "Too short to judge: run longer" in page.partition("<section")[0]
+    assert "Too short to judge: " in page.partition("<section")[0]
     assert data["sections"][0]["measures"] == ["coherence", "exclusivity", "core documents"]
     assert "times" not in data["sections"][0]
 

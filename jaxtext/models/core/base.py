@@ -2,13 +2,16 @@
 
 import io
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from importlib import metadata
+from platform import python_version
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from jaxtext import _unpickle, storage
+from jaxtext import __version__, _unpickle, storage
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.storage import PathLike, Record
 
@@ -22,7 +25,7 @@ class Model(ABC):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The arguments that make this model again, as scikit-learn's ``clone`` asks for them."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def __sklearn_clone__(self) -> "Model":
         return type(self)(**self.get_params())
@@ -74,6 +77,13 @@ class Model(ABC):
             )
 
 
+@cache
+def versions() -> Record:
+    """Of all that can change a fit's draws."""
+    libraries = {name: metadata.version(name.lower()) for name in ("NumPy", "numba", "JAX")}
+    return {"jaxtext": __version__, "Python": python_version()} | libraries
+
+
 ModelT = TypeVar("ModelT", bound=Model)
 
 
@@ -88,6 +98,7 @@ class Fit(ABC, Generic[ModelT]):
 
     model: ModelT
     corpus: Corpus
+    _versions: Record = field(default_factory=versions, kw_only=True)
 
     @property
     def vocabulary(self) -> np.ndarray:
@@ -106,7 +117,16 @@ class Fit(ABC, Generic[ModelT]):
 
     def _to_record(self, texts: bool = True) -> Record:
         own = {"corpus": self.corpus._to_record(texts), "result": self._result_record()}
-        return self.model._to_record() | own
+        history = {"steps": list(self.corpus._steps), "versions": self._versions}
+        return self.model._to_record() | own | {"history": history}
+
+    def _with_history(self, record: Record) -> Self:
+        """A fit that was just loaded, with any history that its file has."""
+        match record.get("history", {"steps": [], "versions": {}}):
+            case {"steps": list(steps), "versions": dict(made_with)}:
+                vars(self)["_versions"], vars(self.corpus)["_steps"] = made_with, tuple(steps)
+                return self
+        raise ValueError("its history has the wrong form")
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         splitter = self.corpus.tokenizer and self.corpus.tokenizer.function

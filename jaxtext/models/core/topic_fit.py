@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from jaxtext.analysis import changes, edits, effects, group_words, stability, trends, words
+from jaxtext.analysis.cooccurrence import cooccurrence
 from jaxtext.analysis.curation import Curation
-from jaxtext.analysis.documents import mixture_table, search, top_documents
+from jaxtext.analysis.documents import mixture_table, search, top_documents, typical_documents
 from jaxtext.analysis.topics import Earlier, Topics
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.meaning import matching
@@ -30,7 +31,9 @@ class TopicFit(SampledFit[ModelT]):
     top_words = method(words.top_words)
     associations = method(words.associations)
     top_documents = method(top_documents)
+    typical_documents = method(typical_documents)
     search = method(search)
+    cooccurrence = method(cooccurrence)
     topics_over_time = method(trends.topics_over_time)
     trends = method(trends.trends)
     effects = method(effects.effects)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.history import noted
 from jaxtext.corpus.sentences.prose import Article, add_prose
 from jaxtext.corpus.spelled import usual_spellings
 from jaxtext.corpus.text.preprocess import Options
@@ -80,7 +81,7 @@ def read_sentences(
     if not any(article.texts for article in articles):
         raise ValueError(f"{source.path} holds no sentences: check the file.")
     origins = [article.domain for article in articles]
-    return Corpus.from_sentences(
+    corpus = Corpus.from_sentences(
         [article.texts for article in articles],
         [article.sections for article in articles],
         [article.labels for article in articles],
@@ -88,6 +89,11 @@ def read_sentences(
         [article.id for article in articles],
         **options,
     )
+    given = {"text": text, "ids": ids, "labels": labels, "sections": sections, "domains": domains}
+    given |= {"format": format, "separator": separator, "sheet": sheet, "encoding": encoding}
+    given |= {"subset": subset, "annotator": annotator, "language": language}
+    asked = {name: value for name, value in given.items() if value is not None}
+    return noted(corpus, None, "read_sentences", {"path": path, **asked, **options})
 
 
 def _refuse_columns(source: Source, columns: Mapping[str, object]) -> None:

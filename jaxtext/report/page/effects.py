@@ -5,6 +5,7 @@ import pandas as pd
 from jaxtext.exports.findings import findings
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.report.page.comparisons import comparison_sections
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import clipped, percent, points
 
@@ -19,7 +20,8 @@ def effect_sections(fit: Fit, formula: str | None) -> list[Section]:
     about = (
         "How a topic's share of a document differs from the reference level, or for one unit "
         f"more, in percentage points (pts). Of {len(effects):,} differences, "
-        f"{(effects['q_value'] < 0.1).sum():,} are clear: their q value is under 0.1. The clearest "
+        f"{(effects['q_value'] < 0.1).sum():,} are clear, which means unlikely to be chance: "
+        f"their q value is under 0.1. The clearest "
         f"come first. {tables['effects'].attrs['note']}"
     )
     if "group_words" in tables:
@@ -32,6 +34,8 @@ def effect_sections(fit: Fit, formula: str | None) -> list[Section]:
     sections = [
         Section("effects", about, table=table, terms=["term", "interval", "q value", "doubt"])
     ]
+    assert isinstance(fit, TopicFit)
+    sections += comparison_sections(fit, tables["effects"].attrs["formula"])
     if "group_words" in tables:
         sections.append(_wording(tables["group_words"], effects["topic"].unique().tolist()))
     return sections
@@ -58,7 +62,7 @@ def _wording(words: pd.DataFrame, order: list[int]) -> Section:
     table = table.sort_values("topic", key=lambda topics: topics.map(order.index), kind="stable")
     about = (
         "The words that each group prefers when it writes about a topic. The topics that differ "
-        "most clearly come first. A group that seldom takes up a topic has words by chance."
+        "most clearly come first. If a group seldom takes up a topic, its words there mean little."
     )
     return Section("wording", about, table=table_of("wording", table, per_topic="Wording"))
 

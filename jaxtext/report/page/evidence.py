@@ -14,6 +14,14 @@ from jaxtext.models.core.capabilities import LabelsSentences
 from jaxtext.report.page.values import Json, clipped, percent
 
 _LEAST_RIVAL = 0.05
+# A model may weigh these, but alone they tell a reader nothing. "We" and "however" do.
+EMPTY_WORDS = frozenset(
+    regex.findall(
+        r"\S+",
+        "a an the this that these those it its of in on at to by for from with as into and or "
+        "is are was were be been has have had which also such than each all both s number symbol",
+    )
+)
 _THESIS_ROLES = {
     "AIM": ("Aim", "States the article's goal."),
     "OWN": ("Own work", "Describes the authors' own methods, results or conclusions."),
@@ -82,7 +90,8 @@ class Evidence:
     def _sentence(self, row: int, max_characters: int | None) -> Json:
         text, chances = sentence_text(self.corpus, row), self.chances[row]
         role, *rivals = np.argsort(-chances, kind="stable")[:3].tolist()
-        sentences, reasons = sentences_of(self.corpus), self._reasons[row]
+        sentences = sentences_of(self.corpus)
+        reasons = [own for own in self._reasons[row] if set(own.lower().split()) - EMPTY_WORDS]
         given, section = sentences.labels[row], sentences.sections[row]
         return {
             "pieces": _pieces(clipped(text, max_characters) if max_characters else text, reasons),

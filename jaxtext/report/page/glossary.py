@@ -3,7 +3,11 @@
 MEANINGS = {
     "token": "One occurrence of a word that the model counts.",
     "word": "One of the different words among those tokens.",
-    "chain": "One run of the sampler. A result is safer if every chain finds it.",
+    "chain": (
+        "A repeat run of the whole analysis, from another start. A result is safer if "
+        "every run "
+        "finds it."
+    ),
     "sweep": "One pass of a chain through the documents.",
     "relevance": "At 1, words are ranked by how frequent they are here; at 0, by how much more "
     "frequent here than in the whole corpus.",
@@ -15,10 +19,12 @@ MEANINGS = {
     "coherence": "Whether the ten top words occur near each other, measured by NPMI (normalised "
     "pointwise mutual information): 0 is as often as by chance, 1 always and -1 never.",
     "exclusivity": "How far the ten top words belong to this topic alone: 1 if no other uses them.",
-    "stability": "How much the topic has in common with its match in the other chains, which are "
-    "separate runs of the sampler: 1 if they are identical.",
-    "chains": "How many chains found the topic, or one with half of its words' probability.",
-    "overlap": "What it shares with the best chain's topic of this number: below 0.5 it is "
+    "stability": "How much the topic has in common with its match in the repeat runs of "
+    "the analysis: 1 if they are identical.",
+    "runs that found it": (
+        "How many repeat runs of the analysis found nearly the same topic. More is safer."
+    ),
+    "overlap": "What it shares with the main run's topic of this number: below 0.5 it is "
     "another topic.",
     "core documents": "The fewest documents that hold half of the topic's tokens.",
     "slope": "The change of the topic's share, along the straight line that fits it best.",
@@ -26,7 +32,10 @@ MEANINGS = {
     "holds 0, there may be no difference at all.",
     "q value": "Among the rows with this q value or less, the share that is expected to be chance. "
     "Unlike an interval, it allows for looking at many topics.",
-    "doubt": "Why a result needs care: some chains lack the topic, they disagree, or only one ran.",
+    "doubt": (
+        "Why a result needs care: repeat runs of the analysis lack the topic or disagree, or "
+        "none was made. Empty is best."
+    ),
     "term": "What is compared. For categories, party[Left] is Left against the one that has no "
     "row, the reference level.",
     "in topic": "The part of the keyword's tokens that its own topic holds.",
@@ -54,6 +63,7 @@ MEANINGS = {
     "edges": "How many edges are in use.",
     "path_length": "How many topics a document's path has, on average.",
     "root_share": "The part of the tokens that the root accounts for.",
+    "main_count": "How strongly a document's words follow the topic that its embedding suggests.",
     "coefficient_norm": "The overall size of the covariates' coefficients.",
     "repeated_labels": "The part of the sentences that have the role of the one before.",
     "topical_share": "The part of the tokens that belong to a subject instead of a role.",

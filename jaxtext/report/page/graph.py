@@ -3,11 +3,13 @@
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 
 from jaxtext.models.core.capabilities import HasGraph
 from jaxtext.report.page.headings import catalogue
 from jaxtext.report.page.sections import Section, link_list, table_of
-from jaxtext.report.page.values import Json, counted, percent
+from jaxtext.report.page.values import Json, best, counted, percent
+from jaxtext.report.page.words import word_label
 
 _MAX_LINKS = 30
 
@@ -18,6 +20,8 @@ class Nodes:
     def __init__(self, fit: HasGraph, ids: np.ndarray) -> None:
         self.fit, self.graph = fit, fit.graph.subgraph(ids.tolist())
         self.paths = fit.paths()["path"].tolist()
+        self._uses = fit.corpus.counts().sign()
+        self._spread = self._uses.sum(0)
         self.reaching: dict[int, list[int]] = defaultdict(list)
         for doc, path in enumerate(self.paths):
             for node in path:
@@ -43,26 +47,42 @@ class Nodes:
         drawn = ranked[:1] + [parent for parent in ranked[1:] if edges[parent]["supported"]]
         return [(int(parent), edges[parent]["documents"]) for parent in drawn]
 
+    def _label(self, docs: list[int]) -> str:
+        """A parent's own topic has only what its children share, which is vague."""
+        inside, everywhere = self._uses[docs].sum(0), self._spread
+        rates = inside / max(len(docs), 1)
+        outside = (everywhere - inside + 1) / (len(self.paths) - len(docs) + 1)
+        scores = rates * np.log(rates.clip(1e-9) / outside)
+        return word_label(
+            self.fit.corpus.vocabulary, best(np.where(scores > 0, scores, -np.inf), 6)
+        )
+
     def section(self, topics: Json) -> Section:
         """Also gives the topics' explorer each node's parents and documents."""
         entries, ending = topics["entries"], []
         for entry in entries:
             node, docs = entry["id"], self.reaching[entry["id"]]
             entry |= {"parents": self._drawn_parents(node), "reach": len(docs)}
+            if entry["parents"] and self.graph.out_degree(node) and (label := self._label(docs)):
+                entry["label"] = label
             ending.append([doc for doc in docs if self.paths[doc][-1] == node])
         topics["catalogue"] = catalogue(self.fit.corpus, entries, ending)
         topics["catalogueTitle"] = "Documents that end here"
         topics["documentsTitle"] = "Strongest documents, of those that end here or below"
-        edges = self.fit.edges().sort_values("documents", ascending=False, kind="stable")
+        drawn = [(parent, entry["id"]) for entry in entries for parent, _ in entry["parents"]]
+        rows = [{"parent": p, "child": c} | self.graph.edges[p, c] for p, c in drawn]
+        edges = pd.DataFrame(rows, columns=None if rows else ["parent", "child", "documents"])
         edges = edges.filter(["parent", "child", "documents", "transition", "probability"])
+        edges = edges.sort_values("documents", ascending=False, kind="stable")
         about = (
             "Each document takes a path from the root, and its words from the topics on the way. "
             "The number on an edge counts the documents that take it. A topic hangs from the "
-            "parent that sends it the most, and is repeated, dashed, under its other parents."
+            "parent that sends it the most, and is repeated, dashed, under its other parents. "
+            "A parent is labelled with the words that set apart all the documents under it."
         )
         if weak := len(self.graph.edges) - sum(len(entry["parents"]) for entry in entries):
             about += f" Left out: {counted(weak, 'edge')} that few documents take."
-        if (edges["probability"] == 1).all():
-            edges = edges.drop(columns="probability")
+        if all(row.get("probability") == 1 for row in rows):
+            edges = edges.drop(columns="probability", errors="ignore")
         table = table_of("edges", edges, dict.fromkeys(["transition", "probability"], percent))
         return Section("graph", about, table=table, terms=list(edges))

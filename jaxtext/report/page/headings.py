@@ -12,6 +12,7 @@ from jaxtext.report.page.values import Json, clipped
 
 _TITLE_CHARACTERS = 150
 _TITLE_LINES = 6
+_WORDS_OF_A_TITLE = 2
 _MAX_LISTED = 25_000
 _LEAST_LISTED_EACH = 10
 _PAGE_NUMBER = regex.compile(r"\s*\d+\s")
@@ -58,11 +59,20 @@ def _labels(corpus: Corpus, doc: int) -> str:
     return clipped("; ".join(map(str, labels)) if isinstance(labels, tuple) else labels, 60)
 
 
-def heading(corpus: Corpus, doc: int, with_title: bool) -> Json:
-    """For a passage, which needs no title if it opens the document."""
+def are_alike(first: str, second: str) -> bool:
+    """Whether two titles are one, but for case, punctuation and being cut short."""
+    shorter, longer = sorted((_WORD.findall(own.casefold()) for own in (first, second)), key=len)
+    if len(shorter) > _WORDS_OF_A_TITLE:
+        return shorter[:-1] == longer[: len(shorter) - 1]
+    return bool(shorter) and shorter == longer
+
+
+def heading(corpus: Corpus, doc: int, begin: int) -> Json:
+    """For a passage that begins at this character. It has no title that it would repeat."""
     about = " · ".join(filter(None, (fact(corpus, doc) for fact in (_when, _byline, _labels))))
-    name, opening = document_id(corpus, doc), title(corpus, doc) if with_title else ""
-    return {"id": name, "about": about, "title": "" if opening == name else opening}
+    name, opening = document_id(corpus, doc), title(corpus, doc)
+    is_repeat = begin < len(opening) or are_alike(name, opening)
+    return {"id": name, "about": about, "title": "" if is_repeat else opening}
 
 
 def catalogue(corpus: Corpus, entries: Sequence[Json], docs: Sequence[Sequence[int]]) -> Json:
@@ -88,4 +98,6 @@ def catalogue(corpus: Corpus, entries: Sequence[Json], docs: Sequence[Sequence[i
         "labels": _labels,
     }
     columns = {name: [fact(corpus, doc) for doc in places] for name, fact in facts.items()}
+    if all(map(are_alike, columns["title"], columns["id"])):
+        del columns["title"]
     return {name: values for name, values in columns.items() if any(values)}

@@ -76,9 +76,11 @@ class Passages:
         self._context = int(np.clip(_CHARACTERS_HELD // total, *_CHARACTERS_HELD_EACH))
         self._spellings: dict[int, tuple[str, ...]] = {}
 
-    def strongest(self, docs: np.ndarray, scores: np.ndarray) -> list[tuple[int, Json]]:
+    def strongest(
+        self, docs: np.ndarray, scores: np.ndarray, n: int | None = None
+    ) -> list[tuple[int, Json]]:
         """The documents that score highest, each with the copies of it that it stands for."""
-        groups = self.copies.groups(docs[best(scores, _MAX_CANDIDATES)], self.per_entry)
+        groups = self.copies.groups(docs[best(scores, _MAX_CANDIDATES)], n or self.per_entry)
         return [(doc, self._copies(rest) if rest else {}) for doc, *rest in groups]
 
     def _copies(self, docs: list[int]) -> Json:
@@ -104,7 +106,7 @@ class Passages:
         before, pieces, after = (_coloured(located, slots, *span) for span in pairwise(bounds))
         cut = [bounds[0] > 0, bounds[-1] < len(text) or not located.is_whole]
         parts = {"before": before, "pieces": pieces, "after": after, "cut": cut}
-        return heading(self.corpus, doc, with_title=begin > 0) | parts
+        return heading(self.corpus, doc, begin) | parts
 
     def _in_tokens(self, doc: int) -> _Located:
         whole = document_words(self.corpus, doc)
@@ -120,7 +122,13 @@ class Passages:
             return None
         whole, own = self.corpus.texts[doc], document_words(self.corpus, doc)
         paragraphs = (" ".join(part.split()) for part in _BLANK_LINE.split(whole[: self._reach]))
-        text = " \n".join(filter(None, paragraphs))
+        text, name = (
+            " \n".join(filter(None, paragraphs)),
+            " ".join(str(self.corpus.ids[doc]).split()),
+        )
+        if " " in name and len(text) > len(name) + 20 and text.startswith(name):
+            # The id is the title, and stands above the passage.
+            text = text[len(name) :].lstrip(" \n.:")
         known = {self._spelling(w): w for w in np.unique(own[: self._reach]).tolist()}
         longest = {key[0]: len(key) for key in sorted(known, key=len) if key}
         matches = list(_PIECES.finditer(text))

@@ -47,6 +47,6 @@ def unquoted(sections: list[Section]) -> list[Section]:
         explorer.get("catalogue", {}).pop("title", None)
         for entry in explorer["entries"]:
             entry.pop("sentences", None)
-            for document in entry.get("documents", ()):
+            for document in (*entry.get("documents", ()), *entry.get("typical", ())):
                 document.update(title="", before=[], pieces=[], after=[], cut=[False, False])
     return [section for section in sections if section.key != "articles"]

@@ -43,7 +43,7 @@ class Table(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and what stands under it. The script draws ``explorer``, and any charts."""
+    """A heading and what stands under it. The script draws ``explorer``, or any other ``data``."""
 
     key: str
     about: str
@@ -51,6 +51,7 @@ class Section:
     table: Table | None = None
     terms: Sequence[str] = ()
     explorer: Json | None = None
+    data: object = None
 
 
 def table_of(

@@ -1,13 +1,18 @@
 """The report's sections on topics, which are the nodes where the model has a graph."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.cooccurrence import has_pairs
+from jaxtext.analysis.documents import typicality
 from jaxtext.analysis.trends import has_trends
 from jaxtext.exports.topic_map import squared_distances
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import offers
 from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.ops.vectors import unit_rows
 from jaxtext.report.page.graph import Nodes
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.sections import Section, link_list
@@ -19,26 +24,50 @@ from jaxtext.report.plots.bubbles import bubbles
 
 MAX_TOPICS = 1000
 _NUM_AUTHORS = 5
+_WORDS_COMPARED, _LEAST_LIKENESS = 50, 0.15
+_DOCS_FOR_TYPICAL, _TOPICS_FOR_TYPICAL = 10, 300
+_RATIO = "times as often as expected, with its interval"
+
+Link = tuple[int, str]
 
 
 def topic_sections(fit: TopicFit) -> list[Section]:
     corpus, topic_word, share = fit.corpus, fit.topic_word, fit.topic_share
     ids, overall = np.sort(best(share, MAX_TOPICS)), share @ topic_word
     passages, circles = Passages(corpus, len(ids)), bubbles(topic_word[ids], share[ids])
-    similar = _similar(topic_word, ids)
-    nearest = {topic: rows[0][0] if rows else topic for topic, rows in similar.items()}
+    distances = squared_distances(topic_word[ids]) + 9 * np.eye(len(ids))
+    nearest = dict(zip(ids.tolist(), ids[distances.argmin(1)].tolist(), strict=True))
     trust = trust_table(fit, nearest, passages.copies)
     measures, names = trust.drop(columns="cautions"), fit._topics.names.given
     nodes = Nodes(fit, ids) if offers(fit, can.HasGraph) else None
+    similar, companions = _similar(topic_word, overall, ids), {} if nodes else _companions(fit)
     filled, entries = np.flatnonzero(fit._topics.kept_tokens), []
+
+    def quoted(
+        topic: int, docs: np.ndarray, scores: np.ndarray, n: int | None = None
+    ) -> list[Json]:
+        return [
+            _document(fit, passages, doc, topic) | copies | (nodes.end(doc, topic) if nodes else {})
+            for doc, copies in passages.strongest(docs, scores, n)
+        ]
+
     for row, topic in enumerate(ids.tolist()):
         docs = filled if nodes is None else filled[np.isin(filled, nodes.reaching[topic])]
-        documents = [
-            _document(fit, passages, doc, topic) | copies | (nodes.end(doc, topic) if nodes else {})
-            for doc, copies in passages.strongest(docs, fit.doc_topic[docs, topic])
+        documents, typical = quoted(topic, docs, shares := fit.doc_topic[docs, topic]), []
+        if len(docs) > _DOCS_FOR_TYPICAL and len(ids) <= _TOPICS_FOR_TYPICAL:
+            scores = typicality(shares, fit._topics.kept_tokens[docs])
+            scores[best(shares, _DOCS_FOR_TYPICAL // 2)] = -np.inf
+            typical = quoted(topic, docs, scores, 2)
+        links = [
+            *(nodes.links(topic) if nodes else []),
+            *_author_links(fit, topic),
+            link_list(
+                "Similar topics", "topics", "how far their words agree, up to 1", similar[topic]
+            ),
+            link_list(
+                "Found in the same documents", "topics", _RATIO, companions.get(topic, [])[:4]
+            ),
         ]
-        links = [*(nodes.links(topic) if nodes else []), *_author_links(fit, topic)]
-        links.append(link_list("Similar topics", "topics", "likeness, up to 1", similar[topic]))
         entry = {
             "id": topic,
             "name": clipped(names[topic] or ""),
@@ -48,6 +77,7 @@ def topic_sections(fit: TopicFit) -> list[Section]:
             "trust": trust.index.get_loc(topic),
             "circle": rounded(circles[row]),
             "documents": documents,
+            "typical": typical,
             "links": links,
         }
         entries.append(ranked_words(corpus.vocabulary, topic_word[topic], overall) | entry)
@@ -57,7 +87,7 @@ def topic_sections(fit: TopicFit) -> list[Section]:
         "sizeIs": "share of tokens",
         "documentsTitle": "Documents where it is strongest",
         "measures": list(measures),
-        "nameable": nodes is None,
+        "nameable": True,
         "entries": entries,
         "index": search_index(corpus, topic_word, share, ids),
     }
@@ -73,13 +103,29 @@ def topic_sections(fit: TopicFit) -> list[Section]:
     ]
 
 
-def _similar(topic_word: np.ndarray, ids: np.ndarray) -> dict[int, list[tuple[int, str]]]:
-    nearness = 1 - squared_distances(topic_word[ids])
-    np.fill_diagonal(nearness, -np.inf)
+def _similar(topic_word: np.ndarray, overall: np.ndarray, ids: np.ndarray) -> dict[int, list[Link]]:
+    """By the words that set each apart. Whole distributions would make all vague topics alike."""
+    marks = np.zeros((len(ids), len(overall)), np.float32)
+    for row, own in zip(marks, topic_word[ids], strict=True):
+        words = best(own - overall, _WORDS_COMPARED)
+        row[words] = np.sqrt((own - overall)[words].clip(0))
+    marks = unit_rows(marks[:, marks.any(0)])
+    likeness = marks @ marks.T - np.eye(len(ids))
     return {
-        topic: [(int(ids[other]), f"{row[other]:.2f}") for other in best(row, 3)]
-        for topic, row in zip(ids.tolist(), nearness, strict=True)
+        topic: [(int(ids[k]), f"{row[k]:.2f}") for k in best(row, 3) if row[k] >= _LEAST_LIKENESS]
+        for topic, row in zip(ids.tolist(), likeness, strict=True)
     }
+
+
+def _companions(fit: TopicFit) -> dict[int, list[Link]]:
+    """For each topic, those that clearly share its documents."""
+    found = defaultdict(list)
+    if has_pairs(fit._topics):
+        table = fit.cooccurrence()
+        for row in table[(table["q_value"] < 0.1) & (table["ratio"] > 1)].itertuples():
+            for topic, other in (row.topic, row.other), (row.other, row.topic):
+                found[topic].append((other, f"{row.ratio:.1f} ({row.low:.1f} to {row.high:.1f})"))
+    return found
 
 
 def _dropped(fit: TopicFit) -> str:

@@ -4,13 +4,13 @@ import warnings
 
 import numpy as np
 import pandas as pd
-import regex
 
 from jaxtext.analysis.alignment import GOOD_OVERLAP
 from jaxtext.analysis.stability import compared
 from jaxtext.evaluation.coherence import coherence, exclusivity
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.copies import Copies
+from jaxtext.report.page.debris import Debris
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import best, counted, percent
 
@@ -18,10 +18,7 @@ _MAX_TOKENS_FOR_COHERENCE = 50_000_000
 _FEW_DOCUMENTS = 2, 10
 _REPEATED_SHARE = 0.25
 _NUM_COMPARED = 30
-_CODE_SHARE = 0.7
-# Only in Latin letters: elsewhere, words of one or two characters are usual.
-_CODE = regex.compile(r"[a-z]{1,2}|[b-df-hj-np-tv-xz]+|[a-z\d]{0,2}\d[a-z\d]{0,2}", regex.I)
-_DEBRIS = "Debris"
+_DEBRIS, _FOUND = "Debris", "runs that found it"
 
 
 def trust_table(fit: TopicFit, nearest: dict[int, int], copies: Copies) -> pd.DataFrame:
@@ -34,6 +31,7 @@ def trust_table(fit: TopicFit, nearest: dict[int, int], copies: Copies) -> pd.Da
     """
     table = _measures(fit).loc[list(nearest)]
     lengths, cores, cautions = fit._topics.kept_tokens, [], []
+    debris = Debris(fit.corpus)
     # A corpus with few documents for each topic cannot spread them widely.
     few = np.clip(np.count_nonzero(lengths) / len(fit.topic_word) / 4, *_FEW_DOCUMENTS)
     for topic, measures in table.iterrows():
@@ -41,14 +39,14 @@ def trust_table(fit: TopicFit, nearest: dict[int, int], copies: Copies) -> pd.Da
         held = np.cumsum(np.sort(tokens)[::-1])
         cores.append(int(np.searchsorted(held, held[-1] / 2)) + 1)
         found = {
-            _DEBRIS: _debris(fit, topic),
+            _DEBRIS: debris.of(fit.topic_word[topic]),
             "Few documents": cores[-1] <= few
             and f"half of its tokens come from {counted(cores[-1], 'document')}",
             "Duplicates": _duplicates(tokens, copies),
             "Twin": _twin(fit, topic, nearest[topic]),
             "Low coherence": measures.get("coherence", 0) < 0
-            and "its top words occur together less often than by chance",
-            "Unstable": _instability(fit, measures.get("chains")),
+            and "its top words seldom appear together, so it may mix several subjects",
+            "Unstable": _instability(fit, measures.get(_FOUND)),
         }
         cautions.append({kind: why for kind, why in found.items() if why})
     table = table.assign(**{"core documents": cores}, cautions=cautions)
@@ -67,20 +65,8 @@ def _measures(fit: TopicFit) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             table.insert(0, "coherence", coherence(fit, window=window).to_numpy())
     if (matches := compared(fit._topics)) is not None:
-        table = table.join(matches)
+        table = table.join(matches.rename(columns={"chains": _FOUND}))
     return table
-
-
-def _debris(fit: TopicFit, topic: int) -> str:
-    if fit.corpus.texts is None and fit.corpus.tokenizer is None:
-        return ""  # Words may be numbers that stand for a vocabulary that was not given.
-    words = [fit.corpus.vocabulary[word] for word in best(fit.topic_word[topic], 10)]
-    if (codes := sum(bool(_CODE.fullmatch(word)) for word in words)) < _CODE_SHARE * len(words):
-        return ""
-    return (
-        f"{codes} of its {len(words)} top words look like codes or fragments, as from encoded "
-        "files, formulas or tables"
-    )
 
 
 def _duplicates(tokens: np.ndarray, copies: Copies) -> str:
@@ -101,20 +87,23 @@ def _twin(fit: TopicFit, topic: int, other: int) -> str:
 def _instability(fit: TopicFit, found: float | None) -> str:
     if found is None or 2 * found > fit.num_chains:
         return ""
-    return f"only {found:.0f} of the {fit.num_chains} chains found it"
+    return f"only {found:.0f} of {fit.num_chains} repeat runs found it, so it may be an accident"
 
 
 def trust_section(fit: TopicFit, table: pd.DataFrame) -> Section:
     doubted = sum(map(bool, table["cautions"]))
     about = f"Something speaks against {doubted:,} of {counted(len(table), 'topic')}"
     about += ", and those come first." if doubted else "."
-    if "chains" in table:
-        everywhere = (table["chains"] == fit.num_chains).sum()
+    if _FOUND in table:
+        everywhere = (table[_FOUND] == fit.num_chains).sum()
         about += (
-            f" Every chain found {counted(everywhere, 'topic')}, but a topic can recur and still "
+            f" The analysis was run {fit.num_chains} times, and every run found "
+            f"{counted(everywhere, 'topic')}. But a topic can recur and still "
             "mean nothing, so read its documents too."
         )
-        about += f" {caveat}." if (caveat := fit._start_caveat()) else ""
+        about += " These runs shared part of their start, so they agree too easily." * bool(
+            fit._start_caveat()
+        )
     shown = table.drop(columns="cautions").rename_axis("topic").reset_index()
     shown.insert(1, "against it", [", ".join(found).capitalize() for found in table["cautions"]])
     styles = dict.fromkeys(["coherence", "exclusivity", "stability", "overlap"], "{:z.2f}".format)

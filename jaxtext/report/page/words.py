@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxtext.analysis.words import relevance
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.report.page.values import Json, best, clipped, rounded
 
@@ -14,20 +15,9 @@ _ENTRIES_PER_WORD = 5
 _SMALLEST_SHARE = 0.03
 
 
-def by_relevance(
-    probabilities: np.ndarray, overall: np.ndarray, weight: float, n: int
-) -> np.ndarray:
-    """The n words of highest relevance (Sievert and Shirley, 2014).
-
-    A weight of 1 ranks by probability, and 0 by its ratio to the word's overall probability.
-    """
-    scores = probabilities / np.where(overall > 0, overall, 1) ** (1 - weight)
-    return best(scores, n)
-
-
 def ranked_words(vocabulary: Sequence[str], probabilities: np.ndarray, overall: np.ndarray) -> Json:
     """An entry's words; ``orders`` lists places in ``words`` for each stop of the slider."""
-    orders = [by_relevance(probabilities, overall, weight, NUM_WORDS) for weight in _SLIDER]
+    orders = [best(relevance(probabilities, overall, weight), NUM_WORDS) for weight in _SLIDER]
     words, places = np.unique(np.concatenate(orders), return_inverse=True)
     return {
         "words": [clipped(vocabulary[word], 40) for word in words],

@@ -11,6 +11,7 @@ from jaxtext import __version__, storage
 from jaxtext._catalogue import QUOTATIONS
 from jaxtext._checks import check_choice
 from jaxtext._warnings import each_warning_once
+from jaxtext.exports.methods import parts
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import needs, offers
@@ -86,6 +87,7 @@ def _sections(fit: Fit, effects: str | None) -> list[Section]:
         *effect_sections(fit, effects),
         *(prior_sections(fit) if isinstance(fit, TopicFit) else []),
         *([chain_section(fit)] if isinstance(fit, SampledFit) else []),
+        Section("methods", "What was done, in words for a paper.", data=parts(fit)),
         Section("settings", "The model's own settings.", table=table),
     ]
 
@@ -107,6 +109,7 @@ def _digest(text: str) -> str:
 def _render(fit: Fit, sections: list[Section]) -> str:
     data = {
         "sections": [{"key": one.key} | one.explorer for one in sections if one.explorer],
+        **{one.key: one.data for one in sections if one.data},
         "chains": chain_charts(fit) if isinstance(fit, SampledFit) else None,
         "meanings": MEANINGS,
     }

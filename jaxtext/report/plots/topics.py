@@ -10,11 +10,12 @@ from jaxtext._checks import check_choice, check_count
 from jaxtext._warnings import each_warning_once
 from jaxtext.analysis.names import Topic, TopicNames
 from jaxtext.analysis.stability import compared
+from jaxtext.analysis.words import relevance as relevance_of
 from jaxtext.models.core.capabilities import needs
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.values import best, clipped
-from jaxtext.report.page.words import by_relevance, word_label
+from jaxtext.report.page.words import word_label
 from jaxtext.report.plots.axes import as_percent, axes_or_new
 from jaxtext.report.plots.bubbles import bubbles
 
@@ -37,7 +38,7 @@ def plot_topics(
     """
     needs(fit, TopicFit, "plot_topics", "topics")
     ids = best(fit.topic_share, _MAX_BARS) if topics is None else _checked(fit, topics)
-    ax = _bars(ax, _labels(fit, ids), fit.topic_share[ids])
+    ax = _bars(ax, topic_labels(fit, ids), fit.topic_share[ids])
     ax.set_xlabel("Share of tokens")
     as_percent(ax.xaxis)
     return titled(ax, fit, ids, topics, "with the most tokens")
@@ -63,7 +64,7 @@ def plot_words(
     names = fit._topics.names
     topic = names.number(topic)
     own, overall = fit.topic_word[topic], fit.topic_share @ fit.topic_word
-    words = by_relevance(own, overall, relevance, n)
+    words = best(relevance_of(own, overall, relevance), n)
     labels = [_literal(clipped(fit.corpus._included.vocabulary[word], 40)) for word in words]
     ax = _bars(ax, labels, own[words], label=f"Topic {_title(names, topic)}")
     ax.barh(range(len(words)), overall[words], 0.25, color="0.75", label="Whole corpus")
@@ -105,7 +106,7 @@ def plot_stability(
     elif len(ids) > _MAX_BARS:
         ids = np.delete(ids, slice(_MAX_BARS // 2, -_MAX_BARS // 2))
     colours = np.where(table.loc[ids, "chains"] == fit.num_chains, "C0", "C1").tolist()
-    ax = _bars(ax, _labels(fit, ids), table.loc[ids, "stability"], color=colours)
+    ax = _bars(ax, topic_labels(fit, ids), table.loc[ids, "stability"], color=colours)
     ax.set(xlim=(0, 1), xlabel="Stability across chains")
     return titled(ax, fit, ids, topics, "most and least stable")
 
@@ -138,7 +139,7 @@ def plot_trends(
     is_dated = isinstance(shares.index, pd.PeriodIndex)
     times = shares.index.to_timestamp() if is_dated else shares.index
     ax, styles = axes_or_new(ax, figsize=(9, 4.5)), {"rising": "-", "falling": "--", "flat": ":"}
-    for topic, label in zip(ids, _labels(fit, ids, 3), strict=True):
+    for topic, label in zip(ids, topic_labels(fit, ids, 3), strict=True):
         style, doubt = styles[trends.loc[topic, "trend"]], trends.loc[topic, "doubt"]
         text = f"{label}\n({doubt})" if doubt else label
         (line,) = ax.plot(times, shares[topic].to_numpy(), style, marker=".", label=text)
@@ -191,7 +192,7 @@ def _title(names: TopicNames, topic: int, gap: str = " ", limit: int = 40) -> st
     return f"{topic}{gap}{_literal(clipped(name, limit))}" if name else str(topic)
 
 
-def _labels(fit: TopicFit, ids: np.ndarray, n: int = 5) -> list[str]:
+def topic_labels(fit: TopicFit, ids: np.ndarray, n: int = 5) -> list[str]:
     vocabulary = fit.corpus._included.vocabulary
     words = (word_label(vocabulary, best(fit.topic_word[topic], n)) for topic in ids)
     names, texts = fit._topics.names, (_literal(clipped(text, 50)) for text in words)

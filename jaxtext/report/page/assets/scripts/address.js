@@ -1,6 +1,27 @@
 // The view lives in the address, as in #topics?topics=12&topics.sort=trust. Controls only change
 // the address and are redrawn from it, so a link, a reload and Back cannot disagree with them.
 
+const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
+
+function focusables(sectionId) {
+  return [...(document.getElementById(sectionId) ?? document).querySelectorAll(FOCUSABLE)];
+}
+
+// The browser cannot restore these itself, as the script draws the page anew.
+function whereabouts() {
+  const within = document.activeElement?.closest("section")?.id ?? "";
+  const opened = [...document.querySelectorAll("[aria-expanded]")].map((node) => node.ariaExpanded);
+  return { top: scrollY, within, focus: focusables(within).indexOf(document.activeElement), opened };
+}
+
+function returnTo({ top, within, focus, opened }) {
+  document.querySelectorAll("[aria-expanded]").forEach((node, place) => {
+    if (opened[place] && node.ariaExpanded !== opened[place]) node.click();
+  });
+  focusables(within)[focus]?.focus({ preventScroll: true });
+  scrollTo({ top, behavior: "instant" });
+}
+
 const address = {
   section: "",
   values: new URLSearchParams(),
@@ -21,20 +42,25 @@ const address = {
   go(section, changes = {}, gesture = null) {
     const hash = this.with(section, changes);
     if (gesture && gesture === this.gesture) {
-      // Browsers refuse many changes of address a second, as a held key would make.
-      clearTimeout(this.timer);
-      this.timer = setTimeout(() => this.write(), 120);
+      this.writeSoon(120);
     } else if (hash !== this.with(this.section, {})) {
       this.write();
-      history.pushState("seen", "", hash);
+      history.pushState(whereabouts(), "", hash);
       this.gesture = gesture;
     }
     this.show(hash);
   },
 
+  // Browsers refuse many changes of address a second, as a held key would make.
+  writeSoon(delay) {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.write(), delay);
+  },
+
   write() {
     clearTimeout(this.timer);
-    if (this.section) history.replaceState("seen", "", this.with(this.section, {}));
+    const hash = this.section ? this.with(this.section, {}) : undefined;
+    history.replaceState(whereabouts(), "", hash);
   },
 
   show(hash) {
@@ -43,12 +69,13 @@ const address = {
     for (const watcher of this.watchers) watcher();
   },
 
-  // On a reload or Back the browser restores the place; only a new address needs scrolling to.
+  // A reload or Back returns to where the reader was; a new address is scrolled to.
   follow() {
     clearTimeout(this.timer);
     this.gesture = null;
     this.show(location.hash);
     if (history.state == null) this.arrive();
+    else returnTo(history.state);
     this.write();
   },
 

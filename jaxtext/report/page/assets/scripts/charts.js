@@ -74,3 +74,10 @@ function line(xs, ys, x, y, colour) {
   const text = [...points, ...points.slice(-2)].map((value) => value.toFixed(1)).join(" ");
   return s(`polyline.line.colour-${colour}`, { points: text });
 }
+
+function band(xs, lows, highs, x, y, colour) {
+  const edge = (ys) =>
+    xs.flatMap((at, i) => (ys[i] == null ? [] : `${x(at).toFixed(1)},${y(ys[i]).toFixed(1)}`));
+  const corners = [...edge(lows), ...edge(highs).reverse()].join(" ");
+  return s(`polygon.band.colour-${colour}`, { points: corners });
+}

@@ -7,12 +7,16 @@ function csvCell(value) {
   return `"${(FORMULA.test(value) ? `'${value}` : value).replaceAll('"', '""')}"`;
 }
 
+function saveFile(name, text, type) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 function download(name, rows) {
   const text = rows.map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
   // Excel reads UTF-8 only after a byte order mark.
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  h("a", { href, download: `${name}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveFile(`${name}.csv`, `\ufeff${text}`, "text/csv");
 }
 
 // rows() gives the header and then the rows, as they are at the click.

@@ -22,6 +22,14 @@ function cautionNotice({ cautions = [] }) {
   return items.length > 0 && h("ul.notice", { "aria-label": "What speaks against it" }, items);
 }
 
+// The other sections that say something of a topic.
+function relatedViews() {
+  const keys = ["graph", "trust", "trends", "effects", "compare", "wording", "authors"];
+  const view = (key) => h("a.action", follower(key), key[0].toUpperCase() + key.slice(1));
+  const views = keys.filter((key) => document.getElementById(key)).map(view);
+  return oneTabStop(h("p.actions.related", h("span.note", "See also"), views));
+}
+
 function details(explorer, entry, listed) {
   const { section } = explorer;
   const links = (entry.links ?? []).map(linkCard);
@@ -32,12 +40,14 @@ function details(explorer, entry, listed) {
     entry.meaning && h("p", entry.meaning),
     cautionNotice(entry),
     section.nameable && nameForm(explorer, entry),
-    h("div.cards", entry.words ? wordCard(explorer, entry) : links, map),
+    section.key === "topics" && relatedViews(),
+    h("div.cards", entry.words && wordCard(explorer, entry), map),
+    h("div.cards.small", links),
     entry.sentences && sentenceCard(explorer, entry),
-    entry.documents && documentCard(explorer, entry),
+    entry.documents && documentCard(explorer, entry, "documents", section.documentsTitle),
+    entry.typical?.length > 0 && documentCard(explorer, entry, "typical", "Typical documents"),
     entry.listed?.length > 0 && catalogueCard(explorer, entry),
     entry.series && trendCard(section, entry),
     section.key === "topics" && topicTables(entry.id),
-    h("div.cards", entry.words && links),
   ];
 }

@@ -8,7 +8,13 @@ class Explorer {
     this.entries = new Map(section.entries.map((entry) => [entry.id, entry]));
     this.search = new Search(this.section);
     this.view = { stop: this.section.slider };
-    if (section.nameable) names.load(this.entries);
+    if (!section.nameable) return;
+    names.load(this.entries);
+    addEventListener("storage", () => {
+      names.load(this.entries);
+      for (const entry of this.entries.values()) this.relabel(entry);
+      this.drawDetail();
+    });
   }
 
   title(entry) {
@@ -38,7 +44,7 @@ class Explorer {
     for (const node of captions) {
       show(node, this.caption(entry, this.list.contains(node) ? this.view.stop : undefined));
     }
-    show(this.detail.querySelector("h3"), this.title(entry));
+    if (entry === this.chosen) show(this.detail.querySelector("h3"), this.title(entry));
   }
 
   // The key "" is the chosen entry.
@@ -96,10 +102,23 @@ class Explorer {
     }
     // Debris is often the largest topic, and no place to start reading.
     const opening = !query && !sort && this.found.find((entry) => !entry.cautions?.length);
-    this.chosen = this.found.find((entry) => String(entry.id) === id) || opening || this.found[0];
+    this.chosen = id ? entries.find((entry) => String(entry.id) === id) : opening || this.found[0];
     this.markChosen();
-    const shown = this.chosen ? details(this, this.chosen, new Set(this.found)) : this.noMatch();
-    show(this.detail, shown);
+    this.drawDetail();
+  }
+
+  drawDetail() {
+    const listed = new Set(this.found);
+    if (!this.chosen) return show(this.detail, this.view.id ? this.unknown() : this.noMatch());
+    const stray = `This one does not match the search for “${this.view.query.trim()}”.`;
+    const [title, ...rest] = details(this, this.chosen, listed);
+    show(this.detail, title, !listed.has(this.chosen) && h("p.notice", stray), rest);
+  }
+
+  unknown() {
+    const message = `This report has no “${this.view.id}” among its ${this.section.key}`;
+    const advice = "The link may be meant for another report. Choose one from the list.";
+    return h("div.card", h("h3", { tabindex: -1 }, message), h("p.note", advice));
   }
 
   noMatch() {
@@ -126,7 +145,8 @@ class Explorer {
       ]);
     show(this.list, this.found.map(row)).hidden = this.found.length === 0;
     const cut = entries.length < total && `; the page holds the largest ${number(entries.length)}`;
-    show(this.status, `${number(this.found.length)} of ${number(total)} ${key}`, cut);
+    const partly = this.search.isPartial && ". None has all the words; these have some";
+    show(this.status, `${number(this.found.length)} of ${number(total)} ${key}`, cut, partly);
   }
 
   markChosen() {
@@ -147,7 +167,7 @@ class Explorer {
   }
 
   step(event) {
-    if (event.key === "Enter") {
+    if (event.key === "Enter" && this.chosen) {
       this.change({ "": this.chosen.id });
       address.arrive();
     }

@@ -11,15 +11,18 @@ const names = {
   // A browser may refuse storage to a local file; names then last until the page is closed.
   load(entries) {
     try {
-      const stored = JSON.parse(localStorage.getItem(this.key)) ?? [];
-      this.typed = new Map(stored.map(([id, name]) => [entries.get(id), name]));
+      const stored = [...entries].map(([id, entry]) => [entry, localStorage[`${this.key} ${id}`]]);
+      this.typed = new Map(stored.filter(([, name]) => name));
     } catch {}
   },
 
-  store() {
-    const stored = [...this.typed].map(([entry, name]) => [entry.id, name]);
+  // Each name is stored alone, so that tabs cannot overwrite each other's.
+  set(entry, name) {
+    if (name) this.typed.set(entry, name);
+    else this.typed.delete(entry);
     try {
-      localStorage.setItem(this.key, JSON.stringify(stored));
+      if (name) localStorage.setItem(`${this.key} ${entry.id}`, name);
+      else localStorage.removeItem(`${this.key} ${entry.id}`);
     } catch {}
   },
 
@@ -66,9 +69,7 @@ function nameForm(explorer, entry) {
     placeholder: entry.name || "Type a name",
     input() {
       const name = field.value.trim().replace(/\s+/g, " ");
-      if (name && name !== entry.name) names.typed.set(entry, name);
-      else names.typed.delete(entry);
-      names.store();
+      names.set(entry, name === entry.name ? "" : name);
       explorer.relabel(entry);
       explain();
     },

@@ -7,6 +7,8 @@ function layOut() {
   for (const [key, explorer] of explorers) show(place(key), explorer.build());
   if (place("graph")) drawGraph(place("graph"), explorers.get("topics"));
   if (place("trends")) show(place("trends"), trendCharts(explorers.get("topics")));
+  if (data.compare) drawComparison(place("compare"), data.compare);
+  show(place("methods"), methodsCard(data.methods));
   if (place("traces")) show(place("traces"), traceCharts(data.chains));
   for (const node of document.querySelectorAll(".table")) {
     node.append(tableActions(node.dataset.name, node.querySelector("table")));
@@ -15,7 +17,10 @@ function layOut() {
     fill(anchor, follower(anchor.hash.slice(1)));
   }
   oneTabStop(document.querySelector("nav"));
+  history.scrollRestoration = "manual";
   addEventListener("popstate", () => address.follow());
+  addEventListener("beforeunload", () => address.write());
+  for (const kind of ["scroll", "focusin"]) addEventListener(kind, () => address.writeSoon(300));
   for (const kind of ["change", "focusout"]) addEventListener(kind, () => (address.gesture = null));
   address.follow();
 }

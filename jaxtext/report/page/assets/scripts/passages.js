@@ -14,7 +14,8 @@ function documentText({ id, title, about, before, pieces, after }) {
   return [id, title, about, plain([...before, ...pieces, ...after])].join(" ");
 }
 
-function passage({ before, pieces, after, cut }, search) {
+function passage({ title, before, pieces, after, cut }, search) {
+  const heading = title && h("p.start", { dir: "auto" }, search.marked(title));
   const text = h("p.passage", { dir: "auto" });
   const isPartial = before.length + after.length > 0;
   const draw = (isOpen) => {
@@ -24,21 +25,25 @@ function passage({ before, pieces, after, cut }, search) {
       isOpen && (opens || ends) && h("p.note", "The page holds no more of this document.");
     show(text, opens && "… ", coloured(shown, search), ends && " …");
     text.classList.toggle("open", isOpen);
+    if (heading) heading.hidden = !opens;
     show(remark, rest);
     show(fill(toggle, { "aria-expanded": isOpen }), isOpen ? "Show less" : "Show more");
   };
   const remark = h("div");
   const toggle = button("", () => {
-    draw(!text.classList.contains("open"));
-    toggle.scrollIntoView({ block: "nearest" });
+    const [isOpen, top] = [text.classList.contains("open"), text.getBoundingClientRect().top];
+    draw(!isOpen);
+    // Opening keeps the start in place, to be read from there. Closing may leave all far above.
+    if (isOpen) toggle.scrollIntoView({ block: "nearest" });
+    else scrollBy({ top: text.getBoundingClientRect().top - top, behavior: "instant" });
   });
   // A word that was searched for must not stay hidden.
   draw(isPartial && !search.isIn(plain(pieces)) && search.isIn(plain([...before, ...after])));
-  return [[text, remark], isPartial && toggle];
+  return [[heading, text, remark], isPartial && toggle];
 }
 
 function documentItem(item, { section, search }) {
-  const { id, title, about, score, legend = [], numCopies, copies } = item;
+  const { id, about, score, legend = [], numCopies, copies } = item;
   const [text, toggle] = passage(item, search);
   const chip = ([topic, share], slot) => {
     const attributes = { class: `chip colour-${slot + 1}` };
@@ -51,23 +56,22 @@ function documentItem(item, { section, search }) {
   const facts = [about, score].filter(Boolean).map((fact) => [" · ", search.marked(fact)]);
   return h("article", [
     h("p.source", h("b", search.marked(id)), facts),
-    title && h("p.start", { dir: "auto" }, search.marked(title)),
     text,
     numCopies > 0 && h("p.note.copies", folded()),
     h("p.key", toggle, legend.map(chip)),
   ]);
 }
 
-function documentCard(explorer, { id, documents }) {
-  const { key, documentsTitle } = explorer.section;
-  if (documents.length === 0) return card(documentsTitle, h("p.note", "There are none."));
+function documentCard(explorer, { id, ...entry }, kind, title) {
+  const [{ key }, documents] = [explorer.section, entry[kind]];
+  if (documents.length === 0) return card(title, h("p.note", "There are none."));
   const rows = () => [
     ["id", "about", "copies", "passage"],
     ...documents.map((one) => [one.id, one.about, one.numCopies ?? 0, plain(one.pieces)]),
   ];
   const items = documents.map((item) => documentItem(item, explorer));
-  const file = csvButton(`${key}-${id}-passages`, rows);
-  return card(documentsTitle, oneTabStop(h("div", items)), h("p.actions", file));
+  const file = csvButton(`${key}-${id}-${kind === "typical" ? kind : "passages"}`, rows);
+  return card(title, oneTabStop(h("div", items)), h("p.actions", file));
 }
 
 function catalogueCard({ section, search }, { id, listed, numListed }) {

@@ -24,7 +24,7 @@ class Search {
       entry.label,
       titles(entry),
       cautionKinds(entry),
-      entry.documents?.map(documentText),
+      [...(entry.documents ?? []), ...(entry.typical ?? [])].map(documentText),
       entry.sentences?.map(({ pieces }) => plain(pieces)),
     ];
     this.index ??= index.map(([word, ...shares]) => [folded(word), pairs(shares)]);
@@ -52,9 +52,9 @@ class Search {
     return scores;
   }
 
-  // A function that scores an entry: 0 unless it matches every term.
+  // A function that scores an entry: 0 unless it matches every term or, if none does, some.
   scorer(query) {
-    this.terms = [];
+    [this.terms, this.isPartial] = [[], false];
     if (!query.trim()) return () => 1;
     const { noun } = this.section;
     const numbered = noun && new RegExp(`^\\s*(?:#|${noun}[\\s_#:]*)(\\d+)\\W*$`, "i").exec(query);
@@ -68,8 +68,11 @@ class Search {
     const wholes = query.split(/\s+/).map(term);
     this.terms = wholes.filter((one) => one.trim()).flatMap(parts);
     const matches = this.terms.map((one) => this.matches(one));
-    const start = Number(matches.length > 0);
-    return (entry) => matches.reduce((all, one) => all * (one.get(entry.id) ?? 0), start);
+    const scores = (entry) => matches.flatMap((one) => one.get(entry.id) ?? []);
+    const hasAll = (entry) => matches.length > 0 && scores(entry).length === matches.length;
+    this.isPartial = !this.section.entries.some(hasAll) && matches.some((one) => one.size);
+    if (!this.isPartial) return (entry) => (hasAll(entry) ? scores(entry).reduce((a, b) => a * b) : 0);
+    return (entry) => scores(entry).reduce((sum, score) => sum + score, 0);
   }
 
   isIn(text) {

@@ -10,11 +10,10 @@ function trendChart({ times, periods, periodSizes }, entry, colour = 1) {
   const xTicks = marked.map((i) => [times[i], periods[i].split(" to ")[0]]);
   const [ys, yText] = [[0, Math.max(...high) || 1], (share) => percent(share, 4)];
   const axes = { xs: extent(times), xTicks, ys, yText, probes: times, describe };
-  const drawing = chart(`Share of topic ${id} over time`, axes, (x, y) => {
-    const edge = (values) => times.map((at, i) => `${x(at).toFixed(1)},${y(values[i]).toFixed(1)}`);
-    const points = [...edge(low), ...edge(high).reverse()].join(" ");
-    return [s(`polygon.band.colour-${colour}`, { points }), line(times, series, x, y, colour)];
-  });
+  const drawing = chart(`Share of topic ${id} over time`, axes, (x, y) => [
+    band(times, low, high, x, y, colour),
+    line(times, series, x, y, colour),
+  ]);
   return [drawing, h("p.slope", slope, doubt && ` Doubt: ${doubt}.`)];
 }
 

@@ -1,0 +1,109 @@
+"""Which topics occur in the same documents.
+
+Shares sum to 1, so their correlations are negative even where topics have nothing to do with each
+other. Under any Dirichlet, though, the chance that two tokens of a document have two different
+topics is a product of one factor for each. The ratio to the best such product is free of that sum.
+"""
+
+import numpy as np
+import pandas as pd
+
+from jaxtext.analysis import clusters as grouping
+from jaxtext.analysis.study import Column, Study, check_level
+from jaxtext.analysis.topics import Topics
+from jaxtext.corpus.corpus import Corpus
+from jaxtext.ops.tables import count_pairs
+
+MIN_TOPICS, MAX_TOPICS = 4, 1000
+_GROUPS, _ROUNDS = 40, 50
+# Added to both sides of a ratio. A document that is half of each topic adds 0.25.
+_SMOOTHING = 0.05
+
+
+def cooccurrence(
+    topics: Topics, *, level: float = 0.9, cluster: Column | bool = None
+) -> pd.DataFrame:
+    """Every pair of topics, from those that most clearly share documents to those that least do.
+
+    ``ratio`` is how often the ``topic`` and the ``other`` meet in a document, over how often they
+    would if shares were related only by summing to 1. ``low`` and ``high`` come from a jackknife
+    over the documents or their clusters, and ``q_value`` is as in ``effects``. The model's prior
+    pulls ratios towards 1, the more so in short documents. It takes 4 to 1,000 topics.
+
+    Args:
+        level: The probability of the intervals.
+        cluster: As in ``effects``. By default, passages of one text go together, as do copies.
+    """
+    from scipy import special, stats
+
+    check_level(level)
+    if not MIN_TOPICS <= (size := len(topics)) <= MAX_TOPICS:
+        raise ValueError(
+            f"Co-occurrence needs {MIN_TOPICS} to {MAX_TOPICS:,} topics, not {size:,}: with fewer, "
+            "the sum of the shares explains it all."
+        )
+    study = Study.of(topics, subset=_usable(topics), cluster=cluster)
+    clusters = study.cluster or _texts(study.corpus)
+    if (count := min(clusters.size, _GROUPS)) < 2:
+        raise ValueError("Co-occurrence needs documents from two or more clusters.")
+    groups = np.random.default_rng(0).permutation(clusters.size)[clusters.numbers] % count
+    pairs, (first, second) = _pairs(study, groups), np.triu_indices(size, 1)
+    total = pairs.sum(0)
+    estimate, *left_out = (
+        _log_ratios(own)[first, second] for own in [total, *(total - x for x in pairs)]
+    )
+    stderr = np.sqrt((count - 1) * np.var(left_out, axis=0)).clip(1e-12)
+    reach, ratios = special.stdtrit(count - 1, (1 + level) / 2) * stderr, estimate / stderr
+    ends = {"ratio": estimate, "low": estimate - reach, "high": estimate + reach}
+    table = pd.DataFrame(
+        {"topic": first, "other": second} | {k: np.exp(x) for k, x in ends.items()}
+    )
+    table["q_value"] = stats.false_discovery_control(2 * special.stdtr(count - 1, -np.abs(ratios)))
+    table = table.iloc[np.argsort(-ratios, kind="stable")].reset_index(drop=True)
+    return topics.names.beside(topics.names.beside(table), "other")
+
+
+def has_pairs(topics: Topics) -> bool:
+    """Whether there are topics and separate texts enough to give the table unasked."""
+    if not MIN_TOPICS <= len(topics) <= MAX_TOPICS:
+        return False
+    return len(np.unique(_texts(topics.corpus).numbers[_usable(topics)])) >= grouping.MIN_CLUSTERS
+
+
+def _usable(topics: Topics) -> np.ndarray:
+    return (topics.corpus.lengths > 1) & (topics.kept_tokens > 0)
+
+
+def _texts(corpus: Corpus) -> grouping.Clusters:
+    return grouping.named(corpus, "parent" if corpus.parents else "text")
+
+
+def _pairs(study: Study, groups: np.ndarray) -> np.ndarray:
+    """Groups x topics x topics: the chance of each pair of topics, summed over the documents."""
+    topics, corpus = study.topics, study.topics.corpus
+    own, size = topics.chains[topics.described], len(topics)
+    # A draw gives a doubtful token one topic, where a mean would count it for both.
+    counts = (count_pairs(corpus.docs, draw.assignments, own.doc_topic.shape) for draw in own.draws)
+    tables = (
+        (topics.curation.sums(topics.aligned(n)) for n in counts)
+        if own.draws
+        else [topics.doc_topic]
+    )
+    pairs = np.zeros((groups.max() + 1, size, size))
+    lengths = study.corpus.lengths
+    scales = np.sqrt(study.weights / study.weights.mean() * lengths / (lengths - 1))[:, None]
+    for table in tables:
+        rows = table[study.rows]
+        shares = scales * rows / rows.sum(1, keepdims=True).clip(1e-12)
+        for group, total in enumerate(pairs):
+            total += shares[groups == group].T @ shares[groups == group]
+    return pairs * (1 - np.eye(size)) / max(len(own.draws), 1)
+
+
+def _log_ratios(pairs: np.ndarray) -> np.ndarray:
+    """Against the product that has the same sums off the diagonal, by proportional fitting."""
+    sums = pairs.sum(1).clip(1e-12)
+    factors = np.sqrt(sums)
+    for _ in range(_ROUNDS):
+        factors = np.sqrt(factors * sums / (factors.sum() - factors).clip(1e-12))
+    return np.log((pairs.clip(0) + _SMOOTHING) / (np.outer(factors, factors) + _SMOOTHING))
