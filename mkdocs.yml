@@ -34,12 +34,15 @@ plugins:
             show_source: false
 nav:
   - index.md
+  - tutorial.md
   - Guides:
       - corpora.md
       - topics.md
+      - embeddings.md
       - keywords.md
       - curation.md
       - findings.md
+      - coding.md
       - authors.md
       - sentence-roles.md
       - concept-graphs.md
@@ -50,6 +53,7 @@ nav:
       - gpus.md
       - scaling.md
       - migrating.md
+      - bertopic.md
   - Reference:
       - input-files.md
       - command-line.md
@@ -72,6 +76,7 @@ nav:
   - Measurements:
       - measurements/index.md
       - measurements/benchmarks.md
+      - measurements/embeddings.md
       - measurements/findings.md
       - measurements/authors.md
       - measurements/classification.md

@@ -103,6 +103,10 @@ def parts(fit: Fit) -> tuple[list[str], list[str], str]:
     )
 
 
+def _and(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def _sizes(step: dict[str, Any]) -> str:
     return f"{step['documents']:,} documents with {step['tokens']:,} tokens"
 
@@ -119,7 +123,7 @@ def _corpus(corpus: Corpus) -> Iterator[str]:
         )
         if repeats := rows - first["documents"]:
             yield f"We left out {repeats:,} that repeated another."
-        dropped = ", ".join(f"{count:,} ({reason})" for reason, count in first["dropped"].items())
+        dropped = _and([f"{count:,} ({reason})" for reason, count in first["dropped"].items()])
         yield f"Of their tokens we dropped {dropped or 'none'}, which left {_sizes(first)}."
     else:
         yield "How the documents were read and chosen is unknown, as the run does not record it."
@@ -149,8 +153,8 @@ def _words(corpus: Corpus) -> Iterator[str]:
             f"joined {len(own.phrases):,} phrases": own.phrases,
             "put words in their dictionary forms": own.lemmas,
         }
-        if listed := ", ".join(filter(done.get, done)):
-            yield f"In making tokens we {listed}."
+        if listed := list(filter(done.get, done)):
+            yield f"In making tokens we {_and(listed)}."
     if limits := corpus._pruning:
         rules = {
             f"occur at least {limits.min_count} times": limits.min_count > 1,
@@ -159,8 +163,8 @@ def _words(corpus: Corpus) -> Iterator[str]:
             < 1,
             f"be among the commonest {limits.max_words}": limits.max_words,
         }
-        if listed := " and ".join(filter(rules.get, rules)):
-            yield f"A word had to {listed}."
+        if listed := list(filter(rules.get, rules)):
+            yield f"A word had to {_and(listed)}."
 
 
 def _priors(fit: Fit) -> Iterator[str]:
@@ -206,6 +210,7 @@ def _sampling(fit: Fit) -> Iterator[str]:
         )
     if isinstance(fit, TopicFit) and len(fit._topics.chains) > 1:
         table = recurrence(fit._topics)
+        yield "Chains on real text settle in different modes, so we compared their topics."
         yield (
             f"Results describe chain {fit._chain}, counting from 0. Of its {len(table)} topics, "
             f"{(table['chains'] == run.num_chains).sum()} recurred in every chain, and a "

@@ -52,7 +52,7 @@ RUNS = {
     "classical.few_labels": ("--tasks Reuters --draws 1 --size 30 --data", "| label_next |"),
     "cuda.kos": ("--tokens 1000 --topics 2 --sweeps 4 --data", "| blocked |"),
     "cuda.seconds": ("--corpus 0.02M", "| AuthorTopic |"),
-    "demo": ("--sweeps 8", "Held-out perplexity"),
+    "demo": ("--sweeps 8", "clearly differ between the parties"),
     "error_rates.plan_labels": ("--tasks 1 --data", "| Reuters |"),
     "error_rates.thesis": (
         "--only known.against_length --scale 0.01",
