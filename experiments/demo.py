@@ -23,7 +23,7 @@ def main() -> None:
     topics, shares = fit.topics(6, rank="frex"), fit.topics_over_time(20)
     table = (100 * shares.T.iloc[:, [0, -2]]).round().astype(int).astype(str) + "%"
     table.columns = [f"{start}-{start + 19}" for start in table.columns]
-    trends = fit.trends()
+    trends = fit.trends(cluster="president")
     print(f"The State of the Union: {fit._headline()}\n")
     show(table.assign(trend=trends["trend"], words=topics["words"]).loc[trends.index])
     party = fit.effects("party + year").query("term != 'year'")

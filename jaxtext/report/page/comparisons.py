@@ -39,7 +39,7 @@ def comparison_sections(fit: TopicFit, formula: str) -> list[Section]:
         if len(levels) * shape[0] <= _MAX_CURVES and (numbers or corpus.time is not None):
             # Groups may be too small, or too close in time, for a line of their own.
             with suppress(ValueError):
-                own = formula if numbers else f"{formula} + `{name}` * time"
+                own = formula if numbers else f"{formula} + time + `{name}`:time"
                 curves = _curves(fit, own, numbers[0] if numbers else "time", name, len(levels))
         found.append(
             {
@@ -74,7 +74,7 @@ def _curves(fit: TopicFit, formula: str, over: str, by: str, num_levels: int) ->
     values = table[_COLUMNS[:3]].mask(table["doubt"] == OUTSIDE)
     return {
         "over": clipped(fit.corpus._time_name or over if over == "time" else over),
-        "formula": clipped(formula, 300),
+        "formula": clipped(formula.replace("`", ""), 300),
         "places": rounded(
             points.dt.year + (points.dt.dayofyear - 1) / 366 if is_dates else points, 7
         ),

@@ -16,7 +16,7 @@ from jaxtext.models.core.capabilities import needs
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.values import clipped
 from jaxtext.report.plots.axes import as_percent, axes_or_new
-from jaxtext.report.plots.topics import _labels, _literal, titled
+from jaxtext.report.plots.topics import _literal, titled, topic_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,7 +81,7 @@ def plot_effects(
     )
     labels = [
         f"{label} ({doubts[topic]})" if doubts[topic] else label
-        for topic, label in zip(ids, _labels(fit, ids, 3), strict=True)
+        for topic, label in zip(ids, topic_labels(fit, ids, 3), strict=True)
     ]
     parts = [table[table["topic"] == topic] for topic in ids]
     what = "Change in the share of a document" if "q_value" in table else "Mean share of a document"

@@ -11,7 +11,12 @@ function focusables(sectionId) {
 function whereabouts() {
   const within = document.activeElement?.closest("section")?.id ?? "";
   const opened = [...document.querySelectorAll("[aria-expanded]")].map((node) => node.ariaExpanded);
-  return { top: scrollY, within, focus: focusables(within).indexOf(document.activeElement), opened };
+  return {
+    top: scrollY,
+    within,
+    focus: focusables(within).indexOf(document.activeElement),
+    opened,
+  };
 }
 
 function returnTo({ top, within, focus, opened }) {

@@ -71,7 +71,8 @@ class Search {
     const scores = (entry) => matches.flatMap((one) => one.get(entry.id) ?? []);
     const hasAll = (entry) => matches.length > 0 && scores(entry).length === matches.length;
     this.isPartial = !this.section.entries.some(hasAll) && matches.some((one) => one.size);
-    if (!this.isPartial) return (entry) => (hasAll(entry) ? scores(entry).reduce((a, b) => a * b) : 0);
+    if (!this.isPartial)
+      return (entry) => (hasAll(entry) ? scores(entry).reduce((a, b) => a * b) : 0);
     return (entry) => scores(entry).reduce((sum, score) => sum + score, 0);
   }
 
