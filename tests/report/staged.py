@@ -86,10 +86,9 @@ class FortyNodes(TopicFit):
         return ""
 
     @classmethod
-    def make(cls, marked=False):
-        """If ``marked``, a document has only the words of its path's nodes."""
+    def make(cls):
         rng = np.random.default_rng(0)
-        tokens = [[f"word{n}" for n in (path if marked else rng.permutation(40))] for path in PATHS]
+        tokens = [[f"word{n}" for n in rng.permutation(40)] for _ in PATHS]
         return cls(jt.GraphLDA(), jt.Corpus.from_tokens(tokens), planted.fit()._run)
 
     @functools.cached_property

@@ -459,8 +459,10 @@ def test_verdicts_need_no_knowledge_of_chains(show):
 
 
 def test_a_graph_s_labels_table_and_similar_topics_agree_with_its_documents(show):
-    page = show(staged.FortyNodes.make(marked=True))
-    assert "word31" in page.text_content(".graph .row:has(.id:text-is('5'))")
+    page = show(staged.FortyNodes.make())
+    label = page.text_content(".graph .row:has(.id:text-is('5')) .what").split(", ")
+    words = staged.FortyNodes.make().vocabulary
+    assert set(label[:4]) == set(words[[10, 13, 22, 31]])
     counts = sorted(int(row[4]) for row in downloaded_rows(page, "edges")[1:])
     assert counts == sorted(map(int, texts(page, ".graph .count")))
     page.click("#topics-12")

@@ -1,6 +1,7 @@
 """The report's section on a graph of topics, and what the graph adds to each topic's details."""
 
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,11 @@ import pandas as pd
 from jaxtext.models.core.capabilities import HasGraph
 from jaxtext.report.page.headings import catalogue
 from jaxtext.report.page.sections import Section, link_list, table_of
-from jaxtext.report.page.values import Json, best, counted, percent
-from jaxtext.report.page.words import word_label
+from jaxtext.report.page.values import Json, counted, percent
 
-_MAX_LINKS = 30
+_MAX_LINKS, _LABEL_WORDS = 30, 6
+# A stop of the slider, at 0.6.
+_RELEVANCE = 6
 
 
 class Nodes:
@@ -20,8 +22,6 @@ class Nodes:
     def __init__(self, fit: HasGraph, ids: np.ndarray) -> None:
         self.fit, self.graph = fit, fit.graph.subgraph(ids.tolist())
         self.paths = fit.paths()["path"].tolist()
-        self._uses = fit.corpus.counts().sign()
-        self._spread = self._uses.sum(0)
         self.reaching: dict[int, list[int]] = defaultdict(list)
         for doc, path in enumerate(self.paths):
             for node in path:
@@ -47,23 +47,23 @@ class Nodes:
         drawn = ranked[:1] + [parent for parent in ranked[1:] if edges[parent]["supported"]]
         return [(int(parent), edges[parent]["documents"]) for parent in drawn]
 
-    def _label(self, docs: list[int]) -> str:
-        """A parent's own topic has only what its children share, which is vague."""
-        inside, everywhere = self._uses[docs].sum(0), self._spread
-        rates = inside / max(len(docs), 1)
-        outside = (everywhere - inside + 1) / (len(self.paths) - len(docs) + 1)
-        scores = rates * np.log(rates.clip(1e-9) / outside)
-        return word_label(
-            self.fit.corpus.vocabulary, best(np.where(scores > 0, scores, -np.inf), 6)
+    def _label(self, node: int, words: dict[int, list[str]]) -> str:
+        """A parent's own topic has only what its children share, so take their words in turn."""
+        edges = self.graph.succ[node]
+        children = sorted(
+            (c for c in edges if edges[c]["supported"]), key=lambda c: -edges[c]["documents"]
         )
+        in_turn = chain(*zip(*(words[child] for child in children), strict=False))
+        return ", ".join(list(dict.fromkeys(in_turn))[:_LABEL_WORDS]) if len(children) > 1 else ""
 
     def section(self, topics: Json) -> Section:
         """Also gives the topics' explorer each node's parents and documents."""
         entries, ending = topics["entries"], []
+        words = {e["id"]: [e["words"][place] for place in e["orders"][_RELEVANCE]] for e in entries}
         for entry in entries:
             node, docs = entry["id"], self.reaching[entry["id"]]
             entry |= {"parents": self._drawn_parents(node), "reach": len(docs)}
-            if entry["parents"] and self.graph.out_degree(node) and (label := self._label(docs)):
+            if entry["parents"] and (label := self._label(node, words)):
                 entry["label"] = label
             ending.append([doc for doc in docs if self.paths[doc][-1] == node])
         topics["catalogue"] = catalogue(self.fit.corpus, entries, ending)
@@ -78,7 +78,7 @@ class Nodes:
             "Each document takes a path from the root, and its words from the topics on the way. "
             "The number on an edge counts the documents that take it. A topic hangs from the "
             "parent that sends it the most, and is repeated, dashed, under its other parents. "
-            "A parent is labelled with the words that set apart all the documents under it."
+            "A parent is labelled with the leading words of its children."
         )
         if weak := len(self.graph.edges) - sum(len(entry["parents"]) for entry in entries):
             about += f" Left out: {counted(weak, 'edge')} that few documents take."

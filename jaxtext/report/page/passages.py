@@ -126,7 +126,8 @@ class Passages:
             " \n".join(filter(None, paragraphs)),
             " ".join(str(self.corpus.ids[doc]).split()),
         )
-        if " " in name and len(text) > len(name) + 20 and text.startswith(name):
+        is_title = " " in name or whole.partition("\n")[0].strip() == name
+        if is_title and len(text) > len(name) + 20 and text.startswith(name):
             # The id is the title, and stands above the passage.
             text = text[len(name) :].lstrip(" \n.:")
         known = {self._spelling(w): w for w in np.unique(own[: self._reach]).tolist()}
