@@ -15,7 +15,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.tables import count_pairs
 
 MIN_TOPICS, MAX_TOPICS = 4, 1000
-_GROUPS, _ROUNDS = 40, 50
+_GROUPS, _ROUNDS, _MAX_WORK = 40, 50, 10**10
 # Added to both sides of a ratio. A document that is half of each topic adds 0.25.
 _SMOOTHING = 0.05
 
@@ -64,8 +64,9 @@ def cooccurrence(
 
 
 def has_pairs(topics: Topics) -> bool:
-    """Whether there are topics and separate texts enough to give the table unasked."""
-    if not MIN_TOPICS <= len(topics) <= MAX_TOPICS:
+    """Whether to give the table unasked: it needs separate texts, and is slow for many topics."""
+    is_quick = len(topics.corpus) * len(topics) ** 2 <= _MAX_WORK
+    if not (MIN_TOPICS <= len(topics) <= MAX_TOPICS and is_quick):
         return False
     return len(np.unique(_texts(topics.corpus).numbers[_usable(topics)])) >= grouping.MIN_CLUSTERS
 

@@ -201,14 +201,9 @@ class LDA(FlatTopicModel["LDAFit"]):
         if corpus._features is None or self._plan_of(run).start != "pooled":
             return super()._first_draws(corpus, run, num_chains, data)
         seeds, pseudo = start_seeds(run.seed, num_chains), self._pseudo_counts(corpus)
-        sizes = self._start_sizes(corpus)
-        if (found := main_topics.clustered(corpus, sizes, pseudo, seeds)) is not None:
-            from jaxtext.samplers.start.main_topics import first_assignments
-
-            tokens = [
-                first_assignments(corpus, *own, sizes) for own in zip(found, seeds, strict=True)
-            ]
-            return self._start_from(np.stack(tokens), seeds, corpus) | {"main_topics": found}
+        found = main_topics.clustered_assignments(corpus, self._start_sizes(corpus), pseudo, seeds)
+        if found is not None:
+            return self._start_from(found, seeds, corpus)
         first = super()._first_draws(corpus, run, num_chains, data)
         return first | main_topics.apart_from_words(corpus, seeds, int(self.num_topics))
 

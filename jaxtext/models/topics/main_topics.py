@@ -45,10 +45,10 @@ def with_features(corpus: Corpus, num_topics: int) -> Corpus:
     return replace(corpus, _features=reduce(corpus.embeddings, num_topics))
 
 
-def clustered(
+def clustered_assignments(
     corpus: Corpus, sizes: Sizes, pseudo: PseudoCounts | None, seeds: np.ndarray
 ) -> np.ndarray | None:
-    """Chains x documents: first main topics; or None if those would say too little of words."""
+    """Chains x tokens, each in its document's cluster; or None if those say too little of words."""
     from jaxtext.samplers.start.main_topics import first_main_topics, word_lift
 
     assert corpus._features is not None
@@ -60,7 +60,7 @@ def clustered(
                 found.append(
                     first_main_topics(corpus, features, sizes, pseudo, seeds[chain], chain)
                 )
-            return np.array(found, assignment_dtype(size))
+            return np.array(found, assignment_dtype(size)).repeat(corpus.lengths, axis=1)
     if size > 1 and lift < size**_LIFT_BY_CHANCE and corpus.num_tokens >= _TOKENS_TO_TELL:
         warn(
             "The embeddings say little of the documents' words, so the topics come from the "

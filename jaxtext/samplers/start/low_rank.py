@@ -72,8 +72,8 @@ def pooled_topics(
     if len(named):
         mixtures = _towards_keywords(xp, counts, mixtures, keywords)
     if num_free:
-        general = len(named) + broadest(xp, counts.T @ mixtures[:, len(named) :], counts.sum(0))
-        mixtures += background * ((xp.arange(len(topics)) == general) - mixtures)
+        broadest = len(named) + _broadest(xp, counts.T @ mixtures[:, len(named) :], counts.sum(0))
+        mixtures += background * ((xp.arange(len(topics)) == broadest) - mixtures)
     pseudo_counts = xp.pad(keywords, ((0, 0), (0, num_free))) * counts.sum()
     return _as_counts(library, counts, mixtures, pseudo_counts)
 
@@ -178,7 +178,7 @@ def _towards_keywords(xp: ModuleType, counts: Table, mixtures: Table, keywords: 
     return xp.concat([named + pull, free], axis=1) / (1 + pull.sum(1, keepdims=True))
 
 
-def broadest(xp: ModuleType, word_topic: Table, word_sizes: Table) -> Table:
+def _broadest(xp: ModuleType, word_topic: Table, word_sizes: Table) -> Table:
     """The topic most like the whole sample, by the Bhattacharyya coefficient."""
     return (xp.sqrt(word_sizes) @ xp.sqrt(word_topic / (word_topic.sum(0) + _TINY))).argmax()
 

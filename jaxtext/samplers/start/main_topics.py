@@ -5,10 +5,8 @@ from scipy import optimize
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.cpu.threads import for_each
-from jaxtext.ops.tables import count_pairs
 from jaxtext.ops.vectors import k_means, members, spread_seeds, unit_rows
 from jaxtext.samplers.start.cpu import ward
-from jaxtext.samplers.start.low_rank import broadest
 from jaxtext.samplers.start.samples import Sizes, draw_sample
 from jaxtext.samplers.sweep.settings import PseudoCounts
 
@@ -38,22 +36,6 @@ def first_main_topics(
         centres = _named_first(corpus, features, centres, pseudo, sizes.topics - sizes.free_topics)
     nearest = (features @ centres.T).argmax(1)
     return np.where(described, nearest, rng.integers(sizes.topics, size=len(nearest)))
-
-
-def first_assignments(
-    corpus: Corpus, main_topics: np.ndarray, seed: np.ndarray, sizes: Sizes
-) -> np.ndarray:
-    """Each token has its document's main topic or, as in the pooled start, the broadest free one.
-
-    Left to the sampler, which topic takes the general words would differ from seed to seed.
-    """
-    topics = main_topics.repeat(corpus.lengths)
-    if sizes.free_topics:
-        counts = count_pairs(corpus.words, topics, (corpus.num_words, sizes.topics))
-        first = sizes.topics - sizes.free_topics
-        is_general = np.random.default_rng(seed).random(len(topics), np.float32) < sizes.background
-        topics[is_general] = first + broadest(np, counts[:, first:], counts.sum(1))
-    return topics
 
 
 def _named_first(
