@@ -27,7 +27,10 @@ def resampled(fit: jt.LDAFit, rows: np.ndarray, mixtures: np.ndarray, x: np.ndar
     corpus = jt.Corpus(np.zeros(size, int), np.arange(size + 1), ["word"]).replace(
         covariates={"x": x}
     )
-    chains = {0: Chain(fit.topic_word, fit.doc_topic[mixtures], fit.topic_share)}
+    chains = {
+        number: Chain(own.topic_word, own.doc_topic[mixtures], own.topic_share)
+        for number, own in fit._topics.chains.items()
+    }
     study = replace(fit, corpus=corpus)
     vars(study)["_topics"] = replace(fit._topics, corpus=corpus, chains=chains, uses_vectors=False)
     return study
@@ -87,7 +90,7 @@ def main() -> None:
         else:
             corpus = news.read(options.data, name)[0]
             corpus = corpus[:: -(-len(corpus) // options.size)].prune(min_count=3)
-        table = studies(jt.LDA(20).fit(corpus, num_chains=1), options)
+        table = studies(jt.LDA(20).fit(corpus), options)
         print(f"## {name}, {len(corpus):,} documents\n\n{markdown(table, 3)}\n", flush=True)
 
 

@@ -20,7 +20,7 @@ from jaxtext.models.core.capabilities import needs
 from jaxtext.models.core.topic_fit import TopicFit
 
 _PENALTIES = np.logspace(-1, 4, 11)
-_CODED_PER_TERM = 10
+_CODED_PER_TERM, _MAX_CHAINS = 10, 4
 
 
 def code_matches(fit: TopicFit, sheet: Sheet) -> pd.DataFrame:
@@ -90,11 +90,11 @@ def coded_effects(
     # Scaled to the documents in all, which allows for rows that were skipped or deleted.
     inflation = 1 / codes.probabilities[inside]
     inflation *= len(study.rows) / inflation.sum()
-    shares = topics.doc_topic[study.rows]
-    leading = topics.curation.mixtures(fit._leading(fit.corpus, topics.sampled_mixtures))[
-        study.rows
-    ]
-    outcomes = _predictions(np.hstack([shares, np.sqrt(shares), leading]), coded, values)
+    # Other chains part the documents in other ways, so together they predict better.
+    tables = [topics.chains[chain].doc_topic for chain in topics.pooled[:_MAX_CHAINS]]
+    tables.append(fit._leading(fit.corpus, topics.sampled_mixtures))
+    shares = np.hstack([table[study.rows] for table in tables], dtype=float)
+    outcomes = _predictions(np.hstack([shares, np.sqrt(shares)]), coded, values)
     outcomes[coded] += inflation[:, None] * (values - outcomes[coded])
     squares = LeastSquares(matrix, combinations, study.weights, clusters.numbers)
     estimate, (variance, freedom) = squares.estimates(outcomes), squares.variances(outcomes)
