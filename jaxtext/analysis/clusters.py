@@ -15,7 +15,7 @@ from jaxtext.corpus.duplicates import first_copies
 
 MIN_CLUSTERS = 8
 # Two people may well give the same short answer.
-_TOKENS_OF_A_COPY = 8
+_TOKENS_OF_A_COPY, _NEARLY_ALL = 8, 0.9
 _IDS = {
     *("id", "ids", "no", "nr", "number", "code", "key", "cluster", "group", "unit", "psu"),
     *("speaker", "author", "writer", "user", "person", "member", "respondent", "participant"),
@@ -126,10 +126,25 @@ def _candidates(corpus: Corpus, design: Design) -> Iterator[Clusters]:
         yield from (clusters for clusters in owners(corpus, term) if clusters.name not in terms)
     for name, column in _of_documents(corpus).items():
         clusters = by_column(corpus, name, column)
-        if name == "text" and not any(map(clusters.hold, terms.values())):
-            long = np.where(corpus.lengths >= _TOKENS_OF_A_COPY, column.values, -1)
-            clusters = by_column(corpus, name, column._replace(values=long))
+        if name == "text":
+            is_copy = corpus.lengths >= _TOKENS_OF_A_COPY
+            is_copy |= np.any([_short_copies(clusters, term) for term in terms.values()], axis=0)
+            clusters = by_column(
+                corpus, name, column._replace(values=np.where(is_copy, column.values, -1))
+            )
         yield clusters
+
+
+def _short_copies(texts: Clusters, term: Covariate) -> np.ndarray:
+    """The documents that agree on the term with all of their copies, if nearly all copies do.
+
+    Among many short texts, a few are the same by chance.
+    """
+    seen = np.empty(texts.size, term.values.dtype)
+    seen[texts.numbers] = term.values
+    agree = np.bincount(texts.numbers, seen[texts.numbers] != term.values) == 0
+    repeated = np.bincount(texts.numbers) > 1
+    return agree[texts.numbers] & (agree[repeated].sum() >= _NEARLY_ALL * repeated.sum())
 
 
 def can_estimate(clusters: Clusters, design: Design) -> bool:

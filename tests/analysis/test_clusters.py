@@ -92,6 +92,9 @@ def test_authors_copies_and_parents_are_clusters_but_equal_short_answers_are_not
     distinct = [[str(row), "a", "b", "c"] for row in ROWS]
     assert chosen(distinct, authors=[[name, "Bo"] for name in NAMES]) == ("first author", 12)
     assert chosen([[name] for name in NAMES]) == ("text", 12)
+    one_by_chance = [[NAMES[-1] if row == 0 else name] for row, name in enumerate(NAMES)]
+    assert PARTY[0] != PARTY[-1]
+    assert chosen(one_by_chance) == ("text", 11 + 9)
     assert chosen([[str(row % 12)] * 8 for row in ROWS]) == ("text", 12)
     assert chosen([[str(row % 12)] for row in ROWS]) == ("", 96)
     assert chosen(distinct, size=2) == ("parent", 96)
