@@ -1,6 +1,7 @@
-"""The thesis's baselines, and the two regressions. Each returns scores, a column a label."""
+"""The thesis's baselines, two regressions and fixed cuts. Each returns a column a label."""
 
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,48 @@ def svm(study: Study, transductive: bool) -> pd.DataFrame:
                 model.fit(sparse.vstack([known, others]), np.r_[truth, guesses], each)
             scores[name] = model.decision_function(_counts(study, study.test))
     return pd.DataFrame(scores)
+
+
+def _best_cuts(positions: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+    """The largest sum of F1 if each label takes one stretch of positions, and those labels."""
+    bins = np.unique(positions.round(9), return_inverse=True)[1]
+    counts = np.zeros((bins.max() + 2, truth.max() + 1))
+    np.add.at(counts, (bins + 1, truth), 1)
+    before = counts.cumsum(0)
+    inside = before[None] - before[:, None]
+    f1 = 2 * inside / (inside.sum(2, keepdims=True) + before[-1]).clip(1)
+
+    backwards = np.tri(len(before), k=-1, dtype=bool)
+
+    def best(left: frozenset[int]) -> np.ndarray:
+        """Labels x starts x stops: the best sum from a start on, by the first label's stretch."""
+        sums = np.full(f1.T.shape, -np.inf)
+        for label in left:
+            last = np.where(np.arange(len(before)) == len(before) - 1, 0, -np.inf)
+            onward = totals(left - {label}) if len(left) > 1 else last
+            sums[label] = np.where(backwards, -np.inf, f1[..., label] + onward)
+        return sums
+
+    totals = cache(lambda left: best(left).max((0, 2)))
+    left, labels = frozenset(range(counts.shape[1])), []
+    total = totals(left)[0]
+    while left:
+        label, stop = divmod(int(best(left)[:, len(labels)].argmax()), len(before))
+        left, labels = left - {label}, labels + [label] * (stop - len(labels))
+    return total, np.array(labels)[bins]
+
+
+def fixed_cuts(corpus: jt.Corpus) -> pd.DataFrame:
+    """Cuts by position in the article, in the order and places that score best on this very corpus.
+
+    A position is a sentence's middle, its start or end, or its rank from first to last.
+    """
+    docs, offsets = Places(corpus).docs, corpus.sentences.doc_offsets
+    ranks, sizes = np.arange(len(docs)) - offsets[docs], np.diff(offsets)[docs]
+    names, truth = np.unique(corpus.sentences.labels, return_inverse=True)
+    scales = *((ranks + shift) / sizes for shift in (0, 0.5, 1)), ranks / (sizes - 1).clip(1)
+    labels = max((_best_cuts(x, truth) for x in scales), key=lambda found: found[0])[1]
+    return pd.DataFrame(np.eye(len(names))[labels], columns=names.tolist())
 
 
 def regression(

@@ -1,4 +1,4 @@
-"""RoleTagger's defaults on another corpus: under which heading did a NIPS sentence stand?"""
+"""Further labels for RoleTagger: the headings over NIPS sentences, and roles in abstracts."""
 
 import gzip
 import itertools
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import jaxtext as jt
+from jaxtext.models.roles.cues.schemes import SCHEMES
 
 _HEADINGS = {
     "abstract": "abstract",
@@ -19,6 +20,23 @@ _HEADINGS = {
     "references": "references",
 }
 _SENTENCES_EACH = 8
+
+
+def abstracts(folder: Path, field: str) -> tuple[jt.Corpus, jt.Corpus]:
+    """All the abstracts of a field's unlabelled articles, and those that are model-labelled."""
+    texts = {}
+    for file in sorted((folder / "unlabeled_articles" / f"{field}_unlabeled").glob("*.txt")):
+        text = file.read_bytes().decode(errors="replace").partition("### introduction")[0]
+        # Some lines have a carriage return inside them.
+        lines = (" ".join(line.split()) for line in text.split("\n"))
+        texts[file.name] = [line for line in lines if line and not line.startswith("###")]
+    roles = {role[0].upper(): role for role in SCHEMES["abstract"]}
+    rows = map(str.split, Path(__file__).with_name("abstract_roles.txt").read_text().splitlines())
+    labels = {row[1]: [roles[letter] for letter in row[2]] for row in rows if row[:1] == [field]}
+    return (
+        jt.Corpus.from_sentences(list(filter(None, texts.values()))),
+        jt.Corpus.from_sentences([texts[name] for name in labels], labels=list(labels.values())),
+    )
 
 
 def _parts(text: str) -> Iterator[tuple[str, list[str]]]:

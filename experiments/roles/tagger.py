@@ -11,11 +11,11 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from jaxtext.models.roles.tagger.encoder import open_encoder
 
 import jaxtext as jt
 from experiments.roles import baselines
 from experiments.roles.study import LABELS, Study, Tables
+from jaxtext.corpus.meaning.encoders import open_encoder
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.evaluation.labels import _rank, over_articles
 from jaxtext.models.roles.tagger import scorer

@@ -1,5 +1,6 @@
 """A linear-chain conditional random field: its marginals, and its weights under normal priors."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,13 @@ def clamped(scores: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.where(allowed, scores, -np.inf)
 
 
+def _minimum(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], size: int, max_steps: int = _MAX_STEPS
+) -> np.ndarray:
+    options = {"maxiter": max_steps, "maxcor": 6, "ftol": 1e-7}
+    return optimize.minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x
+
+
 def fit_field(
     chains: Chains, features: sparse.csr_array, trusted: np.ndarray, known: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -122,11 +130,26 @@ def fit_field(
         )
         return free[0] - given[0] + np.square(flat).sum() / 2, np.concatenate(slopes) + flat
 
-    start = np.zeros(end + num_sources)
-    options = {"maxiter": _MAX_STEPS, "maxcor": 6, "ftol": 1e-7}
-    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-    weights[used], transitions, trust = parts(best)
+    weights[used], transitions, trust = parts(_minimum(loss, end + num_sources))
     return weights, transitions, trust
+
+
+def fit_regression(
+    scores: np.ndarray, features: sparse.csr_array, targets: np.ndarray, max_steps: int = _MAX_STEPS
+) -> np.ndarray:
+    """The same weights for sentences that stand alone, each with a share of every label."""
+    weights, used = np.zeros((features.shape[1], scores.shape[1])), np.unique(features.indices)
+    features = features[:, used]
+    transposed = features.T.tocsr()
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = special.log_softmax(scores + features @ flat.reshape(len(used), -1), axis=1)
+        slopes = transposed @ (np.exp(logs) - targets)
+        return np.square(flat).sum() / 2 - (targets * logs).sum(), slopes.ravel() + flat
+
+    if len(used):
+        weights[used] = _minimum(loss, weights[used].size, max_steps).reshape(len(used), -1)
+    return weights
 
 
 def fit_sharpness(

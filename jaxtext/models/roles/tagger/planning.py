@@ -44,8 +44,8 @@ _GUESS_WEIGHT = 20
 _KINDS = dict.fromkeys(["abstract", "summary"], "abstract")
 _KINDS |= dict.fromkeys(["introduction", "background", "relatedwork"], "introduction")
 _LONGEST_ABSTRACT = 16
-_STICKINESS = 0.2
-_GOING_BACK = 0.3
+_STICKINESS = 0.1
+_GOING_BACK = 0.05
 _RUN_IN = re.compile(r"\W{0,2}([^\W\d][\w /]{2,30}?)\W{0,2}:")
 _LONGEST_PART = 6
 # How far a heading speaks against the labels of other stages: in an abstract, and in a paper.

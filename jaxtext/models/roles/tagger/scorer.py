@@ -1,6 +1,6 @@
 """The tagger's second stage: weights that turn sentences into predictions.
 
-Cues, examples and the Markov model set their prior, which the labels move.
+Cues, examples, the Markov model and the unlabelled text set their prior, which the labels move.
 """
 
 from dataclasses import dataclass
@@ -37,6 +37,11 @@ _BIAS_SCALE, _EXAMPLE_BIAS_SCALE = 2.0, 3.0
 _EXAMPLE_SCALES = 0.5, 0.7, 2.0
 _LIST_SCALE, _LIST_SCALE_AFTER_EXAMPLES, _EMBEDDING_SCALE = 0.3, 0.1, 1.0
 _CENTRE_SAMPLE = 256
+# For learning from guesses: the most sentences, and the scales of a word, a list and an embedding.
+_MOST_GUESSED, _GUESS_STEPS, _GUESS_SCALES = 6000, 30, (0.15, 0.15, 1.0)
+_GUESS_TRUST = 1.3
+# Guesses that take half their full effect, and that match a row of the usual transitions.
+_SOME_GUESSES, _LAYOUT_WEIGHT = 200, 50
 
 
 def contrast(scores: np.ndarray) -> np.ndarray:
@@ -178,19 +183,39 @@ def _example_weights(text: _Text, means: np.ndarray) -> tuple[np.ndarray, np.nda
         return weights, bias
     labels, known = np.unique(text.training.plan.example_labels or [], return_inverse=True)
     features, scales = text.of_examples(examples), text.scales(*_EXAMPLE_SCALES)
-    rows, size = len(known), len(labels)
-    alone = np.zeros((1, size + 1, size)), np.zeros(rows, np.int32), np.ones(rows, bool)
-    constant = np.full((rows, 1), _EXAMPLE_BIAS_SCALE)
-    found, starts, _ = crf.fit_field(
-        crf.Chains(features @ means[:, labels], *alone),
+    constant = np.full((len(known), 1), _EXAMPLE_BIAS_SCALE)
+    found = crf.fit_regression(
+        features @ means[:, labels],
         sparse.hstack([features @ sparse.diags_array(scales), constant], "csr"),
-        np.zeros((rows, size, 0)),
-        known,
+        np.eye(len(labels))[known],
     )
     weights[:, labels] = found[:-1] * scales[:, None]
-    found_bias = _EXAMPLE_BIAS_SCALE * found[-1] + starts[-1]
-    bias[labels] = contrast(found_bias - np.log(np.bincount(known)))
+    bias[labels] = contrast(_EXAMPLE_BIAS_SCALE * found[-1] - np.log(np.bincount(known)))
     return weights, bias
+
+
+def _unlabelled_sample(training: Training) -> np.ndarray:
+    """The sentences of sections with no label, from articles all through the corpus."""
+    places = training.places
+    rows = np.flatnonzero(~np.isin(places.runs, places.runs[training.known >= 0]))
+    order = np.random.default_rng(0).permutation(len(places.corpus))[places.docs[rows]]
+    return np.sort(rows[np.argsort(order, kind="stable")[:_MOST_GUESSED]])
+
+
+def _from_guesses(
+    text: _Text, features: sparse.csr_array, chains: crf.Chains
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and log transitions, learned from the tagger's own guesses at unlabelled sentences.
+
+    A guess draws on a sentence's neighbours and place too, so it shows how this field words a role.
+    """
+    _, marginals, transitions = crf.label_marginals(*chains)
+    guesses = normalised(marginals**2)
+    scales = text.scales(*_GUESS_SCALES) * (np.bincount(features.indices, None, text.ends[-1]) > 2)
+    usual = np.log(guesses.mean(0, keepdims=True) + 1e-3)
+    found = crf.fit_regression(usual, features @ sparse.diags_array(scales), guesses, _GUESS_STEPS)
+    transitions += _LAYOUT_WEIGHT * normalised(np.exp(chains.log_transitions))
+    return scales[:, None] * found, np.log(normalised(transitions))
 
 
 def _held_out_markov_scores(training: Training, counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -236,21 +261,34 @@ def fit_scorer(
     places, plan, text = training.places, training.plan, _Text(training, encoder)
     weights, log_transitions = text.prior_means(), _log_transitions(training, transitions)
     taught, taught_bias = _example_weights(text, weights)
+    markov_weights = np.zeros(weights.shape)
+    markov_weights[training.modelled] = contrast(np.log(normalised(counts)).T)
+    headings, layout = heading_scores(plan, places), plan.chains(places)
+    sharpness = crf.USUAL_SHARPNESS
+    if plan.moves and len(rows := _unlabelled_sample(training)):
+        own, prior = text.of_training(rows), np.dstack([markov_weights, taught]) @ _TRUSTS
+        scores = own @ (weights + prior) + _TRUSTS[1] * taught_bias + headings[rows]
+        chains = crf.Chains(scores, log_transitions, *(array[rows] for array in layout))
+        guessed, log_transitions = _from_guesses(text, own, chains)
+        share = len(rows) / (len(rows) + _SOME_GUESSES)
+        taught, taught_bias = (1 - share / 2) * taught, (1 - share / 2) * taught_bias
+        taught += _GUESS_TRUST * guessed
+        # A tagger that has learned from itself is surer than it is right.
+        sharpness *= 1 - share / 4
     place = place_features(places, plan.sections)
     rest, trusts = np.zeros((place.shape[1] + 1, len(counts))), _TRUSTS
     rows = np.flatnonzero(np.isin(places.runs, places.runs[training.known >= 0]))
-    sharpness = crf.USUAL_SHARPNESS
     if len(rows):
         own = text.of_training(rows)
         markov = _held_out_markov_scores(training, counts, rows)
         trusted = np.dstack([markov, own @ taught + taught_bias])
-        scores = own @ weights + trusted @ trusts + heading_scores(plan, places)[rows]
+        scores = own @ weights + trusted @ trusts + headings[rows]
         list_scale = _LIST_SCALE_AFTER_EXAMPLES if plan.moves else _LIST_SCALE
         scales = text.scales(word_scale, list_scale, _EMBEDDING_SCALE)
         scales = np.r_[scales, np.full(place.shape[1], _PLACE_SCALE), _BIAS_SCALE]
         features = sparse.hstack([own, place[rows], np.ones((len(rows), 1))], "csr")
         problem = (
-            crf.Chains(scores, log_transitions, *(array[rows] for array in plan.chains(places))),
+            crf.Chains(scores, log_transitions, *(array[rows] for array in layout)),
             features @ sparse.diags_array(scales),
             trusted * _TRUST_SCALES,
             training.known[rows],
@@ -260,8 +298,8 @@ def fit_scorer(
         weights, log_transitions = weights + extra, log_transitions + extra_transitions
         trusts = trusts + _TRUST_SCALES * extra_trusts
         sharpness = fit_sharpness(*problem, places.docs[rows])
-    terms, cues, vectors = np.split(weights + trusts[1] * taught, text.ends[:-1])
-    terms[training.modelled] += trusts[0] * contrast(np.log(normalised(counts)).T)
+    weights = weights + np.dstack([markov_weights, taught]) @ trusts
+    terms, cues, vectors = np.split(weights, text.ends[:-1])
     cues = cues.reshape(*text.cue_centres.shape, -1)
     bias = rest[-1] + trusts[1] * taught_bias
     bias -= np.tensordot(text.cue_centres, cues) + text.centre @ vectors
