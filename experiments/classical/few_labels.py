@@ -248,6 +248,7 @@ def main() -> None:
     arguments.add_argument("--draws", type=int, default=10)
     arguments.add_argument("--size", type=int, default=120, help="labels at the end of a curve")
     arguments.add_argument("--design", action="store_true")
+    arguments.add_argument("--engine", default="auto", help="of the sampler of labels")
     options = arguments.parse_args()
     tasks = DESIGN if options.design else REPORTED
     warnings.filterwarnings("ignore", ".*(documents.* were not used|does not know these)")
@@ -261,7 +262,12 @@ def main() -> None:
             known[key] = places(corpus, num_classes)
         return known[key]
 
-    with mock.patch.object(naive_bayes, "_places", cached), cached_counts():
+    fit = functools.partialmethod(jt.NaiveBayes.fit, engine=options.engine)
+    with (
+        mock.patch.object(naive_bayes, "_places", cached),
+        mock.patch.object(jt.NaiveBayes, "fit", fit),
+        cached_counts(),
+    ):
         if "unlabelled" in options.parts:
             unlabelled(cases, tasks, options.draws)
         if "next" in options.parts:

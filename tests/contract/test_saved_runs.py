@@ -57,7 +57,7 @@ def test_a_stored_run_opens_whole_applies_and_resumes(path):
     for name, values in expected["numbers"].items():
         np.testing.assert_allclose(found["numbers"][name], values, 1e-4, 1e-9, err_msg=name)
     assert np.isfinite(fit._apply(fit.corpus).select_dtypes("number").to_numpy(float)).all()
-    if hasattr(fit, "resume"):
+    if hasattr(fit, "traces"):
         longer = fit.resume(4)
         assert (longer.num_sweeps, longer.num_draws) == (fit.num_sweeps + 4, fit.num_draws + 2)
         assert longer.traces().loc[fit.traces().index].equals(fit.traces())

@@ -1,6 +1,5 @@
 """Sampling the missing labels, and testing whether they help."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,8 +9,7 @@ from scipy import sparse
 
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.driver import advance
-from jaxtext.inference.hosted import HostedChains, start_seeds
-from jaxtext.inference.memory import check_memory
+from jaxtext.inference.hosted import HostedChains
 from jaxtext.inference.run import Arrays, Run, Schedule
 from jaxtext.models.classical import training
 from jaxtext.models.classical.training import NO_FOLD, held_out_scores, unlabelled_rows
@@ -20,7 +18,6 @@ from jaxtext.ops.tables import frozen, normalised
 from jaxtext.ops.vectors import k_means, unit_rows
 from jaxtext.samplers.classical import cpu_labels
 from jaxtext.samplers.classical.cpu_labels import ALPHA, UNKNOWN, Bags, Data, State
-from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.storage import Record
 
 _RIDGE = 0.3
@@ -33,11 +30,13 @@ class Sampled(NamedTuple):
         shares: The share of the draws in which each unlabelled document had each class.
         scores: Log joints of the documents of ``label_folds``, from chains that lacked the label.
         used: Whether the classifier is trained on the sampled labels.
+        run: The chains, of which the last are those of the folds. Format 2 did not keep them.
     """
 
     shares: Float[np.ndarray, "unlabelled classes"]
     scores: Float[np.ndarray, "held classes"]
     used: bool
+    run: Run | None
 
     @classmethod
     def from_record(cls, record: Record, members: sparse.csr_array) -> "Sampled":
@@ -47,7 +46,13 @@ class Sampled(NamedTuple):
         check_stored(scores, (num_held, num_classes), name="scores")
         if (shares < 0).any() or not np.allclose(shares.sum(1), 1, atol=1e-3):
             raise ValueError("shares are not probabilities")
-        return cls(frozen(shares), frozen(scores), bool(record["used"]))
+        run = Run.from_record(record["run"]) if "run" in record else None
+        return cls(frozen(shares), frozen(scores), bool(record["used"]), run)
+
+    def to_record(self) -> Record:
+        record = self._asdict()
+        run = record.pop("run")
+        return record | ({"run": run.to_record()} if run else {})
 
 
 def label_rows(members: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -97,80 +102,62 @@ def first_draw(
     return draw
 
 
-def _run(kernel: HostKernel, data: Data, run: Run, progress: bool | None) -> Arrays:
-    run = advance(partial(HostedChains, kernel, data), run, progress=progress)
-    if run.sweeps_done < run.schedule.num_sweeps:
-        raise KeyboardInterrupt
-    return run.means
-
-
 def _hurts(plain: np.ndarray, with_sampled: np.ndarray) -> bool:
     """Whether sampled labels lose more documents than they win, by over 1.5 standard errors."""
     lost, won = np.sum(plain & ~with_sampled), np.sum(with_sampled & ~plain)
     return bool(lost - won > 1.5 * np.sqrt(lost + won))
 
 
-class Sampler(NamedTuple):
-    """A model's settings, with the documents that it is to label."""
+def num_folds(members: sparse.csr_array) -> int:
+    return int(training.label_folds(members).max()) + 1
 
-    corpus: Corpus
-    members: sparse.csr_array
-    subclasses: int
-    beta: float
-    rule: str
 
-    def _data(self, known: np.ndarray) -> Data:
-        bags = Bags.of(self.corpus.counts()[label_rows(self.members)[0]])
-        bounds = subclass_bounds(self.members, self.subclasses)
-        return Data(bags, known, bounds, self.corpus.num_words, float(self.beta))
+def known_labels(members: sparse.csr_array, num_chains: int) -> Int[np.ndarray, "chains rows"]:
+    """What each chain is told. The last are one for each fold, and lack that fold's labels."""
+    documents, labels = label_rows(members)
+    hidden = np.arange(num_chains)[:, None] - (num_chains - num_folds(members))
+    folds = training.label_folds(members)[documents]
+    return np.where((folds == hidden) & (hidden >= 0), UNKNOWN, labels).astype(np.int32)
 
-    def _check_size(self, num_chains: int) -> None:
-        num_classes, num_words = self.members.shape[0], self.corpus.num_words
-        per_chain = 4 * num_classes * (self.subclasses * num_words + 3 * len(self.corpus))
-        advice = "lower subclasses, num_chains or max_words, or merge classes"
-        check_memory(0, advice, per_chain=per_chain, num_chains=num_chains, on_host=True)
 
-    def sample(
-        self,
-        places: Callable[[], np.ndarray],
-        num_chains: int,
-        schedule: Schedule,
-        seed: int,
-        progress: bool | None,
-    ) -> Sampled:
-        """Run the chains, and one more for each fold, which is not told that fold's labels."""
-        members, folds = self.members, training.label_folds(self.members)
-        documents, labels = label_rows(members)
-        hidden = [folds == fold for fold in range(folds.max() + 1)]
-        self._check_size(num_chains + len(hidden))
-        tests = [np.where(held[documents], UNKNOWN, labels) for held in hidden]
-        data = self._data(np.array([labels] * num_chains + tests))
-        points, seeds = places()[documents], start_seeds(seed, len(data.known))
-        draws = [
-            first_draw(points, known, data.bounds, np.random.default_rng(own))
-            for known, own in zip(data.known, seeds, strict=True)
-        ]
-        run = Run(seed, schedule, {}, {"assignments": np.array(draws)})
-        shares = _run(cpu_labels.KERNEL, data, run, progress)["doc_class"][:, labels == UNKNOWN]
+def kernel_data(corpus: Corpus, subclasses: int, beta: float) -> Data:
+    members = training.class_members(corpus)[1]
+    bags = Bags.of(corpus.counts()[label_rows(members)[0]])
+    return Data(bags, subclass_bounds(members, subclasses), corpus.num_words, float(beta))
 
-        counts, tested = self.corpus.counts(), folds != NO_FOLD
-        scores = training.cross_scores(counts, members, folds, self.beta, self.rule)
-        truth = training.sole_labels(members)[tested]
-        plain = scores.argmax(1) == truth
-        for held, own in zip(hidden, shares[num_chains:], strict=True):
-            whole = completed(members, own)
-            scores[held[tested]] = held_out_scores(counts, whole, held, self.beta, self.rule)
-        used = not _hurts(plain, scores.argmax(1) == truth)
-        return Sampled(frozen(shares[:num_chains].mean(0)), frozen(scores), used)
 
-    def program_means(self) -> Arrays:
-        """The means of the program's sites, over so many draws that NUTS's error swamps theirs."""
-        labels, num_chains = label_rows(self.members)[1], 64
-        data = self._data(np.tile(labels, (num_chains, 1)))
-        draws = data.bounds[data.known.clip(0)]
-        run = Run(0, Schedule(1600, 100, 1), {}, {"assignments": draws})
-        means = _run(cpu_labels.KERNEL._replace(means=_site_means), data, run, False)
-        return {name: mean.mean(0) for name, mean in means.items()}
+def check_run(run: Run, members: sparse.csr_array, subclasses: int) -> None:
+    known, size = known_labels(members, run.num_chains), subclass_bounds(members, subclasses)[-1]
+    check_stored(run.means["doc_class"], (*known.shape, members.shape[0]), name="doc_class")
+    check_stored(run.state["assignments"], known.shape, below=size, name="assignments")
+    if run.num_chains <= num_folds(members) or not np.array_equal(run.state["known"], known):
+        raise ValueError("its chains do not suit its labels")
+
+
+def summarised(run: Run, corpus: Corpus, beta: float, rule: str) -> Sampled:
+    """The chains' labels, and whether those of the folds show that they help."""
+    members, counts = training.class_members(corpus)[1], corpus.counts()
+    folds, first = training.label_folds(members), run.num_chains - num_folds(members)
+    shares, tested = run.means["doc_class"][:, members.nnz :], folds != NO_FOLD
+    scores = training.cross_scores(counts, members, folds, beta, rule)
+    truth = training.sole_labels(members)[tested]
+    plain = scores.argmax(1) == truth
+    for fold, own in enumerate(shares[first:]):
+        held = folds == fold
+        scores[held[tested]] = held_out_scores(counts, completed(members, own), held, beta, rule)
+    used = not _hurts(plain, scores.argmax(1) == truth)
+    return Sampled(frozen(shares[:first].mean(0)), frozen(scores), used, run)
+
+
+def program_means(data: Data, members: sparse.csr_array) -> Arrays:
+    """The means of the program's sites, over so many draws that NUTS's error swamps theirs."""
+    known = np.tile(label_rows(members)[1], (64, 1))
+    draws = {"assignments": data.bounds[known.clip(0)], "known": known}
+    chains = partial(HostedChains, cpu_labels.KERNEL._replace(means=_site_means), data)
+    run = advance(chains, Run(0, Schedule(1600, 100, 1), {}, draws), progress=False)
+    if run.sweeps_done < run.schedule.num_sweeps:
+        raise KeyboardInterrupt
+    return {name: mean.mean(0) for name, mean in run.means.items()}
 
 
 def _site_means(state: State, data: Data) -> Arrays:

@@ -1,8 +1,8 @@
 """Multinomial Naive Bayes."""
 
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
-from typing import ClassVar
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,25 @@ from jaxtext.analysis.documents import ranked_documents
 from jaxtext.analysis.tables import document_index, ranks
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
-from jaxtext.inference.run import Schedule
-from jaxtext.models.classical import next_labels, training
+from jaxtext.inference.checkpoints import Checkpoint
+from jaxtext.inference.diagnostics import ConvergenceWarning
+from jaxtext.inference.memory import check_memory
+from jaxtext.inference.plans import Options, Plan
+from jaxtext.inference.run import Arrays, Run, Schedule
+from jaxtext.models.classical import missing_labels, next_labels, training
 from jaxtext.models.classical.lsa import document_places
-from jaxtext.models.classical.missing_labels import Sampled, Sampler, completed
+from jaxtext.models.classical.missing_labels import Sampled, completed, kernel_data
 from jaxtext.models.classical.training import NO_FOLD, calibrated, class_members
-from jaxtext.models.core.base import Fit, Model
+from jaxtext.models.core.base import Fit
 from jaxtext.models.core.generation import Program, draw_from_rows, generator, with_words
+from jaxtext.models.core.jobs import Job, sample
+from jaxtext.models.core.same_job import checkpointed
+from jaxtext.models.core.sampler import Keys, Prepared, Sampler, seeds_of
 from jaxtext.ops.classifier import RULES, Urns, train
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import frozen, largest, normalised
-from jaxtext.storage import Record
+from jaxtext.samplers.classical import cpu_labels
+from jaxtext.storage import PathLike, Record
 
 _SMOOTHED_RULES = "posterior_mean", "bayesian"
 
@@ -34,7 +42,7 @@ def _places(corpus: Corpus, num_classes: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class NaiveBayes(Model):
+class NaiveBayes(Sampler[Plan]):
     """A multinomial for each class.
 
     Attributes:
@@ -90,6 +98,9 @@ class NaiveBayes(Model):
         num_chains: int = 4,
         num_sweeps: int = 8,
         seed: int = 0,
+        engine: str = "auto",
+        checkpoint: PathLike | None = None,
+        overwrite: bool = False,
         progress: bool | None = None,
     ) -> "NaiveBayesFit":
         """Count each class's words. A document with several labels counts for each of them.
@@ -100,13 +111,19 @@ class NaiveBayes(Model):
                 more cross-validate them.
             num_sweeps: Sweeps of each chain, of which the first half are burn-in.
             seed: The same call with the same seed gives the same draws.
+            engine: "numba", which "auto" always takes, or "jax". That runs on an accelerator, but
+                its chains move less in a sweep.
+            checkpoint: While labels are sampled, a run file that is written about once a minute
+                and at the end. If it already holds this same job, the job goes on from there.
+            overwrite: Start afresh instead, replacing whatever the checkpoint holds.
             progress: Whether sampling shows a bar; by default, only on a terminal.
         """
         self._check_corpus(corpus)
         check_count("num_chains", num_chains, maximum=2**20)
         check_count("seed", seed, minimum=0, maximum=2**32 - 1)
+        check_choice("engine", engine, ("auto", "jax", "numba"))
         schedule = Schedule.resolve(num_sweeps, None, None)
-        classes, members = class_members(corpus)
+        members = class_members(corpus)[1]
         missing = len(training.unlabelled_rows(members))
         if missing and self.unlabelled == "ignore":
             warn(
@@ -114,20 +131,70 @@ class NaiveBayes(Model):
                 'unlabelled="use" learns from them too.'
             )
         if not missing or self.unlabelled == "ignore":
+            if checkpoint is not None:
+                raise ValueError("No label is sampled, so leave out checkpoint and use fit.save.")
             return self._result(corpus, None)
-        sampler = Sampler(corpus, members, self.subclasses, self.beta, self.rule)
-        places = partial(_places, corpus, len(classes))
-        sampled = sampler.sample(places, num_chains, schedule, int(seed), progress)
-        fit = self._result(corpus, sampled._replace(used=sampled.used or not self.guard))
-        if self.guard and not sampled.used:
-            accuracy = fit.cross_validation()["accuracy"]
-            warn(
-                f"The {missing:,} unlabelled documents were not used, as they lowered "
-                f"cross-validated accuracy from {accuracy['ignore']:.1%} to {accuracy['use']:.1%}. "
-                "They may be of other classes, or the labels may not follow the subjects of the "
-                "text: label more, or pass guard=False to use them anyway."
-            )
-        return fit
+        num_chains += missing_labels.num_folds(members)
+        plan, file = self._plan(corpus, Options(engine=engine)), Checkpoint.at(checkpoint)
+        self._check_size(corpus, plan, num_chains)
+        run = Run(int(seed), schedule, plan.to_record(), state={})
+        if not overwrite:
+            left_open = Options(engine=engine).left_open()
+            run = checkpointed(self, file, corpus, run, num_chains, left_open) or run
+        return self._sample(corpus, run, num_chains, file, progress)
+
+    def _sample(
+        self,
+        corpus: Corpus,
+        run: Run,
+        num_chains: int,
+        checkpoint: Checkpoint | None,
+        progress: bool | None,
+    ) -> "NaiveBayesFit":
+        def result(run: Run) -> NaiveBayesFit:
+            sampled = missing_labels.summarised(run, corpus, self.beta, self.rule)
+            return self._result(corpus, sampled._replace(used=sampled.used or not self.guard))
+
+        return sample([Job(self, corpus, run, num_chains, checkpoint, result)], progress)[0]
+
+    def _plan(self, corpus: Corpus, options: Options) -> Plan:
+        # The few collapsed sweeps of a fit usually end before JAX could have compiled its own.
+        return Plan(engine="jax" if options.engine == "jax" else "numba")
+
+    def _check_size(self, corpus: Corpus, plan: Plan, num_chains: int) -> None:
+        size, on_host = class_members(corpus)[1].shape[0], plan.engine == "numba"
+        rows = corpus.num_words if on_host else 6 * corpus.num_words + corpus.num_tokens
+        per_chain = 4 * size * (self.subclasses * rows + 3 * len(corpus))
+        advice = "lower subclasses, num_chains or max_words, or merge classes"
+        check_memory(0, advice, per_chain=per_chain, num_chains=num_chains, on_host=on_host)
+
+    def _prepare(self, corpus: Corpus, plan: Plan) -> Prepared:
+        data = kernel_data(corpus, self.subclasses, self.beta)
+        if plan.engine == "numba":
+            return cpu_labels.KERNEL, data
+        from jaxtext.samplers.classical import labels
+
+        return labels.KERNEL, labels.Data.of(data)
+
+    def _start(self, keys: Keys, corpus: Corpus, data: Any) -> Arrays:
+        members = class_members(corpus)[1]
+        points = _places(corpus, members.shape[0])[missing_labels.label_rows(members)[0]]
+        known = missing_labels.known_labels(members, len(keys))
+        bounds = missing_labels.subclass_bounds(members, self.subclasses)
+        first = [
+            missing_labels.first_draw(points, own, bounds, np.random.default_rng(seed))
+            for own, seed in zip(known, seeds_of(keys), strict=True)
+        ]
+        draws = {"assignments": np.array(first, np.int32), "known": known}
+        if isinstance(data, cpu_labels.Data):
+            return draws
+        from jaxtext.samplers.classical import labels
+
+        return labels.settle_chains(keys, draws, data)
+
+    def _check_run(self, corpus: Corpus, run: Run) -> None:
+        check_choice("engine", self._plan_of(run).engine, ("jax", "numba"))
+        missing_labels.check_run(run, class_members(corpus)[1], self.subclasses)
 
     def _result(self, corpus: Corpus, sampled: Sampled | None) -> "NaiveBayesFit":
         classes, members = class_members(corpus)
@@ -141,6 +208,8 @@ class NaiveBayes(Model):
 
     def _restore(self, corpus: Corpus, result: Record) -> "NaiveBayesFit":
         sampled = Sampled.from_record(result, class_members(corpus)[1]) if result else None
+        if sampled and sampled.run:
+            self._check_run(corpus, sampled.run)
         return self._result(corpus, sampled)
 
     def program(self, corpus: Corpus) -> Program:
@@ -157,8 +226,8 @@ class NaiveBayes(Model):
 
     def _program_means(self, corpus: Corpus) -> dict[str, np.ndarray]:
         if self.unlabelled == "use":
-            members = class_members(corpus)[1]
-            return Sampler(corpus, members, self.subclasses, self.beta, self.rule).program_means()
+            data = kernel_data(corpus, self.subclasses, self.beta)
+            return missing_labels.program_means(data, class_members(corpus)[1])
         urns = train(self._result(corpus, None).counts, self.beta, "bayesian")
         twice = sparse.csr_array(2 * np.eye(corpus.num_words))
         return {
@@ -185,6 +254,54 @@ class NaiveBayesFit(Fit[NaiveBayes]):
     class_prior: np.ndarray
     counts: np.ndarray
     _sampled: Sampled | None = None
+
+    @property
+    def finished(self) -> bool:
+        """False for a checkpoint or a stopped run, which ``resume()`` completes."""
+        run = self._sampled and self._sampled.run
+        return not run or run.sweeps_done == run.schedule.num_sweeps
+
+    def resume(
+        self,
+        extra_sweeps: int | None = None,
+        *,
+        checkpoint: PathLike | None = None,
+        progress: bool | None = None,
+    ) -> "NaiveBayesFit":
+        """Go on sampling labels, to the same result as an unbroken run with the same burn-in.
+
+        Args:
+            extra_sweeps: How many more sweeps; by default, those that a stopped run still lacks.
+            checkpoint: A run file to keep up to date: a new one, or one of this same run.
+            progress: Whether to show a bar; by default, only on a terminal.
+        """
+        if not (run := self._sampled and self._sampled.run):
+            raise ValueError(
+                "This fit has no chains, as it sampled no labels or was saved by a release that "
+                'kept none: fit NaiveBayes(unlabelled="use") to fit.corpus instead.'
+            )
+        if extra_sweeps is not None:
+            check_count("extra_sweeps", extra_sweeps, minimum=0)
+            schedule = replace(run.schedule, num_sweeps=run.sweeps_done + extra_sweeps)
+            run = replace(run, schedule=schedule)
+        file = Checkpoint.at(checkpoint)
+        checkpointed(self.model, file, self.corpus, run, run.num_chains)
+        return self.model._sample(self.corpus, run, run.num_chains, file, progress)
+
+    def _warn_after_sampling(self) -> None:
+        assert self._sampled
+        shares, _, used, run = self._sampled
+        if run and not self.finished:
+            done = f"Stopped after {run.sweeps_done} of {run.schedule.num_sweeps} sweeps"
+            warn(f"{done}: fit.resume() does the rest.", ConvergenceWarning)
+        elif not used:
+            accuracy = self.cross_validation()["accuracy"]
+            warn(
+                f"The {len(shares):,} unlabelled documents were not used, as they lowered "
+                f"cross-validated accuracy from {accuracy['ignore']:.1%} to {accuracy['use']:.1%}. "
+                "They may be of other classes, or the labels may not follow the subjects of the "
+                "text: label more, or pass guard=False to use them anyway."
+            )
 
     @cached_property
     def _urns(self) -> Urns:
@@ -398,7 +515,7 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         return with_words(self.corpus, draw_from_rows(rng, class_word, classes[self.corpus.docs]))
 
     def _result_record(self) -> Record:
-        return self._sampled._asdict() if self._sampled else {}
+        return self._sampled.to_record() if self._sampled else {}
 
     def _overview(self) -> pd.DataFrame:
         words = self.top_words(8)

@@ -42,17 +42,17 @@ class Bags(NamedTuple):
 
 
 class Data(NamedTuple):
-    """Each chain has its own ``known`` classes, so that some can be kept from it."""
-
     bags: Bags
-    known: Int[np.ndarray, "chains docs"]
     bounds: Int[np.ndarray, " class_bounds"]
     num_words: int
     beta: float
 
 
 class State(NamedTuple):
+    """Each chain has its own ``known`` classes, so that some can be kept from it."""
+
     assignments: Int[np.ndarray, "chains docs"]
+    known: Int[np.ndarray, "chains docs"]
     word_counts: Int[np.ndarray, "chains words subclasses"]
     tokens: Int[np.ndarray, "chains subclasses"]
     documents: Int[np.ndarray, "chains subclasses"]
@@ -103,14 +103,8 @@ def _log_weights(state: State, bags: Bags, d: int, beta: float) -> np.ndarray:
 
 
 @compiled()
-def _sweep(
-    state: State,
-    bags: Bags,
-    known: np.ndarray,
-    bounds: np.ndarray,
-    beta: float,
-    uniforms: np.ndarray,
-) -> None:
+def _sweep(state: State, bags: Bags, bounds: np.ndarray, beta: float, uniforms: np.ndarray) -> None:
+    known = state.known
     for d in range(len(known)):
         _count(state, bags, d, -1)
         logs, first = _log_weights(state, bags, d, beta), 0
@@ -124,9 +118,8 @@ def _sweep(
 
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     def sweep_chain(chain: int) -> None:
-        known = data.known[chain]
-        uniforms = generators[chain].random(len(known))
-        _sweep(chain_of(state, chain), data.bags, known, data.bounds, data.beta, uniforms)
+        uniforms = generators[chain].random(state.known.shape[1])
+        _sweep(chain_of(state, chain), data.bags, data.bounds, data.beta, uniforms)
 
     for_each(sweep_chain, len(generators), len(data.bags.words) * len(generators))
 
@@ -146,9 +139,10 @@ def means(state: State, data: Data) -> Arrays:
 
 
 def unpack(draws: Arrays, data: Data) -> State:
-    num_chains, size = len(data.known), data.bounds[-1]
+    num_chains, size = len(draws["known"]), data.bounds[-1]
     state = State(
         np.array(draws["assignments"], np.int32),
+        np.array(draws["known"], np.int32),
         np.zeros((num_chains, data.num_words, size), np.int32),
         *np.zeros((2, num_chains, size), np.int64),
     )
@@ -158,7 +152,7 @@ def unpack(draws: Arrays, data: Data) -> State:
 
 
 def pack(state: State, data: Data) -> Arrays:
-    return {"assignments": state.assignments.copy()}
+    return {"assignments": state.assignments.copy(), "known": state.known.copy()}
 
 
 KERNEL = HostKernel(step, traces, means, unpack, pack)

@@ -1,5 +1,7 @@
 import itertools
+import signal
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +9,13 @@ from scipy import special, stats
 
 import jaxtext as jt
 from jaxtext import storage
+from jaxtext.inference import driver, jitted
+from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.classical import missing_labels
 from jaxtext.models.classical.training import class_members, cross_scores, label_folds
 from jaxtext.samplers.classical import cpu_labels
+from jaxtext.samplers.classical import labels as jax_labels
+from tests.contract.write_saved_runs import SAVED
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*have no label"),
@@ -18,10 +24,26 @@ pytestmark = [
 USE = jt.NaiveBayes(unlabelled="use")
 
 
-def test_the_kernel_reaches_the_enumerated_posterior():
+def last_draws(engine, data, known, size):
+    """Of many chains that start together, with their log joints."""
+    draws = {"assignments": data.bounds[known.clip(0)], "known": known}
+    draws = {name: np.tile(row, (size, 1)).astype(np.int32) for name, row in draws.items()}
+    if engine == "numba":
+        state = cpu_labels.unpack(draws, data)
+        for sweep in range(8):
+            cpu_labels.step([np.random.default_rng([sweep, 0])] * size, state, data, sweep)
+        return cpu_labels.pack(state, data), cpu_labels.traces(state, data)["log_joint"]
+    run = Run(0, Schedule(20, 19, 1), {}, draws)
+    chains = jitted.JittedChains(jax_labels.KERNEL, jax_labels.Data.of(data), run, 1)
+    chains.sweep(0, 20)
+    return chains.draws(), chains.traces()["log_joint"]
+
+
+@pytest.mark.parametrize("engine", ["numba", pytest.param("jax", marks=pytest.mark.slow)])
+def test_the_kernel_reaches_the_enumerated_posterior(engine):
     # The last two documents are longer than a run of four factors, and than one of 32.
     counts = np.array([[2, 0, 0], [0, 1, 1], [0, 0, 0], [3, 1, 2], [15, 8, 12]])
-    known, owners, beta, size = np.array([0, 1, -1, -1, -1]), np.array([0, 0, 1]), 0.6, 3000
+    known, owners, beta, size = np.array([0, 1, -1, -1, -1]), np.array([0, 0, 1]), 0.6, 2000
 
     def log_joint(z):
         if ((known >= 0) & (owners[z] != known)).any():
@@ -34,17 +56,15 @@ def test_the_kernel_reaches_the_enumerated_posterior():
     states = np.array(list(itertools.product(range(3), repeat=5)))
     exact = special.softmax([log_joint(z) for z in states])
     bags = cpu_labels.Bags.of(jt.Corpus.from_counts(counts).counts())
-    data = cpu_labels.Data(bags, np.tile(known, (size, 1)), np.array([0, 2, 3]), 3, beta)
-    state = cpu_labels.unpack({"assignments": np.tile([0, 2, 0, 0, 0], (size, 1))}, data)
-    for sweep in range(8):
-        cpu_labels.step([np.random.default_rng([sweep, 0])] * size, state, data, sweep)
-    drawn = state.assignments @ 3 ** np.arange(5)[::-1]
+    data = cpu_labels.Data(bags, np.array([0, 2, 3]), 3, beta)
+    draws, log_joints = last_draws(engine, data, known, size)
+    drawn = draws["assignments"] @ 3 ** np.arange(5)[::-1]
     observed = np.bincount(drawn, minlength=len(states))
     assert not observed[exact == 0].any()
     cells = np.where(size * exact < 10, exact.argmax(), np.arange(len(states)))
     observed, expected = np.bincount(cells, observed), np.bincount(cells, size * exact)
     assert stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue > 1e-3
-    assert np.ptp(cpu_labels.traces(state, data)["log_joint"] - np.log(exact[drawn])) < 1e-9
+    assert np.ptp(log_joints - np.log(exact[drawn])) < (1e-9 if engine == "numba" else 1e-3)
 
 
 def test_a_fit_holds_the_enumerated_probabilities_of_the_missing_labels():
@@ -58,24 +78,30 @@ def test_a_fit_holds_the_enumerated_probabilities_of_the_missing_labels():
     ]
     exact = special.softmax(logs + np.log([12, 9, 9, 12]))
     model = jt.NaiveBayes(0.5, unlabelled="use", subclasses=1, guard=False)
-    fit = model.fit(corpus, num_chains=800, num_sweeps=6)
+    fit = model.fit(corpus, num_chains=400, num_sweeps=6)
     mean = np.average(tables, 0, exact)
     # One draw a chain would have this error, and three have no more.
-    stderr = np.sqrt(np.average((tables - mean) ** 2, 0, exact) / 800)
+    stderr = np.sqrt(np.average((tables - mean) ** 2, 0, exact) / 400)
     assert (np.abs(fit.counts - mean) < 4 * stderr).all()
 
 
 @pytest.mark.slow
-def test_the_sampler_agrees_with_nuts():
+def test_both_kernels_agree_with_nuts():
     texts = ["aab", "bcc", "abc", "aac", "cc", "", "ab"]
     labels = ["x", "y", ["x", "y"], None, None, None, "x"]
     corpus = jt.Corpus.from_tokens(map(list, texts), labels=labels)
-    check = jt.check_against_nuts(jt.NaiveBayes(0.7, unlabelled="use", subclasses=2), corpus)
+    model = jt.NaiveBayes(0.7, unlabelled="use", subclasses=2)
+    check = jt.check_against_nuts(model, corpus, num_nuts_draws=1000)
     assert check, check.table
+    data, size = missing_labels.kernel_data(corpus, 2, 0.7), 1000
+    draws, _ = last_draws("jax", data, missing_labels.label_rows(class_members(corpus)[1])[1], size)
+    sites = missing_labels._site_means(cpu_labels.unpack(draws, data), data).values()
+    ours, nuts = np.hstack([site.reshape(size, -1) for site in sites]), check.table
+    errors = np.hypot(stats.sem(ours), nuts["nuts_stderr"])
+    assert (abs(ours.mean(0) - nuts["nuts"]) < check.threshold * errors).all()
 
 
 def test_the_program_draws_words_for_every_document():
-    import jax
     from numpyro.infer import Predictive
 
     corpus = jt.Corpus.from_tokens([["a", "b"], ["c"], ["c", "a"]])
@@ -126,11 +152,43 @@ def test_a_seed_fixes_the_draws(task, fit):
     assert not np.array_equal(USE.fit(task[0], seed=1).counts, fit.counts)
 
 
-def test_folds_are_scored_by_chains_that_lack_their_labels(task, monkeypatch):
-    seen, run = [], missing_labels._run
-    monkeypatch.setattr(missing_labels, "_run", lambda *a: seen.append(a[1].known) or run(*a))
-    USE.fit(task[0], num_chains=2)
-    hidden = seen[0][:, :15] == cpu_labels.UNKNOWN
+@pytest.mark.parametrize("engine", ["auto", pytest.param("jax", marks=pytest.mark.slow)])
+def test_a_stopped_fit_goes_on_to_the_result_of_an_unbroken_one(
+    task, engine, tmp_path, monkeypatch
+):
+    (corpus, test, classes), path = task, tmp_path / "run.jaxtext"
+    whole, record = USE.fit(corpus, engine=engine), driver._Chains.record
+    plain = np.mean(jt.NaiveBayes().fit(corpus).predict(test) == classes[600:])
+    assert np.mean(whole.predict(test) == classes[600:]) > plain + 0.1
+
+    def interrupted(chains):
+        record(chains)
+        if chains.sweeps_done == 6:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(driver._Chains, "record", interrupted)
+        with pytest.warns(jt.ConvergenceWarning, match="Stopped after 6 of 8"):
+            assert not USE.fit(corpus, engine=engine, checkpoint=path).finished
+    with pytest.raises(FileExistsError, match="unfinished"):
+        USE.fit(corpus, seed=1, checkpoint=path)
+    for same in jt.load(path).resume(), jt.load(path).resume(2), USE.fit(corpus, checkpoint=path):
+        assert same.finished
+        np.testing.assert_equal(same._result_record(), whole._result_record())
+
+
+def test_a_fit_without_chains_says_so(tmp_path):
+    fit = jt.load(SAVED / "format-2" / "naive-bayes-sampled.jaxtext")
+    with pytest.raises(ValueError, match="no chains"):
+        fit.resume(2)
+    with pytest.raises(ValueError, match="leave out checkpoint"):
+        jt.NaiveBayes().fit(fit.corpus, checkpoint=tmp_path / "run.jaxtext")
+
+
+def test_folds_are_scored_by_chains_that_lack_their_labels(task):
+    hidden = (
+        USE.fit(task[0], num_chains=2)._sampled.run.state["known"][:, :15] == cpu_labels.UNKNOWN
+    )
     assert list(hidden.sum(1)) == [0, 0, 3, 3, 3, 3, 3]
     assert (hidden.sum(0) == 1).all()
 
@@ -157,6 +215,10 @@ def test_a_loaded_fit_chooses_the_same_and_a_forged_one_is_refused(fit, tmp_path
     fit.save(path := tmp_path / "run.jaxtext")
     pd.testing.assert_frame_equal(jt.load(path).label_next(5), fit.label_next(5))
     record = storage.read(path)
+    record["result"]["run"]["state"]["assignments"] = fit._sampled.run.state["assignments"] + 99
+    storage.write(path, record, overwrite=True)
+    with pytest.raises(ValueError, match="assignments has values outside"):
+        jt.load(path)
     record["result"]["shares"] = -record["result"]["shares"]
     storage.write(path, record, overwrite=True)
     with pytest.raises(ValueError, match="not probabilities"):

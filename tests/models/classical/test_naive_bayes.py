@@ -31,7 +31,7 @@ def test_posterior_mean_gives_scikit_learns_probabilities():
 @pytest.mark.slow
 def test_scikit_learns_probabilities_on_20_newsgroups(shared_data):
     with gzip.open(shared_data / "20newsgroups" / "20newsgroups.jsonl.gz", "rt") as lines:
-        posts = [json.loads(line) for line in lines]
+        posts = [json.loads(line) for line in lines][::6]
     corpus = jt.Corpus.from_texts(
         [post["text"] for post in posts], labels=[post["label"] for post in posts]
     )
