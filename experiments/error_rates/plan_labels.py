@@ -115,7 +115,10 @@ def pilots_of(table: pd.DataFrame) -> Pilot:
 
 
 def tune(table: pd.DataFrame) -> Calibration:
-    """Quantile regression of the log error, with each corpus and kind of task weighted equally."""
+    """Quantile regression of the log error, with each corpus and kind of task weighted equally.
+
+    A user has only one corpus, so the upper end is then raised until it holds in each of those.
+    """
     table = table[table["true"] > 0]
     pilots, sizes, truth = pilots_of(table), table["size"].to_numpy(), np.log(table["true"].array)
     weights = 1 / table.groupby(["corpus", "kind"])["true"].transform("size").to_numpy()
@@ -138,7 +141,13 @@ def tune(table: pd.DataFrame) -> Calibration:
     def widened(x: list[float]) -> Calibration:
         return centre._replace(noise=tuple(x[:2]), drift=tuple(x[2:]))
 
-    return widened(minimise(lambda x: loss(widened(x), slice(1, 3)), [1, 1, 0.2, 0.2]))
+    def worst_share_above(calibration: Calibration) -> float:
+        above = table["true"] > learning_curve.forecast(pilots, sizes, calibration)[2]
+        return above[table["top"]].groupby([table["corpus"], table["kind"]]).mean().max()
+
+    *others, drift = minimise(lambda x: loss(widened(x), slice(1, 3)), [1, 1, 0.2, 0.2])
+    wider = (widened([*others, round(drift + step / 100, 2)]) for step in range(200))
+    return next(x for x in wider if worst_share_above(x) <= (1 - COVERAGE) / 2)
 
 
 def score(table: pd.DataFrame) -> pd.Series:

@@ -28,14 +28,15 @@ class Calibration(NamedTuple):
         power: The power, for a pilot of 2 classes, 50 documents a class and 100 tokens a document.
         flattening: How fast the power falls with the documents a class, classes and tokens.
         noise: Standard errors of the pilot's level in the interval's lower and upper ends.
-        drift: The share of the forecast fall by which those ends allow it to be wrong.
+        drift: The share of the forecast fall by which those ends allow it to be wrong. The upper
+            end holds even for corpora whose error levels off early, as when classes overlap.
     """
 
     extra_errors: float = 0.55
     power: float = 0.57
     flattening: tuple[float, float, float] = (0.15, 0.31, 0.33)
-    noise: tuple[float, float] = (1.43, 0.93)
-    drift: tuple[float, float] = (0.34, 0.33)
+    noise: tuple[float, float] = (1.43, 0.94)
+    drift: tuple[float, float] = (0.34, 0.49)
 
 
 CALIBRATION = Calibration()
