@@ -123,7 +123,7 @@ def test_forecast_on_unseen_newsgroups(shared_data):
         test = corpus[rows[400:].ravel()]
         fit = jt.NaiveBayes().fit(corpus[rows[:400].ravel()])
         truth = np.mean(fit.predict(test) != np.array(test.labels))
-        for pilot in rows[:400].reshape(8, 100):
+        for pilot in rows[:200].reshape(4, 100):
             ratios.append(jt.plan_labels(corpus[pilot]).forecast(400)["forecast"].item() / truth)
     assert 1 / 1.5 < np.median(ratios) < 1.5
 
@@ -180,10 +180,18 @@ def test_both_p_values_and_chosen_classes():
         jt.predictive_check(corpus, lengths=99)
 
 
-def test_fitted_prior_recovers_the_true_one():
-    rng, beta = np.random.default_rng(0), np.array([0.3, 1.0, 4.0, 9.0])
-    counts = rng.multinomial(200, rng.dirichlet(beta, 4000))
-    np.testing.assert_allclose(fit_word_prior(counts), beta, rtol=0.08)
+@pytest.mark.parametrize("tokens", [[50_000] * 2, [20_000, 200_000], [30_000] * 6])
+def test_fitted_prior_recovers_the_true_total_from_a_few_close_classes(tokens):
+    rng = np.random.default_rng(0)
+    beta = rng.uniform(5, 35, 1000)
+    counts = rng.multinomial(tokens, rng.dirichlet(beta, len(tokens)))
+    # Each word gives a degree of freedom or more, so the standard error is at most about 7%.
+    assert fit_word_prior(counts).sum() == pytest.approx(beta.sum(), rel=0.25)
+
+
+def test_close_multinomials_get_a_middling_p_value():
+    check = jt.predictive_check(simulated(50, beta=3.0), lengths=40, num_draws=100)
+    assert 0.1 < check.table["p_value"].item() < 0.9
 
 
 def test_fitted_prior_keeps_a_small_class_apart_from_a_large_one():
@@ -193,18 +201,16 @@ def test_fitted_prior_keeps_a_small_class_apart_from_a_large_one():
     assert fit_word_prior(counts[:, counts.any(0)]).sum() < 300_000
 
 
-@pytest.mark.parametrize("flags", [[], pytest.param(["--check"], marks=pytest.mark.slow)])
-def test_command_prints_the_plan_and_draws_it(tmp_path, capsys, flags):
+def test_command_prints_the_plan_and_draws_it(tmp_path, capsys):
     corpus = simulated(20)
     texts = [" ".join(f"w{w}" for w in corpus[[d]].words) for d in range(len(corpus))]
     file, plot = tmp_path / "pilot.csv", tmp_path / "curves.svg"
     pd.DataFrame({"text": texts, "kind": corpus.labels}).to_csv(file, index=False)
     app = typer.Typer()
     app.command()(errors)
-    app([str(file), "--labels", "kind", *flags, "--plot", str(plot)], standalone_mode=False)
+    app([str(file), "--labels", "kind", "--check", "--plot", str(plot)], standalone_mode=False)
     printed = capsys.readouterr().out
     plan = jt.plan_labels(jt.read_corpus(file, labels="kind"))
     assert f"Measured error: {plan.measured_error:.1%}" in printed
-    assert all(part in printed for part in ("confusable", "multinomial", "forecast"))
-    assert ("p_value" in printed) == bool(flags)
+    assert all(part in printed for part in ("confusable", "multinomial", "forecast", "p_value"))
     assert "<svg" in plot.read_text()

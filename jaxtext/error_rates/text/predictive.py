@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from numpy.typing import ArrayLike
-from scipy import optimize, sparse
+from scipy import optimize, sparse, special
 
 from jaxtext._checks import check_count
 from jaxtext.corpus.corpus import Corpus
@@ -25,7 +25,6 @@ from jaxtext.error_rates import devices, inputs
 from jaxtext.error_rates.methods import simulation
 from jaxtext.error_rates.text.validation import Labelled, losses, singly_labelled
 from jaxtext.ops.classifier import TIE_TOLERANCE, Urns
-from jaxtext.ops.dirichlet import dcm_log_probability
 from jaxtext.ops.random import log_gamma
 
 # The stretches between cuts are short, and a longer stride would mostly take padding.
@@ -61,16 +60,22 @@ class PredictiveCheck:
 
 
 def fit_word_prior(counts: np.ndarray) -> np.ndarray:
-    """A vector prior: the classes' mean word frequencies, at the most probable total.
+    """A vector prior: the classes' mean word frequencies, at the total that explains their gaps.
 
-    Fitting every entry freely would centre the prior on a much larger class, with a total so high
-    that the other classes became copies of it.
+    Classes lie closer to their own mean than to the true one, so their likelihood about it would
+    choose far too high a total. This uses the likelihood of how each word's tokens are split among
+    the classes, which is Dirichlet-multinomial if the classes are equally large.
     """
-    mean = (counts / counts.sum(1, keepdims=True)).mean(0)
-    rows = sparse.coo_array(counts)
+    mean, cells = (counts / counts.sum(1, keepdims=True)).mean(0), sparse.coo_array(counts)
+    shares, totals = counts.sum(1) / counts.sum(), counts.sum(0)
+    # With unequal classes, this factor gives the split its true variance.
+    spread = mean * (len(counts) - 1) / (1 - shares @ shares)
 
     def loss(log_total: float) -> float:
-        return -dcm_log_probability(rows, mean * math.exp(log_total), ordered=True).sum()
+        weights = spread * math.exp(log_total)
+        own = weights[cells.col] * shares[cells.row]
+        parts = special.gammaln(cells.data) - special.betaln(own, cells.data)
+        return (special.gammaln(totals) - special.betaln(weights, totals)).sum() - parts.sum()
 
     found = optimize.minimize_scalar(loss, bounds=(-5, 18), options={"xatol": 1e-2})
     return mean * math.exp(found.x)
