@@ -7,7 +7,7 @@ from scipy import stats
 
 import jaxtext as jt
 from jaxtext.error_rates.inputs import Problem
-from jaxtext.error_rates.methods.contour import contour_error
+from jaxtext.error_rates.methods.contour import contour_errors
 from jaxtext.error_rates.methods.simulation import scored_documents
 from jaxtext.error_rates.result import format_log
 from jaxtext.ops.classifier import Urns
@@ -34,11 +34,10 @@ def mean_logs(pairs, lengths, num_exact):
     """Mean log error at each length: by Eq 5.7 over all pairs, and exact over the first few."""
     normal = jt.bayes_error(pairs[:, None], lengths, method="normal").log_value.mean(0)
     # Drawn probabilities lie on no lattice, so the integral need not look for one.
-    exact = [
-        [contour_error(phi, EVEN, length, reach=0).log_value for length in lengths]
-        for phi in pairs[:num_exact]
-    ]
-    return normal, np.mean(exact, 0)
+    urns = [Urns(phi, False) for phi in pairs[:num_exact]]
+    problems = [Problem(own, own, EVEN, length) for own in urns for length in lengths]
+    exact = [rate.log_value for rate in contour_errors(problems, reach=0)]
+    return normal, np.reshape(exact, (len(urns), -1)).mean(0)
 
 
 def panels(rows, columns):

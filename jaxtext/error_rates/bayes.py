@@ -11,9 +11,9 @@ from jaxtext._checks import check_choice
 from jaxtext.error_rates import inputs
 from jaxtext.error_rates.inputs import Matrix, Problem
 from jaxtext.error_rates.methods import enumeration, normal, simulation
-from jaxtext.error_rates.methods.contour import contour_error
+from jaxtext.error_rates.methods.contour import contour_errors
 from jaxtext.error_rates.methods.tilting import FEW_CLASSES, tilted_words_error
-from jaxtext.error_rates.result import ErrorRate, computed, over_settings
+from jaxtext.error_rates.result import ErrorRate, computed, in_batches, over_settings
 from jaxtext.ops.classifier import Urns
 
 METHODS = ("auto", "enumeration", "contour", "tilting", "monte_carlo", "normal")
@@ -52,18 +52,26 @@ def bayes_error(
     if method in ("contour", "normal"):
         inputs.check_two_classes(method, len(prior))
 
-    def estimate(index: tuple[int, ...]) -> ErrorRate:
+    def problem(index: tuple[int, ...]) -> Problem:
         urns = Urns(tables[index], False)
-        return _estimate(Problem.of(urns, urns, prior, lengths[index]), method, num_documents, rng)
+        return Problem.of(urns, urns, prior, lengths[index])
+
+    def estimate(problems: list[Problem]) -> list[ErrorRate]:
+        found = [_estimate(problem, method, num_documents, rng) for problem in problems]
+        integrals = iter(contour_errors([x for x in found if isinstance(x, Problem)]))
+        return [next(integrals) if isinstance(x, Problem) else x for x in found]
 
     if method == "normal" and prior.all():
         return normal.normal_error(tables, np.log(prior), lengths)
-    return over_settings(lengths.shape, estimate)
+    return over_settings(
+        lengths.shape, in_batches(map(problem, np.ndindex(lengths.shape)), estimate)
+    )
 
 
 def _estimate(
     problem: Problem, method: str, num_documents: int, rng: np.random.Generator
-) -> ErrorRate:
+) -> ErrorRate | Problem:
+    """The error, or the problem that is left for the contour integral."""
     if problem.num_classes == 1:
         return computed(-np.inf, "enumeration")
     if method == "monte_carlo":
@@ -76,7 +84,7 @@ def _estimate(
     if method == "enumeration" or (method == "auto" and enumeration.cost(small) <= affordable):
         return enumeration.enumerate_error(small)
     if pair:
-        return contour_error(small.truth.weights, problem.log_prior, problem.length)
+        return small
     num_documents = simulation.affordable(num_documents, problem.length)
     if problem.num_classes > FEW_CLASSES:
         counted = simulation.monte_carlo_error(problem, num_documents, rng)

@@ -1,7 +1,8 @@
 """An error rate, and how samples become one."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxtext.error_rates import devices
+from jaxtext.error_rates.inputs import Problem
 from jaxtext.ops.classifier import log_sum
 
 # Below this many errors, or effective samples, a standard error is itself too noisy to trust.
@@ -137,12 +139,19 @@ def allow_for_unseen(rate: ErrorRate, log_ceiling: float, size: int) -> ErrorRat
     return replace(rate, relative_stderr=math.hypot(rate.relative_stderr, share), note=note)
 
 
+def in_batches(
+    problems: Iterator[Problem], estimate: Callable[[list[Problem]], list[ErrorRate]]
+) -> Iterator[ErrorRate]:
+    """Each problem's estimate, from as many at a time as the device has use and room for."""
+    for first in problems:
+        size = devices.batch_size(first.truth.weights.size)
+        yield from estimate([first, *itertools.islice(problems, size - 1)])
+
+
 @devices.float64()
-def over_settings(
-    shape: Sequence[int], estimate: Callable[[tuple[int, ...]], ErrorRate]
-) -> ErrorRate:
-    """Gather the results at every index of a grid of settings, with JAX in 64 bits."""
-    results = [estimate(index) for index in np.ndindex(*shape)]
+def over_settings(shape: Sequence[int], rates: Iterator[ErrorRate]) -> ErrorRate:
+    """Gather the results of a grid of settings, which are worked out here, with JAX in 64 bits."""
+    results = list(rates)
     if not shape:
         return results[0]
     return ErrorRate(

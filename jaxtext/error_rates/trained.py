@@ -1,6 +1,7 @@
 """The errors of a classifier that has only training counts to go on."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from jaxtext.error_rates import inputs, result
 from jaxtext.error_rates.inputs import Matrix, Problem
 from jaxtext.error_rates.methods import enumeration, poisson, simulation
 from jaxtext.error_rates.methods.tilting import FEW_CLASSES, tilted_counts_error
-from jaxtext.error_rates.result import ErrorRate, computed, over_settings
+from jaxtext.error_rates.result import ErrorRate, computed, in_batches, over_settings
 from jaxtext.ops.classifier import RULES, Urns, train
 
 METHODS = ("auto", "enumeration", "saddlepoint", "tilting", "monte_carlo")
@@ -65,13 +66,13 @@ def bayesian_classifier_error(
     lengths, phi, counts = inputs.broadcast(inputs.read_lengths(length), phi, counts)
     num_documents, rng = inputs.read_sampling(num_documents, seed)
 
-    def estimate(index: tuple[int, ...]) -> ErrorRate:
+    def problem(index: tuple[int, ...]) -> Problem:
         weights, grows = train(counts[index], beta, rule)
         classifier = Urns(np.where(weights > 0, weights, _FLOOR * weights.sum(1)[:, None]), grows)
-        problem = Problem.of(Urns(phi[index], False), classifier, prior, lengths[index])
-        return _estimate(problem, method, num_documents, rng)
+        return Problem.of(Urns(phi[index], False), classifier, prior, lengths[index])
 
-    return over_settings(lengths.shape, estimate)
+    problems = map(problem, np.ndindex(lengths.shape))
+    return over_settings(lengths.shape, _estimates(problems, method, num_documents, rng))
 
 
 def posterior_error(
@@ -95,11 +96,12 @@ def posterior_error(
     prior = inputs.read_class_prior(class_prior, counts.shape[-2])
     num_documents, rng = inputs.read_sampling(num_documents, seed)
 
-    def estimate(index: tuple[int, ...]) -> ErrorRate:
+    def problem(index: tuple[int, ...]) -> Problem:
         urns = train(counts[index], beta, "bayesian")
-        return _estimate(Problem.of(urns, urns, prior, lengths[index]), method, num_documents, rng)
+        return Problem.of(urns, urns, prior, lengths[index])
 
-    return over_settings(lengths.shape, estimate)
+    problems = map(problem, np.ndindex(lengths.shape))
+    return over_settings(lengths.shape, _estimates(problems, method, num_documents, rng))
 
 
 def _check_length(length: int) -> None:
@@ -110,9 +112,45 @@ def _check_length(length: int) -> None:
         )
 
 
+def _estimates(
+    problems: Iterator[Problem], method: str, num_documents: int, rng: np.random.Generator
+) -> Iterator[ErrorRate]:
+    def approximate(left: list[Problem]) -> list[ErrorRate]:
+        try:
+            pairs = [problem for problem in left if problem.num_classes == 2]
+            found = poisson.saddlepoint_errors(pairs) or [(None, False)] * len(left)
+            return [finish(problem, *own) for problem, own in zip(left, found, strict=True)]
+        except poisson.TableTooLarge:
+            if method == "saddlepoint":
+                raise
+        if len(left) > 1:
+            return [approximate([problem])[0] for problem in left]
+        size = simulation.affordable(num_documents, left[0].length)
+        return [simulation.monte_carlo_error(left[0], size, rng)]
+
+    def finish(problem: Problem, approximation: ErrorRate | None, reliable: bool) -> ErrorRate:
+        if approximation is not None and (reliable or method == "saddlepoint"):
+            return approximation
+        if method == "saddlepoint":
+            raise ValueError(
+                "No saddlepoint exists, since too few words tell the classes apart: "
+                "use method='auto'."
+            )
+        size = simulation.affordable(num_documents, problem.length)
+        return _sampled(problem, approximation, size, rng)
+
+    def estimate(batch: list[Problem]) -> list[ErrorRate]:
+        found = [_estimate(problem, method, num_documents, rng) for problem in batch]
+        rest = iter(approximate([x for x in found if isinstance(x, Problem)]))
+        return [next(rest) if isinstance(x, Problem) else x for x in found]
+
+    return in_batches(problems, estimate)
+
+
 def _estimate(
     problem: Problem, method: str, num_documents: int, rng: np.random.Generator
-) -> ErrorRate:
+) -> ErrorRate | Problem:
+    """The error, or the problem itself if it is left for the saddlepoint to try first."""
     if problem.num_classes == 1:
         return computed(-np.inf, "enumeration")
     if method in ("auto", "enumeration"):
@@ -128,28 +166,15 @@ def _estimate(
         return tilted_counts_error(problem, num_documents, rng)
     if method == "monte_carlo":
         return simulation.monte_carlo_error(problem, num_documents, rng)
-    if method == "saddlepoint":
-        if (approximation := poisson.saddlepoint_error(problem)[0]) is None:
-            raise ValueError(
-                "No saddlepoint exists, since too few words tell the classes apart: "
-                "use method='auto'."
-            )
-        return approximation
-    num_documents = simulation.affordable(num_documents, problem.length)
-    try:
-        return _approximate(problem, num_documents, rng)
-    except poisson.TableTooLarge:
-        return simulation.monte_carlo_error(problem, num_documents, rng)
+    return problem
 
 
-def _approximate(problem: Problem, num_documents: int, rng: np.random.Generator) -> ErrorRate:
+def _sampled(
+    problem: Problem, guess: ErrorRate | None, num_documents: int, rng: np.random.Generator
+) -> ErrorRate:
     num_tilted = max(num_documents // _TILTING_COST, 2)
-    if problem.num_classes == 2:
-        approximation, reliable = poisson.saddlepoint_error(problem)
-        if approximation is not None and reliable:
-            return approximation
-        if approximation is not None and approximation.value * num_documents < 100:
-            return tilted_counts_error(problem, num_tilted, rng)
+    if guess is not None and guess.value * num_documents < 100:
+        return tilted_counts_error(problem, num_tilted, rng)
     counted = simulation.monte_carlo_error(problem, num_documents, rng)
     if counted.relative_stderr > _IMPRECISE and problem.num_classes <= FEW_CLASSES:
         tilted = tilted_counts_error(problem, num_tilted, rng)
@@ -219,7 +244,7 @@ def average_error(
         return result.average_logs([special.xlogy(1, errors / per_draw)], "monte_carlo")
 
     def averaged(length: int, method: str, size: int) -> ErrorRate:
-        rates = [_estimate(draw_problem(length), method, size, rng) for _ in range(num_draws)]
+        rates = _estimates(map(draw_problem, [length] * num_draws), method, size, rng)
         # A tilted sample without a mistake estimates zero, whatever bound it reports.
         logs = [-np.inf if rate.upper_bound else rate.log_value for rate in rates]
         if max(logs) == -np.inf:
@@ -241,8 +266,8 @@ def average_error(
         plain = counted(length, per_draw)
         if method == "monte_carlo" or plain.value * size > 300 or len(prior) > 3:
             return plain
-        if len(prior) == 2 and poisson.saddlepoint_error(draw_problem(length))[1]:
+        if len(prior) == 2 and poisson.saddlepoint_errors([draw_problem(length)])[0][1]:
             return averaged(length, "saddlepoint", per_draw)
         return averaged(length, "tilting", max(per_draw // _TILTING_COST, 2))
 
-    return over_settings(lengths.shape, estimate)
+    return over_settings(lengths.shape, map(estimate, np.ndindex(lengths.shape)))

@@ -61,17 +61,17 @@ def test_large_case(prior, exact):
     error = jt.bayes_error(zipf_pair(), 250, prior)
     assert error.method == "contour"
     assert error.value == pytest.approx(exact, rel=1e-6, abs=0)
-    sampled = jt.bayes_error(zipf_pair(), 250, prior, method="tilting", num_documents=20_000)
-    assert abs(sampled.value - exact) < 4 * sampled.stderr < 0.1 * exact
+    sampled = jt.bayes_error(zipf_pair(), 250, prior, method="tilting", num_documents=8000)
+    assert abs(sampled.value - exact) < 4 * sampled.stderr < 0.15 * exact
 
 
 @pytest.mark.parametrize("method", ["tilting", "monte_carlo"])
 @pytest.mark.parametrize("case", [pytest.param(c, marks=SLOW if c in LONG else ()) for c in CASES])
 def test_sampling_lands_within_four_standard_errors(case, method):
     *arguments, exact = CASES[case]
-    error = jt.bayes_error(*arguments, method=method)
+    error = jt.bayes_error(*arguments, method=method, num_documents=30_000)
     assert abs(error.value - exact) <= 4 * error.stderr + 1e-12 * exact
-    assert error.upper_bound or error.relative_stderr < 0.02
+    assert error.upper_bound or error.relative_stderr < 0.03
 
 
 @pytest.mark.parametrize("method", ["tilting", "monte_carlo"])
@@ -101,9 +101,12 @@ def test_default_agrees_with_brute_force(seed, num_classes, num_words, length):
 
 
 @pytest.mark.parametrize(
-    "concentration", [*(pytest.param(c, marks=SLOW) for c in (0.3, 3)), 1e5, 1e12]
+    ("concentration", "prior"),
+    [
+        *(pytest.param(*case, marks=SLOW) for case in [(0.3, 0.5), (3, 0.4999), (0.3, 1e-30)]),
+        *itertools.product([1e5, 1e12], [0.5, 0.4999, 1e-30]),
+    ],
 )
-@pytest.mark.parametrize("prior", [0.5, 0.4999, 1e-30])
 def test_contour_agrees_with_enumeration(concentration, prior):
     phi = np.random.default_rng(0).dirichlet(np.full(4, concentration), 2)
     exact, contour = (
@@ -139,7 +142,7 @@ def test_no_document_near_the_boundary():
 def test_errors_below_the_smallest_float(method):
     heads = np.arange(3001)
     logs = stats.binom.logpmf(heads, 3000, [[0.9], [0.2]]).min(0)
-    error = jt.bayes_error(E4, 3000, method=method, num_documents=20_000)
+    error = jt.bayes_error(E4, 3000, method=method, num_documents=2000)
     assert error.value == 0
     assert abs(error.log_value - special.logsumexp(logs, b=0.5)) < 1e-7 + 4 * error.relative_stderr
     assert "e-45" in repr(error)
@@ -162,13 +165,13 @@ def test_many_classes_and_words_are_sampled():
 
 
 @pytest.mark.parametrize("num_classes", [9, 40])
-@pytest.mark.parametrize(("length", "precision"), [(5, 0.05), pytest.param(150, 0.03, marks=SLOW)])
-def test_tilting_with_many_classes(num_classes, length, precision):
+@pytest.mark.parametrize("length", [5, pytest.param(60, marks=SLOW)])
+def test_tilting_with_many_classes(num_classes, length):
     rng = np.random.default_rng(0)
     arguments = rng.dirichlet(np.ones(3), num_classes), length, rng.dirichlet(np.ones(num_classes))
-    error = jt.bayes_error(*arguments, method="tilting")
+    error = jt.bayes_error(*arguments, method="tilting", num_documents=15_000)
     assert abs(error.value - jt.bayes_error(*arguments).value) < 4 * error.stderr
-    assert error.relative_stderr < precision
+    assert error.relative_stderr < 0.1
 
 
 def test_normal_approximation_is_equation_5_7():

@@ -43,7 +43,7 @@ def calls(monkeypatch):
 
         return call
 
-    for module in contour, normal, poisson, predictive, simulation, tilting:
+    for module in contour, devices, normal, poisson, predictive, simulation, tilting:
         for name, kernel in vars(module).items():
             if isinstance(kernel, jax.stages.Wrapped):
                 monkeypatch.setattr(module, name, watched(name, kernel))
@@ -160,6 +160,30 @@ def test_gpu_kernels_lower_and_serve_other_lengths(gpu, calls):
     use_every_method(length=8)
     jt.posterior_error(np.tile(COUNTS, 20), method="monte_carlo", num_documents=2)
     assert [kernel._cache_size() for kernel, _ in kernels.values()] == compiled
+
+
+@pytest.mark.slow
+@pytest.mark.many_draws
+def test_a_gpu_takes_a_table_of_settings_as_one_batch(monkeypatch, calls):
+    rng, lengths = np.random.default_rng(0), [[30], [35], [40]]
+    phi = rng.dirichlet(np.full(200, 20.0), (2, 2))
+    counts = rng.multinomial(10_000, phi)
+    # One pair needs no integral, and must keep its place among the others.
+    known = np.concatenate([phi[:1], phi[:1, [0, 0]], phi[1:]])
+
+    def tables():
+        trained = jt.bayesian_classifier_error(phi, counts, 20, lengths, method="saddlepoint")
+        return jt.bayes_error(known, lengths), trained
+
+    expected = tables()
+    monkeypatch.setattr(backend, "platform", lambda: "cuda")
+    calls.clear()
+    for found, alone in zip(tables(), expected, strict=True):
+        assert found.method == alone.method
+        np.testing.assert_allclose(found.log_value, alone.log_value, rtol=1e-9)
+    sent = [given for name, _, given, _ in calls if name == "run_batch"]
+    assert [jax.tree.leaves(given[2])[0].shape[0] for given in sent] == [16, 8, 8]
+    assert not any(on_host for *_, on_host in calls)
 
 
 def test_a_tpu_leaves_all_float64_to_its_host(monkeypatch, calls):

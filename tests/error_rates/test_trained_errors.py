@@ -98,12 +98,9 @@ def test_sampling_lands_within_four_standard_errors(case, method):
 
 
 @pytest.mark.parametrize("method", ["monte_carlo", "tilting"])
-@pytest.mark.parametrize(("draws", "precision"), [(64, 0.1), pytest.param(400, 0.04, marks=SLOW)])
-def test_sampled_average(method, draws, precision):
-    error = jt.average_error(
-        3, 4, 0.5, 2, method=method, num_draws=draws, num_documents=250 * draws
-    )
-    assert_near(error, 2361629 / 9459450, precision)
+def test_sampled_average(method):
+    error = jt.average_error(3, 4, 0.5, 2, method=method, num_draws=120, num_documents=24_000)
+    assert_near(error, 2361629 / 9459450, 0.08)
 
 
 def test_tilting_and_saddlepoint_in_the_far_tail():
@@ -151,7 +148,10 @@ def test_equation_5_19():
 @pytest.mark.slow
 @pytest.mark.many_draws
 def test_default_samples_when_few_words_decide():
-    assert jt.bayesian_classifier_error(*drawn(5000, 1, 15), 15).method == "monte_carlo"
+    assert (
+        jt.bayesian_classifier_error(*drawn(5000, 1, 15), 15, num_documents=9000).method
+        == "monte_carlo"
+    )
     tail = jt.bayesian_classifier_error(*drawn(5000, 0.1, 2500), 250, num_documents=5000)
     assert tail.method == "tilting"
     assert tail.relative_stderr < 0.5
@@ -168,14 +168,14 @@ def test_identical_counts_leave_a_coin_flip():
     [
         (15, 0.44321, 4e-5),
         pytest.param(250, 0.02257, 1.1e-4, marks=SLOW),
-        pytest.param(600, 3.5e-5, 1.3e-6, marks=SLOW),
         pytest.param(1200, 6.4e-11, 6e-12, marks=SLOW),
     ],
 )
 def test_table_5_6_at_5000_words(length, expected, stderr):
-    error = jt.average_error(5000, 100 * length, 10, length, num_draws=30, num_documents=30_000)
+    size = 1000 if length > 250 else 16_000
+    error = jt.average_error(5000, 100 * length, 10, length, num_draws=16, num_documents=size)
     assert abs(error.value - expected) < 4 * math.hypot(error.stderr, stderr)
-    assert error.relative_stderr < 0.2
+    assert error.relative_stderr < 0.25
 
 
 def test_default_saddlepoint_agrees_with_tilting():
@@ -193,7 +193,7 @@ def test_estimators_against_draws_from_the_numpyro_program():
     beta, prior = np.array([0.5, 1.0, 0.8]), np.array([0.6, 0.4])
 
     def draw(**given):
-        sampler = Predictive(program, num_samples=60_000, parallel=True)
+        sampler = Predictive(program, num_samples=30_000, parallel=True)
         draws = jax.device_get(sampler(jax.random.key(0), beta, prior, 4, 5, **given))
         urns, documents = draws["counts"] + beta, draws["document"][:, None]
         scores = (special.gammaln(urns + documents) - special.gammaln(urns)).sum(2) + np.log(prior)

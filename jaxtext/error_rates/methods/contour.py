@@ -19,6 +19,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxtext.error_rates import devices
+from jaxtext.error_rates.inputs import Problem
 from jaxtext.error_rates.result import ErrorRate, computed
 from jaxtext.ops.classifier import log_sum
 
@@ -29,6 +30,7 @@ _TOLERANCE = 2e-8
 _TAYLOR_TERMS = 17
 _LOG_ALIASING = -40.0
 _MAX_ATOMS = 1024
+_FIXED_POINT = 2.0**62
 
 
 def _split(logs: Float[Array, "2 words"]) -> tuple[Array, Array]:
@@ -42,7 +44,6 @@ def _log_g(s: Array, logs: Array, log_prior: Array, length: Array) -> Array:
     return (1 - s) * log_prior[0] + s * log_prior[1] + length * jax.nn.logsumexp(base + s * ratio)
 
 
-@jax.jit
 def best_tilt(logs: Array, log_prior: Array, length: Array, steps: int) -> tuple[Array, Array]:
     """The s that minimises G(s) / (s (1 - s)), by bisection of its logit, and log G(s)."""
     base, ratio = _split(logs)
@@ -57,15 +58,15 @@ def best_tilt(logs: Array, log_prior: Array, length: Array, steps: int) -> tuple
 
 
 @jax.jit
-def _period(s: Array, logs: Array, log_prior: Array, length: Array) -> tuple[Array, Array]:
-    """2 pi over the trapezoid's step, and the aliasing to subtract, as a share of G(s).
+def _contour(logs: Array, log_prior: Array, length: Array) -> tuple[Array, Array, Array, Array]:
+    """The best s, log G(s), 2 pi over the trapezoid's step, and the aliasing as a share of G(s).
 
     The trapezoid rule adds copies of the answer with the prior odds shifted by multiples of the
     period. Chernoff's bound at another tilt makes them negligible or, if that tilt lies past a
     pole, equal to the pole's geometric series.
     """
     log_g = jax.vmap(lambda tilt: _log_g(tilt, logs, log_prior, length))
-    centre = _log_g(s, logs, log_prior, length)
+    s, centre = best_tilt(logs, log_prior, length, 30)
     distances = 2.0 ** jnp.arange(-20, 24)
     poles = jnp.array([0.0, 1.0])
     tilts = s + jnp.outer(2 * poles - 1, distances)
@@ -74,7 +75,7 @@ def _period(s: Array, logs: Array, log_prior: Array, length: Array) -> tuple[Arr
     period = 1.2 * needed.min(1).max()
     to_pole = jnp.abs(poles - s)
     series = jnp.exp(log_g(poles) - centre - to_pole * period) / -jnp.expm1(-to_pole * period)
-    return period, jnp.where(distances[needed.argmin(1)] > to_pole, series, 0).sum()
+    return s, centre, period, jnp.where(distances[needed.argmin(1)] > to_pole, series, 0).sum()
 
 
 @partial(jax.jit, static_argnames="nodes")
@@ -93,7 +94,9 @@ def _integrate(
 
     def horner(step: Array, total: Array) -> Array:
         power = _TAYLOR_TERMS - 1 - step
-        grid = jnp.zeros(2 * nodes).at[cells].add(tilted * (position - cell) ** power)
+        # A GPU adds in any order, which changes a sum of floats but not one of integers.
+        terms = jnp.round(_FIXED_POINT * tilted * (position - cell) ** power).astype(jnp.int64)
+        grid = jnp.zeros(2 * nodes, jnp.int64).at[cells].add(terms) / _FIXED_POINT
         return jnp.fft.rfft(grid)[:nodes] + total * (-1j * jnp.pi / (power + 1)) * (index / nodes)
 
     characteristic = jax.lax.fori_loop(0, _TAYLOR_TERMS, horner, jnp.zeros(nodes, complex))
@@ -109,33 +112,48 @@ def _integrate(
     return 2 * tapered[:-1] - tapered[1:]
 
 
-# On a GPU the scatter-add of floats would also change the last digits from run to run.
-@devices.float64(host=True)
-def contour_error(
-    phi: np.ndarray, log_prior: np.ndarray, length: int, reach: float = _REACH
-) -> ErrorRate:
-    """The Bayes error of two classes, to about 1e-7 relative."""
-    shared = (phi > 0).all(0)
-    if not shared.any():
-        return computed(-np.inf, "contour")
-    logs = np.log(phi[:, shared])
-    margins = log_prior[1] - log_prior[0] + length * (logs[1] - logs[0])
-    if margins.min() >= 0 or margins.max() <= 0:
-        return computed(np.min(log_prior + length * log_sum(logs)), "contour")
-    arguments = devices.pad(logs, -np.inf), log_prior, float(length)
-    s, log_g = map(float, best_tilt(*arguments, 30))
-    period, aliasing = map(float, _period(s, *arguments))
-    fewest = min(reach * math.sqrt(4 * s * (1 - s)) * period / (2 * math.pi), _NODES[-2])
-    for nodes in (nodes for nodes in _NODES if nodes >= fewest):
-        shares = np.asarray(_integrate(s, period, *arguments, nodes)) - aliasing
-        change = np.abs(shares[1:] - shares[0]).max()
-        rounding = 1e-16 * (length + 10) * (1 + aliasing) / (s * (1 - s) * period)
-        if shares[0] + change < 1e6 * rounding:
-            return _convolve(logs, log_prior, length, s)
-        if change <= max(_TOLERANCE * shares[0], rounding):
-            break
-    if shares[0] <= change:
-        return _convolve(logs, log_prior, length, s)
+def contour_errors(problems: list[Problem], reach: float = _REACH) -> list[ErrorRate]:
+    """The Bayes errors of pairs of classes, to about 1e-7 relative. Needs 64-bit JAX."""
+    rates, calls = {}, {}
+    for i, ((phi, _), _, log_prior, length) in enumerate(problems):
+        logs = np.log(phi[:, (phi > 0).all(0)])
+        margins = log_prior[1] - log_prior[0] + length * (logs[1] - logs[0])
+        if (margins >= 0).all() or (margins <= 0).all():
+            rates[i] = computed(np.min(log_prior + length * log_sum(logs)), "contour")
+        else:
+            calls[i] = devices.pad(logs, -np.inf), log_prior, float(length)
+    contours = dict(zip(calls, devices.batched(_contour, calls.values()), strict=True))
+    for nodes in _NODES:
+        ready = {
+            i: (s, period, *calls[i])
+            for i, (s, _, period, _) in contours.items()
+            if i not in rates
+            and nodes >= min(reach * math.sqrt(s * (1 - s)) * period / math.pi, _NODES[-2])
+        }
+        for i, sums in zip(ready, devices.batched(_integrate, ready.values(), nodes), strict=True):
+            if rate := _settled(sums, contours[i], *calls[i], nodes == _NODES[-1]):
+                rates[i] = rate
+    return [rates[i] for i in range(len(problems))]
+
+
+def _settled(
+    sums: np.ndarray,
+    contour: tuple[float, ...],
+    logs: np.ndarray,
+    log_prior: np.ndarray,
+    length: float,
+    last: bool,
+) -> ErrorRate | None:
+    """The error from the sums of ``_integrate``, or None if it takes more nodes."""
+    s, log_g, period, aliasing = contour
+    shares = sums - aliasing
+    change = np.abs(shares[1:] - shares[0]).max()
+    rounding = 1e-16 * (length + 10) * (1 + aliasing) / (s * (1 - s) * period)
+    cancels = shares[0] + change < 1e6 * rounding
+    if not (cancels or last or change <= max(_TOLERANCE * shares[0], rounding)):
+        return None
+    if cancels or shares[0] <= change:
+        return _convolve(logs[:, np.isfinite(logs[0])], log_prior, int(length), s)
     doubt = abs(shares[1] / shares[0] - 1)
     note = f"the integral settled only to {doubt:.0e} of its value" if doubt > 1e-5 else ""
     return computed(log_g + math.log(shares[0]), "contour", note)

@@ -56,10 +56,12 @@ class Saddle(NamedTuple):
 def _first_size(problem: Problem, true: int) -> int:
     weights = problem.truth.weights[true]
     rate = problem.length * weights.max() / weights.sum()
-    return 8 * math.ceil((rate + 6 * math.sqrt(rate) + 10) / 8)
+    size = 8 * math.ceil((rate + 6 * math.sqrt(rate) + 10) / 8)
+    # A GPU's batch holds tables of one size.
+    return devices.bucket(size, 8) if devices.on_gpu() else size
 
 
-def _margin(problem: Problem, true: int, rival: int, size: int) -> Margin:
+def margin_of(problem: Problem, true: int, rival: int, size: int) -> Margin:
     truth, rule, log_prior, length = problem
     if problem.num_words * size > _MAX_CELLS:
         raise TableTooLarge(
@@ -148,21 +150,28 @@ def _saddle(margin: Margin) -> Saddle:
     return Saddle(tilts, jnp.where(s < 0, log_bound, 0), log_tail, reliable, edge_mass)
 
 
-@devices.float64(host=True)
-def solve_margin(problem: Problem, true: int, rival: int) -> tuple[Margin, Saddle]:
-    """A margin's saddlepoint, with tables long enough for the tilted counts."""
-    size = _first_size(problem, true)
-    while True:
-        margin = _margin(problem, true, rival, size)
-        saddle = jax.device_get(_saddle(margin))
-        if saddle.edge_mass < _NEGLIGIBLE or size > problem.length:
-            return margin, saddle
-        size = 2 ** (size.bit_length())
+def solve_margins(contests: list[tuple[Problem, int, int]]) -> list[tuple[Saddle, int]]:
+    """The saddlepoint of each (problem, true, rival), and a size of table that holds its counts."""
+    sizes = {i: _first_size(problem, true) for i, (problem, true, _) in enumerate(contests)}
+    solved = {}
+    while sizes:
+        calls = ((margin_of(*contests[i], size),) for i, size in sizes.items())
+        for i, saddle in zip(list(sizes), devices.batched(_saddle, calls), strict=True):
+            if saddle.edge_mass < _NEGLIGIBLE or sizes[i] > contests[i][0].length:
+                solved[i] = saddle, sizes.pop(i)
+            else:
+                sizes[i] = 2 ** sizes[i].bit_length()
+    return [solved[i] for i in range(len(contests))]
 
 
-def saddlepoint_error(problem: Problem) -> tuple[ErrorRate | None, bool]:
-    """Skovgaard's approximation for two classes, if it exists, and whether to rely on it."""
-    saddles = [solve_margin(problem, true, 1 - true)[1] for true in range(2)]
+def saddlepoint_errors(problems: list[Problem]) -> list[tuple[ErrorRate | None, bool]]:
+    """Skovgaard's approximation for pairs of classes, if it exists, and whether to rely on it."""
+    solved = solve_margins([(problem, k, 1 - k) for problem in problems for k in range(2)])
+    saddles = [saddle for saddle, _ in solved]
+    return list(map(_from_saddles, problems, saddles[::2], saddles[1::2]))
+
+
+def _from_saddles(problem: Problem, *saddles: Saddle) -> tuple[ErrorRate | None, bool]:
     terms = problem.log_prior + [saddle.log_tail for saddle in saddles]
     if not np.isfinite(terms).all():
         return None, False
@@ -183,7 +192,7 @@ def _mean_and_variance(margin: Margin) -> tuple[Array, Array]:
 def normal_moments(problem: Problem) -> tuple[Array, Array]:
     """Eq 5.18, errata corrected: the mean and variance of each of two classes' margins."""
     size = max(_first_size(problem, true) for true in range(2))
-    margins = [_margin(problem, true, 1 - true, size) for true in range(2)]
+    margins = [margin_of(problem, true, 1 - true, size) for true in range(2)]
     return _mean_and_variance(jax.tree.map(lambda *leaves: np.stack(leaves), *margins))
 
 

@@ -215,14 +215,18 @@ def _scored_on_gpu(
 
 
 def _log_estimates(
-    problem: Problem, true: int, rival: int, size: int, rng: np.random.Generator
+    problem: Problem,
+    pair: tuple[int, ...],
+    solved: tuple[poisson.Saddle, int],
+    size: int,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, float]]:
-    """Unbiased estimates of the chance that a document of ``true`` is given to ``rival``.
+    """Unbiased estimates of the chance that the first of a pair loses to its rival.
 
     Each chunk comes with the largest value that an estimate can take.
     """
-    margin, saddle = poisson.solve_margin(problem, true, rival)
-    length = problem.length
+    (true, rival), (saddle, width), length = pair, solved, problem.length
+    margin = poisson.margin_of(problem, true, rival, width)
     for s, r in np.outer([saddle.tilts[0] < 0, 0], saddle.tilts):
         logits = margin.base + s * margin.lead + r * np.arange(margin.base.shape[1])
         log_totals = log_sum(logits)
@@ -256,16 +260,16 @@ def tilted_counts_error(
 ) -> ErrorRate:
     """Spread documents over the (true, rival) pairs by their Chernoff bounds. Needs 64-bit JAX."""
     pairs = list(itertools.permutations(range(problem.num_classes), 2))
-    saddles = [poisson.solve_margin(problem, true, rival)[1] for true, rival in pairs]
-    log_bounds = problem.log_prior[[true for true, _ in pairs]] + [s.log_bound for s in saddles]
+    solved = poisson.solve_margins([(problem, true, rival) for true, rival in pairs])
+    log_bounds = problem.log_prior[[true for true, _ in pairs]] + [s.log_bound for s, _ in solved]
     log_shares = special.log_softmax(log_bounds)
     sizes = rng.multinomial(num_documents, np.exp(log_shares))
     ceilings = set()
 
     def estimates() -> Iterator[np.ndarray]:
-        for (true, rival), size, log_share in zip(pairs, sizes, log_shares, strict=True):
-            scale = problem.log_prior[true] - log_share
-            for logs, ceiling in _log_estimates(problem, true, rival, size, rng) if size else ():
+        for pair, own, size, log_share in zip(pairs, solved, sizes, log_shares, strict=True):
+            scale = problem.log_prior[pair[0]] - log_share
+            for logs, ceiling in _log_estimates(problem, pair, own, size, rng) if size else ():
                 ceilings.add(ceiling + scale)
                 yield logs + scale
 
