@@ -181,7 +181,13 @@ def other_corpus(study: Study) -> Tables:
     yield "Headings of NIPS sentences: macro-F1 / micro-F1 / accuracy", pd.DataFrame(rows)
 
 
-_TAGGER_PARTS = tagger.thesis_test, tagger.nicta_test, tagger.ablations, tagger.label_next
+_TAGGER_PARTS = (
+    tagger.new_fields,
+    tagger.thesis_test,
+    tagger.nicta_test,
+    tagger.ablations,
+    tagger.label_next,
+)
 _THESIS_PARTS = (
     thesis_settings,
     shortfall.priors,

@@ -1,4 +1,4 @@
-"""RoleTagger on two corpora: with few labels or none, with parts left out, and choosing labels."""
+"""RoleTagger on three corpora: with few labels or none, without parts, and choosing labels."""
 
 import codecs
 import itertools
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import jaxtext as jt
-from experiments.roles import baselines
+from experiments.roles import baselines, other_labels
 from experiments.roles.study import LABELS, Study, Tables
 from jaxtext.corpus.meaning.encoders import open_encoder
 from jaxtext.corpus.sentences.places import Places
@@ -24,12 +24,9 @@ NUM_FOLDS = 5
 NUM_LABELLED = 15
 # The variants differ by far more than a longer run would change.
 QUICK = {"num_chains": 1, "num_sweeps": 40}
-REGRESSIONS = {"Position regression": False, "Tf-idf and position regression": True}
+CUTS, REGRESSION = "Best fixed cuts", "Tf-idf and position regression"
 # Strengths, and whether labels weigh alike.
 SETTINGS = list(itertools.product([1, 10, 100], [False, True]))
-# For each label of NICTA-PIBOSO and role of an abstract, what the two schemes have in common.
-COARSE = dict.fromkeys(["background", "objective"], "background")
-COARSE |= dict.fromkeys(["outcome", "result", "conclusion"], "outcome")
 # What a user might write, under names that the tagger does not know.
 DESCRIPTIONS = {
     "AIM": "what the paper sets out to do, its main aim",
@@ -117,9 +114,11 @@ def _gain(ours: pd.DataFrame, theirs: pd.DataFrame, corpus: jt.Corpus) -> pd.Dat
 def _taggers(
     study: Study, name: str, model: jt.RoleTagger, training: jt.Corpus, test: jt.Corpus
 ) -> dict[str, pd.DataFrame]:
-    """Predictions of one fit with the defaults, and of the same chains with the encoder."""
+    """Predictions of one fit with the defaults, and of other fields on the same chains."""
     fit = study.cached(f"tagger {name}", lambda: model.fit(training))
     found = {name: fit.predict(test), f"{name}, favour_rare": fit.predict(test, favour_rare=True)}
+    with mock.patch.object(scorer, "_MOST_GUESSED", 0):
+        found[f"{name}, not learning from guesses"] = replace(fit).predict(test)
     if study.encoder:
         encoded = replace(fit, model=replace(model, encoder=Remembering(study.encoder)))
         found[f"{name}, encoder"] = encoded.predict(test)
@@ -139,62 +138,47 @@ def _folds(study: Study, predict: Callable[[np.ndarray], pd.DataFrame]) -> pd.Da
     return pd.DataFrame(scores, columns=LABELS)
 
 
-def _regression_folds(study: Study, words: bool, setting: tuple[float, bool]) -> pd.DataFrame:
+def _regression_folds(study: Study, setting: tuple[float, bool]) -> pd.DataFrame:
     known = study.validity
-    return _folds(study, lambda out: baselines.regression(known[~out], known[out], words, *setting))
+    return _folds(study, lambda out: baselines.regression(known[~out], known[out], True, *setting))
 
 
 def thesis_test(study: Study) -> Tables:
     tables = {"Always MISC": baselines.always_misc(study.test)}
-    for name, words in REGRESSIONS.items():
-        merits = {
-            x: _macro_f1(_regression_folds(study, words, x), study.validity) for x in SETTINGS
-        }
-        best = max(merits, key=merits.get)
-        tables[name] = baselines.regression(study.validity, study.test, words, *best)
+    tables[CUTS] = baselines.fixed_cuts(study.test)
+    merits = {x: _macro_f1(_regression_folds(study, x), study.validity) for x in SETTINGS}
+    best = max(merits, key=merits.get)
+    tables[REGRESSION] = baselines.regression(study.validity, study.test, True, *best)
     for name, subset in ("no labels", "unlabelled"), ("15 articles", "training"):
         tables |= _taggers(study, name, jt.RoleTagger(), study.read(subset), study.test)
     yield "The thesis's test set", _rows(tables, study.test, _shares(study.validity))
-    for ours, theirs in zip(["no labels", "15 articles"], REGRESSIONS, strict=True):
+    for ours, theirs in ("no labels", CUTS), ("15 articles", REGRESSION):
         yield f"{ours} over {theirs}", _gain(tables[ours], tables[theirs], study.test)
 
 
-def _coarse(table: pd.DataFrame) -> pd.DataFrame:
-    return table.select_dtypes("number").T.groupby(lambda x: COARSE.get(x, "method")).sum().T
+def new_fields(study: Study) -> Tables:
+    """A fit to each field's abstracts, scored on the model-labelled ones. PLoS was for tuning."""
+    for field in "plos", "arxiv", "jdm":
+        texts, test = other_labels.abstracts(study.folder, field)
+        tables = {CUTS: baselines.fixed_cuts(test)}
+        tables |= _taggers(study, field, jt.RoleTagger(roles="abstract"), texts, test)
+        yield f"{len(test.sentences)} sentences of {field}", _rows(tables, test, _shares(test))
+        yield f"{field} over the cuts", _gain(tables[field], tables[CUTS], test)
 
 
 def nicta_test(study: Study) -> Tables:
     training, validation, test = map(study.nicta, ["train", "dev", "test"])
 
-    def regression(known: jt.Corpus, words: bool, change: Callable = lambda x: x) -> pd.DataFrame:
-        predict = partial(baselines.regression, change(known))
-        merits = {
-            x: _macro_f1(predict(validation, words, *x), change(validation)) for x in SETTINGS
-        }
-        return predict(test, words, *max(merits, key=merits.get))
+    def regression(corpus: jt.Corpus, setting: tuple[float, bool]) -> pd.DataFrame:
+        return baselines.regression(training[:NUM_LABELLED], corpus, True, *setting)
 
-    tables = {
-        "Position regression, all labels": regression(training, False),
-        "Tf-idf and position regression, 15 abstracts": regression(training[:NUM_LABELLED], True),
-    }
+    best = max(SETTINGS, key=lambda x: _macro_f1(regression(validation, x), validation))
+    tables = {CUTS: baselines.fixed_cuts(test), REGRESSION: regression(test, best)}
     for count in 0, NUM_LABELLED:
         corpus = labelled_only(training, range(count))
         tables |= _taggers(study, f"{count} abstracts", jt.RoleTagger(roles="piboso"), corpus, test)
     yield "NICTA-PIBOSO's test set", _rows(tables, test, _shares(training))
-    position = tables["Position regression, all labels"]
-    yield "No labels over position", _gain(tables["0 abstracts"], position, test)
-
-    def merged(corpus: jt.Corpus) -> jt.Corpus:
-        return _changed(corpus, labels=[COARSE.get(x, "method") for x in corpus.sentences.labels])
-
-    model, corpus = jt.RoleTagger(roles="abstract"), labelled_only(training, [])
-    tables = {
-        "Position regression, all labels": regression(training, False, merged),
-        'roles="abstract"': _coarse(
-            study.cached("tagger abstract", lambda: model.fit(corpus)).predict(test)
-        ),
-    }
-    yield "In three classes", _rows(tables, merged(test), _shares(merged(training)))
+    yield "No labels over the cuts", _gain(tables["0 abstracts"], tables[CUTS], test)
 
 
 def ablations(study: Study) -> Tables:

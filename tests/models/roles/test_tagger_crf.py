@@ -41,6 +41,17 @@ def test_the_weights_maximise_the_enumerated_posterior():
         np.testing.assert_allclose(ours, exact, atol=2e-3)
 
 
+def test_a_regression_on_sure_labels_is_the_field_of_lone_sentences():
+    rng, known = np.random.default_rng(0), np.array([0, 1, 2, 2, 1])
+    scores, features = rng.normal(size=(5, 3)), rng.normal(size=(5, 3)) * [1, 0, 1]
+    alone = crf.Chains(scores, np.zeros((1, 4, 3)), np.zeros(5, np.int32), np.ones(5, bool))
+    expected = crf.fit_field(alone, sparse.csr_array(features), np.zeros((5, 3, 0)), known)[0]
+    # The field's weights of a start act as those of a constant.
+    features = sparse.csr_array(np.c_[features, np.full(5, crf._TRANSITION_SCALE)])
+    found = crf.fit_regression(scores, features, np.eye(3)[known])
+    np.testing.assert_allclose(found[:-1], expected, atol=2e-3)
+
+
 def test_the_field_learns_from_words_that_the_markov_model_leaves_out():
     """Each domain has its own word for each label, so the first stage takes them for topical."""
     rng, words = np.random.default_rng(0), np.array([["ant", "bee"], ["cat", "dog"]])

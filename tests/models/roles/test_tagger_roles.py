@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import jaxtext as jt
 from jaxtext.cli.app import app
 from jaxtext.models.roles.cues import moves, schemes
+from jaxtext.models.roles.tagger import scorer
 from jaxtext.models.roles.tagger.crf import USUAL_SHARPNESS, Chains, fit_sharpness
 from tests.contract.write_saved_runs import SAVED
 from tests.models.roles.articles import ABSTRACTS, CUES, abstracts, fit_briefly, planted
@@ -47,6 +48,23 @@ def test_three_abstracts_need_no_labels():
 )
 def test_cues_count_although_the_training_text_lacked_them(sentence, label):
     assert on_abstracts().predict([[sentence]])["label"].item() == label
+
+
+def test_unlabelled_text_shows_how_a_field_words_a_role(monkeypatch):
+    """Two unknown words go with known ones. Without the Markov model, only guesses show that."""
+    rng = np.random.default_rng(0)
+    texts = ["Samples were collected and measured {}.", "Scores were significantly higher {}."]
+    articles = [[texts[k].format(["zib", "zob"][k]) for k in rng.permutation(2)] for _ in range(40)]
+    fit = fit_briefly(jt.RoleTagger(roles="abstract"), jt.Corpus.from_sentences(articles))
+    monkeypatch.setattr(scorer, "_TRUSTS", scorer._TRUSTS * [0, 1])
+
+    def log_odds_ratio():
+        table = replace(fit).predict([["zib"], ["zob"]])
+        return -np.diff(np.log(table["method"] / table["result"])).item()
+
+    assert log_odds_ratio() > 0.02
+    monkeypatch.setattr(scorer, "_MOST_GUESSED", 0)
+    assert log_odds_ratio() == pytest.approx(0)
 
 
 @pytest.mark.slow
