@@ -22,9 +22,9 @@ _HEADINGS = {
 _SENTENCES_EACH = 8
 
 
-def abstracts(folder: Path, field: str) -> tuple[jt.Corpus, jt.Corpus]:
-    """All the abstracts of a field's unlabelled articles, and those that are model-labelled."""
-    texts = {}
+def abstracts(folder: Path, sample: str) -> tuple[jt.Corpus, jt.Corpus]:
+    """All the abstracts of a field's unlabelled articles, and a model-labelled sample."""
+    field, texts = sample.removesuffix("-tuning"), {}
     for file in sorted((folder / "unlabeled_articles" / f"{field}_unlabeled").glob("*.txt")):
         text = file.read_bytes().decode(errors="replace").partition("### introduction")[0]
         # Some lines have a carriage return inside them.
@@ -32,7 +32,7 @@ def abstracts(folder: Path, field: str) -> tuple[jt.Corpus, jt.Corpus]:
         texts[file.name] = [line for line in lines if line and not line.startswith("###")]
     roles = {role[0].upper(): role for role in SCHEMES["abstract"]}
     rows = map(str.split, Path(__file__).with_name("abstract_roles.txt").read_text().splitlines())
-    labels = {row[1]: [roles[letter] for letter in row[2]] for row in rows if row[:1] == [field]}
+    labels = {row[1]: [roles[letter] for letter in row[2]] for row in rows if row[:1] == [sample]}
     return (
         jt.Corpus.from_sentences(list(filter(None, texts.values()))),
         jt.Corpus.from_sentences([texts[name] for name in labels], labels=list(labels.values())),

@@ -157,8 +157,8 @@ def thesis_test(study: Study) -> Tables:
 
 
 def new_fields(study: Study) -> Tables:
-    """A fit to each field's abstracts, scored on the model-labelled ones. PLoS was for tuning."""
-    for field in "plos", "arxiv", "jdm":
+    """A fit to each field's abstracts, scored on the model-labelled ones."""
+    for field in "plos-tuning", "arxiv-tuning", "arxiv", "jdm":
         texts, test = other_labels.abstracts(study.folder, field)
         tables = {CUTS: baselines.fixed_cuts(test)}
         tables |= _taggers(study, field, jt.RoleTagger(roles="abstract"), texts, test)

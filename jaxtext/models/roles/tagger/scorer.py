@@ -273,6 +273,9 @@ def fit_scorer(
         share = len(rows) / (len(rows) + _SOME_GUESSES)
         taught, taught_bias = (1 - share / 2) * taught, (1 - share / 2) * taught_bias
         taught += _GUESS_TRUST * guessed
+        if not training.observed.any():
+            # The guesses hold what the Markov model knows, without its evening out of rare roles.
+            markov_weights *= 1 - share
         # A tagger that has learned from itself is surer than it is right.
         sharpness *= 1 - share / 4
     place = place_features(places, plan.sections)
