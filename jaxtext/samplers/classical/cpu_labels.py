@@ -118,7 +118,7 @@ def _sweep(state: State, bags: Bags, bounds: np.ndarray, beta: float, uniforms: 
 
 def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     def sweep_chain(chain: int) -> None:
-        uniforms = generators[chain].random(state.known.shape[1])
+        uniforms = generators[chain].random(len(state.known[chain]))
         _sweep(chain_of(state, chain), data.bags, data.bounds, data.beta, uniforms)
 
     for_each(sweep_chain, len(generators), len(data.bags.words) * len(generators))

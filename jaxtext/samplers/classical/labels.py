@@ -81,7 +81,7 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
 def settle(key: PRNGKeyArray, state: Draw, data: Data) -> Draw:
     """Draw each document given the others, all at once. Approximate, so only for a start."""
 
-    def log_rising(base: Array, count: Array) -> Array:
+    def log_rising(base: Array, count: HostOrDevice) -> Array:
         # The midpoint rule, as a difference of log gammas cancels in float32.
         return count * jnp.log(base + (count - 1).clip(0) / 2)
 

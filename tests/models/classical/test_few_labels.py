@@ -44,8 +44,8 @@ def test_the_kernel_reaches_the_enumerated_posterior(engine):
     # The last two documents are longer than a run of four factors, and than one of 32.
     counts = np.array([[2, 0, 0], [0, 1, 1], [0, 0, 0], [3, 1, 2], [15, 8, 12]])
     if engine == "jax":
-        counts[-1] //= 4  # Blocked chains are slow to move so long a document.
-    known, owners, beta, size = np.array([0, 1, -1, -1, -1]), np.array([0, 0, 1]), 0.6, 2000
+        counts[-1] = 0, 4, 1  # Blocked chains are slow to move so long a document.
+    known, owners, beta, size = np.array([0, 1, -1, -1, -1]), np.array([0, 0, 1]), 0.6, 4000
 
     def log_joint(z):
         if ((known >= 0) & (owners[z] != known)).any():
@@ -66,7 +66,9 @@ def test_the_kernel_reaches_the_enumerated_posterior(engine):
     cells = np.where(size * exact < 10, exact.argmax(), np.arange(len(states)))
     observed, expected = np.bincount(cells, observed), np.bincount(cells, size * exact)
     assert stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue > 1e-3
-    assert np.ptp(log_joints - np.log(exact[drawn])) < (1e-9 if engine == "numba" else 1e-3)
+    logs = np.log(exact[drawn])
+    assert abs(logs.mean() + stats.entropy(exact)) < 4 * stats.sem(logs)
+    assert np.ptp(log_joints - logs) < (1e-9 if engine == "numba" else 1e-3)
 
 
 def test_a_fit_holds_the_enumerated_probabilities_of_the_missing_labels():
