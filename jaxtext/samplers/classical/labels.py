@@ -83,7 +83,7 @@ def settle(key: PRNGKeyArray, state: Draw, data: Data) -> Draw:
 
     def log_rising(base: Array, count: HostOrDevice) -> Array:
         # The midpoint rule, as a difference of log gammas cancels in float32.
-        return count * jnp.log(base + (count - 1).clip(0) / 2)
+        return jnp.log(base + (count - 1).clip(0) / 2) * count
 
     def redraw(number: Array, state: Draw) -> Draw:
         own = jax.nn.one_hot(state["assignments"], len(data.owners))
