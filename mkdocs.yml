@@ -81,5 +81,6 @@ nav:
       - measurements/authors.md
       - measurements/classification.md
       - measurements/sentence-roles.md
+      - measurements/tagger.md
       - measurements/concept-graphs.md
       - measurements/error-rates.md

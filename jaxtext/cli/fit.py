@@ -96,9 +96,9 @@ def fit(
     estimator = _build(model, settings)
     is_sampled = isinstance(estimator, SampledModel)
     if getattr(estimator, "unlabelled", None) == "use":
-        if sampling.keys() - {"num_chains", "num_sweeps"}:
+        if sampling.keys() - {"num_chains", "num_sweeps", "engine"}:
             raise ValueError(
-                f"Of the sampling options, {model} takes --chains, --sweeps and --seed."
+                f"Of the sampling options, {model} takes --chains, --sweeps, --engine and --seed."
             )
         sampling["seed"] = seed
     elif sampling and not is_sampled:
@@ -109,8 +109,6 @@ def fit(
     reading |= {"keep_texts": False} if no_texts else {}
     formula = getattr(estimator, "prevalence", None)
     corpus = read_file(file, reading, formula, by_sentence=model in SENTENCE_MODELS)
-    if model == "lda":
-        results.suggest_embeddings(corpus)
     if holdout is not None:
         corpus, held_out = corpus.split(holdout, seed=seed)
         estimator._check_corpus(corpus)
@@ -128,6 +126,8 @@ def fit(
             checkpoint.save(result, finished=True)
         checkpoint.finish(result)
     results.summarise(result, checkpoint)
+    if model == "lda":
+        results.suggest_embeddings(corpus)
     if report:
         jaxtext.write_report(result, report, quotations=quotations, overwrite=overwrite)
         notice(f"Wrote {report}")

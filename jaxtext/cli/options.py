@@ -109,9 +109,9 @@ def load(run: Path) -> "LoadedFit":
     from jaxtext.models.core.sampled import SampledFit
 
     fit = jaxtext.load(run)
-    if isinstance(fit, SampledFit) and not fit.finished:
+    if not getattr(fit, "finished", True):
         notice(
-            f"Warning: {run} is unfinished. It stopped after {fit.num_sweeps:,} sweeps, so these "
+            f"Warning: {run} is unfinished. It stopped early, so these "
             f"results are not final: finish it with `jaxtext resume {shlex.quote(str(run))}`."
         )
     elif isinstance(fit, SampledFit) and (verdict := fit._drift_verdict()):

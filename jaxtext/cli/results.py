@@ -15,14 +15,13 @@ from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import offers
-from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_fit import TopicFit
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _INTERRUPTED = 130
-_FEW_TOKENS = 15
+_FEW_TOKENS, _DOCUMENTS_TO_EMBED = 15, 100
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -36,12 +35,9 @@ def check_auto(is_auto: bool, model: str, plot: Path | None) -> None:
 
 
 def suggest_embeddings(corpus: Corpus) -> None:
-    """Where the words alone say little."""
-    if (
-        corpus.tokenizer
-        and not corpus._has_vectors
-        and (mean := corpus.lengths.mean()) < _FEW_TOKENS
-    ):
+    """Where the words alone say little, and there are documents enough to have neighbours."""
+    is_plain, mean = corpus.tokenizer and not corpus._has_vectors, corpus.lengths.mean()
+    if is_plain and mean < _FEW_TOKENS and len(corpus) >= _DOCUMENTS_TO_EMBED:
         notice(
             f"These texts are short, with {mean:.0f} words each in the vocabulary. Embeddings "
             f"usually give them better topics: for English, add --encoder {_ENCODER}"
@@ -77,7 +73,7 @@ def summarise(fit: Fit, checkpoint: Checkpoint | None, table: "DataFrame | None"
         notice(fit._what_recurs().partition(";")[0] + ".")
     if out := checkpoint and checkpoint.saved_as:
         notice(f"Saved {out}")
-    if isinstance(fit, SampledFit) and not fit.finished:
+    if not getattr(fit, "finished", True):
         if out:
             notice(f"To finish the run: jaxtext resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED)

@@ -28,10 +28,9 @@ def resume(
     """Finish a stopped run, or extend a finished one, in place."""
     from jaxtext.cli.results import summarise
     from jaxtext.inference.checkpoints import Checkpoint
-    from jaxtext.models.core.sampled import SampledFit
 
     result = jaxtext.load(run)
-    if not isinstance(result, SampledFit):
+    if not hasattr(result, "resume"):
         raise ValueError(f"{run} holds {result.model._name}, which runs no chains to resume.")
     if sweeps is not None:
         check_count("--sweeps", sweeps, minimum=0)

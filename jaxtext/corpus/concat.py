@@ -41,12 +41,13 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
     words = [np.array(n, np.int32)[part.words] for n, part in zip(numbers, parts, strict=True)]
     times = [None if part.time is None else Covariate(part.time) for part in parts]
     parents = [part._parent_words for part in parts if part._parent_words is not None]
+    ids = _joined_ids(parts)
     whole = replace(
         parts[0],
         words=np.concatenate(words),
         offsets=_joined_offsets(part.offsets for part in parts),
         vocabulary=tuple(index),
-        ids=(ids := _joined_ids(parts)),
+        ids=ids,
         **passages.joined(parts, ids),
         **matching.joined(parts),
         authors=_joined([part.authors for part in parts], sizes, gap=()),

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.readers.small_tables import cell_text, read_grid
 from jaxtext.storage import PathLike
 
-Sheet = pd.DataFrame | PathLike
+Sheet: TypeAlias = pd.DataFrame | PathLike
 
 # A cell of Excel's holds 32,767.
 _MAX_CHARACTERS = 32_000

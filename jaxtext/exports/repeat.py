@@ -66,11 +66,11 @@ def given_settings(fit: Fit) -> dict[str, object]:
 
 def _sampling(fit: Fit) -> dict[str, object]:
     if not isinstance(fit, SampledFit):
-        return {}
+        return fit._fit_arguments()
     run, plan = fit._run, fit._run.plan
     given = {"num_chains": run.num_chains, "num_sweeps": run.sweeps_done, "seed": run.seed}
     given |= {"burn_in": run.schedule.burn_in, "thin": run.schedule.thin}
-    chosen = {name: plan[name] for name in ("engine", "start") if name in plan}
+    chosen: dict[str, object] = {name: plan[name] for name in ("engine", "start") if name in plan}
     if "method" in plan and not run.on_host:
         chosen["kernel"] = plan["method"]
     # The other kernels choose their lanes from the corpus alone.

@@ -152,7 +152,8 @@ def test_a_climbing_log_joint_is_not_converged_anywhere(num_chains, tmp_path, ca
         with pytest.warns(jt.ConvergenceWarning, match="Not converged: run longer"):
             ask()
     assert "Not converged: run longer" in fit._repr_html_()
-    assert page_data(fit, tmp_path)["chains"]["drift"].startswith("Not converged: run longer")
+    jt.write_report(fit, tmp_path / "report.html")
+    assert "Not settled: the results were still" in (tmp_path / "report.html").read_text("utf-8")
     fit.save(tmp_path / "run.jaxtext")
     with pytest.raises(SystemExit):
         main(["topics", str(tmp_path / "run.jaxtext")])

@@ -449,7 +449,7 @@ def test_show_more_keeps_the_start_of_the_passage_in_place(show):
 def test_verdicts_need_no_knowledge_of_chains(show):
     fit = three_shops()
     words = fit._run.means["topic_word"].copy()
-    words[1 - fit.best_chain, 0] = words[1 - fit.best_chain, 1]
+    words[1 - fit.best_chain] = np.eye(words.shape[2])[:3]
     page = show(replace(fit, _run=replace(fit._run, means=fit._run.means | {"topic_word": words})))
     page.click("#topics-0")
     verdicts = " ".join(texts(page, ".notice, .slope, td.text, #trust .about"))

@@ -261,6 +261,13 @@ class NaiveBayesFit(Fit[NaiveBayes]):
         run = self._sampled and self._sampled.run
         return not run or run.sweeps_done == run.schedule.num_sweeps
 
+    def _fit_arguments(self) -> Record:
+        if not (run := self._sampled and self._sampled.run):
+            return {}
+        chains = run.num_chains - missing_labels.num_folds(class_members(self.corpus)[1])
+        given = {"num_chains": chains, "num_sweeps": run.sweeps_done}
+        return given | {"seed": run.seed, "engine": run.plan["engine"]}
+
     def resume(
         self,
         extra_sweeps: int | None = None,

@@ -148,6 +148,10 @@ class Fit(ABC, Generic[ModelT]):
     def _apply(self, documents: Documents) -> pd.DataFrame:
         """The table that ``jaxtext apply`` writes for new documents, index included."""
 
+    def _fit_arguments(self) -> Record:
+        """For a fit that is no ``SampledFit``, those with which ``fit`` would make it again."""
+        return {}
+
     def _warn_after_sampling(self) -> None:
         """Of whatever is wrong with chains that have just stopped."""
 

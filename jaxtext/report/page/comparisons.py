@@ -19,7 +19,7 @@ _COLUMNS = ["estimate", "low", "high", "q_value"]
 
 def comparison_sections(fit: TopicFit, formula: str) -> list[Section]:
     """Every pair of levels of the formula's categories, as far as a page can hold them."""
-    corpus, found, notices = Study.of(fit._topics).corpus, [], []
+    corpus, found, notices = Study.of(fit._topics).corpus, list[Json](), []
     columns = Design(formula, corpus).covariates
     numbers = [name for name, column in columns.items() if column.levels is None]
     for name in (name for name in columns if name not in numbers):

@@ -28,8 +28,8 @@ def plot_cooccurrence(
 
     table = needs(fit, TopicFit, "plot_cooccurrence", "topics").cooccurrence(cluster=cluster)
     logs, clear = np.zeros((2, len(fit.topic_word), len(fit.topic_word)))
-    for cells in (table["topic"], table["other"]), (table["other"], table["topic"]):
-        logs[cells], clear[cells] = np.log2(table["ratio"]), table["q_value"] < 0.1
+    for pair in (table["topic"], table["other"]), (table["other"], table["topic"]):
+        logs[pair], clear[pair] = np.log2(table["ratio"]), table["q_value"] < 0.1
     ids = best(fit.topic_share, _MAX_TOPICS)
     distances = (logs.max() - logs[np.ix_(ids, ids)])[np.triu_indices(len(ids), 1)]
     ids = ids[leaves_list(linkage(distances, "average", optimal_ordering=True))]

@@ -69,7 +69,8 @@ def mean_mixtures(
     for doc, seed in enumerate(seeds):
         words, prior = rows[starts[doc] : starts[doc] + lengths[doc]], priors[doc]
         topics, alpha = np.empty(len(words), np.int64), prior.copy()
-        counts[:], main, first = 0, int(log_odds[doc].argmax()), int(_BURN_IN * sweeps[doc])
+        main, first = int(log_odds[doc].argmax()), int(_BURN_IN * sweeps[doc])
+        counts[:] = 0
         by_features = np.exp(log_odds[doc] - log_odds[doc, main])
         for sweep in range(sweeps[doc]):
             counter = sweep * _COUNTERS_PER_SWEEP
@@ -87,9 +88,9 @@ def mean_mixtures(
             gain = log_odds[doc, other] - log_odds[doc, main]
             gain += _swap_odds(word_topic, words, topics, prior, added, (main, other))
             if math.log(chance) < gain:
-                for i, topic in enumerate(topics):
-                    if topic in (main, other):
-                        topics[i] = main + other - topic
+                for i, own in enumerate(topics):
+                    if own in (main, other):
+                        topics[i] = main + other - own
                 counts[main], counts[other] = counts[other], counts[main]
             for topic in range(size):
                 odds[topic] = by_features[topic]
