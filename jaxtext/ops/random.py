@@ -11,6 +11,8 @@ from jaxtext.ops.cuda import draws as cuda
 # A proposal is refused at most one time in twenty, so an eighth has room for nearly all retries.
 _RETRY_SHARE = 8
 _SHORT_AXIS = 16
+# Each shrinks one side of a slice's window by about e, so these reach a 100,000th of its width.
+_SHRINKS = 12
 
 
 def _propose(key: PRNGKeyArray, shape: Array) -> tuple[Array, Array]:
@@ -128,24 +130,25 @@ def slice_sample(
 ) -> Array:
     """One move of a real number that leaves the density invariant (Neal, 2003). Exact.
 
-    A window of fixed width is placed at random over the start and shrunk, so the density is
-    traced once and the width affects only how far the move can go. Sample positive numbers on
-    the log scale, with the Jacobian, and return -inf outside the support.
+    A window of fixed width is placed at random over the start and shrunk, so the width affects
+    only how far the move can go. Sample positive numbers on the log scale, with the Jacobian, and
+    return -inf outside the support.
+
+    There is no loop. Until a point is accepted, the points do not depend on the density: each side
+    of the window is cut at a uniform place, after a wait whose rate is its length. So all are
+    drawn and tried at once, and the earliest in the slice is the move. If a side runs out of
+    points first, the start stays, as it would in the reverse move.
     """
-    height_key, window_key, shrink_key = jax.random.split(key, 3)
+    height_key, window_key, cut_key = jax.random.split(key, 3)
     dtype = jnp.result_type(start, 0.0)
     start = jnp.asarray(start, dtype)
-    height = log_density(start) - jax.random.exponential(height_key, dtype=dtype)
-    low = start - width * jax.random.uniform(window_key, dtype=dtype)
-
-    def shrink(carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        tries, low, high, _, _ = carry
-        point = jax.random.uniform(jax.random.fold_in(shrink_key, tries), (), dtype, low, high)
-        inside = log_density(point) >= height
-        low, high = jnp.where(point < start, point, low), jnp.where(point < start, high, point)
-        return tries + 1, low, high, point, inside
-
-    # After 100 tries the window has closed on the start, which is then the move.
-    first: tuple[Array, ...] = (jnp.int32(0), low, low + width, start, jnp.array(False))
-    *_, point, inside = jax.lax.while_loop(lambda c: ~c[4] & (c[0] < 100), shrink, first)
-    return jnp.where(inside, point, start)
+    sides = width * (jax.random.uniform(window_key, dtype=dtype) - jnp.array([[1], [0]], dtype))
+    cuts, waits = jax.random.exponential(cut_key, (2, 2, _SHRINKS), dtype)
+    shifts = sides * jnp.exp(-cuts.cumsum(1))
+    times = (waits / jnp.abs(jnp.hstack([sides, shifts[:, :-1]]))).cumsum(1)
+    points = start + jnp.append(0, shifts)
+    densities = jax.vmap(log_density)(points)
+    inside = densities[1:] >= densities[0] - jax.random.exponential(height_key, dtype=dtype)
+    # The start comes after every point that is in time.
+    times = jnp.append(times[:, -1].min(), jnp.where(inside, times.ravel(), jnp.inf))
+    return points[::-1][times[::-1].argmin()]

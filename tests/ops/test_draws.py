@@ -27,10 +27,14 @@ def test_log_rising_keeps_its_digits_in_float32():
     np.testing.assert_allclose(log_rising(base, count), expected, rtol=2e-6, atol=2e-6)
 
 
-def test_slice_sampling_reaches_a_skewed_density():
+@pytest.mark.parametrize(("shrinks", "width"), [(12, 2.0), (2, 20.0)], ids=["usual", "too few"])
+def test_slice_sampling_reaches_a_skewed_density(shrinks, width, monkeypatch):
+    monkeypatch.setattr("jaxtext.ops.random._SHRINKS", shrinks)
+
     def chain(key):
         def move(step, x):
-            return slice_sample(jax.random.fold_in(key, step), lambda x: 2 * x - jnp.exp(x), x)
+            own = jax.random.fold_in(key, step)
+            return slice_sample(own, lambda x: 2 * x - jnp.exp(x), x, width)
 
         return jax.lax.fori_loop(0, 60, move, jnp.float32(0))
 
