@@ -21,7 +21,7 @@ from experiments import common
 from experiments.graphs import hidden, wikispeedia
 from experiments.graphs.concept_graphs import Length, agreement, peer_agreement
 from jaxtext.models.graphs.base import match_slots
-from jaxtext.models.graphs.start.grouping import embed
+from jaxtext.models.graphs.start.clusters import embed
 
 
 def newsgroups(data):

@@ -5,7 +5,7 @@ from typing import Generic
 import numpy as np
 
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.samplers.host_kernel import DataT, HostKernel, StateT
+from jaxtext.samplers.host_kernel import DataT, Generators, HostKernel, HostMoves, StateT
 
 # No sweep has this number, so the seed that starts a chain is its own.
 _START = 2**32 - 1
@@ -14,6 +14,19 @@ _START = 2**32 - 1
 def start_seeds(seed: int, num_chains: int) -> np.ndarray:
     """A row of seeds for each chain's first state."""
     return np.array([(seed, chain, _START) for chain in range(num_chains)], np.uint32)
+
+
+def _generators(seed: int, num_chains: int, sweep: int) -> Generators:
+    seeds = np.array([(seed, chain, sweep) for chain in range(num_chains)], np.uint32)
+    return [np.random.default_rng(row) for row in seeds]
+
+
+def moved(moves: HostMoves, draws: Arrays, seed: int, sweep: int) -> Arrays:
+    """The draws of the JAX engine's chains after these moves."""
+    kernel, data, _ = moves
+    state, num_chains = kernel.unpack(draws, data), len(next(iter(draws.values())))
+    kernel.step(_generators(seed, num_chains, sweep), state, data, sweep)
+    return {name: x.astype(draws[name].dtype) for name, x in kernel.pack(state, data).items()}
 
 
 class HostedChains(Generic[StateT, DataT]):
@@ -31,8 +44,7 @@ class HostedChains(Generic[StateT, DataT]):
 
     def sweep(self, first: int, stop: int) -> None:
         for sweep in range(first, stop):
-            seeds = ([self._seed, chain, sweep] for chain in range(self._num_chains))
-            generators = [np.random.default_rng(np.array(seed, np.uint32)) for seed in seeds]
+            generators = _generators(self._seed, self._num_chains, sweep)
             self._kernel.step(generators, self._state, self._data, sweep)
 
     def traces(self) -> Arrays:

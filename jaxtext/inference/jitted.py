@@ -14,9 +14,11 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array
 
+from jaxtext.inference import hosted
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.ops import backend
 from jaxtext.ops.arrays import collect, spread
+from jaxtext.samplers.host_kernel import HostMoves
 from jaxtext.samplers.kernel import DataT, Draw, Kernel, StateT
 
 _AXIS = "chains"
@@ -170,13 +172,20 @@ class JittedChains(Generic[StateT, DataT]):
     """The ``driver.Engine`` of a ``Kernel``: states and running means stay on the devices.
 
     If ``num_settings`` runs were joined into this one, each uses the keys that it would alone.
+    Any ``moves`` come before fixed sweeps, and every process makes the same ones.
     """
 
     agree = staticmethod(agree)
 
     def __init__(
-        self, kernel: Kernel[StateT, DataT], data: DataT, run: Run, num_settings: int
+        self,
+        kernel: Kernel[StateT, DataT],
+        data: DataT,
+        run: Run,
+        num_settings: int,
+        moves: HostMoves | None = None,
     ) -> None:
+        self._moves, self._seed = moves, run.seed
         self.leading, self._kernel = jax.process_index() == 0, kernel
         self._place = place = Placement(kernel, data, run.num_chains)
         keys = jax.random.key_data(chain_keys(run.seed, run.num_chains // num_settings))
@@ -189,8 +198,15 @@ class JittedChains(Generic[StateT, DataT]):
         return function(self._kernel, self._states, self._place.data, self._place.mesh)
 
     def sweep(self, first: int, stop: int) -> None:
-        arguments = self._keys, self._place.data, first, stop, self._place.mesh
-        self._states = jax.block_until_ready(run_sweeps(self._kernel, self._states, *arguments))
+        place, moves = self._place, self._moves
+        while first < stop:
+            if moves and first % moves.every == 0:
+                draws = place.to_devices(hosted.moved(moves, self.draws(), self._seed, first))
+                self._states = unpack(self._kernel, draws, place.data, place.mesh)
+            end = min(stop, (first // moves.every + 1) * moves.every) if moves else stop
+            arguments = self._keys, place.data, first, end, place.mesh
+            self._states = jax.block_until_ready(run_sweeps(self._kernel, self._states, *arguments))
+            first = end
 
     def traces(self) -> Arrays:
         values = self._place.to_host(self._call(_observe))

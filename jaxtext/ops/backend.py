@@ -137,9 +137,14 @@ def on_accelerator() -> bool:
     return platform() != "cpu"
 
 
+def alone() -> bool:
+    """Whether no other process shares the work."""
+    return _surely_one_cpu() or devices() == local_devices()
+
+
 def alone_on_cpu() -> bool:
     """Whether there is no accelerator, and no other process that shares the work."""
-    return _surely_one_cpu() or (not on_accelerator() and devices() == local_devices())
+    return not on_accelerator() and alone()
 
 
 def on_host() -> AbstractContextManager[None]:

@@ -37,3 +37,11 @@ class HostKernel(NamedTuple, Generic[StateT, DataT]):
     means: Callable[[StateT, DataT], Arrays]
     unpack: Callable[[Arrays, DataT], StateT]
     pack: Callable[[StateT, DataT], Arrays]
+
+
+class HostMoves(NamedTuple):
+    """Moves that a kernel of the JAX engine lacks, made on the host before every few sweeps."""
+
+    kernel: HostKernel
+    data: object
+    every: int

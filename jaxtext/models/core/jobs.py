@@ -73,8 +73,8 @@ def prepare(
         return partial(hosted.HostedChains, kernel, data), data
     from jaxtext.inference import jitted
 
-    data = jitted.on_device(kernel, data)
-    return partial(jitted.JittedChains, kernel, data, num_settings=num_settings), data
+    data, moves = jitted.on_device(kernel, data), model._host_moves(corpus, plan)
+    return partial(jitted.JittedChains, kernel, data, num_settings=num_settings, moves=moves), data
 
 
 def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:

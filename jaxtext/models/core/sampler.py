@@ -12,7 +12,7 @@ from jaxtext.inference import hosted
 from jaxtext.inference.plans import Options, Plan, PlanT
 from jaxtext.inference.run import Run
 from jaxtext.models.core.base import Model
-from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.samplers.host_kernel import HostKernel, HostMoves
 
 if TYPE_CHECKING:
     from jax.typing import ArrayLike
@@ -72,6 +72,10 @@ class Sampler(Model, Generic[PlanT]):
     @abstractmethod
     def _prepare(self, corpus: Corpus, plan: PlanT) -> Prepared:
         """The kernel, and the data that its functions take."""
+
+    def _host_moves(self, corpus: Corpus, plan: PlanT) -> HostMoves | None:
+        """What the host does between the sweeps of the JAX engine."""
+        return None
 
     @abstractmethod
     def _start(self, keys: Any, corpus: Corpus, data: Any) -> Mapping[str, "ArrayLike"]:

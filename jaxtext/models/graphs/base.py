@@ -138,7 +138,8 @@ class LayeredModel(GraphModel[FitT, PlanT]):
         """The depth of each slot."""
         return np.r_[0, np.repeat(np.arange(1, self.depth), self.width)]
 
-    def _engine(self, options: Options, prefer_numba: bool = True) -> str:
+    def _engine(self, options: Options) -> str:
+        """numba even beside a GPU, where the JAX engine is not known to be faster."""
         if options.kernel != "auto" or options.num_lanes is not None:
             name = type(self).__name__
             raise ValueError(
@@ -146,7 +147,7 @@ class LayeredModel(GraphModel[FitT, PlanT]):
             )
         if options.engine != "auto":
             return options.engine
-        return "numba" if prefer_numba and backend.alone_on_cpu() else "jax"
+        return "numba" if backend.alone() else "jax"
 
     def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
         cells = (corpus.num_words + len(corpus)) * (len(self._depths) - 1)

@@ -33,10 +33,12 @@ from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs.cpu_graph_lda import kernel as cpu_kernel
 from jaxtext.samplers.graphs.cpu_graph_lda import state as cpu_state
 from jaxtext.samplers.graphs.cpu_graph_lda.priors import mean_steps
+from jaxtext.samplers.host_kernel import HostMoves
 from jaxtext.storage import PathLike, Record
 
 _MAX_COST = 10
 _LIKELY = 0.5
+_HOST_EVERY = 10
 _NO_COSTS: Record = {"node_cost": 0.0, "edge_cost": 0.0}
 
 
@@ -89,7 +91,7 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
     tau_prior: tuple[float, float] = (1.0, 1.0)
     learn_priors: bool = True
     node_cost: float = 0.07
-    edge_cost: float = 0.2
+    edge_cost: float = 0.07
 
     _name: ClassVar[str] = "graph-lda"
     _plan_class: ClassVar = GraphPlan
@@ -130,7 +132,7 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
         return known.resolve(labels, graph, self.separator, self.depth, self.width)
 
     def _plan(self, corpus: Corpus, options: Options) -> GraphPlan:
-        return GraphPlan(engine=self._engine(options, prefer_numba=self._has_costs))
+        return GraphPlan(engine=self._engine(options))
 
     def _prepare(self, corpus: Corpus, plan: GraphPlan) -> Prepared:
         facts, counts = self._known(corpus), corpus.counts()
@@ -170,11 +172,16 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
             learn_priors=bool(self.learn_priors),
         )
 
+    def _host_moves(self, corpus: Corpus, plan: GraphPlan) -> HostMoves:
+        _, data = self._prepare(corpus, replace(plan, engine="numba"))
+        step = partial(cpu_kernel.step, rounds=_HOST_EVERY)
+        return HostMoves(cpu_kernel.KERNEL._replace(step=step), data, _HOST_EVERY)
+
     def _start(
         self, keys: Keys, corpus: Corpus, data: object, earlier: Earlier | None = None
     ) -> Arrays:
         beta, gamma = (np.full(len(keys), prior, np.float32) for prior in (self.beta, self.gamma))
-        draws = first_draws(self, keys, corpus, self._known(corpus), earlier, self._has_costs)
+        draws = first_draws(self, keys, corpus, self._known(corpus), earlier)
         return draws | {"beta": beta, "gamma": gamma}
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
@@ -419,7 +426,6 @@ class GraphLDAFit(TopicFit[GraphLDA]):
                 moved[outline.slots],
                 {name: numbers[slot] for slot, name in outline.names.items() if numbers[slot] >= 0},
                 numbers[outline.paths],
-                self._topics.means["counts"][outline.slots],
             )
             keys = start_keys(fresh, num_chains)
             run = replace(fresh, state=model._start(keys, corpus, None, earlier))

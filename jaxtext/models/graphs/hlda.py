@@ -26,6 +26,9 @@ from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.graphs import cpu_hlda
+from jaxtext.samplers.host_kernel import HostMoves
+
+_HOST_EVERY = 10
 
 
 def _sorted_words(corpus: Corpus) -> np.ndarray:
@@ -76,9 +79,17 @@ class HLDA(base.LayeredModel["HLDAFit", Plan]):
             tokens = _sorted_words(corpus), corpus.offsets.astype(np.int64)
             sizes = corpus.num_words, int(self.width)
             return cpu_hlda.KERNEL, cpu_hlda.Data(*tokens, *sizes, *priors)
-        from jaxtext.samplers.graphs import hlda
+        from jaxtext.samplers.graphs import bags, hlda, levels
 
-        return hlda.KERNEL, hlda.make_data(corpus.counts(), int(self.width), *priors)
+        layout = levels.Tokens(_sorted_words(corpus), corpus.docs), bags.make_bags(corpus.counts())
+        alpha, beta, gamma = map(np.float32, priors)
+        return hlda.KERNEL, hlda.Data(
+            *layout, alpha, beta, gamma, int(self.width), corpus.num_words
+        )
+
+    def _host_moves(self, corpus: Corpus, plan: Plan) -> HostMoves:
+        _, data = self._prepare(corpus, Plan(engine="numba"))
+        return HostMoves(cpu_hlda.KERNEL, data, _HOST_EVERY)
 
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         counts, seeds = corpus.counts(), seeds_of(keys)

@@ -2,7 +2,8 @@
 
 A sweep redraws the priors and the sticks' orders with topics phi and sticks v integrated out;
 draws phi, v and any shares; redraws paths with the levels summed out; then levels, then each tau.
-So every variable that a move integrates out is redrawn before anything conditions on it.
+So every variable that a move integrates out is redrawn before anything conditions on it. The
+moves of many documents at once are ``cpu_graph_lda``'s, which the driver runs in between.
 """
 
 from dataclasses import dataclass, field

@@ -66,7 +66,7 @@ def draw_levels(
 ) -> Levels:
     """Draw every token's depth, in proportion to ``weights * phi``. Exact."""
     size, columns = len(tokens.docs), list(zip(weights.T, jnp.maximum(paths, 0).T, strict=True))
-    num_steps = -(-size // (_TOKENS_PER_STEP * (256 if backend.on_accelerator() else 1)))
+    num_steps = 1 if backend.on_accelerator() else -(-size // _TOKENS_PER_STEP)
 
     def draw(chunk: tuple[Array, ...]) -> Array:
         key, words, docs = chunk
@@ -76,9 +76,10 @@ def draw_levels(
         ]
         return categorical(key, jnp.stack(odds, -1)).astype(jnp.uint8)
 
-    # In steps, which also stops XLA from drawing again for each table that tallies the result.
     chunks = (jnp.pad(index, (0, -size % num_steps)).reshape(num_steps, -1) for index in tokens)
     depths = jax.lax.map(draw, (jax.random.split(key, num_steps), *chunks)).ravel()[:size]
+    # Without the barrier XLA would draw again for each table that tallies the result.
+    depths = jax.lax.optimization_barrier(depths)
     return tally(depths, paths, tokens, (len(phi) - 1, phi.shape[1]))
 
 

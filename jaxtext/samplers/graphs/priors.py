@@ -16,6 +16,7 @@ import jax.numpy as jnp
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops import backend
 from jaxtext.ops.arrays import HostOrDevice, Scalar
 from jaxtext.ops.random import log_dirichlet, log_gamma
 from jaxtext.ops.special import log_rising
@@ -65,7 +66,7 @@ def swap_neighbours(
         shifts = jnp.pad(swaps, ((0, 0), (0, 1))) - jnp.pad(swaps, ((0, 0), (1, 0)))
         return jnp.take_along_axis(orders, places + shifts, 1)
 
-    return jax.lax.fori_loop(0, _SWAP_ROUNDS, swap_round, orders)
+    return jax.lax.fori_loop(0, _SWAP_ROUNDS, swap_round, orders, unroll=backend.on_accelerator())
 
 
 def _log_steps(log_taken: Array, log_left: Array, orders: ByPlace) -> Array:

@@ -28,13 +28,15 @@ each_start = pytest.mark.parametrize("from_posterior", [True, pytest.param(False
 DOCS = [["a", "a", "b"], ["b"], ["c"]]
 
 
-def last_draws(model, corpus, num_sweeps, start=None, num_chains=CHAINS, **options):
-    """Independent chains, each from a copy of one start: searching for each would be slow."""
+def last_draws(model, corpus, num_sweeps, start=None, num_chains=CHAINS, host=False, **options):
+    """Independent chains from one start. The ``host``'s moves would hide a JAX kernel's faults."""
     plan = model._plan(corpus, Options(CHAINS, **options))
     first = model._start(jitted.start_keys(0, 1), corpus, model._prepare(corpus, plan)[1])
     first = {name: np.repeat(array, num_chains, axis=0) for name, array in first.items()}
     first |= {name: array.astype(first[name].dtype) for name, array in (start or {}).items()}
     engine = jobs.prepare(model, corpus, plan)[0](Run(0, Schedule(1, 0, 1), {}, first))
+    if not host:
+        engine._moves = None
     engine.sweep(0, num_sweeps)
     return engine.draws()
 

@@ -13,9 +13,12 @@ from jaxtext.models.core.sampled import FitT
 from jaxtext.models.core.sampler import Keys, seeds_of
 from jaxtext.models.graphs.base import LayeredModel, option_counts
 from jaxtext.models.graphs.known import LOOSE, Known
-from jaxtext.models.graphs.start.grouping import can_group, grouped_start
-from jaxtext.models.graphs.start.search import Problem, Search
+from jaxtext.models.graphs.start.grouping import first_paths
+from jaxtext.models.graphs.start.problem import Problem
+from jaxtext.models.graphs.start.tree import first_levels
 from jaxtext.ops.cpu.threads import for_each
+
+_FIRST_TAU = 0.3
 
 
 class Earlier(NamedTuple):
@@ -25,13 +28,11 @@ class Earlier(NamedTuple):
         slots: The slot of each node.
         nodes: The node of each name.
         paths: The paths that stay fixed.
-        counts: Nodes x the words known then.
     """
 
     slots: np.ndarray
     nodes: dict[Label | None, int]
     paths: np.ndarray
-    counts: np.ndarray
 
 
 def assign_slots(depths: np.ndarray, kept: np.ndarray, layers: np.ndarray) -> np.ndarray:
@@ -49,7 +50,7 @@ def assign_slots(depths: np.ndarray, kept: np.ndarray, layers: np.ndarray) -> np
 def _problem(
     model: LayeredModel[FitT, PlanT], corpus: Corpus, known: Known, earlier: Earlier
 ) -> tuple[Problem, np.ndarray]:
-    """The search's input, and its number for each name: earlier nodes come first, loose last."""
+    """The start's input, and its number for each name: earlier nodes come first, loose last."""
     depths = list(model._depths[earlier.slots])
     nodes = np.zeros(len(known.names), int)
     for place, (name, depth) in enumerate(zip(known.names, known.depths, strict=True)):
@@ -71,20 +72,8 @@ def _problem(
     routes[parents, children] = True
     labels = np.full((len(corpus), max(known.labels.shape[1], 1)), -1)
     labels[:, : known.labels.shape[1]] = np.r_[nodes, -1][known.labels]
-    table = np.zeros((corpus.num_words, len(placed)), np.float32)
-    table[: earlier.counts.shape[1], : len(earlier.counts)] = earlier.counts.T
-    problem = Problem(
-        np.array(corpus.words),
-        np.array(corpus.offsets, np.int64),
-        corpus.counts(),
-        np.bincount(model._depths),
-        placed,
-        routes,
-        len(depths) - len(placed),
-        labels,
-        earlier.paths,
-        table,
-    )
+    room, num_loose = np.bincount(model._depths), len(depths) - len(placed)
+    problem = Problem(corpus.counts(), room, placed, routes, num_loose, labels, earlier.paths)
     return problem, nodes
 
 
@@ -94,25 +83,27 @@ def first_draws(
     corpus: Corpus,
     known: Known,
     earlier: Earlier | None,
-    grouped: bool,
 ) -> Arrays:
-    """Each chain's start, ``grouped`` if it can be or else searched for, on the host's cores."""
+    """Each chain's start, found on the host's cores."""
     if earlier is None:
-        earlier = Earlier(np.zeros(0, int), {}, np.zeros((0, model.depth), int), np.zeros((0, 0)))
+        earlier = Earlier(np.zeros(0, int), {}, np.zeros((0, model.depth), int))
     problem, nodes = _problem(model, corpus, known, earlier)
     seeds, kept = seeds_of(keys), earlier.slots
-    grouped = grouped and can_group(problem)
+    order = np.argsort(corpus.docs * np.int64(corpus.num_words) + corpus.words, kind="stable")
 
     def first_draw(chain: int) -> Arrays:
         rng = np.random.default_rng(seeds[chain])
-        start = grouped_start(rng, problem) if grouped else Search(rng, problem).run()
-        slots = np.append(assign_slots(start.depths, kept, model._depths), np.int32(-1))
-        paths = slots[start.paths]
+        depths, paths = first_paths(rng, problem)
+        # The levels come in the order of each document's sorted words.
+        levels = np.empty(corpus.num_tokens, np.uint8)
+        levels[order] = first_levels(rng, paths, problem.counts)
+        slots = np.append(assign_slots(depths, kept, model._depths), np.int32(-1))
+        paths = slots[paths]
         taken = option_counts(paths, model.width)[: -model.width]
         return {
             "paths": paths,
-            "levels": start.levels.astype(np.uint8),
-            "logit_taus": special.logit(start.taus).astype(np.float32),
+            "levels": levels,
+            "logit_taus": np.full(len(corpus), special.logit(_FIRST_TAU), np.float32),
             "orders": np.argsort(-taken, kind="stable").astype(np.int32),
             "named": slots[nodes],
         }

@@ -42,12 +42,13 @@ def _sweep(rng: np.random.Generator, state: State, data: Data) -> None:
         moves.redraw_levels(rng, state, data, doc)
 
 
-def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
-    """One sweep."""
+def step(generators: Generators, state: State, data: Data, sweep: int, rounds: int = 1) -> None:
+    """One sweep, with as many moves of the structure as ``rounds`` sweeps have."""
+    kinds = _MOVES[(sweep + np.arange(rounds)) % 2].ravel()
 
     def run(chain: int) -> None:
         rng, own = generators[chain], chain_of(state, chain)
-        moves.restructure(rng, own, data, _MOVES[sweep % 2])
+        moves.restructure(rng, own, data, kinds)
         _sweep(rng, own, data)
 
     threads.for_each(run, len(generators), len(data.words))
