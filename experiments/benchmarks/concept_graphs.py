@@ -1,7 +1,7 @@
 """Time and memory of the concept-graph models on the 539 Wikispeedia articles.
 
 The default GraphLDA fit runs whole, with its start and any compilation. Sweeps are timed once
-compiled; by width, they are those of the thesis's model in JAX. Nothing is extrapolated.
+compiled; by width, they are those of the JAX engine. Nothing is extrapolated.
 
 The part scale fits the openings of all 4,598 articles, and then ten corpora simulated from that
 fit, as one.
@@ -31,7 +31,6 @@ from experiments import common
 from experiments.benchmarks import trees
 from experiments.benchmarks.libraries import available
 from experiments.graphs import wikispeedia
-from experiments.graphs.simulation import THESIS
 from jaxtext._extras import require
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.tables import count_pairs
@@ -75,23 +74,11 @@ def by_size(corpus, **options):
     return [row, timed(jt.Corpus.from_counts(counts))[1]]
 
 
-def unsearched(width):
-    """GraphLDA from the root alone: a sweep does the same work wherever the chain stands."""
-
-    class Unsearched(jt.GraphLDA):
-        def _start(self, keys, corpus, data):
-            one = corpus[[int(corpus.lengths.argmax())]]
-            draw = super()._start(keys, one, data)
-            wide = {"paths": len(corpus), "logit_taus": len(corpus), "levels": corpus.num_tokens}
-            draw["paths"][..., 1:], draw["levels"][:] = -1, 0
-            return draw | {name: draw[name][:, [0] * size] for name, size in wide.items()}
-
-    return Unsearched(width=width, **THESIS)
-
-
 def by_width(corpus, widths, num_sweeps):
     times = pd.Series(
-        sweep_seconds(unsearched(w).fit(corpus, num_sweeps=1, thin=1000), num_sweeps)
+        sweep_seconds(
+            jt.GraphLDA(width=w).fit(corpus, num_sweeps=1, thin=1000, engine="jax"), num_sweeps
+        )
         for w in widths
     )
     ratios = (times / times.shift()).map("{:.2f}".format).replace("nan", "")

@@ -26,7 +26,7 @@ from experiments.graphs.simulation import (
     simulate,
 )
 
-# The warm start was developed on seeds from 100 up, and on none of OTHER_DESIGNS.
+# The start was developed on seeds from 100 up, and on none of the last four of OTHER_DESIGNS.
 SEEDS = range(5)
 OTHER_DESIGNS = {
     "1-4-8, 16 edges": Design((1, 4, 8), 16, 1500, 150, 2000),
@@ -34,6 +34,12 @@ OTHER_DESIGNS = {
     "1-2-3-3-2, 13 edges": Design((1, 2, 3, 3, 2), 13, 1000, 250),
     "1-3-4-2, 13 edges, topics from 0.1": Design(num_docs=1000, beta=0.1),
     "1-3-3, 8 edges, short": Design((1, 3, 3), 8, 1000, 50),
+    "tree 1-3-6": Design((1, 3, 6), 9, 1000, 100),
+    "tree 1-2-4-4, short": Design((1, 2, 4, 4), 10, 1500, 60),
+    "1-3-5, 11 edges, long": Design((1, 3, 5), 11, 600, 500, 3000),
+    "1-4-5, 13 edges, very short": Design((1, 4, 5), 13, 3000, 30),
+    "tree 1-5, very short": Design((1, 5), 5, 1500, 30),
+    "tree 1-2-3-4, long": Design((1, 2, 3, 4), 9, 1000, 400, 2000),
 }
 HELD_OUT_MODELS = {
     "unigram": jt.LDA(1, beta=0.1),
@@ -48,23 +54,29 @@ HELD_OUT_MODELS = {
 
 
 class Length(NamedTuple):
-    """How long to run: the chains, and a share of each model's default sweeps."""
+    """How long to run: the chains, and a share of each model's default sweeps; and the engine."""
 
     chains: int
     scale: float
+    engine: str = "auto"
 
     def of(self, model):
         sweeps = 2 if getattr(model, "num_topics", 0) == 1 else model._default_sweeps * self.scale
         start = {"start": "random"} if isinstance(model, jt.LDA) else {}
-        return {"num_chains": self.chains, "num_sweeps": max(round(sweeps), 2), **start}
+        length = {"num_chains": self.chains, "num_sweeps": max(round(sweeps), 2)}
+        return length | start | ({} if self.engine == "auto" else {"engine": self.engine})
+
+    @property
+    def folder(self):
+        return f"chains-{self.chains}-scale-{self.scale:g}-{self.engine}"
 
     def fit(self, model, corpus, **options):
         return model.fit(corpus, **self.of(model), **options)
 
 
-def recover(length, design, seed, num_labelled):
+def recover(length, design, seed, num_labelled, **costs):
     truth = simulate(design, seed)
-    model, corpus = jt.GraphLDA(len(design.layers), **THESIS), truth.labelled(num_labelled)
+    model, corpus = jt.GraphLDA(len(design.layers), **costs), truth.labelled(num_labelled)
     if length.scale:
         row = recovery_of_fit(truth, length.fit(model, corpus, seed=seed))
     else:
@@ -157,7 +169,10 @@ def tables(length, data, folder):
 
     return {
         "simulation": [
-            ({"labelled": count, "seed": seed}, partial(recover, length, Design(), seed, count))
+            (
+                {"labelled": count, "seed": seed},
+                partial(recover, length, Design(), seed, count, **THESIS),
+            )
             for seed in SEEDS
             for count in (0, 250, 4000)
         ],
@@ -188,7 +203,7 @@ def tables(length, data, folder):
                 {"graph": name, "documents": design.num_docs, "seed": seed},
                 partial(recover, length, design, seed, 0),
             )
-            for name, design in OTHER_DESIGNS.items()
+            for name, design in ({"the thesis's": Design()} | OTHER_DESIGNS).items()
             for seed in range(5, 8)
         ],
     }
@@ -201,9 +216,10 @@ def main():
     scale = "Share of the default sweeps. With 0, simulations score the start alone."
     parser.add_argument("--scale", type=float, default=1, help=scale)
     parser.add_argument("--rows", default="", help="Only rows whose labels match this pattern.")
+    parser.add_argument("--engine", default="auto")
     arguments = parser.parse_args()
-    length = Length(arguments.chains, arguments.scale)
-    folder = arguments.out / "concept_graphs" / f"chains-{length.chains}-scale-{length.scale:g}"
+    length = Length(arguments.chains, arguments.scale, arguments.engine)
+    folder = arguments.out / "concept_graphs" / length.folder
     folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
     jobs = tables(length, arguments.data, folder)
@@ -220,8 +236,8 @@ def main():
             rows.append(labels | json.loads(file.read_text()))
         table = pd.DataFrame(rows)
         print(f"\n## {name}\n\n{common.markdown(table)}", flush=True)
-        if name == "simulation":
-            means = table.drop(columns="seed").groupby("labelled", as_index=False).mean()
+        if "seed" in table:
+            means = table.drop(columns="seed").groupby(table.columns[0], as_index=False).mean()
             print(f"\nMeans:\n\n{common.markdown(means)}", flush=True)
 
 

@@ -42,7 +42,26 @@ def per_token(fit, test, method):
 
 def of_paths(train, fit):
     paths = fit.paths()
-    return agreement(train, [(*path, 0)[1] for path in paths["path"]], list(paths["node"]))
+    row = agreement(train, [(*path, 0)[1] for path in paths["path"]], list(paths["node"]))
+    parents = fit.topics()["parents"].map(len)
+    return row | {"most parents": int(parents.max()), "with several": int((parents > 1).sum())}
+
+
+def second_parents(fit, subjects):
+    """Last nodes of which two subjects each have a third of the articles, and their parents.
+
+    A parent stands for its commonest subject. It is right if that is one of its child's.
+    """
+    paths, table = fit.paths()["path"], fit.topics()
+    marks = pd.Series(subjects).map("|".join).str.get_dummies().loc[list(fit.corpus.ids)]
+    shares = {node: marks[[node in path for path in paths]].mean() for node in table.index}
+    last = table.query("depth == 2 and size >= 10")["parents"]
+    true = {node: set(marks.columns[shares[node] >= 1 / 3]) for node in last.index}
+    return {
+        "nodes with two subjects": sum(len(own) > 1 for own in true.values()),
+        "second parents": sum(len(parents) - 1 for parents in last),
+        "right": sum(shares[p].idxmax() in true[node] for node in true for p in last[node][1:]),
+    }
 
 
 def shared_edges(first, second):
@@ -60,7 +79,7 @@ class Study:
     """The rows of one corpus."""
 
     def __init__(self, name, data, folder, length):
-        self.name, self.folder, self.length = name, folder, length
+        self.name, self.data, self.folder, self.length = name, data, folder, length
         self.split = cache(lambda: CORPORA[name](data).split(0.2, seed=0))
 
     def fit(self, seed=0):
@@ -72,6 +91,8 @@ class Study:
     def graph_lda(self, seed):
         (train, test), fit = self.split(), self.fit(seed)
         row = of_paths(train, fit) | {"held out": per_token(fit, test, "exact")}
+        if self.name == "wikispeedia":
+            row |= second_parents(fit, wikispeedia.every_subject(self.data))
         return row | ({"edges shared": shared_edges(self.fit(), fit)} if seed else {})
 
     def hierarchy(self, model):
@@ -149,9 +170,10 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="Share of the default sweeps.")
     parser.add_argument("--rows", default="", help="Only rows whose names match this pattern.")
     parser.add_argument("--part", choices=["design", "test"], default="test")
+    parser.add_argument("--engine", default="auto")
     arguments = parser.parse_args()
-    length, data = Length(1, arguments.scale), arguments.data
-    folder = arguments.out / "real_text" / f"scale-{length.scale:g}"
+    length, data = Length(1, arguments.scale, arguments.engine), arguments.data
+    folder = arguments.out / "real_text" / length.folder
     folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
     tables = {name: Study(name, data, folder, length).rows() for name in CORPORA}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import jaxtext as jt
-from jaxtext.inference.jitted import start_keys
+from jaxtext.inference.hosted import start_seeds
 from jaxtext.models.graphs.nodes import edge_counts
 from jaxtext.ops.tables import normalised
 
@@ -92,7 +92,7 @@ def recovery(truth: Truth, topic_word, depths, edge_documents) -> dict[str, floa
 
 def recovery_of_start(truth: Truth, model, corpus, seed=0) -> dict[str, float]:
     """What one chain has found before its first sweep."""
-    draw = {name: x[0] for name, x in model._start(start_keys(seed, 1), corpus, None).items()}
+    draw = {name: x[0] for name, x in model._start(start_seeds(seed, 1), corpus, None).items()}
     topics = normalised(model._counts(corpus, draw) + model.beta)
     return recovery(truth, topics, model._depths, edge_counts(draw["paths"]))
 

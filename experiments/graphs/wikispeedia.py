@@ -24,10 +24,19 @@ def read(data: Path) -> jt.Corpus:
     return jt.Corpus.from_texts(texts, ids=titles, labels=labels)
 
 
+def _openings(data: Path) -> list[dict]:
+    with gzip.open(data / "wikispeedia" / "articles_first400.jsonl.gz", "rt") as file:
+        return [json.loads(line) for line in file]
+
+
+def every_subject(data: Path) -> dict[str, set[str]]:
+    """The subjects of all of each article's categories, by its title."""
+    return {a["title"]: {path.split(".")[1] for path in a["categories"]} for a in _openings(data)}
+
+
 def read_all(data: Path) -> jt.Corpus:
     """The first 400 words of every article, labelled with its first category as subject/field."""
-    with gzip.open(data / "wikispeedia" / "articles_first400.jsonl.gz", "rt") as file:
-        articles = [json.loads(line) for line in file]
+    articles = _openings(data)
     paths = ((article["categories"] or ["subject.None"])[0] for article in articles)
     labels = ["/".join(path.split(".")[1:3]) for path in paths]
     texts, titles = ([article[key] for article in articles] for key in ("text", "title"))

@@ -91,7 +91,7 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
     tau_prior: tuple[float, float] = (1.0, 1.0)
     learn_priors: bool = True
     node_cost: float = 0.07
-    edge_cost: float = 0.07
+    edge_cost: float = 0.05
 
     _name: ClassVar[str] = "graph-lda"
     _plan_class: ClassVar = GraphPlan
@@ -122,10 +122,6 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
     def _from_settings(cls, settings: Record) -> "GraphLDA":
         """A file without costs holds the thesis's model."""
         return cls(**_NO_COSTS | settings)
-
-    @property
-    def _has_costs(self) -> bool:
-        return bool(self.node_cost or self.edge_cost)
 
     def _known(self, corpus: Corpus) -> known.Known:
         labels, graph = corpus.labels or (None,) * len(corpus), nx.DiGraph(list(self.graph or ()))
@@ -165,7 +161,7 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
             np.float32(self.alpha),
             np.array(self.tau_prior, np.float32),
             corpus.lengths.astype(np.int32),
-            np.array(costs, np.float32) if self._has_costs else None,
+            np.array(costs, np.float32),
             width=int(self.width),
             num_words=corpus.num_words,
             max_count=1 << int(np.bincount(corpus.words).max()).bit_length(),
@@ -254,7 +250,7 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
             topics = programs.topics(corpus, len(depths), beta)
             mixtures = jnp.einsum("dpj,pjw->dpw", weights, topics[paths])
             log_prior = (taken * jnp.log(steps)).sum((1, 2))
-            if self._has_costs:
+            if self.node_cost or self.edge_cost:
                 log_prior += corpus.lengths[:, None] * programs.log_costs(
                     paths, width, self.node_cost, self.edge_cost
                 )

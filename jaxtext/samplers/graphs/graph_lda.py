@@ -1,7 +1,7 @@
 """Blocked Gibbs sampling for GraphLDA. Exact.
 
 A sweep redraws the priors and the sticks' orders with topics phi and sticks v integrated out;
-draws phi, v and any shares; redraws paths with the levels summed out; then levels, then each tau.
+draws phi, v and the shares; redraws paths with the levels summed out; then levels, then each tau.
 So every variable that a move integrates out is redrawn before anything conditions on it. The
 moves of many documents at once are ``cpu_graph_lda``'s, which the driver runs in between.
 """
@@ -36,7 +36,7 @@ class Data:
         alpha: The first parameter of the sticks.
         tau_prior: Both parameters of each tau.
         lengths: Each document's tokens.
-        costs: The node cost and the edge cost; None in the thesis's model.
+        costs: The node cost and the edge cost.
         max_count: No word has more tokens than this.
     """
 
@@ -48,7 +48,7 @@ class Data:
     alpha: Scalar
     tau_prior: Float[HostOrDevice, "2"]
     lengths: Int[HostOrDevice, " docs"]
-    costs: Costs | None
+    costs: Costs
     width: int = field(metadata={"static": True})
     num_words: int = field(metadata={"static": True})
     max_count: int = field(metadata={"static": True})
@@ -141,7 +141,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     """One sweep."""
     paths, tallies, logit_taus, orders, beta, gamma, named = state
     (num_docs, depth), num_slots = paths.shape, tallies.word.shape[1]
-    keys = iter(jax.random.split(key, 7 + depth + (data.costs is not None)))
+    keys = iter(jax.random.split(key, 8 + depth))
     options = _option_counts(paths, num_slots, data.width)[: len(orders)]
     orders = priors.swap_neighbours(next(keys), orders, options, data.alpha, gamma)
     counts = jnp.take_along_axis(options, orders, 1)
@@ -149,10 +149,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         gamma = _redraw_gamma(next(keys), counts, data.alpha, gamma)
         beta = _redraw_beta(next(keys), tallies.word, beta, data.max_count)
     log_steps = priors.draw_log_steps(next(keys), orders, counts, data.alpha, gamma)
-    log_costs = None
-    if data.costs is not None:
-        tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
-        log_costs = priors.draw_costs(next(keys), tokens, data.costs)
+    tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
     conditions = moves.Conditions(
         levels.draw_topics(next(keys), tallies.word, beta),
         _with_last_layer(log_steps, data.width, -jnp.inf, 0.0),
@@ -160,7 +157,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
         _limits(named, data, num_slots),
         data.bags,
         jnp.asarray(data.lengths),
-        log_costs,
+        priors.draw_costs(next(keys), tokens, data.costs),
     )
     for j in range(1, depth):
         paths = moves.redraw_depth(next(keys), paths, j, conditions)
@@ -180,11 +177,13 @@ def observe(state: State, data: Data) -> Observation:
     num_slots, ends = tallies.word.shape[1], moves.last_depths(paths)
     options = _option_counts(paths, num_slots, data.width)
     counts = jnp.take_along_axis(options[: len(orders)], orders, 1)
+    tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
     terms = [
         log_dirichlet_multinomial(tallies.word, beta, axis=0),
         priors.log_stick(counts, data.alpha, gamma),
         jax.vmap(_log_levels)(logit_taus, tallies.doc, ends),
         _log_tau_prior(logit_taus, data.tau_prior),
+        priors.log_factors(tokens, data.costs),
     ]
     traces = {
         "nodes": options.any(1).sum(),
@@ -192,9 +191,6 @@ def observe(state: State, data: Data) -> Observation:
         "path_length": ends.mean() + 1,
         "tau": jax.nn.sigmoid(logit_taus).mean(),
     }
-    if data.costs is not None:
-        tokens = _option_counts(paths, num_slots, data.width, data.lengths[:, None])
-        terms.append(priors.log_factors(tokens, data.costs))
     if data.learn_priors:
         terms.append(-jnp.stack([beta, gamma]))
         traces |= {"beta": beta, "gamma": gamma}

@@ -34,7 +34,7 @@ class Limits(NamedTuple):
 class Conditions(NamedTuple):
     """All that the moves hold fixed. Slots of the last layer have rows that only exit.
 
-    ``log_costs``, if the model has costs, is added to ``log_steps`` once for each token.
+    ``log_costs`` is added to ``log_steps`` once for each token.
     """
 
     phi: Topics
@@ -43,12 +43,10 @@ class Conditions(NamedTuple):
     limits: Limits
     bags: Bags
     lengths: Int[Array, " docs"]
-    log_costs: Float[Array, "slots width+1"] | None
+    log_costs: Float[Array, "slots width+1"]
 
     def log_prior(self, gather: Callable[[Array], Array]) -> Array:
         """Documents x choices, by a function that sums each choice's entries of a table."""
-        if self.log_costs is None:
-            return gather(self.log_steps)
         return gather(self.log_steps) + self.lengths[:, None] * gather(self.log_costs)
 
     @property

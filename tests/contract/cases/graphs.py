@@ -12,7 +12,7 @@ def graph_lda(**costs):
 
 
 CASES = [
-    Case("graph-lda", lambda: graph_lda(node_cost=0.0, edge_cost=0.0), labelled),
+    Case("graph-lda", lambda: graph_lda(node_cost=0.0, edge_cost=0.0), labelled, {"engine": "jax"}),
     Case("graph-lda-numba", graph_lda, labelled, {"engine": "numba"}),
     Case("hlda", lambda: jt.HLDA(3, 7), corpus, {"engine": "jax"}),
     Case("hlda-numba", lambda: jt.HLDA(3, 7), corpus, {"engine": "numba"}),

@@ -13,7 +13,7 @@ from matplotlib import pyplot
 from typer.testing import CliRunner
 
 import jaxtext as jt
-from experiments.graphs.simulation import THESIS, Design, recovery_of_start, simulate
+from experiments.graphs.simulation import Design, recovery_of_fit, simulate
 from jaxtext import storage
 from jaxtext.cli.app import app
 
@@ -51,20 +51,14 @@ def fitted(name):
 every_model = pytest.mark.parametrize("name", ["graph-lda", "hlda", "hpam"])
 
 
-def assert_the_start_finds_a_simulated_graph(labelled, given):
-    truth = simulate(Design((1, 2, 3), 6, 800, 100, 500), seed=0)
+@pytest.mark.parametrize(
+    ("labelled", "given"), [(0, False), (50, False), (800, False), (50, True), (800, True)]
+)
+def test_the_defaults_find_a_simulated_graph_with_second_parents(labelled, given):
+    truth = simulate(Design((1, 2, 3), 7, 800, 100, 500), seed=0)
     edges = [(f"n{parent}", f"n{child}") for parent, child in sorted(truth.edges)]
-    model, corpus = jt.GraphLDA(graph=edges if given else None, **THESIS), truth.labelled(labelled)
-    assert recovery_of_start(truth, model, corpus)["F1"] == 1
-
-
-def test_the_start_finds_a_simulated_graph():
-    assert_the_start_finds_a_simulated_graph(0, False)
-
-
-@pytest.mark.parametrize(("labelled", "given"), [(50, False), (800, False), (50, True)])
-def test_the_start_finds_it_with_labels_too(labelled, given):
-    assert_the_start_finds_a_simulated_graph(labelled, given)
+    fit = jt.GraphLDA(graph=edges if given else None).fit(truth.labelled(labelled), **SCHEDULE)
+    assert recovery_of_fit(truth, fit)["F1"] == 1
 
 
 @every_model

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import jaxtext as jt
+from experiments.cuda.emulator import pretend
 from jaxtext.inference.plans import Options
 from jaxtext.ops import backend
 
@@ -99,6 +100,12 @@ def test_jax_is_the_engine_when_there_are_several_processes(model, processes, en
     monkeypatch.setattr(backend, "devices", lambda: devices)
     corpus = jt.Corpus.from_tokens([["word"]])
     assert model._plan(corpus, Options(2)).engine == engine
+
+
+@pytest.mark.parametrize("model", [jt.HLDA(), jt.GraphLDA(edge_cost=0, node_cost=0)])
+def test_a_gpu_does_not_change_the_engine(model):
+    with pretend("cuda"):
+        assert model._plan(jt.Corpus.from_tokens([["word"]]), Options(2)).engine == "numba"
 
 
 @pytest.mark.parametrize(

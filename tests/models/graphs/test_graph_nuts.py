@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import jaxtext as jt
-from experiments.graphs.simulation import THESIS
 from jaxtext.evaluation import nuts
 
 pytestmark = [pytest.mark.slow, pytest.mark.many_draws, pytest.mark.filterwarnings("ignore")]
@@ -16,8 +15,7 @@ CORPUS = jt.Corpus.from_tokens([list("aaab"), list("aab"), list("ccbc")], labels
 EDGES = [("root", "x"), ("x", "p")]
 # Each model, and a prior that its sampler might have got wrong.
 WRONG_PRIORS = {
-    jt.GraphLDA(3, 2, graph=EDGES, alpha=1.5, tau_prior=(2, 3), **THESIS): {"tau_prior": (2, 3.5)},
-    jt.GraphLDA(3, 2, graph=EDGES, node_cost=0.2, edge_cost=0.6): {
+    jt.GraphLDA(3, 2, graph=EDGES, alpha=1.5, tau_prior=(2, 3), node_cost=0.2, edge_cost=0.6): {
         "node_cost": 0.05,
         "edge_cost": 0.1,
     },
@@ -29,7 +27,7 @@ WRONG_PRIORS = {
 def check(model, program, engine):
     class Sampler(type(model)):
         def _start(self, keys, corpus, data):
-            # Searching for the start of each chain would be slow.
+            # Finding the start of each chain would be slow.
             first = super()._start(keys[:1], corpus, data)
             return {name: np.repeat(array, len(keys), axis=0) for name, array in first.items()}
 
@@ -46,7 +44,7 @@ def check(model, program, engine):
 def test_the_sampler_agrees_with_nuts_but_not_with_a_wrong_prior(model, monkeypatch):
     monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves every check.
     program = model.program(CORPUS)
-    for engine in ("auto",) if isinstance(model, jt.HPAM) else ("numba", "jax"):
+    for engine in ("auto",) if isinstance(model, jt.HPAM) else ("jax", "numba"):
         right = check(model, program, engine)
         assert right, f"{engine}: {right}\n{right.table}"
     # The check's power is the same for both engines.

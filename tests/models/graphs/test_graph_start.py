@@ -1,4 +1,4 @@
-"""The start of GraphLDA with costs, and what earlier files and pickles mean."""
+"""The start of GraphLDA, and what earlier files and pickles mean."""
 
 import numpy as np
 import pytest
@@ -51,6 +51,12 @@ def test_any_corpus_starts_within_the_layers(depth, width, tokens):
     model, corpus = jt.GraphLDA(depth, width), jt.Corpus.from_tokens(tokens) if tokens else None
     corpus = corpus or articles(FIELDS)
     model._check_paths(corpus, model._start(start_seeds(0, 1), corpus, None), 1)
+
+
+@pytest.mark.parametrize("num_labels", [3, 4, 5])
+def test_labels_that_overflow_the_last_layer_take_the_places_above(num_labels):
+    model, corpus = jt.GraphLDA(3, 2), articles(FIELDS[:num_labels], FIELDS[:num_labels])
+    assert len({path[-1] for path in first_paths(model, corpus)}) == num_labels
 
 
 def test_files_without_costs_hold_the_model_of_the_thesis():

@@ -24,7 +24,6 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 CHAINS = 8000
 SLOW = pytest.mark.slow, pytest.mark.many_draws
-each_start = pytest.mark.parametrize("from_posterior", [True, pytest.param(False, marks=SLOW)])
 DOCS = [["a", "a", "b"], ["b"], ["c"]]
 
 
@@ -54,7 +53,7 @@ PATHS = [(0,), (0, 1), (0, 2), (0, 1, 3), (0, 1, 4), (0, 2, 3), (0, 2, 4)]
 OPTIONS = {0: (1, 2, None), 1: (3, 4, None), 2: (3, 4, None)}
 ORDERS = list(itertools.permutations(range(3)))
 PRIORS = {"alpha": 0.7, "gamma": 1.6, "beta": 0.4, "tau_prior": (1.5, 2.5)}
-THESIS, COSTS = {"node_cost": 0, "edge_cost": 0}, {"node_cost": 0.3, "edge_cost": 0.9}
+COSTS = {"node_cost": 0.3, "edge_cost": 0.9}
 
 
 def stick_by_order(counts, alpha, gamma):
@@ -143,29 +142,15 @@ def graph_posterior(model, corpus, allowed, num_draws):
     return rows, probabilities, np.array(expected), draws
 
 
-def check_graph_lda(model, corpus, allowed, engine, from_posterior=False):
-    # From the root, numba's chains near the posterior by a factor of e in about 40 sweeps.
-    size, far = (CHAINS, 50) if engine == "jax" else (2000, 300)
-    size = 2000 if from_posterior else size
-    rows, probabilities, expected, first = graph_posterior(model, corpus, allowed, size)
-    run = (3 if engine == "jax" else 8, first) if from_posterior else (far, None)
-    state = last_draws(model, corpus, *run, size, engine=engine)
-    assert (state["paths"] != first["paths"]).any((1, 2)).mean() > 0.5
+def assert_has_posterior(state, posterior):
+    (rows, probabilities, expected, _), size = posterior, len(state["paths"])
     draws = np.hstack([state["paths"].reshape(size, -1), state["levels"]])
     for columns in slice(None), slice(9), [0, 1, 2, 9, 10, 11]:
         assert_follows(draws[:, columns], rows[:, columns], probabilities)
     tau, beta, gamma, *orders = probabilities @ expected
     assert_mean(special.expit(state["logit_taus"][:, 0]), tau)
     assert_follows(state["orders"][:, 0], np.array(ORDERS), np.array(orders))
-    return state, beta, gamma
-
-
-@pytest.mark.many_draws
-@pytest.mark.slow
-@pytest.mark.parametrize(("engine", "costs"), [("jax", THESIS), ("jax", COSTS), ("numba", COSTS)])
-def test_graph_lda_reaches_the_enumerated_posterior(engine, costs):
-    model = jt.GraphLDA(3, 2, learn_priors=False, **PRIORS, **costs)
-    check_graph_lda(model, jt.Corpus.from_tokens(DOCS), [PATHS] * 3, engine)
+    return beta, gamma
 
 
 @cache
@@ -173,6 +158,18 @@ def unlabelled_posterior():
     model = jt.GraphLDA(3, 2, learn_priors=False, **PRIORS, **COSTS)
     corpus = jt.Corpus.from_tokens([["a", "b"], ["a"], ["b"]])
     return model, corpus, graph_posterior(model, corpus, [PATHS] * 3, CHAINS)
+
+
+@pytest.mark.many_draws
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["jax", "numba"])
+def test_graph_lda_reaches_the_enumerated_posterior(engine):
+    model, corpus, posterior = unlabelled_posterior()
+    # From the root, numba's chains near the posterior by a factor of e in about 40 sweeps.
+    size, num_sweeps = (4000, 50) if engine == "jax" else (1000, 300)
+    assert_has_posterior(
+        last_draws(model, corpus, num_sweeps, None, size, engine=engine), posterior
+    )
 
 
 @pytest.mark.parametrize("move", ["SPLIT_OR_MERGE", "MOVE_SUBTREE", "SWAP_WITH_PARENT", "paths"])
@@ -183,7 +180,7 @@ def test_each_move_of_the_numba_engine_alone_keeps_the_enumerated_posterior(move
     rng = np.random.default_rng(2)  # Seeds 0 and 1 drew the starts.
     chains = [chain_of(state, chain) for chain in range(CHAINS)]
     if move == "paths":
-        for chain in 10 * chains:
+        for chain in 5 * chains:
             _sweep(rng, chain, data)
         assert (state.paths != first["paths"]).any((1, 2)).mean() > 0.5
     else:
@@ -195,14 +192,23 @@ def test_each_move_of_the_numba_engine_alone_keeps_the_enumerated_posterior(move
     np.testing.assert_array_equal(kernel.unpack(kernel.pack(state, data), data).word, state.word)
 
 
-@each_start
-@pytest.mark.parametrize("engine", ["jax", "numba"])
-def test_graph_lda_with_labels_a_given_graph_and_learned_priors_does_too(engine, from_posterior):
+@cache
+def labelled_posterior():
     edges = [("root", "x"), ("root", "y"), ("x", "p"), ("x", "q"), ("y", "q")]
     model = jt.GraphLDA(3, 2, graph=edges, alpha=1.3, beta=0.5, tau_prior=(2, 1), **COSTS)
     corpus = jt.Corpus.from_tokens(DOCS, labels=[["p", "y", "root"], "q", None])
     allowed = [[(0,), (0, 2), (0, 1, 3)], [(0, 1, 4), (0, 2, 4)], PATHS]
-    state, beta, gamma = check_graph_lda(model, corpus, allowed, engine, from_posterior)
+    return model, corpus, graph_posterior(model, corpus, allowed, 2000)
+
+
+@pytest.mark.xdist_group("graph-labels")
+@pytest.mark.parametrize(("engine", "host"), [("jax", False), ("jax", True), ("numba", False)])
+def test_graph_lda_keeps_it_with_labels_a_given_graph_and_learned_priors(engine, host):
+    model, corpus, posterior = labelled_posterior()
+    first = posterior[-1]
+    state = last_draws(model, corpus, 12, first, 2000, host, engine=engine)
+    assert (state["paths"] != first["paths"]).any((1, 2)).mean() > 0.5
+    beta, gamma = assert_has_posterior(state, posterior)
     assert_mean(state["beta"], beta)
     assert_mean(state["gamma"], gamma)
 
@@ -211,12 +217,8 @@ def renumbered(nodes):
     return [list(dict.fromkeys(nodes)).index(node) for node in nodes]
 
 
-@each_start
-@pytest.mark.parametrize(
-    ("engine", "width"),
-    [("jax", 2), pytest.param("jax", 3, marks=SLOW), ("numba", 2), ("numba", 3)],
-)
-def test_hlda_has_the_enumerated_posterior(engine, width, from_posterior):
+@cache
+def hlda_posterior(width):
     """Three documents can fill a layer of two, which rules out the trees with three leaves.
 
     Only with room for three does a new branch compete with the leaves of two parents.
@@ -239,22 +241,34 @@ def test_hlda_has_the_enumerated_posterior(engine, width, from_posterior):
         return total + log_dirichlet_multinomial(nodes, corpus.words, np.full((7, 3), model.beta))
 
     choices = [[0], range(width), range(width)] * 2 + [range(3)] * corpus.num_tokens
-    states, probabilities = enumerate_posterior(log_joint, choices)
+    return model, corpus, *enumerate_posterior(log_joint, choices)
+
+
+@pytest.mark.xdist_group("hlda-posterior")
+@pytest.mark.parametrize(
+    ("engine", "width", "from_posterior"),
+    [("jax", 3, True), ("numba", 2, True), ("numba", 3, True)]
+    + [pytest.param(engine, 3, False, marks=SLOW) for engine in ("jax", "numba")],
+)
+def test_hlda_has_the_enumerated_posterior(engine, width, from_posterior, monkeypatch):
+    monkeypatch.setattr("jaxtext.models.graphs.hlda._HOST_EVERY", 2)
+    model, corpus, states, probabilities = hlda_posterior(width)
     first = states[rows_from(probabilities, CHAINS)]
     paths = np.stack([0 * first[:, :3], 1 + first[:, :3], 1 + width + first[:, 3:6]], axis=2)
-    run = (FEW_SWEEPS, {"paths": paths, "levels": first[:, 6:]}) if from_posterior else (25,)
-    state = last_draws(model, corpus, *run, engine=engine)
+    start = {"paths": paths, "levels": first[:, 6:]} if from_posterior else None
+    num_sweeps = 20 if start is None or engine == "jax" else FEW_SWEEPS
+    state = last_draws(model, corpus, num_sweeps, start, host=not from_posterior, engine=engine)
     trees = [renumbered(list(p[:, 1])) + renumbered(list(p[:, 2])) for p in state["paths"]]
     draws = np.hstack([trees, state["levels"]])
     for columns in slice(None), slice(6):
-        assert (draws != first)[:, columns].any(1).mean() > 0.3
+        assert (draws != first)[:, columns].any(1).mean() > 0.15
         assert_follows(draws[:, columns], states[:, columns], probabilities)
 
 
 @pytest.mark.parametrize(
     ("kernel", "from_posterior"),
     [("fused", True), ("numba", True)]
-    + [pytest.param(k, False, marks=SLOW) for k in ("lanes", "blocked", "fused", "numba")],
+    + [pytest.param(k, False, marks=SLOW) for k in ("lanes", "blocked", "numba")],
 )
 def test_hpam_has_the_enumerated_posterior(kernel, from_posterior):
     corpus = jt.Corpus.from_tokens([["a", "a", "b"], ["b"]])

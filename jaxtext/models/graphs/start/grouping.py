@@ -47,7 +47,7 @@ class _Hierarchy:
         ending = members(ends, self.num_ends)
         self.sizes = ending.sum(1)
         self.parents: dict[int, int] = {}
-        self._nest(*ancestry(problem, nesting, self.sizes))
+        self._nest(nesting.held, *ancestry(problem, nesting, self.sizes))
         # A known node's parent is the busiest that labelled documents may take.
         edges = np.zeros((num_known + 1, num_known + 1))
         edges[:-1, :-1] = 0.5 * (problem.routes & ~problem.routes.all(0))
@@ -61,7 +61,7 @@ class _Hierarchy:
         pairs = (used @ used.T)[np.triu_indices(len(used), 1)]
         self.alike = pairs.mean() + _ALIKE * pairs.std() + 1e-4 if len(pairs) else np.inf
 
-    def _nest(self, graph: nx.DiGraph, root: int) -> None:
+    def _nest(self, held: np.ndarray, graph: nx.DiGraph, root: int) -> None:
         """Put each node under its deepest ancestor, and each family without one as low as it fits."""
         known, room, last = self.problem.known, self.problem.room, len(self.problem.room) - 1
         if root < 0 and self.num_ends == room.sum():
@@ -69,9 +69,11 @@ class _Hierarchy:
         wanted = dict(enumerate(known.tolist())) | {root: 0}
         placed, families = set(wanted), dict[int, list[int]]()
         for node in (node for node in nx.topological_sort(graph) if node not in placed):
-            above = [(wanted[n], edge["held"], n) for n, edge in graph.pred[node].items()]
-            depth, held, parent = max((n for n in above if n[0] < last), default=(0, 0, -1))
-            nested = held > _CHILD[min(depth, 1)]
+            above = [(wanted[n], held[node, n], n) for n in graph.pred[node] if wanted[n] < last]
+            depth, _, parent = max(above, default=(-1, 0, -1))
+            # The documents of a label may come by several parents.
+            layer = [n for n, own in wanted.items() if own == depth and n >= 0]
+            nested = held[node, layer].sum() > _CHILD[min(depth, 1)]
             wanted[node] = 1 + depth * nested
             if nested:
                 self.parents[node] = parent

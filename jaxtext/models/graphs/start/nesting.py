@@ -71,22 +71,23 @@ def _measure(counts: sparse.csr_array, clusters: np.ndarray, size: int) -> Nesti
 def as_nodes(problem: Problem, clusters: np.ndarray) -> tuple[np.ndarray, Nesting]:
     """Each document's last node, once the clusters of one node are joined; and how those nest."""
     size = max(problem.num_named, clusters.max() + 1)
-    held, below, own = _measure(problem.counts, clusters, size)
-    lesser, nodes = np.minimum(held, held.T), np.arange(size)
-    same = (lesser > _MUTUAL) & (held > _SAME)
+    nesting, nodes = _measure(problem.counts, clusters, size), np.arange(size)
+    lesser = np.minimum(nesting.held, nesting.held.T)
+    same = (lesser > _MUTUAL) & (nesting.held > _SAME)
     for pair in np.argwhere(same)[np.argsort(-lesser[same], kind="stable")]:
         earlier, later = np.sort(nodes[pair])
         if later >= problem.num_named:
             nodes[nodes == later] = earlier
+    # A known node without documents takes the new cluster that its given children hold best.
+    given, new = problem.routes & ~problem.routes.all(0), slice(problem.num_named, None)
+    for node in np.setdiff1d(np.flatnonzero(given.any(1)), clusters):
+        held = (nesting.held * nesting.below)[np.flatnonzero(given[node]), new].sum(0)
+        if held.any() and (nodes == np.arange(size)).all():
+            nodes[problem.num_named + held.argmax()] = node
     kept, nodes = np.unique(nodes, return_inverse=True)
-    # A node is below all that any of its clusters is, and its largest cluster tells its words best.
-    order = np.argsort(np.bincount(clusters[clusters >= 0], minlength=size), kind="stable")
-    largest, joined = np.zeros(len(kept), int), np.zeros((2, len(kept), len(kept)))
-    np.maximum.at(largest, nodes[order], np.arange(size))
-    for table, rows in zip(joined, (held, below), strict=True):
-        np.maximum.at(table, nodes, rows[:, order[largest]])
-    nesting = Nesting(joined[0], joined[1] > np.eye(len(kept)), own[:, order[largest]])
-    return np.append(nodes, -1)[clusters], nesting
+    if len(kept) == size:
+        return clusters, nesting
+    return as_nodes(problem, np.append(nodes, -1)[clusters])
 
 
 def ancestry(problem: Problem, nesting: Nesting, sizes: np.ndarray) -> tuple[nx.DiGraph, int]:
@@ -96,7 +97,7 @@ def ancestry(problem: Problem, nesting: Nesting, sizes: np.ndarray) -> tuple[nx.
     pairs = np.argwhere(nesting.below)[np.argsort(-held[nesting.below], kind="stable")]
     for node, above in pairs.tolist():
         if node >= len(problem.known) and not nx.has_path(graph, node, above):
-            graph.add_edge(above, node, held=held[node, above])
+            graph.add_edge(above, node)
     root = 0 if len(problem.known) else -1
     for node in graph if root < 0 else ():
         most = 2 * len(nx.descendants(graph, node)) >= np.count_nonzero(sizes)
@@ -106,23 +107,30 @@ def ancestry(problem: Problem, nesting: Nesting, sizes: np.ndarray) -> tuple[nx.
 
 
 def routed(problem: Problem, ends: np.ndarray, usual: np.ndarray, nesting: Nesting) -> np.ndarray:
-    """Each document's path: its last node's ``usual`` one, unless it uses another parent's words."""
+    """Each document's path: its last node's ``usual`` one, unless it uses other nodes' words.
+
+    Only a document of a nested node may differ: by going on to a child, or by another parent.
+    """
     paths, size = usual[ends], len(nesting.held)
     docs = np.flatnonzero(np.isin(ends, np.flatnonzero(nesting.below.any(1))))
     counts, depths = problem.counts[docs], (usual[:size] >= 0).sum(1) - 1
-    # The last column is for the parents that have no cluster.
-    uses = np.pad(
-        (counts @ nesting.own).toarray() / counts.sum(1)[:, None].clip(1), ((0, 0), (0, 1))
-    )
-    routes, known = np.ones((size + 1, size), bool), slice(len(problem.known))
-    routes[known] = problem.routes.all(0)[:, None]
-    routes[known, known] = problem.routes.T
-    for depth in range(paths.shape[1] - 2, 0, -1):
-        here, onward = paths[docs, depth : depth + 2].clip(max=size).T
-        allowed = (depths == depth) & (routes[onward] | (problem.labels[docs, :1] < 0))
-        scores = uses[:, :-1] * allowed * (onward >= 0)[:, None]
-        needed = np.maximum(2 * uses[np.arange(len(docs)), here], _INHERITED)
+    uses = (counts @ nesting.own).toarray() / counts.sum(1)[:, None].clip(1)
+    free, known = problem.labels[docs, :1] < 0, slice(len(problem.known))
+    # A last place stands for the parents that have no cluster.
+    ways, own = np.ones((size + 1, size), bool), np.pad(uses, ((0, 0), (0, 1)))
+    ways[known] = problem.routes.all(0)[:, None]
+    ways[known, known] = problem.routes.T
+
+    def move(allowed: np.ndarray, needed: np.ndarray | float, depth: int) -> None:
+        scores = uses * allowed * (depths == depth)
         if (moving := scores.max(1, initial=0) > needed).any():
             paths[docs[moving], : depth + 1] = usual[scores[moving].argmax(1), : depth + 1]
+
+    for depth in range(2, paths.shape[1]):
+        move(free & (paths[docs, depth, None] < 0), _SAME, depth)
+    for depth in range(paths.shape[1] - 2, 0, -1):
+        here, onward = paths[docs, depth : depth + 2].clip(max=size).T
+        needed = np.maximum(2 * own[np.arange(len(docs)), here], _INHERITED)
+        move((ways[onward] | free) & (onward >= 0)[:, None], needed, depth)
     paths[: len(problem.fixed)] = problem.fixed
     return paths
