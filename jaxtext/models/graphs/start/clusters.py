@@ -19,6 +19,8 @@ _MAX_LINKED = 4000
 # A cluster's words are smoothed by this share of the average cluster's; less, if there is room to
 # look for small ones.
 _SMOOTHING, _FINE_SMOOTHING = 0.3, 0.02
+# What a uniform cluster may lose by the lesser smoothing, in nats for each word.
+_LEEWAY = 0.05
 # Were all documents to move at once, some would trade places for ever.
 _MOVING_SHARE = 0.7
 _DOCS_PER_CLUSTER, _FEWEST_DOCS = 6, 3
@@ -74,6 +76,19 @@ def held_out_scores(
     sizes = np.bincount(clusters[docs], minlength=size)
     scores[sizes <= (clusters[:, None] == np.arange(size))] = -np.inf
     return scores
+
+
+def are_uniform(rows: sparse.csr_array, clusters: np.ndarray, size: int) -> np.ndarray:
+    """Whether each cluster's documents are like draws from one distribution of words.
+
+    Those of a mixed cluster often use words that the others lack, and so need more smoothing.
+    """
+    docs = np.flatnonzero(clusters >= 0)
+    fine, usual = (
+        held_out_scores(rows, clusters, size, smoothing)[docs, clusters[docs]].clip(-1e9)
+        for smoothing in (_FINE_SMOOTHING, _SMOOTHING)
+    )
+    return np.bincount(clusters[docs], fine - usual + _LEEWAY, size) > 0
 
 
 def settle(
@@ -133,7 +148,7 @@ def find_ends(rng: np.random.Generator, problem: Problem, points: np.ndarray) ->
     found = keep_distinct(_SMOOTHING)
     # k-means spends its clusters on the large subjects, and leaves rare ones inside them.
     for _ in range(0 if num_fixed else _RETRIES):
-        if not 0 < found < room:
+        if not (0 < found < room and are_uniform(rows, ends, ends.max() + 1).mean() > 0.5):
             break
         for cluster in np.unique(ends[free]):
             docs = free[ends[free] == cluster]

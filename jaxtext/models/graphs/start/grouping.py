@@ -62,7 +62,7 @@ class _Hierarchy:
         self.alike = pairs.mean() + _ALIKE * pairs.std() + 1e-4 if len(pairs) else np.inf
 
     def _nest(self, held: np.ndarray, graph: nx.DiGraph, root: int) -> None:
-        """Put each node under its deepest ancestor, and each family without one as low as it fits."""
+        """Put each node under its deepest ancestor, and each other family as low as it fits."""
         known, room, last = self.problem.known, self.problem.room, len(self.problem.room) - 1
         if root < 0 and self.num_ends == room.sum():
             root = int(self.sizes.argmax())

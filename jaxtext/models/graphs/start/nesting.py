@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
+from jaxtext.models.graphs.start.clusters import are_uniform, weighted
 from jaxtext.models.graphs.start.problem import Problem
 from jaxtext.ops.vectors import members
 
@@ -61,7 +62,9 @@ def _measure(counts: sparse.csr_array, clusters: np.ndarray, size: int) -> Nesti
             found[..., cluster] += (parts * np.take_along_axis(testing, order, 1)).sum(2)
             usual = (parts * testing[cluster, order]).sum(2)
             expected[..., cluster] += np.maximum(usual, (parts * mass).sum(2) / 2)
-    held, overall = found / expected.clip(1e-9)
+    # A mixed cluster, as most of real text's are, seems to hold or be held by chance.
+    uniform = are_uniform(weighted(counts, 1), clusters, size)
+    held, overall = found / expected.clip(1e-9) * np.outer(uniform, uniform)
     below = (held > _INHERITED) & (held > _EVEN * overall) & (held > 3 * held.T)
     own = _own_words(whole)
     weights = own / (own * whole).sum(1, keepdims=True).clip(1e-9)
