@@ -26,7 +26,7 @@ from experiments.graphs.simulation import (
     simulate,
 )
 
-# The start was developed on seeds from 100 up, and on none of the last four of OTHER_DESIGNS.
+# The start was developed on seeds from 100 up, with a look at 5 to 7 of OTHER_DESIGNS.
 SEEDS = range(5)
 OTHER_DESIGNS = {
     "1-4-8, 16 edges": Design((1, 4, 8), 16, 1500, 150, 2000),
@@ -204,7 +204,7 @@ def tables(length, data, folder):
                 partial(recover, length, design, seed, 0),
             )
             for name, design in ({"the thesis's": Design()} | OTHER_DESIGNS).items()
-            for seed in range(5, 8)
+            for seed in range(10, 13)
         ],
     }
 

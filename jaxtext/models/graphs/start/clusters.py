@@ -16,8 +16,7 @@ _DIMENSIONS = 50
 _POOL, _POOL_DOCS, _MEANS_PASSES = 48, 5000, 12
 # Ward's method keeps the distance of every pair.
 _MAX_LINKED = 4000
-# A cluster's words are smoothed by this share of the average cluster's; less, if there is room to
-# look for small ones.
+# A cluster's words are smoothed by this share of the average cluster's; a uniform one's by less.
 _SMOOTHING, _FINE_SMOOTHING = 0.3, 0.02
 # What a uniform cluster may lose by the lesser smoothing, in nats for each word.
 _LEEWAY = 0.05
@@ -29,7 +28,7 @@ _PASSES = 8
 _NEEDED_MARGIN = 0.15
 # A cluster that labelled documents prefer this often, for their number, is a part of known nodes.
 _STRAYS = 0.55
-# While there is room, every cluster is cut in this many parts, at most this many times.
+# If most clusters are uniform, each is cut in this many parts, this many times.
 _PARTS, _RETRIES = 3, 3
 
 
@@ -125,8 +124,8 @@ def find_ends(rng: np.random.Generator, problem: Problem, points: np.ndarray) ->
     pinned = np.flatnonzero(ends >= 0)
     free = np.flatnonzero((ends < 0) & (np.diff(rows.indptr) > 0))
 
-    def keep_distinct(smoothing: float) -> int:
-        """Let the documents settle, and drop the weak clusters. Returns how many new ones stay."""
+    def keep_distinct(rows: sparse.csr_array, smoothing: float) -> None:
+        """Let the documents settle, and drop the weak clusters."""
         allowed = np.zeros((len(ends), max(num_named, ends.max() + 1) + 1), bool)
         allowed[pinned[:, None], labels[pinned]] = allowed[free] = True
         allowed, passes = allowed[:, :-1], _PASSES
@@ -138,18 +137,19 @@ def find_ends(rng: np.random.Generator, problem: Problem, points: np.ndarray) ->
             allowed[:, weak], passes = False, 2
             ends[np.isin(ends, weak)] = -1
         new = ends >= num_named
-        kept, places = np.unique(ends[new], return_inverse=True)
-        ends[new] = num_named + places
-        return len(kept)
+        ends[new] = num_named + np.unique(ends[new], return_inverse=True)[1]
 
     size = min(room + len(np.unique(ends[pinned])), -(-len(free) // _DOCS_PER_CLUSTER)) * (room > 0)
     if size:
         ends[free] = num_named + pooled_clusters(rng, points[free], size)
-    found = keep_distinct(_SMOOTHING)
-    # k-means spends its clusters on the large subjects, and leaves rare ones inside them.
-    for _ in range(0 if num_fixed else _RETRIES):
-        if not (0 < found < room and are_uniform(rows, ends, ends.max() + 1).mean() > 0.5):
-            break
+    keep_distinct(rows, _SMOOTHING)
+    if num_fixed or not size or ends.max() < 0:
+        return ends
+    if are_uniform(rows, ends, ends.max() + 1).mean() <= 0.5:
+        return ends
+    # Such text needs no weights. k-means cut up its large subjects, and left rare ones inside them.
+    rows = tf_idf(problem.counts, np.ones(rows.shape[1], np.float32), np.asarray, 1)
+    for _ in range(_RETRIES):
         for cluster in np.unique(ends[free]):
             docs = free[ends[free] == cluster]
             seeds = vectors.spread_seeds(rng, points[docs], _PARTS)
@@ -157,7 +157,7 @@ def find_ends(rng: np.random.Generator, problem: Problem, points: np.ndarray) ->
             ends[docs] = np.where(
                 parts == np.bincount(parts).argmax(), cluster, ends.max() + 1 + parts
             )
-        found = keep_distinct(_FINE_SMOOTHING)
+        keep_distinct(rows, _FINE_SMOOTHING)
     return ends
 
 
@@ -175,15 +175,24 @@ def _weak_clusters(
     if not len(new) or scores.shape[1] < 2:
         return new
     scores = scores.clip(-1e9)
+    # A cluster that its last documents have just left is no rival.
+    scores[:, np.setdiff1d(np.arange(num_named, scores.shape[1]), new)] = -1e9
     strays = np.bincount(scores[pinned].argmax(1), minlength=scores.shape[1])[new]
     expected = sizes * len(pinned) / (len(ends) - len(pinned))
     covered = (sizes < _FEWEST_DOCS) | (strays > _STRAYS * expected + 1)
     if covered.any():
         return new[covered]
-    top = np.partition(scores[free], -2, axis=1)
-    margins = np.bincount(places, top[:, -1] - top[:, -2]) / sizes
+    top = np.argpartition(scores[free], -2, axis=1)[:, -2:]
+    margins = np.bincount(places, np.diff(scores[free[:, None], top])[:, 0]) / sizes
     # A cluster without a rival tells no documents apart.
     margins[margins > 1e8] = 0
     if margins.min() < _NEEDED_MARGIN:
-        return new[[margins.argmin()]]
+        # A weak cluster's rival may be needed once it is alone.
+        weak, needed = list[int](), set[int]()
+        for place in np.argsort(margins, kind="stable")[: (margins < _NEEDED_MARGIN).sum()]:
+            rival = np.bincount(top[places == place, 0]).argmax()
+            if new[place] not in needed and rival not in weak:
+                weak.append(new[place])
+                needed.add(int(rival))
+        return np.array(weak)
     return new[np.argsort(margins * sizes, kind="stable")[: max(len(new) - room + 1, 0) // 2]]
