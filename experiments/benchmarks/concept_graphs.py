@@ -3,8 +3,7 @@
 The default GraphLDA fit runs whole, with its start and any compilation. Sweeps are timed once
 compiled; by width, they are those of the JAX engine. Nothing is extrapolated.
 
-The part scale fits the openings of all 4,598 articles, and then ten corpora simulated from that
-fit, as one.
+The part scale fits a tenth of the 4,598 articles' openings, and then all of them.
 
 The part hlda gives the seconds that a new process, with a warm compilation cache, takes to reach
 the held-out score of tomotopy's tree after --target sweeps. Both libraries run one chain on four
@@ -24,7 +23,6 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 import jaxtext as jt
 from experiments import common
@@ -66,12 +64,10 @@ def by_size(corpus, **options):
         began = time.process_time()
         elapsed, fit = seconds(jt.GraphLDA().fit, corpus, **options)
         sizes = {"documents": len(corpus), "tokens": corpus.num_tokens, "nodes": len(fit.graph)}
-        return fit, sizes | {"seconds": elapsed, "CPU seconds": time.process_time() - began}
+        return sizes | {"seconds": elapsed, "CPU seconds": time.process_time() - began}
 
     jt.GraphLDA().fit(corpus[:20], num_sweeps=2)  # Compiles, or reads the cache.
-    fit, row = timed(corpus)
-    counts = sparse.vstack([fit.simulate(seed).counts() for seed in range(10)])
-    return [row, timed(jt.Corpus.from_counts(counts))[1]]
+    return [timed(corpus[np.arange(len(corpus)) % 10 == 0]), timed(corpus)]
 
 
 def by_width(corpus, widths, num_sweeps):

@@ -79,7 +79,8 @@ class GraphLDA(base.LayeredModel["GraphLDAFit", GraphPlan]):
         node_cost: What a node must gain, in nats for each token of its documents, for each factor
             of e by which it is rare. Larger gives fewer and more general nodes.
         edge_cost: The same for an edge, by its rarity among those into its child. Larger gives
-            fewer second parents. With both costs 0 this is the thesis's model.
+            fewer second parents, and above ``node_cost`` it prefers two copies of a node to one
+            with two parents. With both costs 0 this is the thesis's model.
     """
 
     _: KW_ONLY

@@ -1,1 +1,1 @@
-"""The search, on the host, for the state in which a GraphLDA chain starts."""
+"""Finding, on the host, the state in which a GraphLDA chain starts."""

@@ -82,7 +82,8 @@ def are_uniform(rows: sparse.csr_array, clusters: np.ndarray, size: int) -> np.n
 
     Those of a mixed cluster often use words that the others lack, and so need more smoothing.
     """
-    docs = np.flatnonzero(clusters >= 0)
+    if not len(docs := np.flatnonzero(clusters >= 0)):
+        return np.zeros(size, bool)
     fine, usual = (
         held_out_scores(rows, clusters, size, smoothing)[docs, clusters[docs]].clip(-1e9)
         for smoothing in (_FINE_SMOOTHING, _SMOOTHING)
@@ -143,9 +144,7 @@ def find_ends(rng: np.random.Generator, problem: Problem, points: np.ndarray) ->
     if size:
         ends[free] = num_named + pooled_clusters(rng, points[free], size)
     keep_distinct(rows, _SMOOTHING)
-    if num_fixed or not size or ends.max() < 0:
-        return ends
-    if are_uniform(rows, ends, ends.max() + 1).mean() <= 0.5:
+    if num_fixed or not size or 2 * are_uniform(rows, ends, ends.max() + 1).sum() <= ends.max() + 1:
         return ends
     # Such text needs no weights. k-means cut up its large subjects, and left rare ones inside them.
     rows = tf_idf(problem.counts, np.ones(rows.shape[1], np.float32), np.asarray, 1)

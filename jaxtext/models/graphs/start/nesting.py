@@ -20,6 +20,8 @@ _EVERYWHERE, _INHERITED = 0.05, 0.15
 _MUTUAL, _SAME = 0.3, 0.7
 # A descendant holds the own words that it uses least nearly as well as the others.
 _EVEN = 0.8
+# The share of the documents that must hold the root.
+_NEARLY_ALL = 0.95
 
 
 class Nesting(NamedTuple):
@@ -104,7 +106,8 @@ def ancestry(problem: Problem, nesting: Nesting, sizes: np.ndarray) -> tuple[nx.
     root = 0 if len(problem.known) else -1
     for node in graph if root < 0 else ():
         most = 2 * len(nx.descendants(graph, node)) >= np.count_nonzero(sizes)
-        if most and not graph.pred[node] and np.quantile(held[sizes > 0, node], 0.1) > _EVERYWHERE:
+        holders = sizes[held[:, node] > _EVERYWHERE].sum()
+        if most and not graph.pred[node] and holders > _NEARLY_ALL * sizes.sum():
             root = node
     return graph, root
 
