@@ -204,7 +204,7 @@ def tables(length, data, folder):
                 partial(recover, length, design, seed, 0),
             )
             for name, design in ({"the thesis's": Design()} | OTHER_DESIGNS).items()
-            for seed in range(10, 13)
+            for seed in (10, 11)
         ],
     }
 
