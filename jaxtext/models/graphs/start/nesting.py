@@ -124,7 +124,7 @@ def routed(problem: Problem, ends: np.ndarray, usual: np.ndarray, nesting: Nesti
     free, known = problem.labels[docs, :1] < 0, slice(len(problem.known))
     # A last place stands for the parents that have no cluster.
     ways, own = np.ones((size + 1, size), bool), np.pad(uses, ((0, 0), (0, 1)))
-    ways[known] = problem.routes.all(0)[:, None]
+    ways[known] = np.expand_dims(problem.routes.all(0), 1)
     ways[known, known] = problem.routes.T
 
     def move(allowed: np.ndarray, needed: np.ndarray | float, depth: int) -> None:
