@@ -1,19 +1,22 @@
 """What hLDA's numba engine owes to the JAX one, and what toy posteriors are too small to show."""
 
+import itertools
 import shutil
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 from scipy import special
 
 import jaxtext as jt
 from jaxtext.inference.plans import Plan
-from jaxtext.samplers.graphs import cpu_hlda
+from jaxtext.samplers.graphs import cpu_hlda, hlda
 from jaxtext.samplers.host_kernel import chain_of
 from tests.contract.cases.topics import corpus
 from tests.contract.write_saved_runs import SAVED
+from tests.oracles import chi_square_p_value
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -46,6 +49,27 @@ def test_a_released_checkpoint_goes_on_in_jax_under_the_same_call(tmp_path):
     run = model.fit(corpus(), **call)._run
     assert run.plan == {"engine": "jax"}
     np.testing.assert_equal(run.state, jt.load(RELEASED).resume(2)._run.state)
+
+
+def test_the_jax_engine_shares_out_documents_by_the_nested_restaurants():
+    """Three documents, as in the full enumeration, have the same prior on any tree's leaves."""
+    model, routes = jt.HLDA(3, 3, gamma=2.5), np.array([[0, 1, 4], [0, 1, 5], [0, 2, 6]])
+    data = model._prepare(jt.Corpus.from_tokens([["a"]] * 5), Plan(engine="jax"))[1]
+    states = np.array([s for s in itertools.product(range(3), repeat=5) if len(set(s)) == 3])
+    sizes = (states[..., None] == np.arange(3)).sum(1)
+    parents = np.c_[sizes[:, :2].sum(1), sizes[:, 2]]
+    logs = special.gammaln(np.c_[sizes, parents]).sum(1) - special.gammaln(parents + 2.5).sum(1)
+    exact = special.softmax(logs)
+    first = states[np.random.default_rng(0).choice(len(states), 20_000, p=exact)]
+
+    def move(key, paths):
+        return hlda._redraw_paths(key, paths, jax.numpy.ones((2, 7)), np.ones((5, 3)) / 3, data)
+
+    keys = jax.random.split(jax.random.key(0), len(first))
+    leaves = np.asarray(jax.jit(jax.vmap(move))(keys, routes[first]))[..., -1] - 4
+    assert (leaves != first).any(1).mean() > 0.3
+    drawn = (leaves[..., None] == np.arange(3)).sum(1)
+    assert chi_square_p_value(drawn, sizes, exact) > 1e-3
 
 
 @pytest.mark.parametrize("beta", [1e-9, 0.1, 1e6])
