@@ -10,6 +10,22 @@ import jaxtext as jt
 GENERATED_LENGTH = 250
 # Distinct training tokens, how often they are repeated, words, and the length of a document.
 GPU_SIZES = {"NIPS-sized": (2_300_000, 1, 13_600, 1330), "100M": (5_000_000, 20, 100_000, 250)}
+_CUES = {"cue_words": {"own": ["w0"], "past": ["w1"], "aim": ["w2"]}}
+GPU_MODELS = {
+    "LDA": jt.LDA(100),
+    "LDA, fixed priors": jt.LDA(100, learn_priors=False),
+    "LDA with embeddings": jt.LDA(100),
+    "AuthorTopic": jt.AuthorTopic(100),
+    "AuthorModel": jt.AuthorModel(),
+    "Sent-LDA-W": jt.SentLDA(**_CUES),
+    "Sent-LDA-S": jt.SentLDA("sentence", **_CUES),
+    "MulticorpusLDA": jt.MulticorpusLDA(**_CUES),
+    "DMR": jt.DMR(**_CUES),
+    "RoleTagger": jt.RoleTagger(**_CUES),
+    "GraphLDA": jt.GraphLDA(3, 5),
+    "HLDA": jt.HLDA(3, 5),
+    "HPAM": jt.HPAM(),
+}
 
 
 def generated(
@@ -39,6 +55,18 @@ def for_gpu(size: str, scale: float = 1) -> tuple[jt.Corpus, jt.Corpus]:
     num_docs = max(int(scale * num_tokens / length), 4)
     corpus = generated((num_docs + 100) * length, max(int(scale * num_words), 200), length=length)
     return _repeated(corpus[:num_docs], repeats), corpus[num_docs:]
+
+
+def for_model(name: str, corpus: jt.Corpus) -> jt.Corpus:
+    """A generated corpus, with the embeddings or sentences that one of ``GPU_MODELS`` needs."""
+    rng = np.random.default_rng(0)
+    if "embeddings" in name:
+        return corpus.replace(embeddings=rng.normal(size=(len(corpus), 48)))
+    if not hasattr(GPU_MODELS[name], "cue_words"):
+        return corpus
+    words = np.array(corpus.vocabulary)[corpus.words].reshape(len(corpus), -1)
+    articles = rng.permuted(words, axis=1).reshape(len(corpus), -1, 10).tolist()
+    return jt.Corpus.from_sentences(articles, domains=[f"d{n % 2}" for n in range(len(corpus))])
 
 
 def _repeated(corpus: jt.Corpus, times: int) -> jt.Corpus:

@@ -45,6 +45,7 @@ MORE_RATES = [
     (SMALL, "LDA", 100, 1, {"kernel": "blocked"}),
     (SMALL, "LDA", 100, 1, {"engine": "numba"}),
 ]
+OTHER_MODELS = [(name,) for name in corpora.GPU_MODELS if name not in [x[1] for x in MORE_RATES]]
 # The processes share a cache of programs, which is empty for the first.
 FITS = [(SMALL, "cold", "warm"), (SMALL, "programs on disk")]
 # The corpus, and the sweeps of the CPU's run, whose score the GPU must reach.
@@ -96,6 +97,29 @@ def rate(scale: float, size: str, name: str, num_topics: int, num_chains: int, o
         "Peak MB": peak / 1e6 or "",
         "Bytes a token and chain": peak / tokens or "",
         "Wrong counts": "" if job.run.on_host else exactness.wrong_counts(corpus, chains.engine),
+    }
+
+
+def other_model(scale: float, name: str):
+    """Four chains in each engine, recorded as in a fit: their speed, and how far they get."""
+    model, row = corpora.GPU_MODELS[name], {"Model": name}
+    corpus = corpora.for_model(name, corpora.for_gpu(SMALL, scale / 4)[0])
+    for engine in ("jax",) if name == "AuthorModel" else ("jax", "numba"):
+        job = model._job(corpus, Options(4, 10**6, 0, 10, engine=engine), None, False)
+        start, data = prepare(model, corpus, model._plan_of(job.run))
+        run, laps = job.started(data), []
+        chains = driver._Chains(start(run), run)
+        for stop in range(10, 50, 10):
+            began = time.perf_counter()
+            chains.sweep_to(stop)
+            chains.record()
+            laps.append(time.perf_counter() - began)
+        row[f"{engine}, M tokens/s"] = 40 * corpus.num_tokens / min(laps) / 1e6
+        row[f"{engine}, log joint a token"] = (
+            chains.traces["log_joint"][-1].mean() / corpus.num_tokens
+        )
+    yield row | {
+        key: "" for key in ("numba, M tokens/s", "numba, log joint a token") if key not in row
     }
 
 
@@ -170,7 +194,8 @@ def check(scale: float, name: str):
 def work(name: str, scale: float, *arguments: object) -> None:
     """In a process of its own, print each row as JSON."""
     warnings.simplefilter("ignore", jt.ConvergenceWarning)
-    parts = {x.__name__: x for x in (default_fit, rate, race, new_documents, device, check)}
+    jobs = default_fit, rate, other_model, race, new_documents, device, check
+    parts = {job.__name__: job for job in jobs}
     # A batch of new documents that is sized for a GPU would take the emulator minutes.
     emulate = scale < 1 and emulator.COMPILER and name != "new_documents"
     # The targets are for one GPU.
@@ -221,6 +246,7 @@ TABLES = [
     ("fits", "A default fit", "default_fit", FITS),
     ("rates", "Whole sweeps", "rate", RATES[SMALL]),
     ("exactness", "Exactness", "check", [(name,) for name in exactness.CHECKS]),
+    ("models", "The other models, for 40 sweeps", "other_model", OTHER_MODELS),
     ("large", "A default fit of a large corpus", "default_fit", [(LARGE, "cold")]),
     ("large", "Whole sweeps of a large corpus", "rate", RATES[LARGE]),
     ("races", "Time to a held-out score", "race", RACES),

@@ -3,6 +3,7 @@
 Needs the ``test-cuda`` extra, and ``JAX_PLATFORMS=cpu`` so that JAX starts no CUDA client.
 """
 
+import math
 import re
 import subprocess
 import sys
@@ -60,8 +61,9 @@ class Program(NamedTuple):
     """What XLA made of a function.
 
     Attributes:
-        launches: Kernels and copies, with each loop's body and each branch counted once.
-        loops: Loops, each step of which the host must start.
+        launches: Kernels and copies, with each branch counted once, and each loop's body as often
+            as it runs, or once if that is not known.
+        loops: The loops whose length is not known, so that the host must read it at each step.
         in_graphs: The kernels that are inside CUDA graphs, by name.
         new_bytes: The device memory that it needs beyond its arguments.
     """
@@ -81,20 +83,28 @@ def compile_for_h100(
     )
     with tempfile.TemporaryDirectory() as folder:
         lowered = jax.jit(function, donate_argnums=[0] * donate).lower(*shapes)
-        memory = lowered.compile({"xla_dump_to": folder}).memory_analysis()
+        compiled = lowered.compile({"xla_dump_to": folder})
         # The sequence is written again if a pass has put some of it in graphs.
         path = max(Path(folder).glob("*thunk_sequence*.txt"))
-        thunks = re.findall(r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *(\w*)", path.read_text())
-    in_graphs, graph_depth = set(), None
+        thunks = re.findall(
+            r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *([\w.]*)", path.read_text()
+        )
+    known = re.findall(
+        r'%?([\w.]+) = .* while\(.*"known_trip_count":{"n":"(\d+)"', compiled.as_text()
+    )
+    lengths = {re.sub(r"\W", "_", name): int(length) for name, length in known}
+    memory, launches, loops, in_graphs, around = compiled.memory_analysis(), 0, 0, set(), []
     for indent, kind, name in thunks:
-        if graph_depth is not None and len(indent) > graph_depth:
+        around = [outer for outer in around if outer[0] < len(indent)]
+        if any(outer[1] == "kCommandBuffer" for outer in around):
             in_graphs.add(name)
-        else:
-            graph_depth = len(indent) if kind == "kCommandBuffer" else None
-    kinds = [kind for _, kind, _ in thunks]
+        length = lengths.get(re.sub(r"\W", "_", name)) if kind == "kWhile" else 1
+        loops += length is None
+        launches += (kind not in _CONTAINERS) * math.prod(outer[2] for outer in around)
+        around.append((len(indent), kind, length or 1))
     return Program(
-        sum(kind not in _CONTAINERS for kind in kinds),
-        kinds.count("kWhile"),
+        launches,
+        loops,
         frozenset(in_graphs),
         memory.temp_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes,
     )

@@ -1,4 +1,4 @@
-"""The launches, host-driven loops and memory of each model's sweep, compiled for an H100.
+"""The launches, host-read loops and memory of each model's sweep, compiled for an H100.
 
 Nothing is run, so no GPU is needed: ``make .venv-cuda/installed`` sets up what is.
 """
@@ -18,21 +18,7 @@ from jaxtext.inference import jitted
 from jaxtext.inference.plans import Options
 from jaxtext.samplers.sweep.cuda import fused
 
-CUES = {"own": ["we"], "past": ["w1"], "aim": ["w2"]}
-MODELS = {
-    "LDA": jt.LDA(100),
-    "LDA, fixed priors": jt.LDA(100, learn_priors=False),
-    "AuthorTopic": jt.AuthorTopic(100),
-    "AuthorModel": jt.AuthorModel(),
-    "Sent-LDA-W": jt.SentLDA(cue_words=CUES),
-    "Sent-LDA-S": jt.SentLDA("sentence", cue_words=CUES),
-    "MulticorpusLDA": jt.MulticorpusLDA(cue_words=CUES),
-    "DMR": jt.DMR(cue_words=CUES),
-    "RoleTagger": jt.RoleTagger(cue_words=CUES),
-    "GraphLDA": jt.GraphLDA(3, 5),
-    "HLDA": jt.HLDA(3, 5),
-    "HPAM": jt.HPAM(),
-}
+MODELS = corpora.GPU_MODELS
 
 
 class Costs(NamedTuple):
@@ -43,18 +29,13 @@ class Costs(NamedTuple):
     peak_bytes: int
 
 
-def corpus_for(model: object) -> jt.Corpus:
+def corpus_for(name: str, scale: int = 1) -> jt.Corpus:
     """Large enough that no loop has just one step, which XLA would remove."""
-    corpus = corpora.generated(20_000, 2000, 5)
-    if not hasattr(model, "cue_words"):
-        return corpus
-    words = np.array(corpus.vocabulary)[np.random.default_rng(0).permutation(corpus.words)]
-    articles = [["we " + " ".join(row) for row in rows] for rows in words.reshape(-1, 20, 10)]
-    return jt.Corpus.from_sentences(articles, domains=["x", "y"] * (len(articles) // 2))
+    return corpora.for_model(name, corpora.generated(20_000 * scale, 2000 * scale, 5))
 
 
-def costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -> Costs:
-    """Of the plan that an H100 would get."""
+def _prepared(model, corpus: jt.Corpus, num_chains: int, kernel: str):
+    """The kernel that an H100 would get, and the shapes of its data, draws and states."""
     options = Options(num_chains, kernel=kernel)
     # The start runs, so it cannot use CUDA kernels; only its shapes matter.
     start = "random" if isinstance(model, jt.LDA | jt.AuthorTopic) else None
@@ -67,19 +48,33 @@ def costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -
     with as_on_h100():
         sampler, data = model._prepare(corpus, model._plan(corpus, options))
         data = jax.eval_shape(lambda data: data, data)
+        return sampler, data, draws, jax.eval_shape(partial(jitted.unpack, sampler), draws, data)
+
+
+def _sweep(sampler, data, states, num_chains: int) -> Program:
+    keys, run = jitted.chain_keys(0, num_chains), partial(jitted.run_sweeps, sampler)
+    with as_on_h100():
+        sweeps = compile_for_h100(run, states, keys, data, np.int32(0), np.int32(1), donate=True)
+    # The loop over the sweeps themselves is one of the loops.
+    return sweeps._replace(loops=sweeps.loops - 1)
+
+
+def sweep_costs(model, corpus: jt.Corpus, num_chains: int = 4, kernel: str = "auto") -> Program:
+    sampler, data, _, states = _prepared(model, corpus, num_chains, kernel)
+    return _sweep(sampler, data, states, num_chains)
+
+
+def costs(model, corpus: jt.Corpus, num_chains: int = 4) -> Costs:
+    sampler, data, draws, states = _prepared(model, corpus, num_chains, "auto")
+    sweep = _sweep(sampler, data, states, num_chains)
+    with as_on_h100():
         unpack, pack = partial(jitted.unpack, sampler), partial(jitted.pack, sampler)
-        states, keys = jax.eval_shape(unpack, draws, data), jitted.chain_keys(0, num_chains)
-        bounds = np.int32(0), np.int32(1)
-        run = partial(jitted.run_sweeps, sampler)
-        sweeps = compile_for_h100(run, states, keys, data, *bounds, donate=True)
         observe = jax.vmap(sampler.observe, (0, None))
         recording = compile_for_h100(observe, states, data)
         means = _bytes(jax.eval_shape(observe, states, data).means)
         packing = compile_for_h100(pack, states, data)
         unpacking = _bytes(draws) + compile_for_h100(unpack, draws, data).new_bytes
-    running = _bytes(states) + means + max(p.new_bytes for p in (sweeps, recording, packing))
-    # The loop over the sweeps themselves is one of the loops.
-    sweep = sweeps._replace(loops=sweeps.loops - 1)
+    running = _bytes(states) + means + max(p.new_bytes for p in (sweep, recording, packing))
     return Costs(sweep, recording, _bytes(data) + max(running, unpacking))
 
 
@@ -96,7 +91,11 @@ def _row(name: str, found: Costs) -> dict[str, object]:
 
 def main() -> None:
     print(f"JAX {jax.__version__}\n")
-    rows = [_row(name, costs(model, corpus_for(model))) for name, model in MODELS.items()]
+    rows = [
+        _row(name, costs(model, corpus_for(name)))
+        | {"Launches at ten times the corpus": sweep_costs(model, corpus_for(name, 10)).launches}
+        for name, model in MODELS.items()
+    ]
     print(markdown(pd.DataFrame(rows)), end="\n\n", flush=True)
     rows = []
     for size in corpora.GPU_SIZES:

@@ -3,12 +3,12 @@
 import itertools
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 
 import jaxtext as jt
 from experiments.roles.study import LABELS, Study
+from jaxtext.models.core.sampler import seeds_of
 from jaxtext.models.roles.cue_model import learned
 from jaxtext.models.roles.priors import GROUPINGS
 
@@ -95,11 +95,9 @@ def _started_at_random(model: Any) -> Any:
     class Random(type(model)):
         def _start(self, keys: Any, corpus: jt.Corpus, data: Any) -> dict[str, Any]:
             first = super()._start(keys, corpus, data)
-            choices, shape = (
-                len(LABELS) + getattr(self, "num_topics", 0),
-                first["assignments"].shape,
-            )
-            return first | {"assignments": jax.random.randint(keys[0], shape, 0, choices, "uint8")}
+            rng = np.random.default_rng(seeds_of(keys)[0])
+            choices = rng.integers(len(LABELS) + self._num_topics, size=first["assignments"].shape)
+            return first | {"assignments": choices.astype(np.uint8)}
 
     return Random(**model.get_params())
 

@@ -1,6 +1,7 @@
 """What tracing shows of every model's kernel: its shapes, and that it adds floats in one order."""
 
 import dataclasses
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -40,7 +41,7 @@ def checked_and_never_run(monkeypatch):
 def prepared(name, kernel_name="auto"):
     """The kernel, its data and one chain's draw. A saved run gives a draw without compiling."""
     fit = jt.load(min(SAVED.glob(f"*/{name}.jaxtext")))
-    plan = fit.model._plan(fit.corpus, Options(2, kernel=kernel_name))
+    plan = fit.model._plan(fit.corpus, Options(2, engine="jax", kernel=kernel_name))
     kernel, data = fit.model._prepare(fit.corpus, plan)
     draws = kernel.sharding.to_devices(fit._run.state, data) if kernel.sharding else fit._run.state
     return kernel, data, {key: np.asarray(array)[0] for key, array in draws.items()}
@@ -84,13 +85,14 @@ def test_a_float_scatter_add_is_found_inside_loops_and_gradients():
 def test_a_wrong_shape_or_type_is_found():
     """JAX would broadcast these, and say nothing."""
     kernel, data, draw = prepared("dmr")
+    regression = partial(dataclasses.replace, data.regression)
     for field, wrong in [
-        ("word_prior", data.word_prior[:, :1]),
-        ("alpha", np.ones(1, np.float32)),
-        ("features", data.features.astype(np.int32)),
+        ("regression.alpha", regression(alpha=np.ones(1, np.float32))),
+        ("regression.features", regression(features=data.regression.features[:, :1])),
+        ("word_prior", data.word_prior.astype(np.int32)),
     ]:
         with pytest.raises(TypeError, match=rf"data\.{field} is"):
-            trace(kernel, dataclasses.replace(data, **{field: wrong}), draw)
+            trace(kernel, data._replace(**{field.split(".")[0]: wrong}), draw)
     kernel, data, draw = prepared("lda-jax", "blocked")
     with pytest.raises(TypeError, match=r"priors\.alpha is"):
         trace(kernel, data, draw | {"alpha": draw["alpha"][:1]})

@@ -32,8 +32,6 @@ from jaxtext.samplers.authors import author_words
 from jaxtext.samplers.kernel import Kernel
 from jaxtext.storage import Record
 
-_TOKENS_PER_BLOCK = 2000
-_MAX_BLOCKS = 128
 # No authors x words table is ever whole.
 _CELLS_AT_ONCE = 2**22
 
@@ -66,13 +64,13 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
         check_authors(corpus, "AuthorModel")
 
     def _plan(self, corpus: Corpus, options: Options) -> LanePlan:
-        default = min(corpus.num_tokens // _TOKENS_PER_BLOCK + 1, _MAX_BLOCKS)
+        default = -(-corpus.num_tokens // author_words.NUM_STEPS)
         self._refuse_kernels(options, has_lanes=True)
         return LanePlan(num_lanes=int(options.num_lanes or default))
 
     def _check_size(self, corpus: Corpus, plan: LanePlan, num_chains: int) -> None:
         options = int(corpus.lengths @ bylines_of(corpus)[1].sizes)
-        shared, per_chain = 24 * options, 16 * options + 24 * corpus.num_tokens
+        shared, per_chain = 40 * options, 24 * options + 24 * corpus.num_tokens
         advice = "run fewer chains, or use AuthorTopic"
         check_memory(shared, advice, per_chain=per_chain, num_chains=num_chains)
 
@@ -86,7 +84,7 @@ class AuthorModel(SampledModel["AuthorModelFit", LanePlan]):
         return {"choices": jax.vmap(draw)(keys).astype(data.no_choices.dtype)}
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        check_count("num_lanes", self._plan_of(run).num_lanes, maximum=4096)
+        check_count("num_lanes", self._plan_of(run).num_lanes)
         _, bylines = bylines_of(corpus)
         sizes = bylines.sizes[corpus.docs]
         for draw in run.state, *run.saved_draws:

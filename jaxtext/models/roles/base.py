@@ -17,10 +17,12 @@ from jaxtext.analysis.tables import ranks
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.metadata import Label
 from jaxtext.corpus.sentences.places import Articles, Places, as_sentences, codes, sentences_of
+from jaxtext.inference.plans import Options
 from jaxtext.models.core.base import Model, ModelT
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.sampler import Sampler
 from jaxtext.models.roles.cues.lists import Cues, as_cues, cues_by_label, read_cue_words
+from jaxtext.ops import backend
 from jaxtext.ops.tables import largest, normalised
 from jaxtext.storage import PathLike, Record
 
@@ -76,6 +78,14 @@ class RoleModel(Model):
     def _check_corpus(self, corpus: Corpus) -> None:
         super()._check_corpus(corpus)
         sentences_of(corpus)
+
+    def _engine(self, options: Options, *, has_lanes: bool = False) -> str:
+        if options.kernel != "auto" or not (has_lanes or options.num_lanes is None):
+            name, unused = type(self).__name__, "kernel" if has_lanes else "kernel and num_lanes"
+            raise ValueError(f"{name} has one kernel in each engine: leave out {unused}.")
+        if options.engine != "auto":
+            return options.engine
+        return "numba" if backend.alone_on_cpu() else "jax"
 
     def _cues(self, corpus: Corpus) -> Cues:
         """The labels that a fit to this corpus will have, in order, each with its cues."""

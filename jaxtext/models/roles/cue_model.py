@@ -5,12 +5,10 @@ Their fits take the words at their means, through the functions at the end.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
-import jax
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 
 from jaxtext._checks import check_choice, check_prior
 from jaxtext.corpus.corpus import Corpus, document_words
@@ -22,6 +20,7 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import draw_from_rows, with_words
 from jaxtext.models.core.sampled import FitT, SampledModel
+from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.roles.base import RoleFit, RoleModel, remembered, strongest
 from jaxtext.models.roles.priors import (
     CUE_SCHEMES,
@@ -38,18 +37,11 @@ from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.held_out import roles
 from jaxtext.samplers.held_out.cpu_roles import token_labels
 from jaxtext.samplers.held_out.fixed_topics import seed_from, seeds_from
-from jaxtext.samplers.kernel import DataT, Draw
-from jaxtext.samplers.roles import role_tokens, sent_lda_sentences
-from jaxtext.samplers.roles.groups import Groups
+from jaxtext.samplers.roles import cpu_sentences, cpu_tokens, role_tokens, sent_lda_sentences
+from jaxtext.samplers.roles.cue_data import Data, first_draws
 
 _PREDICTION_SWEEPS = 200
 _NO_SWITCH = np.array([0.0, 1.0])
-
-
-@partial(jax.jit, static_argnums=0)
-def start_chains(init: Callable[[Array, DataT], Draw], keys: Array, data: DataT) -> Draw:
-    """Each chain's first draw."""
-    return jax.vmap(init, (0, None))(keys, data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,11 +74,6 @@ class Priors(NamedTuple):
     label_word: Float[np.ndarray, "labels words"]
     group_label: Float[np.ndarray, "groups labels"]
     members: Int[np.ndarray, " sentences"]
-
-    def for_kernel(self) -> tuple[Float[np.ndarray, "words labels"], Groups]:
-        members = None if self.plan.grouping == "sentence" else self.members
-        groups = Groups(self.group_label.astype(np.float32), members)
-        return self.label_word.T.astype(np.float32), groups
 
 
 class Learned(NamedTuple):
@@ -121,7 +108,7 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
         return 0
 
     def _plan(self, corpus: Corpus, options: Options) -> CuePlan:
-        self._refuse_kernels(options, has_lanes=True)
+        engine = self._engine(options, has_lanes=True)
         given, cues, places = self.cue_words, self._cues(corpus), Places(corpus)
         # These models see single words. A user's phrase counts as its words; the default list
         # has words enough without its phrases, whose "of" and "the" would be no cue.
@@ -134,8 +121,9 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
         if self.unit == "word":
             num_lanes = role_tokens.default_lanes(np.bincount(corpus.words))
         else:
-            num_lanes = sent_lda_sentences.default_lanes(len(places))
+            num_lanes = -(-len(places) // sent_lda_sentences.NUM_STEPS)
         return CuePlan(
+            engine=engine,
             labels=list(cues),
             cues=cue_ids,
             grouping=self.grouping,
@@ -149,7 +137,8 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
         cells += (corpus.num_words + len(sentences_of(corpus))) * len(plan.labels)
         per_chain = 16 * cells + 16 * corpus.num_tokens
         advice = "run fewer chains, or prune the vocabulary with min_count"
-        check_memory(28 * corpus.num_tokens, advice, per_chain=per_chain, num_chains=num_chains)
+        chains = {"per_chain": per_chain, "num_chains": num_chains}
+        check_memory(28 * corpus.num_tokens, advice, **chains, on_host=plan.engine == "numba")
 
     def _group_prior(self, places: Places, plan: CuePlan) -> np.ndarray:
         """Groups x labels; one row for all, if each sentence is a group."""
@@ -166,19 +155,31 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
             return Priors(plan, words, groups[members], np.arange(len(places)))
         return Priors(plan, words, groups, members)
 
-    def _token_layout(self, places: Places, plan: CuePlan) -> role_tokens.RoleTokens:
-        corpus = places.corpus
-        return role_tokens.lay_out(
-            places.of_tokens,
-            corpus.words,
-            codes(places.domains, plan.known_domains, missing=0)[corpus.docs],
-            shape=(len(places), corpus.num_words),
-            num_domains=len(plan.known_domains),
-            num_labels=len(plan.labels),
-            num_topics=self._num_topics,
-            num_lanes=plan.num_lanes,
-            frequent=plan.frequent,
+    def _data(self, places: Places, plan: CuePlan) -> Data:
+        _, words, groups, members = self._priors(places, plan)
+        return Data(
+            places.of_tokens.astype(np.int32),
+            places.corpus.words,
+            words.T.astype(np.float32),
+            None if plan.grouping == "sentence" else members,
+            groups.astype(np.float32),
         )
+
+    def _prepare(self, corpus: Corpus, plan: CuePlan) -> Prepared:
+        data, lanes = self._data(Places(corpus), plan), plan.num_lanes
+        if plan.engine == "numba" and self.unit == "word":
+            return cpu_tokens.KERNEL, data._replace(layout=cpu_tokens.lay_out(data, lanes))
+        if plan.engine == "numba":
+            return cpu_sentences.KERNEL, data._replace(layout=cpu_sentences.lay_out(data))
+        if self.unit == "word":
+            layout = role_tokens.lay_out(data, lanes, plan.frequent)
+            return role_tokens.KERNEL, data._replace(layout=layout)
+        order = sent_lda_sentences.lay_out(data, lanes)
+        return sent_lda_sentences.KERNEL, data._replace(layout=order)
+
+    def _start(self, keys: Keys, corpus: Corpus, data: Data) -> Arrays:
+        generators = list(map(np.random.default_rng, seeds_of(keys)))
+        return first_draws(generators, data, by_sentence=self.unit == "sentence")
 
     def _units(self, places: Places) -> tuple[np.ndarray, np.ndarray]:
         """The sentence of each unit that has a label, and the unit of each token."""
@@ -189,6 +190,7 @@ class CueModel(RoleModel, SampledModel[FitT, CuePlan]):
     def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
         """``shapes`` are those of the model's further means and draws."""
         plan, chains = self._plan_of(run), run.num_chains
+        check_choice("engine", plan.engine, ("numba", "jax"))
         for cues in plan.cues:
             check_stored(np.array(cues, int), (len(cues),), below=corpus.num_words, name="a cue")
         shapes["label_word"] = len(plan.labels), corpus.num_words

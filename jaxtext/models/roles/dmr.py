@@ -7,7 +7,6 @@ from typing import ClassVar
 import jax
 import numpy as np
 import pandas as pd
-from jaxtyping import Array
 from scipy.special import softmax
 
 from jaxtext._checks import check_choice, check_prior
@@ -19,9 +18,9 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.generation import Program, sample_rows, sample_words
 from jaxtext.models.roles import cue_model
 from jaxtext.models.roles.base import RoleFit, commonest_sections
-from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, Priors, start_chains
-from jaxtext.samplers.kernel import Draw, Kernel
+from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, Priors
 from jaxtext.samplers.roles import dmr
+from jaxtext.samplers.roles.cue_data import Data
 
 MAX_SECTIONS = 32
 
@@ -52,8 +51,8 @@ class DMR(CueModel["DMRFit"]):
 
     Attributes:
         coefficient_scale: The standard deviation of the coefficients' normal prior.
-        update: Every tenth sweep, "sample" the coefficients, which is exact, or "optimize" them
-            with optax, which is the thesis's approximation. Both start from optax's optimum.
+        update: Every tenth sweep, "sample" the coefficients, which is exact, or "optimize"
+            them, which is the thesis's approximation. Both start from the optimum.
     """
 
     coefficient_scale: float = 0.1
@@ -69,21 +68,10 @@ class DMR(CueModel["DMRFit"]):
     def _plan(self, corpus: Corpus, options: Options) -> CuePlan:
         return replace(super()._plan(corpus, options), sections=commonest_sections(Places(corpus)))
 
-    def _prepare(self, corpus: Corpus, plan: CuePlan) -> tuple[Kernel, dmr.Data]:
-        places = Places(corpus)
-        matrix = features(places, plan.sections).to_numpy()
-        return dmr.KERNEL, dmr.Data(
-            self._token_layout(places, plan),
-            self._priors(places, plan).for_kernel()[0],
-            matrix.astype(np.float32),
-            np.float32(self.alpha),
-            np.float32(self.coefficient_scale),
-            dmr.whitener(matrix, places.lengths, self.coefficient_scale),
-            exact=self.update == "sample",
-        )
-
-    def _start(self, keys: Array, corpus: Corpus, data: dmr.Data) -> Draw:
-        return start_chains(dmr.init, keys, data)
+    def _data(self, places: Places, plan: CuePlan) -> Data:
+        matrix, exact = features(places, plan.sections).to_numpy(), self.update == "sample"
+        given = dmr.regression(matrix, places.lengths, self.alpha, self.coefficient_scale, exact)
+        return super()._data(places, plan)._replace(regression=given)
 
     def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
         plan = self._plan_of(run)

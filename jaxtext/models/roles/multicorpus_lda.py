@@ -7,7 +7,6 @@ from typing import ClassVar
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jaxtyping import Array
 
 from jaxtext._checks import check_count, check_prior
 from jaxtext.analysis.tables import ranks
@@ -18,11 +17,11 @@ from jaxtext.inference.run import Arrays, Run
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, sample_words
 from jaxtext.models.roles import cue_model
 from jaxtext.models.roles.base import RoleFit
-from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, start_chains
+from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import count_pairs, largest, normalised
-from jaxtext.samplers.kernel import Draw, Kernel
 from jaxtext.samplers.roles import multicorpus
+from jaxtext.samplers.roles.cue_data import Data
 
 MAX_TOPICS = 128
 
@@ -63,21 +62,17 @@ class MulticorpusLDA(CueModel["MulticorpusLDAFit"]):
         domains = list(dict.fromkeys(Places(corpus).domains))
         return replace(super()._plan(corpus, options), domains=domains)
 
-    def _prepare(self, corpus: Corpus, plan: CuePlan) -> tuple[Kernel, multicorpus.Data]:
-        places, num_topics = Places(corpus), len(plan.known_domains) * self._num_topics
-        labels, groups = self._priors(places, plan).for_kernel()
-        topics = np.full((corpus.num_words, num_topics), self.topic_beta, np.float32)
-        return multicorpus.KERNEL, multicorpus.Data(
-            self._token_layout(places, plan),
-            np.hstack([labels, topics]),
-            groups,
+    def _data(self, places: Places, plan: CuePlan) -> Data:
+        data, corpus = super()._data(places, plan), places.corpus
+        shape = corpus.num_words, len(plan.known_domains) * self._num_topics
+        topics = multicorpus.Topics(
             places.docs,
-            np.full((len(corpus), self._num_topics), self.topic_alpha, np.float32),
+            codes(places.domains, plan.known_domains, missing=0)[places.docs],
             (len(places) - np.cumsum(np.bincount(places.lengths))[:-1]).astype(np.int32),
+            np.full((len(corpus), self._num_topics), self.topic_alpha, np.float32),
         )
-
-    def _start(self, keys: Array, corpus: Corpus, data: multicorpus.Data) -> Draw:
-        return start_chains(multicorpus.init, keys, data)
+        prior = np.hstack([data.word_prior, np.full(shape, self.topic_beta, np.float32)])
+        return data._replace(word_prior=prior, topics=topics)
 
     def _check_run(self, corpus: Corpus, run: Run, **shapes: tuple[int, ...]) -> None:
         topics = len(self._plan_of(run).known_domains) * self._num_topics, corpus.num_words
@@ -92,7 +87,7 @@ class MulticorpusLDA(CueModel["MulticorpusLDAFit"]):
         topic_shape = domains.max() + 1, self.num_topics, corpus.num_words
         topic_prior = np.full(topic_shape, self.topic_beta, float)
         doc_prior = np.full((len(corpus), self.num_topics), self.topic_alpha, float)
-        shapes, scales = np.array([multicorpus.SWITCH_SHAPES, multicorpus.SWITCH_SCALES])
+        shapes, scales = np.array([multicorpus.SWITCH_SHAPES, multicorpus.SWITCH_SCALES], float)
 
         def program(observed: bool = True) -> None:
             phi = sample_rows("label_word", "labels", priors.label_word)

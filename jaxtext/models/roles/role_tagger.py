@@ -25,6 +25,7 @@ from jaxtext.models.core.base import check_stored
 from jaxtext.models.core.generation import Program, draw_from_rows, sample_rows, with_words
 from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.sampled import SampledModel
+from jaxtext.models.core.sampler import Keys, Prepared, seeds_of
 from jaxtext.models.roles.base import MAX_LABELS, RoleFit, RoleModel, remembered, strongest
 from jaxtext.models.roles.cues.lists import cues_by_label
 from jaxtext.models.roles.cues.moves import MOVES
@@ -34,13 +35,12 @@ from jaxtext.models.roles.tagger.features import Terms
 from jaxtext.models.roles.tagger.markov import Training, first_marginals
 from jaxtext.models.roles.tagger.planning import TaggerPlan, widened
 from jaxtext.models.roles.tagger.scorer import Scorer, fit_scorer
-from jaxtext.ops import backend
-from jaxtext.ops.arrays import Carry, HostOrDevice, jax_arrays
+from jaxtext.ops.arrays import Carry, jax_arrays
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.random import categorical
 from jaxtext.ops.tables import count_pairs, normalised
-from jaxtext.samplers.kernel import Kernel
 from jaxtext.samplers.roles import label_chain
+from jaxtext.samplers.roles.draws import draw_choices, seeds_from
 from jaxtext.storage import PathLike, Record
 
 # Opening an article costs about as much as reading this many sentences.
@@ -146,13 +146,13 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         return roles
 
     def _plan(self, corpus: Corpus, options: Options) -> TaggerPlan:
-        self._refuse_kernels(options)
+        engine = self._engine(options)
         if self.roles is None and self.cue_words is not None:
             plan = planning.plan_from_cues(corpus, self._cues(corpus))
         else:
             plan = planning.plan_from_roles(corpus, self._roles(corpus))
         self._check_evidence(corpus, plan)
-        return plan
+        return replace(plan, engine=engine)
 
     def _check_evidence(self, corpus: Corpus, plan: TaggerPlan) -> None:
         """Refuse labels that nothing could tell apart."""
@@ -176,14 +176,16 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         # The tokens' features stay on the host.
         features = 100 * corpus.num_tokens + 32 * len(sentences_of(corpus)) * len(plan.lists)
         check_memory(features + 24 * cells * (num_chains + 2), advice, on_host=True)
-        check_memory(8 * cells, advice, per_chain=24 * cells, num_chains=num_chains)
+        if plan.engine == "jax":
+            check_memory(8 * cells, advice, per_chain=24 * cells, num_chains=num_chains)
 
-    def _prepare(self, corpus: Corpus, plan: TaggerPlan) -> tuple[Kernel, label_chain.Data]:
-        return label_chain.KERNEL, Training(corpus, plan, self.unlabelled_weight).data()
+    def _prepare(self, corpus: Corpus, plan: TaggerPlan) -> Prepared:
+        kernel = label_chain.HOST_KERNEL if plan.engine == "numba" else label_chain.KERNEL
+        return kernel, Training(corpus, plan, self.unlabelled_weight).data()
 
-    def _start(self, keys: Array, corpus: Corpus, data: label_chain.Data) -> Arrays:
-        draw = jax.jit(jax.vmap(categorical, (0, None)))
-        return {"assignments": np.asarray(draw(keys, first_marginals(data)), np.uint8)}
+    def _start(self, keys: Keys, corpus: Corpus, data: label_chain.Data) -> Arrays:
+        generators = list(map(np.random.default_rng, seeds_of(keys)))
+        return {"assignments": draw_choices(generators, first_marginals(data))}
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         plan, chains = self._plan_of(run), run.num_chains
@@ -215,20 +217,27 @@ class RoleTagger(RoleModel, SampledModel["RoleTaggerFit", TaggerPlan]):
         allowed = np.vstack([np.eye(size), np.ones(size)])[training.known]
         tokens, terms = training.word_terms()
 
-        def extend(before: Array, sentence: Carry) -> tuple[Array, Array]:
+        def extend(before: Array, sentence: Carry) -> tuple[Array, Carry]:
             table, start, scores = sentence
             joint = jnp.log(jnp.where(start, table[-1], before @ table[:-1])) + scores
-            return jax.nn.softmax(joint), jax.nn.logsumexp(joint)
+            return jax.nn.softmax(joint), (jax.nn.softmax(joint), jax.nn.logsumexp(joint))
+
+        def step_back(onward: Array, sentence: Carry) -> tuple[Array, Array]:
+            table, start, belief, key = sentence
+            label = categorical(key, belief * onward)
+            return jnp.where(start, 1, table[:-1, label]), label
 
         def program(observed: bool = True) -> None:
             phi = sample_rows("label_term", "labels", training.term_prior())
             theta = sample_rows("transitions", "groups", training.transition_prior()[used])
+            scores = training.emitted.toarray() @ jnp.log(phi).T if observed else 0.0
+            steps = jax_arrays(theta[groups], data.starts, jnp.where(allowed, scores, -jnp.inf))
+            beliefs, logs = jax.lax.scan(extend, jnp.ones(size), steps)[1]
             if observed:
-                scores = jnp.where(allowed, training.emitted.toarray() @ jnp.log(phi).T, -jnp.inf)
-                steps = jax_arrays(theta[groups], data.starts, scores)
-                numpyro.factor("sentences", jax.lax.scan(extend, jnp.ones(size), steps)[1].sum())
+                numpyro.factor("sentences", logs.sum())
                 return
-            labels = _draw_labels(numpyro.prng_key(), theta, data._replace(groups=groups))
+            steps = *steps[:2], beliefs, jax.random.split(numpyro.prng_key(), len(groups))
+            labels = jax.lax.scan(step_back, jnp.ones(size), steps, reverse=True)[1]
             numpyro.deterministic("sentence_labels", labels)
             numpyro.sample("terms", dist.Categorical(phi[labels[data.sentences]]).to_event(1))
             weights = phi[labels[training.places.of_tokens[tokens]], : len(terms)]
@@ -250,13 +259,6 @@ def _posteriors(data: label_chain.Data, z: np.ndarray) -> tuple[np.ndarray, np.n
     np.add.at(terms, (z[data.sentences], data.terms), 1)
     np.add.at(transitions, (data.groups, np.where(data.starts, len(terms), np.roll(z, 1)), z), 1)
     return terms, transitions
-
-
-@jax.jit
-def _draw_labels(key: Array, transitions: HostOrDevice, data: label_chain.Data) -> Array:
-    """Labels from the Markov chain alone, given the known ones."""
-    no_evidence = jnp.zeros(data.term_prior.shape)
-    return label_chain.draw_labels(key, no_evidence, jnp.log(transitions), data)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -344,12 +346,12 @@ class RoleTaggerFit(RoleFit[RoleTagger]):
 
     def _simulate(self, draw: Arrays, rng: np.random.Generator) -> Corpus:
         """Only the words that the Markov model emits are drawn. Known labels stay."""
-        backend.before_jax()
         training = Training(self.corpus, self._plan, self.model.unlabelled_weight)
         data, (tokens, terms) = training.data(), training.word_terms()
         shapes, transitions = _posteriors(data, draw["assignments"])
-        key, words = jax.random.key(rng.integers(2**31)), self.corpus.words.copy()
-        labels = np.asarray(_draw_labels(key, dirichlet_rows(rng, transitions), data), int)
+        no_evidence, words = np.zeros(shapes.T.shape), self.corpus.words.copy()
+        seed, theta = seeds_from([rng])[0], dirichlet_rows(rng, transitions)
+        labels = label_chain.draw_labels(seed, no_evidence, theta, data[:5]).astype(int)
         if len(terms):
             phi = dirichlet_rows(rng, shapes[:, : len(terms)])
             drawn = draw_from_rows(rng, phi, labels[training.places.of_tokens[tokens]])

@@ -7,7 +7,6 @@ from typing import ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from scipy.special import softmax
 
 from jaxtext.corpus.corpus import Corpus
@@ -15,11 +14,7 @@ from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.core.generation import Program, sample_rows, sample_words
 from jaxtext.models.roles import cue_model
 from jaxtext.models.roles.base import RoleFit
-from jaxtext.models.roles.cue_model import CueModel, CuePlan, Learned, start_chains
-from jaxtext.samplers.kernel import Draw, Kernel
-from jaxtext.samplers.roles import sent_lda_sentences, sent_lda_words
-
-Data = sent_lda_words.Data | sent_lda_sentences.Data
+from jaxtext.models.roles.cue_model import CueModel, Learned
 
 
 @dataclass(frozen=True)
@@ -46,25 +41,6 @@ class SentLDA(CueModel["SentLDAFit"]):
     group_prior: str = "fitted"
 
     _name: ClassVar[str] = "sent-lda"
-
-    def _prepare(self, corpus: Corpus, plan: CuePlan) -> tuple[Kernel, Data]:
-        places = Places(corpus)
-        priors = self._priors(places, plan).for_kernel()
-        if self.unit == "word":
-            tokens = self._token_layout(places, plan)
-            return sent_lda_words.KERNEL, sent_lda_words.Data(tokens, *priors)
-        layout = sent_lda_sentences.lay_out(
-            places.of_tokens,
-            corpus.words,
-            shape=(len(places), corpus.num_words),
-            num_lanes=plan.num_lanes,
-            frequent=plan.frequent,
-        )
-        return sent_lda_sentences.KERNEL, sent_lda_sentences.Data(layout, *priors)
-
-    def _start(self, keys: Array, corpus: Corpus, data: Data) -> Draw:
-        init = sent_lda_words.init if self.unit == "word" else sent_lda_sentences.init
-        return start_chains(init, keys, data)
 
     def _program(self, corpus: Corpus) -> Program:
         import numpyro

@@ -1,7 +1,6 @@
 """Each sentence model's sampler and ``simulate`` against NUTS on its NumPyro program."""
 
 import functools
-from dataclasses import replace
 
 import jax
 import numpy as np
@@ -19,7 +18,7 @@ pytestmark = [
     pytest.mark.many_draws,
 ]
 
-CORPUS, SCHEDULE = toy(), {"num_chains": 512, "num_sweeps": 120}
+CORPUS, SCHEDULE = toy(), {"num_chains": 256, "num_sweeps": 120}
 NUTS_DRAWS = 3000
 run_nuts = nuts._nuts
 
@@ -36,49 +35,39 @@ def reference(name):
 
 @functools.cache
 def fitted(name):
-    return TOY_MODELS[name].fit(CORPUS, **SCHEDULE)
+    return TOY_MODELS[name].fit(CORPUS, engine="jax", **SCHEDULE)
 
 
-def check(name, monkeypatch):
+def check(name, engine, monkeypatch):
     monkeypatch.setattr(nuts, "_nuts", lambda *_: reference(name))
-    return jt.check_against_nuts(TOY_MODELS[name], CORPUS, num_nuts_draws=NUTS_DRAWS, **SCHEDULE)
+    options = SCHEDULE | {"num_nuts_draws": NUTS_DRAWS, "engine": engine}
+    return jt.check_against_nuts(TOY_MODELS[name], CORPUS, **options)
 
 
+@pytest.mark.parametrize("engine", ["numba", "jax"])
 @pytest.mark.parametrize("name", [case(name) for name in TOY_MODELS])
-def test_the_sampler_agrees_with_nuts(name, monkeypatch):
-    found = check(name, monkeypatch)
+def test_the_sampler_agrees_with_nuts(name, engine, monkeypatch):
+    found = check(name, engine, monkeypatch)
     assert found.passed, found
 
 
 @pytest.mark.parametrize(
-    ("name", "prior", "factor"),
+    ("name", "prior"),
     [
-        case("sent-lda-w", "word_prior", 2),
-        case("sent-lda-w", "groups", 2),
-        case("sent-lda-s", "word_prior", 2),
-        case("sent-lda-s", "groups", 2),
-        case("multicorpus-lda", "word_prior", 2),
-        case("multicorpus-lda", "groups", 2),
-        case("dmr", "word_prior", 2),
-        case("dmr", "scale", 2),
-        case("role-tagger", "term_prior", 2),
-        case("role-tagger", "transition_prior", 0.25),
+        case("sent-lda-w", "group_prior"),
+        case("sent-lda-s", "group_prior"),
+        case("role-tagger", "term_prior"),
     ],
 )
-def test_a_kernel_with_one_wrong_prior_fails(name, prior, factor, monkeypatch):
-    """The statistics keep the right prior, so only the draws can show the fault.
-
-    Few sentences inform the tagger's transitions, so their prior needs a larger fault.
-    """
+def test_a_kernel_with_one_doubled_prior_fails(name, prior, monkeypatch):
+    """The statistics keep the right prior, so only the draws can show the fault."""
     model = TOY_MODELS[name]
     # This remembers the right priors before the wrong ones are put in.
     model._program_statistics(CORPUS, next(fitted(name)._pooled_draws()))
     kernel, data = model._prepare(CORPUS, fitted(name)._plan)
-    right = getattr(data, prior)
-    wrong = right._replace(prior=factor * right.prior) if prior == "groups" else factor * right
-    data = replace(data, **{prior: wrong}) if name == "dmr" else data._replace(**{prior: wrong})
+    data = data._replace(**{prior: 2 * getattr(data, prior)})
     monkeypatch.setattr(type(model), "_prepare", lambda *_: (kernel, data))
-    found = check(name, monkeypatch)
+    found = check(name, "jax", monkeypatch)
     assert not found.inconclusive
     assert found.max_z > found.threshold
 
@@ -91,7 +80,7 @@ def test_the_kernel_is_given_the_programs_prior_on_mixtures(name, site):
     model = TOY_MODELS[name]
     _, data = model._prepare(CORPUS, fitted(name)._plan)
     prior = trace(seed(model.program(CORPUS), 0)).get_trace()[site]["fn"].concentration
-    given = data.alpha if name == "dmr" else data.doc_prior.sum(1)
+    given = data.regression.alpha if name == "dmr" else data.topics.prior.sum(1)
     np.testing.assert_allclose(prior.sum(1), given, rtol=1e-5)
 
 

@@ -1,46 +1,49 @@
-"""Each sentence sampler against the enumerated posterior.
+"""Each sentence sampler against the enumerated posterior, and with a planted bug.
 
-Chains that start together must reach it. Those that start from it must move and yet preserve it,
-which takes few sweeps to test, and is all that can be asked under priors of 0.001.
+Chains that start from the posterior must move and yet preserve it, which takes few sweeps to test,
+and is all that can be asked under priors of 0.001. Those that start together must reach it.
 """
+
+import functools
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
-from jaxtext.inference import jitted
+from jaxtext.inference import hosted, jitted
+from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.roles.tagger.crf import clamped, label_marginals
-from jaxtext.ops.cuda import checks
 from jaxtext.ops.sums import plan_sums
+from jaxtext.samplers import steps
+from jaxtext.samplers.host_kernel import HostKernel
 from jaxtext.samplers.roles import (
+    cpu_sentences,
+    cpu_tokens,
     dmr,
     label_chain,
     multicorpus,
     role_tokens,
     sent_lda_sentences,
-    sent_lda_words,
 )
-from jaxtext.samplers.roles.groups import Groups
+from jaxtext.samplers.roles.cue_data import Data
+from jaxtext.samplers.sweep.lanes import SweepOrder
 from tests.gpu import on_gpu
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import FEW_SWEEPS
 
 CHAINS = 4000
 SLOW = pytest.mark.slow, pytest.mark.many_draws
-each_start = pytest.mark.parametrize(
-    "start", ["posterior", *(pytest.param(name, marks=SLOW) for name in ("together", "tiny"))]
-)
 
 
-@pytest.fixture
-def token_sweep(request):
-    with on_gpu(request.param == "fused"):
-        yield
-
-
-def each_token_sweep(quick, slow):
-    sweeps = [quick, pytest.param(slow, marks=SLOW)]
-    return pytest.mark.parametrize("token_sweep", sweeps, indirect=True)
+def each_case(name, *engines, slow=()):
+    """A kernel's cases stay on one worker, and in one stage of the suite, so it compiles once."""
+    cases = []
+    for engine in *engines, *slow:
+        marks = [pytest.mark.xdist_group(f"{name}-{engine}"), *SLOW * (engine in slow)]
+        # The NUTS checks show that numba's chains reach the posterior, and sooner than this could.
+        starts = "posterior", "tiny", *["together"] * (engine != "numba")
+        cases += [pytest.param(engine, start, marks=marks) for start in starts]
+    return pytest.mark.parametrize(("engine", "start"), cases)
 
 
 def priors(start, *shapes):
@@ -52,78 +55,98 @@ def priors(start, *shapes):
     return [table.astype(np.float32) for table in tables]
 
 
-def check(kernel, data, states, exact, start, sweeps, others=lambda rows, rng: {}):
-    rng = np.random.default_rng(1)
-    rows = (
-        rng.choice(len(states), CHAINS, p=exact) if start != "together" else np.zeros(CHAINS, int)
-    )
+def check(prepare, data, posterior, start, sweeps, bug, others=lambda rows, rng: {}):
+    """The last draws. ``bug`` has data that the same kernel must fail with."""
+    (states, exact), rng = posterior, np.random.default_rng(1)
+    rows = rng.choice(len(states), CHAINS, p=exact) * (start != "together")
     first = {"assignments": states[rows].astype(np.uint8)} | others(rows, rng)
-    sweeps = FEW_SWEEPS if start == "posterior" else sweeps
-    last = jitted.run_sweeps(kernel, first, jitted.chain_keys(0, CHAINS), data, 0, sweeps)
-    draws = np.asarray(last["assignments"])
-    assert (draws != states[rows]).any(1).mean() > 0.03
-    assert chi_square_p_value(draws, states, exact) > 1e-3, "not the posterior"
+    sweeps = sweeps if start == "together" else FEW_SWEEPS
+
+    def last_draws(kernel, data):
+        if not isinstance(kernel, HostKernel):
+            return jitted.run_sweeps(kernel, first, jitted.chain_keys(0, CHAINS), data, 0, sweeps)
+        chains = hosted.HostedChains(kernel, data, Run(0, Schedule(1, 0, 1), {}, first))
+        chains.sweep(0, sweeps)
+        return chains.draws()
+
+    last = {name: np.asarray(x) for name, x in last_draws(*prepare(data)).items()}
+    assert (last["assignments"] != states[rows]).any(1).mean() > 0.03
+    assert chi_square_p_value(last["assignments"], states, exact) > 1e-3
+    if start == "posterior":
+        wrong = np.asarray(last_draws(*prepare(data._replace(**bug)))["assignments"])
+        assert chi_square_p_value(wrong, states, exact) < 1e-3
     return last
 
 
-def token_layout(sentences, words, domains=None, num_topics=0):
-    """Words of three tokens are drawn; the rest are collapsed, in two lanes of unequal length."""
-    layout = role_tokens.lay_out(
-        sentences,
-        words,
-        0 * words if domains is None else domains,
-        shape=(sentences.max() + 1, words.max() + 2),
-        num_domains=1 if domains is None else 2,
-        num_labels=2,
-        num_topics=num_topics,
-        num_lanes=2,
-        frequent=3,
-    )
-    assert (layout.rare < 0).any()
-    assert (layout.segments is not None) == checks.supported()
-    return layout
+def check_tokens(engine, data, *arguments):
+    """Words of three tokens are drawn, unless in numba. The rest share two blocks."""
+
+    def prepare(data):
+        if engine == "numba":
+            return cpu_tokens.KERNEL, data._replace(layout=cpu_tokens.lay_out(data, 2))
+        layout = role_tokens.lay_out(data, 2, frequent=3)
+        assert isinstance(layout.order, SweepOrder) == (engine == "fused")
+        assert np.bincount(layout.word_blocks).max() > 1
+        return role_tokens.KERNEL, data._replace(layout=layout)
+
+    with on_gpu(engine == "fused"):
+        return check(prepare, data, *arguments)
 
 
-SENTENCES, WORDS = np.array([0, 0, 0, 1, 1, 1, 2, 2]), np.array([0, 1, 1, 0, 2, 3, 0, 2])
+SENTENCES, WORDS = np.int32([[0, 0, 0, 1, 1, 1, 2, 2, 2], [0, 1, 1, 0, 2, 3, 0, 2, 5]])
 
 
-@each_start
-@each_token_sweep("fused", "plain")
-def test_sent_lda_w(start, token_sweep):
+@each_case("words", "numba", "fused")
+def test_sent_lda_w(engine, start):
     members = np.array([0, 1, 0])
-    word_prior, group_prior = priors(start, (5, 2), (2, 2))
+    word_prior, group_prior = priors(start, (6, 2), (2, 2))
 
     def log_joint(z):
         labels = log_dirichlet_multinomial(members[SENTENCES], z, group_prior)
         return labels + log_dirichlet_multinomial(z, WORDS, word_prior.T)
 
-    layout = token_layout(SENTENCES, WORDS)
-    data = sent_lda_words.Data(layout, word_prior, Groups(group_prior, members))
-    check(sent_lda_words.KERNEL, data, *enumerate_posterior(log_joint, [range(2)] * 8), start, 40)
+    data = Data(SENTENCES, WORDS, word_prior, members, group_prior)
+    posterior = enumerate_posterior(log_joint, [range(2)] * 9)
+    check_tokens(engine, data, posterior, start, 40, {"word_prior": 2 * word_prior})
 
 
-@each_start
-@pytest.mark.parametrize(
-    "members",
-    [np.array([0, 1, 0, 1, 1]), pytest.param(None, marks=SLOW)],
-    ids=["shared", "own"],
-)
-def test_sent_lda_s(start, members):
-    texts = [[0, 1, 1], [0, 0, 2], [2, 3, 3, 4], [], [5]]
+@each_case("sentences", "numba", "jax")
+@pytest.mark.parametrize("shared", [True, pytest.param(False, marks=SLOW)])
+def test_sent_lda_s(engine, start, shared):
+    texts = [[0, 1, 1], [0, 0, 2], [2, 3, 3, 4, 0], [], [5]]
     words = np.concatenate(texts).astype(np.int32)
     sentences = np.repeat(range(5), list(map(len, texts)))
-    groups = np.arange(5) if members is None else members
+    groups = np.array([0, 1, 0, 1, 1]) if shared else np.arange(5)
     word_prior, group_prior = priors(start, (6, 3), (groups.max() + 1, 3))
 
     def log_joint(z):
         labels = log_dirichlet_multinomial(groups, z, group_prior)
         return labels + log_dirichlet_multinomial(z[sentences], words, word_prior.T)
 
-    layout = sent_lda_sentences.lay_out(sentences, words, shape=(5, 6), num_lanes=3, frequent=3)
-    assert (layout.sizes > 0).sum(1).max() > 1  # so that the Metropolis test has work to do
-    data = sent_lda_sentences.Data(layout, word_prior, Groups(group_prior, members))
-    states, exact = enumerate_posterior(log_joint, [range(3)] * 5)
-    check(sent_lda_sentences.KERNEL, data, states, exact, start, 40)
+    def prepare(data):
+        if engine == "numba":
+            return cpu_sentences.KERNEL, data._replace(layout=cpu_sentences.lay_out(data))
+        layout = sent_lda_sentences.lay_out(data, num_lanes=2)
+        assert np.bincount(layout.word_blocks).max() > 1
+        return sent_lda_sentences.KERNEL, data._replace(layout=layout)
+
+    data = Data(sentences, words, word_prior, groups if shared else None, group_prior)
+    posterior = enumerate_posterior(log_joint, [range(3)] * 5)
+    check(prepare, data, posterior, start, 40, {"word_prior": 2 * word_prior})
+
+
+def test_a_sentence_whose_odds_underflow_gets_its_exact_label():
+    """Its 400 words are in no other sentence, so only the priors weigh."""
+    prior = np.ones((401, 3), np.float32)
+    prior[:400, 1], prior[400] = 1.002, [1000, 1000, 1e6]
+    words = np.arange(400, dtype=np.int32)
+    data = Data(0 * words, words, prior, None, np.ones((1, 3), np.float32))
+    log_joint = lambda z: log_dirichlet_multinomial(z[0 * words], words, prior.T)  # noqa: E731
+
+    def prepare(data):
+        return cpu_sentences.KERNEL, data._replace(layout=cpu_sentences.lay_out(data))
+
+    check(prepare, data, enumerate_posterior(log_joint, [range(3)]), "together", 1, None)
 
 
 def draw_from_rows(weights, rng):
@@ -134,25 +157,13 @@ def assert_mean(draws, exact):
     assert (np.abs(draws.mean(0) - exact) < 4 * stats.sem(draws)).all()
 
 
-@each_start
-@each_token_sweep("plain", "fused")
-def test_multicorpus_lda_with_a_and_b(start, token_sweep):
-    check_multicorpus_lda(start)
-
-
-@pytest.mark.parametrize("token_sweep", ["plain"], indirect=True)
-def test_a_doubled_topic_alpha_is_noticed(token_sweep):
-    check_multicorpus_lda("posterior", mostly_topical=True)
-    with pytest.raises(AssertionError, match="not the posterior"):
-        check_multicorpus_lda("posterior", mostly_topical=True, fault=2)
-
-
-def check_multicorpus_lda(start, mostly_topical=False, fault=1):
-    sentences, words = np.array([0, 0, 0, 1, 2, 2]), np.array([0, 1, 0, 0, 1, 2])
+@functools.cache
+def multicorpus_toy(tiny):
+    sentences, words = np.int32([[0, 0, 0, 1, 2, 2], [0, 1, 0, 0, 1, 2]])
     docs = np.array([0, 0, 1])  # each document is a domain
-    word_prior, group_prior, doc_prior = priors(start, (4, 6), (3, 2), (2, 2))
-    if mostly_topical:  # The labels then expect a word that never occurs.
-        word_prior[3, :2], doc_prior = 1000, doc_prior / 2
+    word_prior, group_prior, doc_prior = priors("tiny" * tiny, (4, 6), (3, 2), (2, 2))
+    # Topics are rare unless the labels expect a word that never occurs.
+    word_prior[3, :2], doc_prior = 300, doc_prior / 2
     a, b = np.exp(np.mgrid[-9:3:240j, -1:6:140j].reshape(2, -1))
     hyperprior = stats.gamma.pdf(a, 1) * stats.gamma.pdf(b, 5, scale=15) * a * b
     lengths, cache = np.bincount(sentences), {}
@@ -183,39 +194,47 @@ def check_multicorpus_lda(start, mostly_topical=False, fault=1):
             cells[rows == row] = rng.choice(len(a), (rows == row).sum(), p=weights / total)
         return {"switch_prior": np.c_[a[cells], b[cells]].astype(np.float32)}
 
-    layout = token_layout(sentences, words, docs[sentences], num_topics=2)
-    longer = np.array([3, 2, 1], np.int32)
-    data = multicorpus.Data(
-        layout, word_prior, Groups(group_prior, None), docs, fault * doc_prior, longer
-    )
-    last = check(multicorpus.KERNEL, data, states, exact, start, 30, switch_priors)
+    topics = multicorpus.Topics(docs, docs, np.array([3, 2, 1], np.int32), doc_prior)
     means = {key: weights @ np.c_[a, b] / total for key, (weights, total) in cache.items()}
     expected = exact @ [means[tuple(np.bincount(sentences, z >= 2))] for z in states]
-    assert_mean(np.asarray(last["switch_prior"]), expected)
+    data = Data(sentences, words, word_prior, None, group_prior, topics)
+    return data, (states, exact), switch_priors, expected
+
+
+@each_case("multicorpus", "numba", "jax", slow=["fused"])
+def test_multicorpus_lda_with_a_and_b(engine, start):
+    data, posterior, switch_priors, expected = multicorpus_toy(start == "tiny")
+    bug = {"topics": data.topics._replace(prior=4 * data.topics.prior)}
+    last = check_tokens(engine, data, posterior, start, 30, bug, switch_priors)
+    assert_mean(last["switch_prior"], expected)
+
+
+def test_a_and_b_reach_their_posterior_from_afar():
+    """Of 40 sentences of three tokens, 10 have one topical token and 5 have two."""
+    topics = multicorpus.Topics(None, None, np.array([40, 40, 40]), None)
+    a, b = np.exp(np.mgrid[-5:4:200j, -1:6:200j].reshape(2, -1))
+    logs = sum(n * special.betaln(a + k, b + 3 - k) for k, n in enumerate([25, 10, 5]))
+    logs += np.log(stats.gamma.pdf(a, 1) * stats.gamma.pdf(b, 5, scale=15) * a * b)
+    weights, prior = special.softmax(logs - 40 * special.betaln(a, b)), np.full((1000, 2), 5.0)
+    generators, switches = (
+        np.random.default_rng(0).spawn(1000),
+        np.array([[15, 5, 0], [40, 35, 25]]),
+    )
+    for _ in range(30):
+        prior = multicorpus.redraw_switch_prior(generators, prior, switches, topics)
+    assert_mean(prior, weights @ np.c_[a, b])
 
 
 FEATURES = np.array([[1, 0.0], [1, 1.0], [1, -1.5]], np.float32)
 
 
-def dmr_data(word_prior, alpha, exact=True):
-    whitener = dmr.whitener(FEATURES, np.bincount(SENTENCES), 1.0)
-    scalars = np.float32(alpha), np.float32(1)
-    return dmr.Data(token_layout(SENTENCES, WORDS), word_prior, FEATURES, *scalars, whitener, exact)
+def regression(alpha, exact=True):
+    return dmr.regression(FEATURES, np.bincount(SENTENCES), alpha, 1.0, exact)
 
 
-@each_start
-def test_dmr_with_its_coefficients(start):
-    check_dmr(start, alpha=3.0)
-
-
-def test_a_doubled_dmr_alpha_is_noticed():
-    check_dmr("posterior", alpha=1.5)
-    with pytest.raises(AssertionError, match="not the posterior"):
-        check_dmr("posterior", alpha=1.5, fault=2)
-
-
-def check_dmr(start, alpha, fault=1):
-    (word_prior,) = priors(start, (5, 2))
+@each_case("dmr", "numba", slow=["jax"])
+def test_dmr_with_its_coefficients(engine, start):
+    (word_prior,), alpha = priors(start, (6, 2)), 1.5
     # With two labels only the difference of their coefficients matters; its variance is 2.
     grid = np.mgrid[-6:6:49j, -6:6:49j].reshape(2, -1).T
     prior = alpha * special.expit((grid @ FEATURES.T)[..., None] * [-1, 1])
@@ -228,7 +247,7 @@ def check_dmr(start, alpha, fault=1):
     def log_joint(z):
         return np.log(grid_weights(z).sum()) + log_dirichlet_multinomial(z, WORDS, word_prior.T)
 
-    states, exact = enumerate_posterior(log_joint, [range(2)] * 8)
+    states, exact = enumerate_posterior(log_joint, [range(2)] * 9)
     weights = np.array([grid_weights(z) for z in states])
 
     def coefficients(rows, rng):
@@ -236,18 +255,15 @@ def check_dmr(start, alpha, fault=1):
         common = rng.normal(0, 0.5**0.5, (len(rows), 2, 1))
         return {"coefficients": (half + common).astype(np.float32)}
 
-    data = dmr_data(word_prior, fault * alpha)
-    last = check(
-        dmr.KERNEL, data, states, exact, start, 21 if start == "tiny" else 81, coefficients
-    )
+    data = Data(SENTENCES, WORDS, word_prior, None, np.ones((3, 2)), None, regression(alpha))
+    bug = {"regression": regression(2 * alpha)}
+    last = check_tokens(engine, data, (states, exact), start, 81, bug, coefficients)
     differences = np.diff(last["coefficients"])[..., 0]
     for power in 1, 2:
         assert_mean(differences**power, exact / weights.sum(1) @ weights @ grid**power)
 
 
-def test_optax_finds_the_mode_of_the_coefficients():
-    from scipy.optimize import minimize
-
+def test_the_optimiser_finds_the_mode_of_the_coefficients():
     counts = np.array([[3, 0], [1, 2], [2, 0]])
 
     def loss(flat):
@@ -256,22 +272,20 @@ def test_optax_finds_the_mode_of_the_coefficients():
             special.gammaln(prior + counts) - special.gammaln(prior)
         ).sum()
 
-    data = dmr_data(*priors("posterior", (5, 2)), 3.0, exact=False)
-    found = dmr.maximise(np.zeros((2, 2), np.float32), counts, data, 100)
-    np.testing.assert_allclose(np.ravel(found), minimize(loss, np.zeros(4)).x, atol=1e-3)
+    found = dmr.maximise(np.zeros((2, 2), np.float32), counts.T, regression(3.0, False), 100)
+    np.testing.assert_allclose(found.ravel(), optimize.minimize(loss, np.zeros(4)).x, atol=2e-3)
 
 
-def test_a_batch_of_sentences_shares_no_rare_word():
+@pytest.mark.parametrize("num_steps", [8, 200])
+def test_no_two_uses_in_a_step_share_a_block_of_several_cells(num_steps):
     rng = np.random.default_rng(0)
-    sentences, words = np.sort(rng.integers(0, 300, 3000)), rng.zipf(1.4, 3000) % 400
-    layout = sent_lda_sentences.lay_out(
-        sentences, words, shape=(300, 400), num_lanes=8, frequent=32
-    )
-    assert sorted(layout.members[layout.members >= 0]) == list(range(300))
-    assert (layout.rare_lanes >= 0).sum() == (np.bincount(words)[words] < 32).sum()
-    for lanes, rare in zip(layout.rare_lanes, layout.rare_words, strict=True):
-        pairs = {(word, lane) for word, lane in zip(rare, lanes, strict=True) if lane >= 0}
-        assert len(pairs) == len({word for word, _ in pairs})
+    cells, turns = rng.zipf(1.2, 3000) % 900, rng.integers(num_steps, size=3000)
+    owners = rng.integers(4, size=1000)
+    blocks, num_shared = steps.gather_cells(cells, turns, owners)
+    shared = blocks[cells] < num_shared
+    assert len(set(zip(blocks[cells][shared], turns[shared], strict=True))) == shared.sum() > 500
+    assert len(set(zip(blocks, owners, strict=True))) == blocks.max() + 1 < 400
+    assert set(np.bincount(blocks)[num_shared:]) == {1}
 
 
 CHAIN = {
@@ -289,8 +303,8 @@ def chain_posterior(log_weight):
     return enumerate_posterior(lambda z: log_weight(z, 3 * CHAIN["groups"] + before(z)), choices)
 
 
-@each_start
-def test_the_taggers_markov_model(start):
+@each_case("tagger", "numba", "jax")
+def test_the_taggers_markov_model(engine, start):
     term_prior, transition_prior = priors(start, (4, 2), (6, 2))
 
     def log_joint(z, rows):
@@ -300,12 +314,14 @@ def test_the_taggers_markov_model(start):
     if start == "tiny":
         # A chain whose every transition is all but fixed could not move at all.
         transition_prior[[0, 2, 3, 5]] *= 1000
-    order = label_chain.lay_out(np.array([0, 3, 4, 6, 7]))
-    assert (order < 0).any()
     tables = term_prior.T, transition_prior.reshape(2, 3, 2)
-    sums = plan_sums(CHAIN["sentences"], 7, CHAIN["terms"])
-    data = label_chain.Data(*CHAIN.values(), order, *tables, sums)
-    check(label_chain.KERNEL, data, *chain_posterior(log_joint), start, 30)
+    data = label_chain.Data(
+        *CHAIN.values(), *tables, plan_sums(CHAIN["sentences"], 7, CHAIN["terms"])
+    )
+    kernel = label_chain.HOST_KERNEL if engine == "numba" else label_chain.KERNEL
+    bug, posterior = {"transition_prior": 4 * tables[1]}, chain_posterior(log_joint)
+
+    check(lambda data: (kernel, data), data, posterior, start, 30, bug)
 
 
 def test_forward_backward_equals_the_sum_over_all_labellings():

@@ -99,7 +99,6 @@ class Training:
             self.emitted.indices.astype(np.int32),
             *self.plan.chains(self.places),
             self.known,
-            label_chain.lay_out(self.places.run_offsets),
             self.term_prior().astype(np.float32),
             self.transition_prior().astype(np.float32),
             plan_sums(sentences, len(self.known), self.emitted.indices),

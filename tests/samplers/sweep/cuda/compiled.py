@@ -14,10 +14,12 @@ from jaxtext.samplers.start import device
 from jaxtext.samplers.start.samples import draw_sample
 from jaxtext.samplers.sweep.cuda import fused
 
-# Launches and host-driven loops in a sweep. The launches allow a fifth for XLA's versions.
+# Launches in a sweep, and loops whose length the host must read.
+# The launches allow a fifth for XLA's versions.
 BUDGETS = {
     "LDA": (64, 0),
     "LDA, fixed priors": (28, 0),
+    "LDA with embeddings": (0, 0),
     "AuthorTopic": (70, 0),
     "AuthorModel": (46, 2),
     "Sent-LDA-W": (47, 0),
@@ -57,16 +59,24 @@ def test_an_error_in_a_kernel_is_reported():
 @pytest.mark.parametrize("name", launches.MODELS)
 def test_a_sweep_keeps_to_its_budget(name):
     model = launches.MODELS[name]
-    sweep, recording, _ = launches.costs(model, launches.corpus_for(model))
+    sweep, recording, _ = launches.costs(model, launches.corpus_for(name))
     assert sweep.launches <= BUDGETS[name][0]
     assert sweep.loops <= BUDGETS[name][1]
     assert recording.launches <= 45
     assert recording.loops == 0
+    larger = launches.sweep_costs(model, launches.corpus_for(name, 10))
+    assert larger.launches <= sweep.launches
+    assert larger.loops <= sweep.loops
 
 
-def test_the_budget_notices_a_loop_over_steps():
-    model = launches.MODELS["LDA"]
-    assert launches.costs(model, launches.corpus_for(model), kernel="lanes").sweep.loops > 0
+def test_the_budget_counts_each_step_of_a_loop_and_notices_one_of_unknown_length():
+    def loop(x, length):
+        return jax.lax.fori_loop(0, length, lambda _, x: jax.numpy.sort(x) + x, x)
+
+    x = np.ones(1000, np.float32)
+    short, long = (compile_for_h100(partial(loop, length=length), x) for length in (10, 100))
+    assert long.launches > 5 * short.launches
+    assert (long.loops, compile_for_h100(loop, x, np.int32(10)).loops) == (0, 1)
 
 
 def test_a_large_corpus_takes_no_more_launches_and_under_16_bytes_a_token():
