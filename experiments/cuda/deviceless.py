@@ -74,6 +74,15 @@ class Program(NamedTuple):
     new_bytes: int
 
 
+def _known_lengths(hlo: str) -> dict[str, int]:
+    """The loops whose length XLA knows. A dump names only the kernel that tests for their end."""
+    lengths = {}
+    for test, length in re.findall(r'condition=(%[\w.]+),.*"known_trip_count":{"n":"(\d+)"', hlo):
+        root = re.search(rf"(?ms)^{re.escape(test)} .*?ROOT %([\w.]+)", hlo)[1]
+        lengths[root.replace(".", "_")] = int(length)
+    return lengths
+
+
 def compile_for_h100(
     function: Callable[..., Any], *arguments: Any, donate: bool = False
 ) -> Program:
@@ -87,18 +96,15 @@ def compile_for_h100(
         # The sequence is written again if a pass has put some of it in graphs.
         path = max(Path(folder).glob("*thunk_sequence*.txt"))
         thunks = re.findall(
-            r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *([\w.]*)", path.read_text()
+            r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *(\w*)", path.read_text()
         )
-    known = re.findall(
-        r'%?([\w.]+) = .* while\(.*"known_trip_count":{"n":"(\d+)"', compiled.as_text()
-    )
-    lengths = {re.sub(r"\W", "_", name): int(length) for name, length in known}
+    lengths = _known_lengths(compiled.as_text())
     memory, launches, loops, in_graphs, around = compiled.memory_analysis(), 0, 0, set(), []
-    for indent, kind, name in thunks:
+    for number, (indent, kind, name) in enumerate(thunks):
         around = [outer for outer in around if outer[0] < len(indent)]
         if any(outer[1] == "kCommandBuffer" for outer in around):
             in_graphs.add(name)
-        length = lengths.get(re.sub(r"\W", "_", name)) if kind == "kWhile" else 1
+        length = lengths.get(thunks[number + 1][2]) if kind == "kWhile" else 1
         loops += length is None
         launches += (kind not in _CONTAINERS) * math.prod(outer[2] for outer in around)
         around.append((len(indent), kind, length or 1))

@@ -171,6 +171,18 @@ def matches(builder: IRBuilder, array: Value, offset: Value, value: Value) -> Va
     return builder.zext(builder.bitcast(equal, _BITS), ir.IntType(64))
 
 
+@_instruction(types.void, {types.int32}, types.uint64, types.int32, types.int32)
+def move_count(builder: IRBuilder, array: Value, offset: Value, old: Value, new: Value) -> None:
+    """Move a count between two places, which may lie outside this vector.
+
+    Its address is known before the places are, so later loads need not wait for it.
+    """
+    address, places = _address(builder, array, offset, _INTS), ir.Constant(_INTS, [*range(WIDTH)])
+    lost, won = (builder.icmp_signed("==", places, _repeated(builder, x)) for x in (old, new))
+    change = builder.sub(builder.zext(won, _INTS), builder.zext(lost, _INTS))
+    builder.store(builder.add(builder.load(address, align=4), change), address, align=4)
+
+
 @_instruction(_vector, types.uint64, _vector, _vector)
 def where(builder: IRBuilder, bits: Value, chosen: Value, other: Value) -> Value:
     """``chosen`` in the places whose bit is set, and ``other`` elsewhere."""

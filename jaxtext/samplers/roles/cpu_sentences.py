@@ -15,7 +15,8 @@ from jaxtext.samplers.roles import cue_data
 from jaxtext.samplers.roles.cue_data import Counts, Data
 from jaxtext.samplers.roles.draws import seeds_from, summed
 
-_TINY = 1e-200
+# A product is scaled up when it is this tiny. So few tokens cannot then make it underflow.
+_TINY, _TOKENS_AT_ONCE = 1e-60, 8
 
 
 class State(NamedTuple):
@@ -55,16 +56,15 @@ def _redraw_sentences(seed: uint64, state: State, layout: tuple[np.ndarray, ...]
         for label in range(size):
             # Counting down from its own tokens gives the same product as up from without them.
             own = label == old
-            sign, divisor, lost = -1 if own else 1, sizes[label] - own, 0
+            sign, divisor, lost = -1 if own else 1, sizes[label] - own + total_prior[label], 0
             weight = by_group[groups[s], label] - own + np.float64(group_prior[groups[s], label])
-            for token in range(start, stop):
-                word = uint64(words[token])
-                count = by_word[word, label] - own + sign * repeats[token]
-                weight *= (count + np.float64(word_prior[word, label])) / (
-                    divisor + total_prior[label]
-                )
-                divisor += sign
-                if weight < _TINY:
+            for first in range(start, stop, _TOKENS_AT_ONCE):
+                for token in range(uint64(first), uint64(min(first + _TOKENS_AT_ONCE, stop))):
+                    cell = uint64(words[token]), uint64(label)
+                    count = by_word[cell] - own + sign * repeats[token]
+                    weight *= (count + np.float64(word_prior[cell])) / divisor
+                    divisor += sign
+                while 0 < weight < _TINY:
                     weight, lost = weight / _TINY, lost + 1
             weights[label], underflows[label], fewest = weight, lost, min(fewest, lost)
         total, new = 0.0, 0

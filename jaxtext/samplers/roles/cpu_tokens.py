@@ -14,7 +14,7 @@ from jaxtext.ops.cpu import vectors
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.threads import for_each
-from jaxtext.ops.cpu.vectors import WIDTH, load, local, padded, repeat
+from jaxtext.ops.cpu.vectors import WIDTH, load, local, move_count, padded, repeat
 from jaxtext.ops.tables import count_pairs
 from jaxtext.samplers.host_kernel import Arrays, Generators, HostKernel
 from jaxtext.samplers.roles import cue_data, dmr, multicorpus
@@ -24,6 +24,7 @@ from jaxtext.samplers.sweep.ordering import balance_bins
 
 _SENTENCES_AT_ONCE = 16
 _MAX_BLOCKS = 128
+_AHEAD = 4
 _MAX_CHOICES = 256
 # Read from the place 256 - k on, this has its 1 at k.
 _ONE_HOT = np.eye(1, 2 * _MAX_CHOICES + WIDTH, _MAX_CHOICES, float32)[0]
@@ -63,6 +64,11 @@ class State(NamedTuple):
 
 def _width(size: int) -> int:
     return size + -size % WIDTH
+
+
+def _exp(logs: np.ndarray) -> np.ndarray:
+    """With 0 for what is too small to be drawn, as denormal products are very slow."""
+    return np.exp(logs) * (logs > -60)
 
 
 def _widened(table: np.ndarray, places: np.ndarray, fill: float) -> np.ndarray:
@@ -106,48 +112,52 @@ def _redraw_tokens(
     slots, rows, totals, word_prior, block_prior = layout
     by_word, by_block, by_group, by_doc, topical = counts
     masses, mixtures, omega, switch_prior = drawn
-    width, labels, topics = (
-        uint64(by_word.shape[1]),
-        uint64(by_group.shape[1]),
-        uint64(omega.shape[1]),
-    )
-    running, num_vectors = local(_MAX_CHOICES, float32), (labels + topics) // uint64(WIDTH)
+    width, running, step = uint64(by_word.shape[1]), local(_MAX_CHOICES, float32), uint64(WIDTH)
+    labels, topics = uint64(by_group.shape[1]), uint64(by_doc.shape[1])
     for slot in range(len(choices)):
-        s, word, block = slots[slot, 0], slots[slot, 1], slots[slot, 2]
-        group, doc, offset = rows[s, 0], rows[s, 1], uint64(rows[s, 2])
+        s, word, block = slots[slot, 0], slots[slot, 1] * width, slots[slot, 2] * width
+        group, doc, offset = rows[s, 0] * labels, rows[s, 1] * topics, uint64(rows[s, 2])
+        for k in range(uint64(0), width if slot + _AHEAD < len(choices) else uint64(0), uint64(16)):
+            vectors.prefetch(by_word, slots[slot + _AHEAD, 1] * width + k)
+            vectors.prefetch(word_prior, slots[slot + _AHEAD, 1] * width + k)
         old, sums, share, rest = uint64(choices[slot]), repeat(0), float32(1), float32(0)
         if topics:
             rest = float32(topical[s] - (old >= labels))
             others = float32(rows[s, 3]) - float32(1) - rest
-            share = (others + switch_prior[1]) / (totals[group] + collapsed * others)
-        for vector in range(num_vectors):
-            k = uint64(vector * WIDTH)
+            share = (others + switch_prior[1]) / (totals[rows[s, 0]] + collapsed * others)
+        for k in range(uint64(0), labels + topics, step):
             own, column = load(_ONE_HOT, uint64(_MAX_CHOICES) - old + k), k
             if k < labels:
-                weights = load(mixtures, group * labels + k)
+                weights = load(mixtures, group + k)
                 if collapsed:
-                    weights = weights + (load(by_group, group * labels + k) - own)
+                    weights = weights + (load(by_group, group + k) - own)
                 weights = weights * repeat(share)
             else:
-                weights = load(omega, doc * topics + k - labels) * repeat(rest + switch_prior[0])
+                weights = load(omega, doc + k - labels) * repeat(rest + switch_prior[0])
                 column += offset
-            w, b = word * width + column, block * width + column
+            w, b = word + column, block + column
             weights = weights * load(masses, b) * (load(by_word, w) - own + load(word_prior, w))
             sums = sums + weights / (load(by_block, b) - own + load(block_prior, b))
             vectors.store(running, k, sums)
         first, second = uniforms(seed, uint64(slot))
-        new = select(sums, running, uint64(0), num_vectors, first, second)
+        if labels + topics == step:
+            new = vectors.pick(sums, first)
+        else:
+            new = select(sums, running, uint64(0), (labels + topics) // step, first, second)
         choices[slot] = new
-        for choice, change in (old, -1), (new, 1):
-            if choice < labels:
-                by_word[word, choice] += change
-                by_block[block, choice] += change
-                by_group[group, choice] += change
+        for k in range(uint64(0), labels + topics, step):
+            column, places = (
+                k + offset * uint64(k >= labels),
+                (np.int32(old - k), np.int32(new - k)),
+            )
+            move_count(by_word, word + column, places[0], places[1])
+            move_count(by_block, block + column, places[0], places[1])
+            if k < labels:
+                move_count(by_group, group + k, places[0], places[1])
             else:
-                by_word[word, choice + offset] += change
-                by_block[block, choice + offset] += change
-                by_doc[doc, choice - labels] += change
-                topical[s] += change
+                move_count(by_doc, doc + k - labels, places[0], places[1])
+        if topics:
+            topical[s] += np.int32(new >= labels) - np.int32(old >= labels)
 
 
 def _tally(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -194,9 +204,7 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
         move = generators, draws["switch_prior"], _switches(state, data), data.topics
         draws["switch_prior"] = multicorpus.redraw_switch_prior(*move)
         shapes["omega"] = state.doc[..., : data.num_topics] + data.topics.prior
-    drawn = dict(
-        zip(shapes, map(np.exp, log_dirichlets(generators, *shapes.values())), strict=True)
-    )
+    drawn = dict(zip(shapes, map(_exp, log_dirichlets(generators, *shapes.values())), strict=True))
     if "theta" in drawn:
         mixtures[..., :size] = drawn["theta"]
     masses, omega = (

@@ -50,7 +50,8 @@ def _product(left: HostOrDevice, right: HostOrDevice) -> HostOrDevice:
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
         with serial_blas():
             return left @ right
-    return jax.numpy.matmul(left, right, precision="highest")
+    # On a GPU, XLA would fuse the product into the softmax, and then fail to compile that.
+    return jax.lax.optimization_barrier(jax.numpy.matmul(left, right, precision="highest"))
 
 
 def label_priors(coefficients: ArrayT, given: Regression) -> ArrayT:
