@@ -95,9 +95,7 @@ def compile_for_h100(
         compiled = lowered.compile({"xla_dump_to": folder})
         # The sequence is written again if a pass has put some of it in graphs.
         path = max(Path(folder).glob("*thunk_sequence*.txt"))
-        thunks = re.findall(
-            r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *(\w*)", path.read_text()
-        )
+        thunks = re.findall(r"(?m)^(\s*)(?:\d+: )?(k[A-Z]\w+)[^\]\n]*\]? *(\w*)", path.read_text())
     lengths = _known_lengths(compiled.as_text())
     memory, launches, loops, in_graphs, around = compiled.memory_analysis(), 0, 0, set(), []
     for number, (indent, kind, name) in enumerate(thunks):

@@ -85,7 +85,7 @@ from tests.contract.case import all_cases
 def jax_fit():
     return fit(engine="jax").num_sweeps
 def refusals():
-    calls = {name: lambda c=c: c.model().fit(c.corpus(), **c.options) for name, c in cases.items()}
+    calls = {n: lambda c=c: c.model().fit(c.corpus(), engine="jax") for n, c in cases.items()}
     calls["rates"] = lambda: jt.bayes_error([[0.4, 0.6], [0.7, 0.3]], length=5)
     for name, call in calls.items():
         try:

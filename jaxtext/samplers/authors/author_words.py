@@ -79,7 +79,8 @@ def _blocks(
     uses = [(x.pairs[x.pairs >= 0], np.nonzero(x.pairs >= 0)[0]) for x in groups]
     # One more cell makes sure that there is a block to take them.
     owners = np.r_[pair_authors, np.flatnonzero(unseen)]
-    blocks, num_shared = steps.gather_cells(*np.hstack([np.empty((2, 0), int), *uses]), owners)
+    cells, turns = np.hstack([np.empty((2, 0), int), *uses])
+    blocks, num_shared = steps.gather_cells(cells, turns, owners)
     authors, blocks = owners[np.unique(blocks, return_index=True)[1]], blocks[: len(pair_authors)]
     sizes, shared = np.bincount(blocks, minlength=len(authors)).astype(float), authors[:num_shared]
     sizes[:num_shared] += unseen[shared] / np.bincount(shared)[shared]

@@ -77,7 +77,7 @@ def _redraw_sentences(seed: uint64, state: State, layout: tuple[np.ndarray, ...]
             new += 1
         if new != old:
             labels[s] = new
-            for label, change in (np.int64(old), -1), (new, 1):
+            for label, change in (int(old), -1), (new, 1):
                 by_group[groups[s], label] += change
                 sizes[label] += change * (stop - start)
                 for token in range(start, stop):
@@ -101,8 +101,11 @@ def means(state: State, data: Data) -> Arrays:
 
 def unpack(draws: Arrays, data: Data) -> State:
     labels, (sentences, words) = draws["assignments"].astype(np.uint8), map(np.asarray, data[:2])
-    group = [count_pairs(data.members, z, data.group_prior.shape) for z in labels]
-    word = np.array([count_pairs(words, z[sentences], data.word_prior.shape) for z in labels], "i4")
+    size = data.num_labels
+    group = [count_pairs(data.members, z, (len(data.group_prior), size)) for z in labels]
+    word = np.array(
+        [count_pairs(words, z[sentences], (len(data.word_prior), size)) for z in labels], "i4"
+    )
     return State(labels, np.array(group, "i4"), word, word.sum(1))
 
 

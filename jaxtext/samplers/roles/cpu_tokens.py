@@ -114,19 +114,18 @@ def _redraw_tokens(
     masses, mixtures, omega, switch_prior = drawn
     width, running, step = uint64(by_word.shape[1]), local(_MAX_CHOICES, float32), uint64(WIDTH)
     labels, topics = uint64(by_group.shape[1]), uint64(by_doc.shape[1])
+    size = labels + topics
     for slot in range(len(choices)):
         s, word, block = slots[slot, 0], slots[slot, 1] * width, slots[slot, 2] * width
         group, doc, offset = rows[s, 0] * labels, rows[s, 1] * topics, uint64(rows[s, 2])
-        for k in range(uint64(0), width if slot + _AHEAD < len(choices) else uint64(0), uint64(16)):
-            vectors.prefetch(by_word, slots[slot + _AHEAD, 1] * width + k)
-            vectors.prefetch(word_prior, slots[slot + _AHEAD, 1] * width + k)
+        later = slots[min(slot + _AHEAD, len(choices) - 1), 1] * width
         old, sums, share, rest = uint64(choices[slot]), repeat(0), float32(1), float32(0)
         if topics:
             rest = float32(topical[s] - (old >= labels))
             others = float32(rows[s, 3]) - float32(1) - rest
             share = (others + switch_prior[1]) / (totals[rows[s, 0]] + collapsed * others)
-        for k in range(uint64(0), labels + topics, step):
-            own, column = load(_ONE_HOT, uint64(_MAX_CHOICES) - old + k), k
+        for k in range(uint64(0), size, step):
+            own, column = load(_ONE_HOT, uint64(_MAX_CHOICES) - old + k), uint64(k)
             if k < labels:
                 weights = load(mixtures, group + k)
                 if collapsed:
@@ -136,26 +135,29 @@ def _redraw_tokens(
                 weights = load(omega, doc + k - labels) * repeat(rest + switch_prior[0])
                 column += offset
             w, b = word + column, block + column
+            vectors.prefetch(by_word, later + column)
+            vectors.prefetch(word_prior, later + column)
             weights = weights * load(masses, b) * (load(by_word, w) - own + load(word_prior, w))
             sums = sums + weights / (load(by_block, b) - own + load(block_prior, b))
             vectors.store(running, k, sums)
         first, second = uniforms(seed, uint64(slot))
-        if labels + topics == step:
+        if size == step:
             new = vectors.pick(sums, first)
         else:
-            new = select(sums, running, uint64(0), (labels + topics) // step, first, second)
+            new = select(sums, running, uint64(0), int(size) // WIDTH, first, second)
         choices[slot] = new
-        for k in range(uint64(0), labels + topics, step):
-            column, places = (
+        for k in range(uint64(0), size, step):
+            column, lost, won = (
                 k + offset * uint64(k >= labels),
-                (np.int32(old - k), np.int32(new - k)),
+                np.int32(old - k),
+                np.int32(new - k),
             )
-            move_count(by_word, word + column, places[0], places[1])
-            move_count(by_block, block + column, places[0], places[1])
+            move_count(by_word, word + column, lost, won)
+            move_count(by_block, block + column, lost, won)
             if k < labels:
-                move_count(by_group, group + k, places[0], places[1])
+                move_count(by_group, group + k, lost, won)
             else:
-                move_count(by_doc, doc + k - labels, places[0], places[1])
+                move_count(by_doc, doc + k - labels, lost, won)
         if topics:
             topical[s] += np.int32(new >= labels) - np.int32(old >= labels)
 

@@ -133,7 +133,7 @@ def traces(counts: Counts, draw: Named, data: Data) -> Named:
         switch_prior = draw["switch_prior"]
         terms.append(log_dirichlet_multinomial(counts.doc, data.topics.prior))
         terms += multicorpus.switch_terms(switch_prior, counts.switches, data.topics)
-        seen |= {"a": switch_prior[..., 0] * 1, "b": switch_prior[..., 1] * 1}
+        seen |= {"a": switch_prior[..., 0], "b": switch_prior[..., 1]}
         seen["topical_share"] = counts.doc.sum((-2, -1)) / len(data.words)
     if data.regression:
         terms.append(dmr.log_prior(draw["coefficients"], data.regression))

@@ -6,6 +6,7 @@ in the thesis, which is stochastic EM and so approximate. Tables here are labels
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import jax
 import numpy as np
@@ -46,7 +47,7 @@ def regression(
     return Regression(rows, np.float32(alpha), np.float32(scale), whitener, exact)
 
 
-def _product(left: HostOrDevice, right: HostOrDevice) -> HostOrDevice:
+def _product(left: HostOrDevice, right: HostOrDevice) -> Any:
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
         with serial_blas():
             return left @ right

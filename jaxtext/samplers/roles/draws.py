@@ -72,7 +72,7 @@ def draw_choices(generators: Generators, weights: np.ndarray) -> np.ndarray:
     return np.array([(bounds[:, :-1] <= target).sum(1) for target in targets], np.uint8)
 
 
-def log_rising(base: HostOrDevice, counts: ArrayT) -> ArrayT:
+def log_rising(base: HostOrDevice, counts: HostOrDevice) -> HostOrDevice:
     """As ``special.log_rising``. NumPy has float64, and can pass over the zeros."""
     if not isinstance(counts, np.ndarray):
         return special.log_rising(base, counts)
@@ -82,12 +82,12 @@ def log_rising(base: HostOrDevice, counts: ArrayT) -> ArrayT:
     return logs
 
 
-def log_dirichlet_multinomial(counts: ArrayT, prior: HostOrDevice) -> ArrayT:
+def log_dirichlet_multinomial(counts: HostOrDevice, prior: HostOrDevice) -> HostOrDevice:
     """The log probability of a sequence with each row of counts."""
     return log_rising(prior, counts).sum(-1) - log_rising(prior.sum(-1), counts.sum(-1))
 
 
-def effective_labels(counts: ArrayT) -> ArrayT:
+def effective_labels(counts: HostOrDevice) -> HostOrDevice:
     """How many labels of equal share would have the entropy of these counts."""
     xp, shares = namespace(counts), (counts + 1) / (counts + 1).sum(-1, keepdims=True)
     return xp.exp(-(shares * xp.log(shares)).sum(-1))

@@ -6,7 +6,7 @@ labels. JAX draws every other sentence at once, given its neighbours, and then t
 engine draws whole sections, by forward filtering and backward sampling.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,7 +42,7 @@ class Data(NamedTuple):
     term_sums: Sums
 
 
-def _traces(terms: ArrayT, transitions: ArrayT, data: Data) -> dict[str, ArrayT]:
+def _traces(terms: ArrayT, transitions: ArrayT, data: Data) -> dict[str, Any]:
     xp, by_row = draws.namespace(terms), draws.log_dirichlet_multinomial
     parts = by_row(terms, data.term_prior), by_row(transitions, data.transition_prior).sum(-1)
     return {
@@ -104,7 +104,7 @@ class State(NamedTuple):
 
 
 @compiled()
-def _recount(state: State, corpus: tuple[np.ndarray, ...]) -> None:
+def _recount(state: State, corpus: tuple[HostOrDevice, ...]) -> None:
     (labels, by_term, transitions), (sentences, terms, groups, starts, _) = state, corpus
     for token, term in enumerate(terms):
         by_term[labels[sentences[token]], term] += 1
@@ -114,7 +114,7 @@ def _recount(state: State, corpus: tuple[np.ndarray, ...]) -> None:
 
 @compiled()
 def draw_labels(
-    seed: uint64, log_phi: np.ndarray, theta: np.ndarray, corpus: tuple[np.ndarray, ...]
+    seed: uint64, log_phi: np.ndarray, theta: np.ndarray, corpus: tuple[HostOrDevice, ...]
 ) -> np.ndarray:
     """Every sentence's label. ``log_phi`` is terms x labels, and ``corpus`` is ``data[:5]``."""
     (sentences, terms, groups, starts, known), size = corpus, log_phi.shape[1]

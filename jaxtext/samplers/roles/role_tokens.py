@@ -90,7 +90,7 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
         )
     by_block = jax.ops.segment_sum(counts.word, layout.word_blocks, len(layout.block_prior))
     shapes = [(by_block + layout.block_prior).T, counts.group + cue_data.group_prior(state, data)]
-    if topics and counts.switches is not None:
+    if topics and counts.switches is not None and counts.doc is not None:
         move = prior_key, state["switch_prior"], counts.switches, topics
         state["switch_prior"] = multicorpus.redraw_switch_prior(*move)
         shapes += [kinds + state["switch_prior"], counts.doc + topics.prior]

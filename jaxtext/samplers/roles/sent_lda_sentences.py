@@ -83,12 +83,12 @@ def step(key: PRNGKeyArray, state: Draw, data: Data, sweep: Array) -> Draw:
     """Draw theta and the blocks' masses, then the labels, step by step."""
     mass_key, label_key = jax.random.split(key)
     labels, layout = state["assignments"], data.layout
-    by_group, by_word, *_ = _tally(labels, data)
+    by_group, by_word = jax_arrays(*_tally(labels, data)[:2])
     by_block = jax.ops.segment_sum(by_word, layout.word_blocks, len(layout.block_prior))
     shapes = (by_block + layout.block_prior).T
     if data.groups is None:
         # A mixture that one sentence alone draws from integrates out to its prior mean.
-        (log_masses,), log_theta = log_dirichlets(mass_key, shapes), jnp.log(data.group_prior)
+        log_masses, log_theta = log_dirichlets(mass_key, shapes)[0], jnp.log(data.group_prior)
     else:
         log_masses, log_theta = log_dirichlets(mass_key, shapes, by_group + data.group_prior)
     scores = log_theta[data.members] + add_up(log_masses.T, layout.sentence_sums)

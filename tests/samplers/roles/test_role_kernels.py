@@ -61,7 +61,9 @@ def check(prepare, data, posterior, start, bug, others=lambda rows, rng: {}):
 
     def last_draws(kernel, data):
         if not isinstance(kernel, HostKernel):
-            return jitted.run_sweeps(kernel, first, jitted.chain_keys(0, CHAINS), data, 0, FEW_SWEEPS)
+            return jitted.run_sweeps(
+                kernel, first, jitted.chain_keys(0, CHAINS), data, 0, FEW_SWEEPS
+            )
         chains = hosted.HostedChains(kernel, data, Run(0, Schedule(1, 0, 1), {}, first))
         chains.sweep(0, FEW_SWEEPS)
         return chains.draws()

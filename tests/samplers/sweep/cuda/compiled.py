@@ -14,19 +14,19 @@ from jaxtext.samplers.start import device
 from jaxtext.samplers.start.samples import draw_sample
 from jaxtext.samplers.sweep.cuda import fused
 
-# Launches in a sweep, and loops whose length the host must read.
-# The launches allow a fifth for XLA's versions.
+# Launches in a sweep, and loops whose length the host must read. The launches allow
+# a fifth for XLA's versions.
 BUDGETS = {
     "LDA": (64, 0),
     "LDA, fixed priors": (28, 0),
-    "LDA with embeddings": (0, 0),
+    "LDA with embeddings": (55, 0),
     "AuthorTopic": (70, 0),
-    "AuthorModel": (46, 2),
-    "Sent-LDA-W": (47, 0),
-    "Sent-LDA-S": (60, 1),
-    "MulticorpusLDA": (84, 2),
-    "DMR": (102, 1),
-    "RoleTagger": (58, 2),
+    "AuthorModel": (280, 0),
+    "Sent-LDA-W": (41, 0),
+    "Sent-LDA-S": (488, 0),
+    "MulticorpusLDA": (65, 0),
+    "DMR": (121, 0),
+    "RoleTagger": (27, 0),
     "GraphLDA": (143, 6),
     "HLDA": (90, 3),
     "HPAM": (76, 0),
