@@ -27,7 +27,7 @@ MODELS = {
 
 
 def measure(name: str, data: Path, num_articles: int, options: dict) -> dict[str, object]:
-    warnings.simplefilter("ignore", jt.ConvergenceWarning)
+    warnings.simplefilter("ignore", UserWarning)
     study = Study(data / "sentence_corpus" / "SentenceCorpus", Path())
     corpus = (study.read("training") if name == "RoleTagger" else study.training)[-num_articles:]
     began = time.process_time()

@@ -50,10 +50,10 @@ def check_record(record, kind, path):
     hints = hints_of(kind)
     check_sizes({name: getattr(record, name, None) for name in [*hints, "width"]}, path)
     for name, hint in hints.items():
-        if name == "segments":
+        if name == "order":
             # A role model's order for the fused sweep has its own numbers of topics and blocks.
             with jaxtyping.jaxtyped("context"):
-                check(record.segments, hint, f"{path}.segments")
+                check(record.order, hint, f"{path}.order")
         else:
             check(getattr(record, name), hint, f"{path}.{name}")
 

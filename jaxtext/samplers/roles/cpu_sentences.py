@@ -77,7 +77,8 @@ def _redraw_sentences(seed: uint64, state: State, layout: tuple[np.ndarray, ...]
             new += 1
         if new != old:
             labels[s] = new
-            for label, change in (int(old), -1), (new, 1):
+            for change in -1, 1:
+                label = new if change > 0 else int(old)
                 by_group[groups[s], label] += change
                 sizes[label] += change * (stop - start)
                 for token in range(start, stop):

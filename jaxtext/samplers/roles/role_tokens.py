@@ -35,7 +35,7 @@ class Layout(NamedTuple):
 
     word_blocks: Int[HostOrDevice, " words"]
     block_prior: Float[HostOrDevice, "blocks columns"]
-    order: lanes.SweepOrder | Int[HostOrDevice, "steps lanes"]
+    order: lanes.SweepOrder | Int[HostOrDevice, "steps slots"]
 
 
 def default_lanes(word_counts: np.ndarray) -> int:

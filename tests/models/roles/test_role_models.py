@@ -82,7 +82,7 @@ def test_new_tokens_are_labelled_as_enumeration_says():
     "model",
     [
         pytest.param(jt.RoleTagger, marks=recipes),
-        pytest.param(functools.partial(jt.SentLDA, "sentence"), marks=pytest.mark.slow),
+        functools.partial(jt.SentLDA, "sentence"),
     ],
 )
 def test_two_cues_a_label_are_enough_without_any_labelled_sentence(model):
@@ -138,18 +138,18 @@ def test_predictions_are_probabilities_for_any_article(name):
     )
 
 
-def fit_anew(name):
-    return MODELS[name]().fit(papers(), num_chains=2, num_sweeps=10, burn_in=2, thin=2)
-
-
-@pytest.mark.parametrize("fitted", [on_papers, pytest.param(fit_anew, marks=pytest.mark.slow)])
-def test_the_models_own_tables(fitted):
-    topics = fitted("multicorpus-lda").domain_topics(3)
+def test_the_models_own_tables():
+    topics = on_papers("multicorpus-lda").domain_topics(3)
     assert topics.shape == (6, 3)
     assert topics.index[:3].tolist() == [("ml", 0), ("ml", 1), ("bio", 0)]
-    coefficients = fitted("dmr").coefficients
+    coefficients = on_papers("dmr").coefficients
     assert coefficients.shape == (7, 4)
     assert coefficients.loc["first person", "AIM"] > coefficients.loc["first person", "CONT"]
+
+
+def test_dmr_learns_where_each_role_comes():
+    fit = jt.DMR(cue_words=CUES).fit(planted(60, 0, labelled=0), num_chains=1, num_sweeps=60)
+    assert fit.coefficients.loc["position"].is_monotonic_increasing
 
 
 @pytest.mark.parametrize(
@@ -157,6 +157,7 @@ def test_the_models_own_tables(fitted):
     [
         (lambda: jt.SentLDA("clause"), "unit must be"),
         (lambda: jt.MulticorpusLDA(grouping="page"), "grouping must be"),
+        (lambda: jt.DMR().fit(papers(), kernel="lanes"), "leave out kernel"),
         (lambda: jt.RoleTagger(cue_words=["we"]), "must map each label"),
         (lambda: jt.DMR(cue_words={"AIM": "we"}), "list of strings"),
         (lambda: jt.RoleTagger().fit(jt.Corpus.from_texts(["cat dog"])), "read_sentences"),
