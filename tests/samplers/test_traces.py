@@ -88,7 +88,7 @@ def test_a_wrong_shape_or_type_is_found():
     regression = partial(dataclasses.replace, data.regression)
     for field, wrong in [
         ("regression.alpha", regression(alpha=np.ones(1, np.float32))),
-        ("regression.features", regression(features=data.regression.features[:, :1])),
+        ("regression.whitener", regression(whitener=data.regression.whitener[:1])),
         ("word_prior", data.word_prior.astype(np.int32)),
     ]:
         with pytest.raises(TypeError, match=rf"data\.{field} is"):

@@ -10,9 +10,10 @@ import jaxtext as jt
 from jaxtext.cli.app import app
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.roles.priors import Grouping, word_prior
+from jaxtext.report.page.evidence import EMPTY_WORDS
 from jaxtext.samplers.held_out.cpu_roles import token_labels
 from tests.contract.write_saved_runs import SAVED
-from tests.models.roles.articles import CUES, MODELS, papers, planted
+from tests.models.roles.articles import CUES, FILLERS, MODELS, papers, planted
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
@@ -200,6 +201,7 @@ def test_the_page_keeps_text_as_text_and_marks_the_reasons(name, tmp_path):
     labels = fit.predict(papers())[list(fit.labels)].to_numpy().argmax(1)
     reasons = {reason for row in fit._reasons(fit._places(papers()), labels) for reason in row}
     words = {word for reason in reasons for word in reason.split() if word.islower()}
+    words -= EMPTY_WORDS
     assert len(words) > 5
     assert all(word in page.marked() for word in words)
     with pytest.raises(FileExistsError):
@@ -227,6 +229,6 @@ def test_the_command_line_fits_and_labels_an_article(tmp_path, monkeypatch):
     run("apply run.jaxtext new.txt --out labels.csv")
     assert pd.read_csv("labels.csv")["label"].tolist() == ["setup", "cook", "serve"]
     run("apply run.jaxtext new.txt --out new.html")
-    marked = Page(tmp_path / "new.html").marked()
-    assert "roast" in marked
-    assert "and" not in marked.split()
+    marks = [text.lower() for tag, text in Page(tmp_path / "new.html").texts if tag == "mark"]
+    assert "roast" in " ".join(marks)
+    assert all(set(mark.split()) - set(FILLERS) for mark in marks)
