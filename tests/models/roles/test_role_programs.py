@@ -19,7 +19,8 @@ pytestmark = [
 ]
 
 CORPUS, SCHEDULE = toy(), {"num_chains": 256, "num_sweeps": 120}
-NUTS_DRAWS = 3000
+# Multicorpus LDA's draws are by far the slowest.
+NUTS_DRAWS = dict.fromkeys(TOY_MODELS, 3000) | {"multicorpus-lda": 1000}
 run_nuts = nuts._nuts
 
 
@@ -30,7 +31,7 @@ def case(name, *rest):
 
 @functools.cache
 def reference(name):
-    return run_nuts(TOY_MODELS[name].program(CORPUS), NUTS_DRAWS, 0)
+    return run_nuts(TOY_MODELS[name].program(CORPUS), NUTS_DRAWS[name], 0)
 
 
 @functools.cache
@@ -40,7 +41,7 @@ def fitted(name):
 
 def check(name, engine, monkeypatch):
     monkeypatch.setattr(nuts, "_nuts", lambda *_: reference(name))
-    options = SCHEDULE | {"num_nuts_draws": NUTS_DRAWS, "engine": engine}
+    options = SCHEDULE | {"num_nuts_draws": NUTS_DRAWS[name], "engine": engine}
     return jt.check_against_nuts(TOY_MODELS[name], CORPUS, **options)
 
 
@@ -90,6 +91,6 @@ def test_simulate_draws_what_the_program_predicts(name):
     posterior = {site: np.concatenate(x[:, ::5]) for site, x in reference(name)[0].items()}
     predictive = Predictive(TOY_MODELS[name].program(CORPUS), posterior)
     expected = predictive(jax.random.key(0), observed=False)["words"]
-    assert expected.shape == (4 * NUTS_DRAWS // 5, CORPUS.num_tokens)
+    assert expected.shape == (4 * NUTS_DRAWS[name] // 5, CORPUS.num_tokens)
     fit, rng = fitted(name), np.random.default_rng(0)
     assert_alike([fit._simulate(x, rng).words for x in list(fit._pooled_draws())[::3]], expected)
