@@ -51,8 +51,8 @@ def _product(left: HostOrDevice, right: HostOrDevice) -> Any:
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
         with serial_blas():
             return left @ right
-    # On a GPU, XLA would fuse the product into the softmax, and then fail to compile that.
-    return jax.lax.optimization_barrier(jax.numpy.matmul(left, right, precision="highest"))
+    # For a GPU, XLA fails to compile a true product of such thin matrices beside the softmax.
+    return (left[..., None] * right).sum(-2)
 
 
 def label_priors(coefficients: ArrayT, given: Regression) -> ArrayT:
