@@ -25,7 +25,7 @@ BUDGETS = {
     "Sent-LDA-W": (41, 0),
     "Sent-LDA-S": (488, 0),
     "MulticorpusLDA": (65, 0),
-    "DMR": (121, 0),
+    "DMR": (107, 0),
     "RoleTagger": (27, 0),
     "GraphLDA": (143, 6),
     "HLDA": (90, 3),
