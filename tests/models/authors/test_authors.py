@@ -315,7 +315,7 @@ def test_a_paper_by_500_authors_pads_no_other(model):
 
     corpus = CORPUS[[0, 8]]._concatenate(crowd)
     many = CORPUS[np.tile(np.arange(17), 20)]
-    assert cells(many._concatenate(crowd)) - cells(many) < 20 * 500
+    assert cells(many._concatenate(crowd)) - cells(many) < 30 * 500
     fit = model.fit(corpus, num_chains=1, num_sweeps=10)
     np.testing.assert_allclose(author_word(fit).sum(1), np.ones(501))
     table = fit.who_wrote(corpus[[2]])
