@@ -10,9 +10,10 @@ import jaxtext as jt
 from jaxtext.cli.app import app
 from jaxtext.corpus.sentences.places import Places
 from jaxtext.models.roles.priors import Grouping, word_prior
+from jaxtext.report.page.evidence import EMPTY_WORDS
 from jaxtext.samplers.held_out.cpu_roles import token_labels
 from tests.contract.write_saved_runs import SAVED
-from tests.models.roles.articles import CUES, MODELS, papers, planted
+from tests.models.roles.articles import CUES, FILLERS, MODELS, papers, planted
 from tests.oracles import enumerate_posterior, log_dirichlet_multinomial
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
@@ -82,7 +83,7 @@ def test_new_tokens_are_labelled_as_enumeration_says():
     "model",
     [
         pytest.param(jt.RoleTagger, marks=recipes),
-        pytest.param(functools.partial(jt.SentLDA, "sentence"), marks=pytest.mark.slow),
+        functools.partial(jt.SentLDA, "sentence"),
     ],
 )
 def test_two_cues_a_label_are_enough_without_any_labelled_sentence(model):
@@ -138,18 +139,18 @@ def test_predictions_are_probabilities_for_any_article(name):
     )
 
 
-def fit_anew(name):
-    return MODELS[name]().fit(papers(), num_chains=2, num_sweeps=10, burn_in=2, thin=2)
-
-
-@pytest.mark.parametrize("fitted", [on_papers, pytest.param(fit_anew, marks=pytest.mark.slow)])
-def test_the_models_own_tables(fitted):
-    topics = fitted("multicorpus-lda").domain_topics(3)
+def test_the_models_own_tables():
+    topics = on_papers("multicorpus-lda").domain_topics(3)
     assert topics.shape == (6, 3)
     assert topics.index[:3].tolist() == [("ml", 0), ("ml", 1), ("bio", 0)]
-    coefficients = fitted("dmr").coefficients
+    coefficients = on_papers("dmr").coefficients
     assert coefficients.shape == (7, 4)
     assert coefficients.loc["first person", "AIM"] > coefficients.loc["first person", "CONT"]
+
+
+def test_dmr_learns_where_each_role_comes():
+    fit = jt.DMR(cue_words=CUES).fit(planted(60, 0, labelled=0), num_chains=1, num_sweeps=60)
+    assert fit.coefficients.loc["position"].is_monotonic_increasing
 
 
 @pytest.mark.parametrize(
@@ -157,6 +158,7 @@ def test_the_models_own_tables(fitted):
     [
         (lambda: jt.SentLDA("clause"), "unit must be"),
         (lambda: jt.MulticorpusLDA(grouping="page"), "grouping must be"),
+        (lambda: jt.DMR().fit(papers(), kernel="lanes"), "leave out kernel"),
         (lambda: jt.RoleTagger(cue_words=["we"]), "must map each label"),
         (lambda: jt.DMR(cue_words={"AIM": "we"}), "list of strings"),
         (lambda: jt.RoleTagger().fit(jt.Corpus.from_texts(["cat dog"])), "read_sentences"),
@@ -199,6 +201,7 @@ def test_the_page_keeps_text_as_text_and_marks_the_reasons(name, tmp_path):
     labels = fit.predict(papers())[list(fit.labels)].to_numpy().argmax(1)
     reasons = {reason for row in fit._reasons(fit._places(papers()), labels) for reason in row}
     words = {word for reason in reasons for word in reason.split() if word.islower()}
+    words -= EMPTY_WORDS
     assert len(words) > 5
     assert all(word in page.marked() for word in words)
     with pytest.raises(FileExistsError):
@@ -226,6 +229,6 @@ def test_the_command_line_fits_and_labels_an_article(tmp_path, monkeypatch):
     run("apply run.jaxtext new.txt --out labels.csv")
     assert pd.read_csv("labels.csv")["label"].tolist() == ["setup", "cook", "serve"]
     run("apply run.jaxtext new.txt --out new.html")
-    marked = Page(tmp_path / "new.html").marked()
-    assert "roast" in marked
-    assert "and" not in marked.split()
+    marks = [text.lower() for tag, text in Page(tmp_path / "new.html").texts if tag == "mark"]
+    assert "roast" in " ".join(marks)
+    assert all(set(mark.split()) - set(FILLERS) for mark in marks)
