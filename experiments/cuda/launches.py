@@ -36,7 +36,7 @@ def corpus_for(name: str, scale: int = 1) -> jt.Corpus:
 
 def _prepared(model, corpus: jt.Corpus, num_chains: int, kernel: str):
     """The kernel that an H100 would get, and the shapes of its data, draws and states."""
-    options = Options(num_chains, kernel=kernel)
+    options = Options(num_chains, engine="jax", kernel=kernel)
     # The start runs, so it cannot use CUDA kernels; only its shapes matter.
     start = "random" if isinstance(model, jt.LDA | jt.AuthorTopic) else None
     job = model._job(corpus, Options(1, start=start), None, False)
