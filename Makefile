@@ -1,7 +1,8 @@
 PYTHON ?= python3
 CUDA ?= cuda
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
+# The workers fill the cores already, so further threads would only wait for each other.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
 # Between them, these reach every dependency.
 FLOOR_TESTS ?= tests/cli tests/corpus tests/exports tests/report tests/test_sklearn.py \
 	tests/test_storage.py tests/contract/test_saved_runs.py

@@ -117,7 +117,7 @@ def test_missing_labels_are_sampled_and_asked_for(run):
     assert fit.counts.sum() == pytest.approx(fit.corpus.num_tokens)
     assert run("label-next r.jaxtext --count 3 --out next.csv").status == 0
     assert list(pd.read_csv("next.csv")["text"]) == list(fit.label_next(3)["text"])
-    assert "--chains, --sweeps and --seed" in run(f"{line} --unlabelled use --thin 2").err
+    assert "--chains, --sweeps, --engine and --seed" in run(f"{line} --unlabelled use --thin 2").err
 
 
 def test_apply_keeps_every_row_and_writes_formulas_as_text(run):

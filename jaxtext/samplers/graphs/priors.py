@@ -26,7 +26,7 @@ _SWAP_ROUNDS = 8
 ByPlace = Int[Array, "nodes options"]
 Costs = Float[HostOrDevice, "2"]
 """The node cost and the edge cost."""
-OptionTokens = Int[Array, "slots width+1"]
+OptionTokens = Int[Array, "slots options"]
 
 
 def log_gamma_ratio(base: Array, first: Array, second: Array) -> Array:
@@ -114,7 +114,7 @@ def log_factors(tokens: OptionTokens, costs: Costs) -> Float[Array, " terms"]:
     return jnp.concatenate([integral(powers).ravel() for powers in _powers(tokens, costs)])
 
 
-def per_token(log_s: Array, log_r: Array, costs: Costs) -> Float[Array, "slots width+1"]:
+def per_token(log_s: Array, log_r: Array, costs: Costs) -> Float[Array, "slots options"]:
     """The log factor of taking each option, for one token, from shares laid out as the powers."""
     width = log_s.shape[1] - 1
     # A path that exits is at no slot in any later layer.
@@ -126,7 +126,7 @@ def per_token(log_s: Array, log_r: Array, costs: Costs) -> Float[Array, "slots w
 
 def draw_costs(
     key: PRNGKeyArray, tokens: OptionTokens, costs: Costs
-) -> Float[Array, "slots width+1"]:
+) -> Float[Array, "slots options"]:
     """``per_token`` of drawn shares."""
     node_key, edge_key = jax.random.split(key)
     nodes, edges = _powers(tokens, costs)
