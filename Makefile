@@ -9,7 +9,7 @@ FLOOR_TESTS ?= tests/cli tests/corpus tests/exports tests/report tests/test_skle
 # Python compiles the modules that the tests import, which is far quicker than pip compiling all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-quick test-all test-cuda test-floors docs gpu
+.PHONY: demo test lint test-quick test-all test-long test-cuda test-floors docs gpu
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.demo
@@ -26,8 +26,11 @@ test-quick: .venv/installed-dev
 	$(PYTEST) -m "not slow" --compile barely
 
 test-all: test
-	$(PYTEST) -m "slow and not many_draws" --compile barely
+	$(PYTEST) -m "slow and not many_draws and not long" --compile barely
 	$(PYTEST) -m "slow and many_draws" --compile lightly
+
+test-long: .venv/installed-dev
+	$(PYTEST) -m long --compile barely
 
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build --strict

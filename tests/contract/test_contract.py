@@ -153,7 +153,7 @@ def test_the_sweep_that_an_accelerator_gets_lowers_for_it(name, platform, monkey
     monkeypatch.setattr(compiler, "ptx", lambda source: "")
     monkeypatch.setattr(checks, "_passes", lambda *_: True)
     with pretend(platform, "lowering"):
-        plan = fit.model._plan(fit.corpus, Options(2, kernel=kernel_name))
+        plan = fit.model._plan(fit.corpus, Options(2, engine="jax", kernel=kernel_name))
         kernel, data = fit.model._prepare(fit.corpus, plan)
 
         def sweep(draws, keys):

@@ -83,6 +83,8 @@ RUNS = {
     "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
+# These spend half a minute or more, mostly on compiling what other tests already check.
+LONG = "cuda.kos", "benchmarks.start_up", "benchmarks.concept_graphs", "benchmarks.error_rates"
 NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
 # Other benchmarks start the first three, and make test-cuda runs the parts of the last.
 RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "topics.default_fits", "cuda.launches"
@@ -118,7 +120,9 @@ def test_the_private_attributes_that_experiments_use_still_exist():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in LONG)) for name in RUNS]
+)
 def test_a_script_runs(name, request, tmp_path):
     words, expected = RUNS[name]
     if name in NEED_TOMOTOPY:

@@ -81,6 +81,7 @@ def test_the_devices_clusters_are_scipys():
     np.testing.assert_array_equal(ours == ours[:, None], scipys == scipys[:, None])
 
 
+@pytest.mark.slow
 def test_the_device_starts_every_chain_as_the_host_does_with_one_program():
     corpus, seeds = planted(), np.arange(6).reshape(3, 2)
     model = jt.LDA(SIZE, keywords={"last": corpus.vocabulary[-2:]})

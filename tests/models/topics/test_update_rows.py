@@ -81,6 +81,7 @@ def test_a_name_with_a_bare_comma_is_refused(saved, capsys):
 
 
 @pytest.mark.parametrize("option", [["--prevalence", "party"], ["--keywords", "keywords.txt"]])
+@pytest.mark.slow
 def test_the_number_of_topics_is_chosen_with_covariates_or_keywords(option, saved):
     Path("keywords.txt").write_text("fruit: apple\ntools: saw\nmore: pear\n")
     assert run("fit", "a.csv", "--topics", "auto", "--sweeps", 8, "--out", "next", *option) == 0

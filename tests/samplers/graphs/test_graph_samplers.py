@@ -202,7 +202,13 @@ def labelled_posterior():
 
 
 @pytest.mark.xdist_group("graph-labels")
-@pytest.mark.parametrize(("engine", "host"), [("jax", False), ("jax", True), ("numba", False)])
+@pytest.mark.parametrize(
+    ("engine", "host"),
+    [
+        ("numba", False),
+        *(pytest.param("jax", host, marks=pytest.mark.slow) for host in (False, True)),
+    ],
+)
 def test_graph_lda_keeps_it_with_labels_a_given_graph_and_learned_priors(engine, host):
     model, corpus, posterior = labelled_posterior()
     first = posterior[-1]
@@ -247,7 +253,7 @@ def hlda_posterior(width):
 @pytest.mark.xdist_group("hlda-posterior")
 @pytest.mark.parametrize(
     ("engine", "width", "from_posterior"),
-    [("jax", 3, True), ("numba", 2, True), ("numba", 3, True)]
+    [pytest.param("jax", 3, True, marks=pytest.mark.slow), ("numba", 2, True), ("numba", 3, True)]
     + [pytest.param(engine, 3, False, marks=SLOW) for engine in ("jax", "numba")],
 )
 def test_hlda_has_the_enumerated_posterior(engine, width, from_posterior, monkeypatch):
