@@ -38,8 +38,10 @@ def plan_of(model, method, num_lanes, num_shards=1):
     )
 
 
-def last_draws(model, corpus, options, num_sweeps=40, start=None, num_chains=NUM_CHAINS):
+def last_draws(model, corpus, options, num_sweeps=None, start=None, num_chains=NUM_CHAINS):
     """Each chain's last draw, with its own numbering of topics."""
+    # numba's sweeps are collapsed, so need fewer; and they cost Python's time for each chain.
+    num_sweeps = num_sweeps or (20 if options[0] in NUMBA_METHODS else 40)
     with on_gpu(options[0] == "fused"):
         return draws_after(model, corpus, plan_of(model, *options), num_sweeps, start, num_chains)
 

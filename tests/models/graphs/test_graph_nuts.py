@@ -44,7 +44,7 @@ def check(model, program, engine):
 def test_the_sampler_agrees_with_nuts_but_not_with_a_wrong_prior(model, monkeypatch):
     monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves every check.
     program = model.program(CORPUS)
-    for engine in ("auto",) if isinstance(model, jt.HPAM) else ("jax", "numba"):
+    for engine in ("numba", "jax") if isinstance(model, jt.HPAM) else ("jax", "numba"):
         right = check(model, program, engine)
         assert right, f"{engine}: {right}\n{right.table}"
     # The check's power is the same for both engines.

@@ -175,7 +175,7 @@ def author_topic_posterior():
     return np.c_[states[:, :size], counts], probabilities
 
 
-def author_topic_draws(name, num_sweeps, **start):
+def author_topic_draws(name, num_sweeps=None, **start):
     model, start = jt.AuthorTopic(2, beta=0.3, learn_priors=False), lopsided([0.4, 1.1]) | start
     draws = last_draws(model, SIGNED, KERNELS[name], num_sweeps, start)
     return np.c_[draws["assignments"], draws["author_counts"].reshape(NUM_CHAINS, -1)]
@@ -197,7 +197,7 @@ def test_author_topic_preserves_the_enumerated_posterior(name):
 
 @each_kernel([], ["two lanes", "blocked", "fused", "four tiles", "sparse", "across"])
 def test_author_topic_reaches_the_enumerated_posterior(name):
-    assert chi_square_p_value(author_topic_draws(name, 40), *author_topic_posterior()) > LEVEL
+    assert chi_square_p_value(author_topic_draws(name), *author_topic_posterior()) > LEVEL
 
 
 @each_kernel([], ["two lanes", "four tiles"])
