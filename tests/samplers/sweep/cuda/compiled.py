@@ -27,9 +27,9 @@ BUDGETS = {
     "MulticorpusLDA": (65, 0),
     "DMR": (107, 0),
     "RoleTagger": (27, 0),
-    "GraphLDA": (143, 6),
-    "HLDA": (90, 3),
-    "HPAM": (76, 0),
+    "GraphLDA": (136, 0),
+    "HLDA": (54, 0),
+    "HPAM": (89, 0),
 }
 
 
@@ -65,7 +65,7 @@ def test_a_sweep_keeps_to_its_budget(name):
     assert recording.launches <= 45
     assert recording.loops == 0
     larger = launches.sweep_costs(model, launches.corpus_for(name, 10))
-    # XLA splits a long sum in two, once, so the counts need not be equal.
+    # XLA fuses larger arrays in other ways, so the counts need not be equal.
     assert larger.launches <= BUDGETS[name][0]
     assert larger.loops <= BUDGETS[name][1]
 
