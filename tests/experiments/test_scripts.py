@@ -85,6 +85,7 @@ RUNS = {
 }
 # These spend half a minute or more, mostly on compiling what other tests already check.
 LONG = "cuda.kos", "benchmarks.start_up", "benchmarks.concept_graphs", "benchmarks.error_rates"
+LONG += "classical.classification", "authors.reviewers"
 NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
 # Other benchmarks start the first three, and make test-cuda runs the parts of the last.
 RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "topics.default_fits", "cuda.launches"
