@@ -231,6 +231,9 @@ def test_the_author_model_has_the_enumerated_posterior(num_lanes, from_posterior
     draws = last_draws(jt.AuthorModel(beta=0.3), corpus, ("lanes", num_lanes), *run)["choices"]
     assert (draws != first).any(1).mean() > 0.5
     assert chi_square_p_value(draws, states, exact) > LEVEL
+    if from_posterior:
+        wrong = last_draws(jt.AuthorModel(beta=0.6), corpus, ("lanes", num_lanes), *run)["choices"]
+        assert chi_square_p_value(wrong, states, exact) < LEVEL
 
 
 @pytest.mark.slow
