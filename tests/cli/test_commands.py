@@ -14,10 +14,10 @@ import pytest
 import jaxtext as jt
 from jaxtext._catalogue import MODELS, SENTENCE_MODELS
 from jaxtext.cli.app import main
-from jaxtext.inference import driver
 from jaxtext.models.core import sampled
 from jaxtext.models.core.base import Fit
 from jaxtext.readers.small_tables import read_edges
+from tests.interrupts import after_each_record
 
 pytestmark = pytest.mark.xdist_group("cli")
 
@@ -133,15 +133,10 @@ def test_apply_keeps_every_row_and_writes_formulas_as_text(run):
 
 def test_ctrl_c_saves_the_run_and_resume_finishes_it(run, monkeypatch):
     line = f"{FIT} --out"
-    whole, record = run(f"{line} whole.jaxtext"), driver._Chains.record
-
-    def interrupted(chains):
-        record(chains)
-        if chains.sweeps_done == 12:
-            signal.raise_signal(signal.SIGINT)
+    whole = run(f"{line} whole.jaxtext")
 
     with monkeypatch.context() as patch:
-        patch.setattr(driver._Chains, "record", interrupted)
+        after_each_record(patch, lambda done: done == 12 and signal.raise_signal(signal.SIGINT))
         stopped = run(f"{line} part.jaxtext")
     assert stopped.status == 130
     assert "jaxtext resume part.jaxtext" in stopped.err

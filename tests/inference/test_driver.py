@@ -11,22 +11,13 @@ import jaxtext as jt
 from jaxtext.inference import driver
 from jaxtext.inference.run import MAX_SAVED_DRAWS, Run
 from tests.inference.toy import advance, start
+from tests.interrupts import after_each_record
 
 pytestmark = pytest.mark.xdist_group("driver")
 
 
 def assert_same(first, second):
     np.testing.assert_equal(first.to_record(), second.to_record())
-
-
-def after_each_record(monkeypatch, action):
-    record = driver._Chains.record
-
-    def wrapped(chains):
-        record(chains)
-        action(chains.sweeps_done)
-
-    monkeypatch.setattr(driver._Chains, "record", wrapped)
 
 
 def test_burn_in_and_thinning_choose_the_sweeps_that_are_averaged():

@@ -9,13 +9,14 @@ from scipy import special, stats
 
 import jaxtext as jt
 from jaxtext import storage
-from jaxtext.inference import driver, jitted
+from jaxtext.inference import jitted
 from jaxtext.inference.run import Run, Schedule
 from jaxtext.models.classical import missing_labels
 from jaxtext.models.classical.training import class_members, cross_scores, label_folds
 from jaxtext.samplers.classical import cpu_labels
 from jaxtext.samplers.classical import labels as jax_labels
 from tests.contract.write_saved_runs import SAVED
+from tests.interrupts import after_each_record
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*have no label"),
@@ -161,17 +162,12 @@ def test_a_stopped_fit_goes_on_to_the_result_of_an_unbroken_one(
     task, engine, tmp_path, monkeypatch
 ):
     (corpus, test, classes), path = task, tmp_path / "run.jaxtext"
-    whole, record = USE.fit(corpus, engine=engine), driver._Chains.record
+    whole = USE.fit(corpus, engine=engine)
     plain = np.mean(jt.NaiveBayes().fit(corpus).predict(test) == classes[600:])
     assert np.mean(whole.predict(test) == classes[600:]) > plain + 0.1
 
-    def interrupted(chains):
-        record(chains)
-        if chains.sweeps_done == 6:
-            signal.raise_signal(signal.SIGINT)
-
     with monkeypatch.context() as patch:
-        patch.setattr(driver._Chains, "record", interrupted)
+        after_each_record(patch, lambda done: done == 6 and signal.raise_signal(signal.SIGINT))
         with pytest.warns(jt.ConvergenceWarning, match="Stopped after 6 of 8"):
             assert not USE.fit(corpus, engine=engine, checkpoint=path).finished
     with pytest.raises(FileExistsError, match="unfinished"):
