@@ -84,8 +84,7 @@ def coded_effects(
     if len(coded) < _CODED_PER_TERM * len(terms) or np.linalg.matrix_rank(seen) < seen.shape[1]:
         raise ValueError(
             f"The {len(coded):,} coded documents are too few for {design.formula!r}, or "
-            f"miss one of "
-            "its groups: code more, or give a shorter formula."
+            "miss one of its groups: code more, or give a shorter formula."
         )
     # Scaled to the documents in all, which allows for rows that were skipped or deleted.
     inflation = 1 / codes.probabilities[inside]

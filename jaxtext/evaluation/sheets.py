@@ -155,6 +155,5 @@ def _warn_of_slips(codes: Codes, ids: np.ndarray) -> None:
         for other in difflib.get_close_matches(name, others, 1, _ALIKE):
             warn(
                 f"The code {name!r}, given to {listing(ids[column > 0].tolist())}, may be "
-                f"{other!r} "
-                "misspelt. It counts as a code of its own until you mend it."
+                f"{other!r} misspelt. It counts as a code of its own until you mend it."
             )

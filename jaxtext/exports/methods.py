@@ -29,16 +29,12 @@ _SOURCES = {
     "Mimno, Li and McCallum, 2007": (
         "Mixtures of hierarchical topics with Pachinko allocation. ICML."
     ),
-    ("Deerwester, Dumais, Furnas, Landauer and Harshman, 1990"): (
-        "Indexing by latent semantic analysis. Journal of the "
-        "American "
-        "Society for "
-        "Information "
+    "Deerwester, Dumais, Furnas, Landauer and Harshman, 1990": (
+        "Indexing by latent semantic analysis. Journal of the American Society for Information "
         "Science 41."
     ),
     _THESIS: (
-        "Statistical models for text classification and clustering: applications and "
-        "analysis. "
+        "Statistical models for text classification and clustering: applications and analysis. "
         "PhD thesis, University of California, Irvine."
     ),
 }
@@ -63,8 +59,7 @@ _STEPS = {
 }
 _STARTS = {
     "pooled": (
-        "the consensus of many quick fits, which for every chain but the first saw a "
-        "random half "
+        "the consensus of many quick fits, which for every chain but the first saw a random half "
         "of the documents"
     ),
     "shared": "pools of short chains, which the first chain shared with the others",
@@ -204,18 +199,18 @@ def _sampling(fit: Fit) -> Iterator[str]:
     else:
         row = summarise({"log_joint": run.kept_traces()["log_joint"]}).iloc[0]
         yield (
-            f"The log joint {'still drifted' if fit._drift_verdict() else 'was level'} at the "
-            f"end, with an R-hat "
-            f"of {row['r_hat']:.2f} and an effective sample size of {row['ess_bulk']:.0f}."
+            f"The log joint {'still drifted' if fit._drift_verdict() else 'was level'} at the end, "
+            f"with an R-hat of {row['r_hat']:.2f} and an effective sample size of "
+            f"{row['ess_bulk']:.0f}."
         )
     if isinstance(fit, TopicFit) and len(fit._topics.chains) > 1:
         table = recurrence(fit._topics)
         yield "Chains on real text settle in different modes, so we compared their topics."
         yield (
             f"Results describe chain {fit._chain}, counting from 0. Of its {len(table)} topics, "
-            f"{(table['chains'] == run.num_chains).sum()} recurred in every chain, and a "
-            f"topic shared "
-            f"{table['stability'].mean():.0%} of its word probability with its matches, on average."
+            f"{(table['chains'] == run.num_chains).sum()} recurred in every chain, "
+            f"and a topic shared {table['stability'].mean():.0%} of its word probability "
+            "with its matches, on average."
         )
 
 
@@ -239,8 +234,7 @@ def _software(fit: Fit, code: str) -> Iterator[str]:
     if is_update(fit) or not fit._versions:
         yield (
             f"{'The fit updates an earlier one, so it' if is_update(fit) else 'So it'} "
-            f"cannot be "
-            f"made again from its settings."
+            "cannot be made again from its settings."
         )
         yield f"The program below opens the saved run, if it is named {SAVED_RUN}."
     else:

@@ -5,8 +5,7 @@ MEANINGS = {
     "word": "One of the different words among those tokens.",
     "chain": (
         "A repeat run of the whole analysis, from another start. A result is safer if "
-        "every run "
-        "finds it."
+        "every run finds it."
     ),
     "sweep": "One pass of a chain through the documents.",
     "relevance": "At 1, words are ranked by how frequent they are here; at 0, by how much more "
