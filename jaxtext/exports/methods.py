@@ -184,12 +184,18 @@ def _sampling(fit: Fit) -> Iterator[str]:
     if not isinstance(fit, SampledFit):
         return
     run, start = fit._run, _STARTS.get(fit._run.plan.get("start", ""))
+    is_exact = fit.model.get_params().get("update") != "optimize"
     yield (
-        f"We ran {run.num_chains} exact Gibbs chain{'s' * (run.num_chains > 1)} of "
+        f"We ran {run.num_chains} {'exact ' * is_exact}Gibbs chain{'s' * (run.num_chains > 1)} of "
         f"{run.sweeps_done:,} sweeps from seed "
         f"{run.seed}, discarded the first {run.schedule.burn_in:,}, and averaged one in "
         f"{run.schedule.thin} of the rest ({run.num_draws:,} draws)."
     )
+    if not is_exact:
+        yield (
+            "The coefficients were optimised and not sampled, so the draws only approximate the "
+            "posterior."
+        )
     if start:
         yield f"Sampling started from {start}."
     if not fit.finished:

@@ -1,5 +1,7 @@
 """The methods text says what was done, and its program does it again."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,6 +84,13 @@ def test_a_corpus_from_memory_is_taken_from_the_saved_run(name, tmp_path, monkey
     (fit := contract_fit(name)).save("run.jaxtext")
     assert "model.fit(corpus" in jt.methods(fit)
     assert_same(repeated(jt.methods(fit)), fit)
+
+
+def test_optimised_coefficients_are_not_called_exact():
+    sampled = contract_fit("dmr")
+    optimised = replace(sampled, model=replace(sampled.model, update="optimize"))
+    assert "exact Gibbs" in jt.methods(sampled) and "approximate" not in jt.methods(sampled)
+    assert "exact" not in jt.methods(optimised) and "only approximate" in jt.methods(optimised)
 
 
 @every_model
