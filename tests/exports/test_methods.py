@@ -87,8 +87,8 @@ def test_a_corpus_from_memory_is_taken_from_the_saved_run(name, tmp_path, monkey
 
 
 def test_optimised_coefficients_are_not_called_exact():
-    sampled = contract_fit("dmr")
-    optimised = replace(sampled, model=replace(sampled.model, update="optimize"))
+    optimised = contract_fit("dmr")
+    sampled = replace(optimised, model=replace(optimised.model, update="sample"))
     assert "exact Gibbs" in jt.methods(sampled) and "approximate" not in jt.methods(sampled)
     assert "exact" not in jt.methods(optimised) and "only approximate" in jt.methods(optimised)
 
