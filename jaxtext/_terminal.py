@@ -1,18 +1,25 @@
-"""A progress bar, and a Ctrl-C that keeps the work."""
+"""Progress bars, and a Ctrl-C that keeps the work."""
 
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 
 from rich.console import Console
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
     Progress,
+    TextColumn,
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
+
+# The time left is judged from this much of the past, which must hold several of the longest steps.
+_ESTIMATE_SECONDS = 1800
+_busy: ContextVar[Progress | None] = ContextVar("busy", default=None)
 
 
 def _console(show: bool | None) -> Console | None:
@@ -25,14 +32,38 @@ def _console(show: bool | None) -> Console | None:
 
 @contextmanager
 def busy_bar(title: str, show: bool | None) -> Iterator[None]:
-    """A bar for work of unknown length, which leaves no trace."""
-    if (console := _console(show)) is None:
+    """A bar for a phase of the work, which shows each ``task`` within it and leaves no trace."""
+    if _busy.get() or (console := _console(show)) is None:
         yield
         return
-    columns = title, BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, redirect_stdout=False, transient=True) as bar:
-        bar.add_task("", total=None)
-        yield
+    columns = TextColumn("{task.description}", markup=False), BarColumn()
+    bar = Progress(
+        *(*columns, TimeElapsedColumn(), TimeRemainingColumn()),
+        console=console,
+        redirect_stdout=False,
+        transient=True,
+        speed_estimate_period=_ESTIMATE_SECONDS,
+    )
+    with bar:
+        bar.add_task(title, total=None)
+        token = _busy.set(bar)
+        try:
+            yield
+        finally:
+            _busy.reset(token)
+
+
+@contextmanager
+def task(title: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function, for any thread, of the amount just done. A ``busy_bar`` shows the rest."""
+    if (bar := _busy.get()) is None:
+        yield lambda _: None
+        return
+    row = bar.add_task(f"  {title}", total=total)
+    try:
+        yield partial(bar.advance, row)
+    finally:
+        bar.remove_task(row)
 
 
 @contextmanager
@@ -44,9 +75,11 @@ def progress_bar(
         yield lambda *_: None
         return
     columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
-    with Progress(*columns, console=console, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=total, completed=done)
-        yield lambda sweeps, total=None: bar.update(task, completed=sweeps, total=total)
+    with Progress(
+        *columns, console=console, redirect_stdout=False, speed_estimate_period=_ESTIMATE_SECONDS
+    ) as bar:
+        row = bar.add_task("", total=total, completed=done)
+        yield lambda sweeps, total=None: bar.update(row, completed=sweeps, total=total)
 
 
 class _Deferred(threading.Event):

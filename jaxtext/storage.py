@@ -1,24 +1,30 @@
 """Atomic, versioned files of arrays and JSON. Knows no model.
 
 A record is a nest of dicts and lists whose leaves are JSON values or numeric arrays. Its file is
-a zip archive: ``record.json`` holds the nest, and each array is a ``.npy`` member.
+a zip archive: ``record.json`` holds the nest, and each array is a ``.npy`` member. Large arrays
+are not compressed, so that they are mapped from the file instead of being read.
 """
 
 import json
 import math
 import os
 import shutil
+import struct
 import time
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
+
+from jaxtext import mapped
+from jaxtext._terminal import task
 
 FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 256 * 2**30
@@ -31,6 +37,9 @@ _PAUSES = 0.01, 0.05, 0.2, 0.5, 1, 2
 _CHUNK_BYTES = 2**24
 # Deflate cannot pack more tightly than this, so a larger claim is forged.
 _MAX_PACKING = 1040
+_ALIGNMENT = 64
+# A member's header: its fixed part, its 64-bit sizes, and the field that zipalign pads with.
+_HEADER_BYTES, _ZIP64_BYTES, _PADDING_FIELD = 30, 20, 0xD935
 
 
 class _LaterVersionError(ValueError):
@@ -154,26 +163,47 @@ def pack(record: Record, file: IO[bytes], compression: int = zipfile.ZIP_STORED)
             return value.item()
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
             raise TypeError(f"A run file holds only JSON and numeric arrays, not {type(value)}.")
-        arrays.append(np.asarray(value, order="C"))
+        arrays.append(value)
         return {"$array": f"{len(arrays) - 1}.npy"}
 
     index = {"format": "jaxtext", "version": FORMAT_VERSION, "record": record}
     text = json.dumps(index, default=refer)
-    with zipfile.ZipFile(file, "w", compression, compresslevel=1) as archive:
+    with (
+        zipfile.ZipFile(file, "w", compression, compresslevel=1) as archive,
+        task("Writing", sum(array.nbytes for array in arrays)) as tick,
+    ):
         archive.writestr(_INDEX, text)
         for number, array in enumerate(arrays):
-            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
-                npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+            name = f"{number}.npy"
+            entry = _aligned(name, file.tell()) if mapped.is_large(array.nbytes) else name
+            header = npy.header_data_from_array_1_0(array) | {"fortran_order": False}
+            with archive.open(entry, "w", force_zip64=True) as member:
+                npy.write_array_header_1_0(member, header)
+                for block in mapped.blocks(array):
+                    member.write(np.ascontiguousarray(block).view(np.uint8).data)
+                    tick(block.nbytes)
 
 
-def read(path: PathLike) -> Record:
-    """Load a record, running no code and allocating only for bytes that the file really holds."""
+def _aligned(name: str, position: int) -> zipfile.ZipInfo:
+    """An uncompressed member whose content starts at a round address."""
+    entry = zipfile.ZipInfo(name)
+    padding = -(position + _HEADER_BYTES + len(name) + _ZIP64_BYTES + 6) % _ALIGNMENT
+    entry.extra = struct.pack("<HHH", _PADDING_FIELD, 2 + padding, _ALIGNMENT) + bytes(padding)
+    return entry
+
+
+def read(path: PathLike, *, verify: bool = True) -> Record:
+    """Load a record, running no code and allocating only for bytes that the file really holds.
+
+    Large arrays are read-only and stay in the file. Without ``verify``, their checksums are not
+    computed, and the time does not depend on their size.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no run file at {path}: check the name.")
     with path.open("rb") as file:
         try:
-            return unpack(file, path)
+            return unpack(file, path, _Members(file, verify))
         except _LaterVersionError:
             raise
         except (
@@ -186,13 +216,37 @@ def read(path: PathLike) -> Record:
             ) from error
 
 
-def unpack(file: IO[bytes], path: PathLike) -> Record:
+class _Members:
+    """Maps the large arrays of an archive that is a file on disk."""
+
+    def __init__(self, file: IO[bytes], verify: bool) -> None:
+        self._file, self._verify = file, verify
+
+    @cached_property
+    def _content(self) -> np.ndarray:
+        return mapped.whole(self._file)
+
+    def array(self, entry: zipfile.ZipInfo, member: IO[bytes]) -> np.ndarray:
+        shape, dtype = _read_header(member)
+        lengths = self._content[entry.header_offset :][_HEADER_BYTES - 4 : _HEADER_BYTES]
+        start = entry.header_offset + _HEADER_BYTES + sum(struct.unpack("<HH", lengths.data))
+        content = self._content[start : start + entry.file_size]
+        if self._verify:
+            checksum = 0
+            for block in mapped.blocks(content):
+                checksum = zlib.crc32(block.data, checksum)
+            if checksum != entry.CRC:
+                raise ValueError("an array has the wrong checksum")
+        return _shaped(content[member.tell() :], shape, dtype)
+
+
+def unpack(file: IO[bytes], path: PathLike, large: _Members | None = None) -> Record:
     """The record in an open archive. ``path`` names it in messages."""
     size, archive = file.seek(0, os.SEEK_END), zipfile.ZipFile(file)
     members = archive.infolist()
     if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise ValueError("it uses an unknown compression")
-    limit = min(MAX_UNPACKED_BYTES, _MAX_PACKING * size)
+    limit = min(max(MAX_UNPACKED_BYTES, 2 * size), _MAX_PACKING * size)
     if sum(member.file_size for member in members) > limit:
         raise ValueError(f"it claims to unpack to more than {limit:,} bytes")
     text = archive.read(_INDEX)
@@ -204,7 +258,11 @@ def unpack(file: IO[bytes], path: PathLike) -> Record:
         if node["$array"] in seen:
             raise ValueError("an array is listed twice")
         seen.add(node["$array"])
-        with archive.open(node["$array"]) as member:
+        entry = archive.getinfo(node["$array"])
+        with archive.open(entry) as member:
+            stored = entry.compress_type == zipfile.ZIP_STORED
+            if large and stored and mapped.is_large(entry.file_size):
+                return large.array(entry, member)
             return _read_array(member)
 
     index = json.loads(text)
@@ -218,15 +276,24 @@ def unpack(file: IO[bytes], path: PathLike) -> Record:
     return dict(json.loads(text, object_hook=resolve)["record"])
 
 
-def _read_array(member: IO[bytes]) -> np.ndarray:
+def _read_header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
     if npy.read_magic(member) != (1, 0):
         raise ValueError("an array has an unknown header")
     shape, fortran_order, dtype = npy.read_array_header_1_0(member)
     if dtype.kind not in "biuf" or fortran_order:
         raise ValueError("an array is not a plain array of numbers")
-    content = bytearray()
+    return shape, dtype
+
+
+def _read_array(member: IO[bytes]) -> np.ndarray:
+    shape, dtype = _read_header(member)
+    content = mapped.Growing(np.uint8)
     while chunk := member.read(_CHUNK_BYTES):
-        content += chunk
+        content.append(np.frombuffer(chunk, np.uint8))
+    return _shaped(content.finish(), shape, dtype)
+
+
+def _shaped(content: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     if len(content) != math.prod(shape) * dtype.itemsize:
         raise ValueError("an array is not the size that its header says")
-    return np.frombuffer(content, dtype).reshape(shape)
+    return content.view(dtype).reshape(shape)

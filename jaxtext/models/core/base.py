@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from jaxtext import __version__, _unpickle, storage
+from jaxtext import __version__, _unpickle, mapped, storage
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.storage import PathLike, Record
 
@@ -185,8 +185,9 @@ def check_stored(
     """Refuse a loaded array of the wrong shape, or with indices outside ``range(below)``."""
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape} instead of {shape}")
-    if below is None:
-        if not np.isfinite(array).all():
-            raise ValueError(f"{name} is not finite")
-    elif array.dtype.kind == "f" or (array.size and not 0 <= array.min() <= array.max() < below):
-        raise ValueError(f"{name} has values outside 0 to {below - 1}")
+    for block in mapped.blocks(array):
+        if below is None:
+            if not np.isfinite(block).all():
+                raise ValueError(f"{name} is not finite")
+        elif block.dtype.kind == "f" or not 0 <= block.min() <= block.max() < below:
+            raise ValueError(f"{name} has values outside 0 to {below - 1}")

@@ -7,9 +7,9 @@ EARLIER_SETTINGS = {"alpha": 0.1, "beta": 0.01, "learn_priors": False}
 """What LDA and Author-Topic then took for the settings that a call left out."""
 
 
-def read_run(path: PathLike) -> Record:
+def read_run(path: PathLike, *, verify: bool = True) -> Record:
     """A run file's record, in the current format."""
-    return migrated(storage.read(path))
+    return migrated(storage.read(path, verify=verify))
 
 
 def migrated(record: Record) -> Record:
