@@ -4,6 +4,7 @@ from typing import Generic
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.inference.run import Arrays, Run
 from jaxtext.samplers.host_kernel import DataT, Generators, HostKernel, HostMoves, StateT
 
@@ -29,6 +30,13 @@ def moved(moves: HostMoves, draws: Arrays, seed: int, sweep: int) -> Arrays:
     return {name: x.astype(draws[name].dtype) for name, x in kernel.pack(state, data).items()}
 
 
+def _average(mean: np.ndarray, value: np.ndarray, num_draws: int) -> None:
+    for own, new in zip(mean, value, strict=True) if mapped.is_mapped(mean) else [(mean, value)]:
+        for span in mapped.spans(len(own), own[:1].nbytes):
+            own[span] += (new[span] - own[span]) / num_draws
+            mapped.release(own[span], new[span])
+
+
 class HostedChains(Generic[StateT, DataT]):
     """The ``driver.Engine`` of a ``HostKernel``."""
 
@@ -37,7 +45,7 @@ class HostedChains(Generic[StateT, DataT]):
     def __init__(self, kernel: HostKernel[StateT, DataT], data: DataT, run: Run) -> None:
         self._kernel, self._data, self._seed = kernel, data, run.seed
         self._num_chains, self._state = run.num_chains, kernel.unpack(run.state, data)
-        self._means = {name: x.copy() for name, x in run.means.items() if run.num_draws}
+        self._means = {name: mapped.copy(x) for name, x in run.means.items() if run.num_draws}
 
     def agree(self, *numbers: int) -> list[int]:
         return list(numbers)
@@ -54,9 +62,7 @@ class HostedChains(Generic[StateT, DataT]):
     def average(self, num_draws: int) -> None:
         for name, value in self._kernel.means(self._state, self._data).items():
             if (mean := self._means.setdefault(name, value)) is not value:
-                value -= mean
-                value /= num_draws
-                mean += value
+                _average(mean, value, num_draws)
 
     def mean(self, name: str) -> np.ndarray:
         return self._means[name].copy()
@@ -65,5 +71,5 @@ class HostedChains(Generic[StateT, DataT]):
         return self._kernel.pack(self._state, self._data)
 
     def result(self, last: bool) -> tuple[Arrays, Arrays]:
-        means = {name: mean if last else mean.copy() for name, mean in self._means.items()}
+        means = {name: mean if last else mapped.copy(mean) for name, mean in self._means.items()}
         return self.draws(), means or self._kernel.means(self._state, self._data)

@@ -155,12 +155,13 @@ store = _instruction(types.void, {types.float32}, types.uint64, _vector)(_store)
 store_counters = _instruction(types.void, {types.uint32}, types.uint64, _vector)(_store)
 
 
-@_instruction(_vector, {types.float32, types.int32}, types.uint64)
+@_instruction(_vector, {types.float32, types.int32, types.uint16, types.uint8}, types.uint64)
 def load(builder: IRBuilder, array: Value, offset: Value) -> Value:
-    """The vector at an offset of float32 or int32 entries."""
-    stored = _INTS if array.type.pointee == _INT else _FLOATS
-    value = builder.load(_address(builder, array, offset, stored), align=4)
-    return builder.sitofp(value, _FLOATS) if stored is _INTS else value
+    """The vector at an offset of float32 entries, or of counts."""
+    if not isinstance(entry := array.type.pointee, ir.IntType):
+        return builder.load(_address(builder, array, offset, _FLOATS), align=4)
+    address = _address(builder, array, offset, ir.VectorType(entry, WIDTH))
+    return builder.sitofp(builder.zext(builder.load(address, align=1), _INTS), _FLOATS)
 
 
 @_instruction(types.uint64, {types.int32}, types.uint64, types.int32)

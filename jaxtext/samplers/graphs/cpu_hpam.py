@@ -63,10 +63,10 @@ def _count_routes(state: State, seeds: np.ndarray, running: np.ndarray) -> None:
     state.steps.fill(0)
 
     def count(job: int) -> None:
-        chain, run = divmod(job, slots.num_groups)
-        own = slice(*layout.offsets[layout.runs[run : run + 2]])
+        chain, run = divmod(job, seeds.shape[1])
+        own, first = slice(*layout.offsets[slots.runs[run : run + 2]]), slots.runs[run]
         topics, branches = state.counts.tables.topics[chain, own, 0], state.branches[chain, own]
-        tables = running[chain], branches, state.steps[chain]
+        tables = running[chain, first:], branches, state.steps[chain, first:]
         _route(seeds[chain, run], slots.tokens[own], slots.word_bits, topics, *tables)
 
     for_each(count, seeds.size, state.branches.size)
@@ -96,7 +96,7 @@ def step(generators: Generators, state: State, data: Data, sweep: int) -> None:
     routes = root[:, :, 1:, None] * supers
     beta = np.full(len(generators), data.beta, np.float32)
     tokens.sweep(generators, state.counts, beta, topic_mixtures(root, routes), collapse=False)
-    num_runs = data.layout.slots.num_groups
+    num_runs = len(data.layout.slots.runs) - 1
     seeds = np.array([generator.bit_generator.random_raw(num_runs) for generator in generators])
     _count_routes(state, seeds, np.ascontiguousarray(routes[..., 1:].swapaxes(2, 3)).cumsum(3))
 
@@ -137,12 +137,13 @@ def unpack(draws: Arrays, data: Data) -> State:
     layout, (num_chains, num_supers, num_options) = data.layout, draws["super_alpha"].shape
     state = State(
         Counts(draws["assignments"], layout),
-        layout.in_slot_order(draws["branches"]),
+        np.empty_like(draws["branches"]),
         np.empty((num_chains, len(layout.offsets) - 1, 1 + num_supers, num_options), np.int32),
         draws["root_alpha"].astype(np.float32),
         draws["super_alpha"].astype(np.float32),
     )
-    seeds = np.zeros((num_chains, layout.slots.num_groups), np.uint64)
+    layout.to_slots(list(draws["branches"]), list(state.branches))
+    seeds = np.zeros((num_chains, len(layout.slots.runs) - 1), np.uint64)
     _count_routes(state, seeds, np.empty((num_chains, 0, 0, 0), np.float32))
     return state
 
@@ -150,7 +151,7 @@ def unpack(draws: Arrays, data: Data) -> State:
 def pack(state: State, data: Data) -> Arrays:
     return {
         "assignments": state.counts.assignments(),
-        "branches": data.layout.in_corpus_order(state.branches),
+        "branches": data.layout.in_corpus_order(list(state.branches)),
         "root_alpha": state.root_alpha.copy(),
         "super_alpha": state.super_alpha.copy(),
     }

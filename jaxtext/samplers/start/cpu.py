@@ -1,17 +1,18 @@
 """The pooled start on the host's cores."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy import uint64
 
+from jaxtext import mapped
+from jaxtext._terminal import task
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.text.tokens import gather_rows
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.draws import draw_topic
-from jaxtext.ops.cpu.threads import for_each, in_parallel, num_threads, serial_blas
+from jaxtext.ops.cpu.threads import for_each, num_threads, serial_blas
 from jaxtext.ops.cpu.vectors import padded
 from jaxtext.samplers.start.low_rank import Library, pooled_topics, token_weights
 from jaxtext.samplers.start.samples import PASSES, Sizes, choose_words, draw_sample
@@ -26,6 +27,8 @@ T = TypeVar("T")
 # Small members go through NumPy together; large ones singly, so that they stay in the cache.
 _CELLS_PER_BATCH = 2**16
 _CHAINS_AT_ONCE = 4
+# Blocks this many times smaller than usual keep every thread busy on a small corpus too.
+_SPREAD = 128
 
 
 def first_assignments(
@@ -37,7 +40,8 @@ def first_assignments(
 ) -> np.ndarray:
     """Chains x tokens, from a row of seeds for each chain. The threads have no effect on them."""
     columns, keywords = choose_words(count(corpus.words, corpus.num_words), sizes, pseudo)
-    assignments = np.empty((len(seeds), corpus.num_tokens), assignment_dtype(sizes.topics))
+    assignments = mapped.zeros((len(seeds), corpus.num_tokens), assignment_dtype(sizes.topics))
+    spans = list(mapped.document_spans(corpus.offsets, token_bytes=_SPREAD))
 
     def start(chain: int) -> None:
         rng = np.random.default_rng(seeds[chain])
@@ -48,13 +52,20 @@ def first_assignments(
         seed = rng.integers(2**64, dtype=np.uint64)
         weights, priors = padded(weights / weights.max(1, keepdims=True)), padded(priors)
         given = corpus.words, corpus.offsets, columns, weights, priors, seed, assignments[chain]
-        in_parallel(partial(_assign, *given), len(corpus), corpus.num_tokens)
+
+        def assign(number: int) -> None:
+            docs, tokens = spans[number]
+            _assign(*given, docs.start, docs.stop)
+            mapped.release(corpus.words[tokens], assignments[chain, tokens])
+            tick(tokens.stop - tokens.start)
+
+        for_each(assign, len(spans), corpus.num_tokens)
 
     def start_several(first: int) -> None:
         for chain in range(first, len(seeds), _CHAINS_AT_ONCE):
             start(chain)
 
-    with serial_blas():
+    with serial_blas(), task("First topics", assignments.size) as tick:
         for_each(start_several, _CHAINS_AT_ONCE, corpus.num_tokens)
     return assignments
 
@@ -73,13 +84,23 @@ def peak_bytes(sizes: Sizes, num_tokens: int, num_chains: int) -> int:
 def _table(corpus: Corpus, docs: np.ndarray, columns: np.ndarray, size: int) -> "csr_array":
     from scipy.sparse import csr_array
 
-    places, offsets = gather_rows(corpus.offsets, docs)
-    ones = np.ones(len(places), np.float32)
-    cells = ones, columns[corpus.words[places]], offsets.astype(np.int32)
+    words, offsets = _sampled_words(corpus, docs)
+    cells = np.ones(len(words), np.float32), columns[words], offsets.astype(np.int32)
     # Transposing sorts the cells in one pass, and leaves the rarer words in a last column.
     by_word = csr_array(cells, (len(docs), size + 1)).tocsc()
     by_word.sum_duplicates()
     return by_word[:, :size].tocsr()
+
+
+def _sampled_words(corpus: Corpus, docs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens and offsets of some documents, which are in ascending order."""
+    parts = []
+    for span, tokens in mapped.document_spans(corpus.offsets):
+        own = docs[slice(*np.searchsorted(docs, [span.start, span.stop]))] - span.start
+        places, _ = gather_rows(corpus.offsets[span.start : span.stop + 1] - tokens.start, own)
+        parts.append(corpus.words[tokens][places])
+        mapped.release(corpus.words[tokens])
+    return np.concatenate(parts), np.append(0, corpus.lengths[docs].cumsum())
 
 
 def _library(sizes: Sizes) -> Library:

@@ -4,6 +4,7 @@ import heapq
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.ops.cpu.compiler import compiled
 
 _CELLS_PER_PIECE = 2**17
@@ -11,10 +12,11 @@ _CELLS_PER_PIECE = 2**17
 
 def count(ids: np.ndarray, size: int) -> np.ndarray:
     """As ``np.bincount``, which would first copy all the ids to 64 bits. They may be a table."""
-    counts = np.zeros(size, np.int32)
+    counts = np.zeros(size, np.int32 if ids.size < 2**31 else np.int64)
     step = -(-max(_CELLS_PER_PIECE, size) // max(ids[:1].size, 1))
     for first in range(0, len(ids), step):
         counts += np.bincount(ids[first : first + step].astype(np.intp).ravel(), minlength=size)
+        mapped.release(ids[first : first + step])
     return counts
 
 

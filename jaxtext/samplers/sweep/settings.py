@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxtext import mapped
+
 JAX_METHODS = "lanes", "blocked", "fused"
 NUMBA_METHODS = "tiles", "sparse", "across"
 MAX_TOPICS = 2**16
@@ -15,6 +17,8 @@ FEATURE_PRECISION = 30.0
 together, so their own spread would overstate them. Chosen on Stack Overflow's titles and bills."""
 MAIN_COUNT_MEAN = 5.0
 """The mean of the exponential prior on the count that a document's main topic adds to alpha."""
+# This is part of what a seed means, so it does not follow the size of other blocks.
+_TOKENS_AT_ONCE = 2**24
 
 
 class PseudoCounts(NamedTuple):
@@ -43,7 +47,11 @@ def assignment_dtype(num_topics: int) -> np.dtype:
 def random_assignments(seeds: np.ndarray, num_tokens: int, num_topics: int) -> np.ndarray:
     """Chains x tokens of uniformly random topics, made at their final size."""
     dtype = assignment_dtype(num_topics)
-    assignments = np.empty((len(seeds), num_tokens), dtype)
+    assignments = mapped.zeros((len(seeds), num_tokens), dtype)
     for chain, seed in zip(assignments, seeds, strict=True):
-        chain[:] = np.random.default_rng(seed).integers(num_topics, size=num_tokens, dtype=dtype)
+        rng = np.random.default_rng(seed)
+        for first in range(0, num_tokens, _TOKENS_AT_ONCE):
+            block = chain[first : first + _TOKENS_AT_ONCE]
+            block[:] = rng.integers(num_topics, size=len(block), dtype=dtype)
+            mapped.release(block)
     return assignments

@@ -56,10 +56,12 @@ class Counts:
         num_packs = -(-self.num_chains // size)
         self._chains = np.arange(num_packs * size).reshape(-1, size) % self.num_chains
         kind = np.uint16 if is_sparse else np.uint8
-        topics = self.in_packs(layout.in_slot_order(assignments).astype(kind, copy=False))
+        topics = np.empty((num_packs, assignments.shape[1], size), kind)
+        layout.to_slots([assignments[chain] for chain in self._chains.flat], _places(topics))
         sizes = len(layout.offsets) - 1, len(layout.word_sizes), len(layout.block_words)
-        dtype = np.int32 if is_sparse else np.float32
-        tallies = (aligned((num_packs, n, layout.width, size), dtype) for n in sizes)
+        row_dtype, word_dtype = layout.count_dtypes
+        kinds = zip(sizes, (row_dtype, word_dtype, word_dtype), strict=True)
+        tallies = (aligned((num_packs, n, layout.width, size), dtype) for n, dtype in kinds)
         tables = Tables(topics, *tallies)
         in_parallel(lambda *packs: _tally(tables, layout.slots, *packs), num_packs, topics.size)
         if (pseudo := layout.pseudo) is not None:
@@ -103,7 +105,12 @@ class Counts:
 
     def assignments(self) -> np.ndarray:
         """Chains x tokens: the topics in corpus order."""
-        return self.layout.in_corpus_order(self._by_chain(self.tables.topics))
+        return self.layout.in_corpus_order(_places(self.tables.topics)[: self.num_chains])
+
+
+def _places(topics: np.ndarray) -> list[np.ndarray]:
+    """The topics at each place of each pack, as views."""
+    return [place for pack in topics for place in pack.T]
 
 
 @compiled()
@@ -111,11 +118,13 @@ def _tally(tables: Tables, slots: Slots, first: int, stop: int) -> None:
     topics, n_d, n_w, n_b = tables
     mask = (uint64(1) << slots.word_bits) - uint64(1)
     for pack in range(first, stop):
-        for slot in range(topics.shape[1]):
-            token = uint64(slots.tokens[slot])
-            row, word = token >> slots.word_bits, token & mask
-            for chain in range(topics.shape[2]):
-                topic = topics[pack, slot, chain]
-                n_d[pack, row, topic, chain] += 1
-                n_w[pack, word, topic, chain] += 1
-                n_b[pack, slots.word_blocks[word], topic, chain] += 1
+        for run, first_row in enumerate(slots.runs[:-1]):
+            edges = slots.tile_slots[run * slots.num_groups :]
+            for slot in range(edges[0], edges[slots.num_groups]):
+                token = uint64(slots.tokens[slot])
+                row, word = uint64(first_row) + (token >> slots.word_bits), token & mask
+                for chain in range(topics.shape[2]):
+                    topic = topics[pack, slot, chain]
+                    n_d[pack, row, topic, chain] += 1
+                    n_w[pack, word, topic, chain] += 1
+                    n_b[pack, slots.word_blocks[word], topic, chain] += 1

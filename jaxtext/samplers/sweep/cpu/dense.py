@@ -11,7 +11,7 @@ from jaxtext.ops.cpu.draws import STATE_WORDS, seed_stream
 from jaxtext.ops.cpu.threads import Span, over_tiles
 from jaxtext.ops.cpu.vectors import WIDTH, Index, at, count_passed, load, local, repeat, store
 from jaxtext.samplers.sweep.cpu.counts import Factors, Tables
-from jaxtext.samplers.sweep.cpu.layout import Layout, Slots
+from jaxtext.samplers.sweep.cpu.layout import Layout, Slots, locate
 
 _ZERO, _ONE, _WIDTH = uint64(0), uint64(1), uint64(WIDTH)
 _SQUARE = WIDTH * WIDTH
@@ -28,8 +28,10 @@ def sweep(tables: Tables, layout: Layout, given: Factors) -> None:
     the last, and one transposition picks a column for all. See ``select`` for the two-level draw.
     """
     # m_bk / (n_bk + beta_b), kept up to date as tokens move.
-    ratios, zeros = vectors.aligned(given.masses.shape), vectors.aligned((layout.width,))
-    np.divide(given.masses, tables.block + given.block_priors[:, :, None], out=ratios)
+    ratios = vectors.aligned(given.masses.shape)
+    np.add(tables.block, given.block_priors[:, :, None], out=ratios, dtype=np.float32)
+    np.divide(given.masses, ratios, out=ratios)
+    zeros = vectors.aligned((layout.width,), tables.row.dtype)
     tiles = partial(_sweep_tiles, tables, layout.slots, given, ratios, zeros)
     over_tiles(tiles, len(tables.topics), layout.slots.num_groups, tables.topics.size)
 
@@ -44,9 +46,10 @@ def _sweep_tiles(
     chains: Span,
     tiles: Span,
 ) -> None:
-    tokens, word_bits, word_blocks, steps, tile_slots, tile_steps, num_groups = slots
+    tokens, word_bits, word_blocks, steps, tile_slots, tile_steps = slots[:6]
     width, word_mask = uint64(len(zeros)), (_ONE << word_bits) - _ONE
     counted, own_mixture = uint64(given.collapsed), uint64(given.mixtures.shape[1] > 1)
+    less, more = tables.word.dtype.type(-1), tables.word.dtype.type(1)
     # For each token of a step: where its three rows start, and its block's prior.
     d, w, b = local(WIDTH, np.uint64), local(WIDTH, np.uint64), local(WIDTH, np.uint64)
     priors, second = local(WIDTH, np.float32), local(WIDTH, np.float32)
@@ -65,20 +68,19 @@ def _sweep_tiles(
         block_priors = at(given.block_priors[chain], _ZERO)
         row_counts = n_d if counted else at(zeros, _ZERO)
 
-        def move(j: Index, k: uint64, change: float32) -> None:
+        def move(j: Index, k: uint64, change: float) -> None:
             """Count token j of the step into or out of topic k. numba inlines this."""
             n_d[d[j] + k] += change
             n_w[w[j] + k] += change
             size = n_b[b[j] + k] + change
-            n_b[b[j] + k], ratios[b[j] + k] = size, masses[b[j] + k] / (size + priors[j])
+            n_b[b[j] + k], ratios[b[j] + k] = size, masses[b[j] + k] / (float32(size) + priors[j])
 
         def weights(j: Index, k: uint64) -> vectors.Vector:
             row = load(row_counts, d[j] * counted + k) + load(mixture, d[j] * own_mixture + k)
             return row * ((load(n_w, w[j] + k) + beta) * load(ratios, b[j] + k))
 
-        for number in range(*tiles):
-            group = number % num_groups
-            tile = uint64((group + number // num_groups) % num_groups * num_groups + group)
+        for number in range(tiles[0] * slots.band_runs, tiles[1] * slots.band_runs):
+            tile, first_row = locate(slots, number)
             seed_stream(generators, 0, 1, given.seeds[chain, 0], number)
             slot = tile_slots[tile]
             for step in range(tile_steps[tile], tile_steps[tile + _ONE]):
@@ -87,9 +89,10 @@ def _sweep_tiles(
                     token = uint64(tokens[slot + j])
                     word = token & word_mask
                     block = uint64(word_blocks[word])
-                    d[j], w[j], b[j] = (token >> word_bits) * width, word * width, block * width
+                    d[j] = (first_row + (token >> word_bits)) * width
+                    w[j], b[j] = word * width, block * width
                     priors[j] = block_priors[block]
-                    move(j, uint64(topics[slot + j]), float32(-1))
+                    move(j, uint64(topics[slot + j]), less)
 
                 store(second, _ZERO, vectors.next_uniforms(generators))
                 # Two tokens at a time hide the latency of the sums. A spare one does no harm.
@@ -122,7 +125,7 @@ def _sweep_tiles(
                     column = uint64(columns[j])
                     topic = column + uint64(depths[j * _WIDTH + column]) * _WIDTH
                     topics[slot + j] = topic
-                    move(j, topic, float32(1))
+                    move(j, topic, more)
                 slot += size
 
 
@@ -132,7 +135,7 @@ def sweep_across(tables: Tables, layout: Layout, given: Factors) -> None:
     Chains visit the same tokens in the same order, so with the chain as the last axis of every
     table, weighing and drawing need no gather and no branch.
     """
-    zeros = vectors.aligned((layout.width * WIDTH,))
+    zeros = vectors.aligned((layout.width * WIDTH,), tables.row.dtype)
     tiles = partial(_across_tiles, tables, layout.slots, given, zeros)
     over_tiles(tiles, len(tables.topics), layout.slots.num_groups, tables.topics.size)
 
@@ -141,9 +144,10 @@ def sweep_across(tables: Tables, layout: Layout, given: Factors) -> None:
 def _across_tiles(
     tables: Tables, slots: Slots, given: Factors, zeros: np.ndarray, packs: Span, tiles: Span
 ) -> None:
-    tokens, word_bits, word_blocks, steps, tile_slots, tile_steps, num_groups = slots
+    tokens, word_bits, word_blocks, steps, tile_slots, tile_steps = slots[:6]
     width, word_mask = uint64(len(zeros)), (_ONE << word_bits) - _ONE
     counted, own_mixture = uint64(given.collapsed), uint64(given.mixtures.shape[1] > 1)
+    less, more = tables.word.dtype.type(-1), tables.word.dtype.type(1)
     # For each token of a step: where its rows of two tables start, and its block.
     d, w, blocks = local(WIDTH, np.uint64), local(WIDTH, np.uint64), local(WIDTH, np.uint64)
     running, drawn = local(_ALL_RUNNING, np.float32), local(_SQUARE, np.uint32)
@@ -156,7 +160,7 @@ def _across_tiles(
         beta, block_priors = load(given.betas[pack], _ZERO), at(given.block_priors[pack], _ZERO)
         row_counts = n_d if counted else at(zeros, _ZERO)
 
-        def move(j: Index, slot: uint64, change: float32) -> None:
+        def move(j: Index, slot: uint64, change: float) -> None:
             """Count token j of the step into or out of its topics. numba inlines this."""
             row, word, block = at(n_d, d[j]), at(n_w, w[j]), at(n_b, blocks[j] * width)
             for chain in range(_WIDTH):
@@ -165,9 +169,8 @@ def _across_tiles(
                 word[k] += change
                 block[k] += change
 
-        for number in range(*tiles):
-            group = number % num_groups
-            tile = uint64((group + number // num_groups) % num_groups * num_groups + group)
+        for number in range(tiles[0] * slots.band_runs, tiles[1] * slots.band_runs):
+            tile, first_row = locate(slots, number)
             for chain in range(WIDTH):
                 seed_stream(generators, chain, WIDTH, given.seeds[pack, chain], number)
             slot = tile_slots[tile]
@@ -176,9 +179,9 @@ def _across_tiles(
                 for j in range(size):
                     token = uint64(tokens[slot + j])
                     word = token & word_mask
-                    d[j], w[j] = (token >> word_bits) * width, word * width
+                    d[j], w[j] = (first_row + (token >> word_bits)) * width, word * width
                     blocks[j] = word_blocks[word]
-                    move(j, slot + j, float32(-1))
+                    move(j, slot + j, less)
 
                 for j in range(size):
                     row, prior = at(row_counts, d[j] * counted), at(mixture, d[j] * own_mixture)
@@ -201,5 +204,5 @@ def _across_tiles(
                 for j in range(size):
                     for chain in range(_WIDTH):
                         topics[(slot + j) * _WIDTH + chain] = drawn[j * _WIDTH + chain]
-                    move(j, slot + j, float32(1))
+                    move(j, slot + j, more)
                 slot += size

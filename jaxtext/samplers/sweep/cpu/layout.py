@@ -1,19 +1,24 @@
 """The order in which the numba sweeps visit the tokens.
 
-Words are dealt to blocks, and blocks to groups. Rows are cut into as many runs. A run and a group
+Words are dealt to blocks, and blocks to groups. Rows are cut into as many bands. A band and a group
 meet in a tile, and tiles that share neither can go to different threads. Within a tile, tokens come
 in steps of up to eight that share no row and no block, so that they can be drawn together.
+
+A large corpus's bands are cut further into runs, and so its tiles into parts. Rows are counted from
+the start of their run, so a slot takes four bytes, and one run at a time is put in order.
 
 A group's blocks lie together in the tables, and so do a block's words: two threads that write to
 the same cache lines are slower than one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxtext import mapped
+from jaxtext._terminal import task
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.threads import for_each
@@ -26,6 +31,7 @@ _BLOCKS_PER_GROUP = 32
 _OPEN_ROWS = 16
 _TOKENS_PER_BLOCK = 1000
 _TOKENS_PER_TILE = 2**14
+_TOKENS_PER_RUN = 2**19
 _FLOAT32_WHOLE_NUMBERS = 2**24
 _BYTE_TOPICS = 256
 
@@ -34,13 +40,16 @@ class Slots(NamedTuple):
     """The tokens in the order of a sweep: by run, then group, then step.
 
     Attributes:
-        tokens: Each slot's row, shifted left by ``word_bits``, and its word's place. Then zeros.
+        tokens: Each slot's row in its run, shifted left by ``word_bits``, and its word's place.
+            Then zeros.
         word_bits: The bits that a word takes.
         word_blocks: The block of the word at each place.
         steps: The slots in each step.
         tile_slots: The first slot of each run and group, then the end.
         tile_steps: The same for the steps.
-        num_groups: Also the number of runs.
+        num_groups: Also the number of bands.
+        runs: The first row of each run, then the end.
+        band_runs: How many runs each band has.
     """
 
     tokens: np.ndarray
@@ -50,6 +59,17 @@ class Slots(NamedTuple):
     tile_slots: np.ndarray
     tile_steps: np.ndarray
     num_groups: int
+    runs: np.ndarray
+    band_runs: int
+
+
+@compiled()
+def locate(slots: Slots, part: int) -> tuple[np.uint64, np.uint64]:
+    """A part's place in ``tile_slots``, and its first row. Parts follow ``over_tiles``' order."""
+    number, size = part // slots.band_runs, slots.num_groups
+    group = number % size
+    run = (group + number // size) % size * slots.band_runs + part % slots.band_runs
+    return np.uint64(run * size + group), np.uint64(slots.runs[run])
 
 
 @dataclass(frozen=True)
@@ -63,7 +83,6 @@ class Layout:
         word_places: Where each word of the vocabulary is in the tables.
         word_sizes: The tokens of the word at each place, with its pseudo-counts.
         block_words: How many words each block has.
-        runs: The first row of each run, then the end.
         pseudo: The word prior beyond beta. It sits in the word and block tables, as tokens that
             never move, so the sweeps need not know of it.
     """
@@ -75,7 +94,6 @@ class Layout:
     word_places: np.ndarray
     word_sizes: np.ndarray
     block_words: np.ndarray
-    runs: np.ndarray
     slots: Slots
     pseudo: PseudoCounts | None
 
@@ -87,6 +105,19 @@ class Layout:
     @property
     def chains_per_pack(self) -> int:
         return WIDTH if self.method == "across" else 1
+
+    @property
+    def count_dtypes(self) -> tuple[np.dtype, np.dtype]:
+        """Those of the rows' table, and of the words' and blocks'. They do not change the draws.
+
+        Counting in float32 is quickest, but takes more memory and is exact only up to 2^24.
+        """
+        longest = np.diff(self.offsets).max()
+        blocks = np.bincount(self.slots.word_blocks, self.word_sizes)
+        if mapped.is_large(self.words.nbytes):
+            return np.min_scalar_type(longest if longest < 2**16 else -(2**31)), np.dtype(np.int32)
+        whole = self.method == "sparse" or max(longest, blocks.max()) > _FLOAT32_WHOLE_NUMBERS
+        return (np.dtype(np.int32 if whole else np.float32),) * 2
 
     def over_runs(self, work: Callable[[int, slice, np.ndarray, np.ndarray], object]) -> None:
         """Call ``work(run, tokens, order, steps)``. A run has the same range of slots and tokens.
@@ -104,7 +135,7 @@ class Layout:
         open_rows = 1 if self.method == "sparse" else _OPEN_ROWS
 
         def order_run(run: int) -> None:
-            offsets = self.offsets[self.runs[run] : self.runs[run + 1] + 1]
+            offsets = self.offsets[slots.runs[run] : slots.runs[run + 1] + 1]
             tokens = slice(offsets[0], offsets[-1])
             words, offsets = self.words[tokens], offsets - offsets[0]
             by_group = np.empty(len(words), np.int32)
@@ -119,24 +150,30 @@ class Layout:
             )
             del by_group
             work(run, tokens, order, steps)
+            mapped.release(words)
+            tick(len(words))
 
-        for_each(order_run, slots.num_groups, len(self.words))
+        with task("Ordering the tokens", len(self.words)) as tick:
+            for_each(order_run, len(slots.runs) - 1, len(self.words))
 
-    def in_slot_order(self, values: np.ndarray) -> np.ndarray:
-        """Chains x tokens, from the order of the corpus."""
-        result = np.empty(values.shape, values.dtype)
-        self.over_runs(
-            lambda _, own, order, __: np.copyto(result[:, own], values[:, own].take(order, 1))
-        )
-        return result
+    def to_slots(self, values: Sequence[np.ndarray], targets: Sequence[np.ndarray]) -> None:
+        """Copy each chain's values from the order of the corpus into its target."""
 
-    def in_corpus_order(self, values: np.ndarray) -> np.ndarray:
-        """The reverse of ``in_slot_order``."""
-        result = np.empty(values.shape, assignment_dtype(self.num_topics))
+        def gather(run: int, tokens: slice, order: np.ndarray, steps: np.ndarray) -> None:
+            for own, target in zip(values, targets, strict=True):
+                target[tokens] = own[tokens].take(order)
+                mapped.release(own[tokens])
+
+        self.over_runs(gather)
+
+    def in_corpus_order(self, values: Sequence[np.ndarray]) -> np.ndarray:
+        """Chains x tokens, from each chain's values in the order of the slots."""
+        result = mapped.zeros((len(values), len(self.words)), assignment_dtype(self.num_topics))
 
         def scatter(run: int, tokens: slice, order: np.ndarray, steps: np.ndarray) -> None:
-            for chain, own in zip(result[:, tokens], values[:, tokens], strict=True):
-                chain[order] = own
+            for chain, own in zip(result[:, tokens], values, strict=True):
+                chain[order] = own[tokens]
+                mapped.release(chain)
 
         self.over_runs(scatter)
         return result
@@ -155,13 +192,11 @@ def lay_out(
     """Plan a sweep over a corpus's tokens."""
     words, offsets, num_words = corpus.words, corpus.offsets.astype(np.int64), corpus.num_words
     word_sizes = count(words, num_words)
-    loads, size = word_sizes.clip(1), len(words) / num_blocks
+    loads = word_sizes.clip(1)
     if pseudo is not None:
         np.add.at(word_sizes, pseudo.words, pseudo.counts)
-        size += pseudo.counts.sum()
-    # The other sweeps count in float32, and keep a topic in a byte.
-    largest = max(np.diff(offsets).max(), word_sizes.max() + size)
-    if method != "sparse" and (largest > _FLOAT32_WHOLE_NUMBERS or num_topics > _BYTE_TOPICS):
+    # The other sweeps keep a topic in a byte.
+    if method != "sparse" and num_topics > _BYTE_TOPICS:
         method, num_blocks = "sparse", min(num_blocks, default_blocks("sparse", len(words)))
     num_blocks = min(num_blocks, num_words)
     num_groups = max(num_blocks // _BLOCKS_PER_GROUP, min(num_blocks, 2))
@@ -171,33 +206,49 @@ def lay_out(
     word_blocks = blocks.astype(np.uint32)[balance_bins(loads, num_blocks)]
     by_place = np.lexsort((-loads, word_blocks))
     word_blocks, places = word_blocks[by_place], np.argsort(by_place).astype(np.uint32)
-    runs = np.searchsorted(offsets, np.linspace(0, len(words), num_groups + 1))
-    runs[-1] = len(offsets) - 1
     word_bits = (num_words - 1).bit_length()
-    dtype = np.uint32 if len(offsets) << word_bits < 2**32 else np.uint64
+    runs = _cut_runs(offsets, num_groups, 2 ** (32 - word_bits))
     # The sweeps look ahead, to fetch rows of the tables early.
-    tokens, unknown = np.zeros(len(words) + 2 * WIDTH, dtype), np.empty(0)
-    slots = Slots(tokens, np.uint64(word_bits), word_blocks, unknown, unknown, unknown, num_groups)
+    tokens, unknown = np.zeros(len(words) + 2 * WIDTH, np.uint32), np.empty(0)
+    tiling = num_groups, runs, (len(runs) - 1) // num_groups
+    slots = Slots(tokens, np.uint64(word_bits), word_blocks, unknown, unknown, unknown, *tiling)
     sizes = word_sizes[by_place], np.bincount(word_blocks)
-    layout = Layout(method, num_topics, words, offsets, places, *sizes, runs, slots, pseudo)
-    tiles: list[list[np.ndarray]] = [[]] * num_groups
+    if np.bincount(word_blocks, sizes[0]).max() >= 2**31:
+        raise ValueError(
+            "A word occurs over two billion times, which is more than a count can hold: "
+            "drop the commonest words with stop_words or max_df."
+        )
+    layout = Layout(method, num_topics, words, offsets, places, *sizes, slots, pseudo)
+    run_steps = [np.empty(0, np.uint8)] * (len(runs) - 1)
+    part_sizes = np.zeros((2, len(runs) - 1, num_groups), np.uint64)
 
     def fill(run: int, span: slice, order: np.ndarray, steps: np.ndarray) -> None:
-        rows = np.arange(runs[run], runs[run + 1], dtype=dtype) << word_bits
-        own = np.repeat(rows, np.diff(offsets[runs[run] : runs[run + 1] + 1]))
+        lengths = np.diff(offsets[runs[run] : runs[run + 1] + 1])
+        own = np.repeat(np.arange(len(lengths), dtype=np.uint32) << word_bits, lengths)
         own |= places[words[span]]
         tokens[span] = own[order]
-        ends = np.flatnonzero(steps[: np.count_nonzero(steps) + num_groups] == 0)
-        tiles[run] = [tile[tile > 0] for tile in np.split(steps[: ends[-1]], ends[:-1])]
+        steps = steps[: np.count_nonzero(steps) + num_groups]
+        starts = np.append(0, np.flatnonzero(steps == 0) + 1)
+        part_sizes[0, run] = np.add.reduceat(steps, starts[:-1], dtype=np.uint64)
+        part_sizes[1, run] = np.diff(starts) - 1
+        if method != "sparse":
+            run_steps[run] = steps[steps > 0]
 
     layout.over_runs(fill)
-    steps = [tile for run in tiles for tile in run]
-    slots = slots._replace(
-        steps=np.concatenate(steps[:1] if method == "sparse" else steps),
-        tile_slots=np.cumsum([0, *(tile.sum() for tile in steps)], dtype=np.uint64),
-        tile_steps=np.cumsum([0, *map(len, steps)], dtype=np.uint64),
+    tile_slots, tile_steps = (np.append(np.uint64(0), x.cumsum()) for x in part_sizes)
+    steps = np.concatenate(run_steps)
+    return replace(
+        layout, slots=slots._replace(steps=steps, tile_slots=tile_slots, tile_steps=tile_steps)
     )
-    return replace(layout, slots=slots)
+
+
+def _cut_runs(offsets: np.ndarray, num_bands: int, most_rows: int) -> np.ndarray:
+    """Bands of equally many tokens, each cut into the same number of runs of equally many rows."""
+    bands = np.searchsorted(offsets, np.linspace(0, offsets[-1], num_bands + 1))
+    bands[-1] = len(offsets) - 1
+    rows = np.diff(bands)
+    size = int(max(-(-rows.max() // most_rows), -(-offsets[-1] // (num_bands * _TOKENS_PER_RUN))))
+    return np.append(bands[:-1, None] + rows[:, None] * np.arange(size) // size, bands[-1])
 
 
 @compiled()

@@ -18,7 +18,7 @@ from jaxtext.ops.cpu.draws import select, uniforms
 from jaxtext.ops.cpu.threads import Span, in_parallel, over_tiles
 from jaxtext.ops.cpu.vectors import WIDTH, at, load, matches, prefetch, repeat, store, total
 from jaxtext.samplers.sweep.cpu.counts import Factors, Tables
-from jaxtext.samplers.sweep.cpu.layout import Layout, Slots
+from jaxtext.samplers.sweep.cpu.layout import Layout, Slots, locate
 
 _ALL_PLACES = uint64(2**WIDTH - 1)
 _SLOTS_AHEAD = uint64(6)
@@ -87,7 +87,7 @@ def _sweep_tiles(
     tables: Tables, slots: Slots, given: Factors, lists: Lists, chains: Span, tiles: Span
 ) -> None:
     """Each block is a group of its own."""
-    tokens, word_bits, _, _, tile_slots, _, num_groups = slots
+    tokens, word_bits, _, _, tile_slots, _, num_groups, _, band_runs = slots
     starts, width, word_mask = lists.starts, tables.row.shape[2], (_ONE << word_bits) - _ONE
     counted, mixture_stride = float32(given.collapsed), uint64(given.mixtures.shape[1] > 1)
     # m_bk / (n_bk + beta_b); c, with a zero for spare places; c at the word's listed topics.
@@ -99,19 +99,19 @@ def _sweep_tiles(
         lengths, listed, n_w = lists.lengths[chain], lists.listed[chain], lists.counts[chain]
         mixture = at(given.mixtures[chain], _ZERO)
         seed, beta = given.seeds[chain, 0], given.betas[chain, 0]
-        for number in range(*tiles):
-            block = number % num_groups
-            tile = (block + number // num_groups) % num_groups * num_groups + block
+        for number in range(tiles[0] * band_runs, tiles[1] * band_runs):
+            block = number // band_runs % num_groups
+            tile, first_row = locate(slots, number)
             b, prior = uint64(block * width), given.block_priors[chain, block, 0]
             for topic in range(uint64(width)):
                 factors[topic] = masses[b + topic] / (float32(n_b[b + topic]) + prior)
             latest_row, latest_word, c_sum, c_peak = _NONE, _NONE, 0.0, 0.0
-            for i in range(tile_slots[tile], tile_slots[tile + 1]):
+            for i in range(tile_slots[tile], tile_slots[tile + _ONE]):
                 ahead = starts[uint64(tokens[i + _SLOTS_AHEAD]) & word_mask]
                 prefetch(listed, ahead)
                 prefetch(n_w, ahead)
                 old, word = uint64(topics[i]), uint64(tokens[i]) & word_mask
-                d = (uint64(tokens[i]) >> word_bits) * uint64(width)
+                d = (first_row + (uint64(tokens[i]) >> word_bits)) * uint64(width)
                 m = d * mixture_stride
 
                 n_d[d + old] -= 1

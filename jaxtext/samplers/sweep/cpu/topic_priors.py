@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.samplers.host_kernel import Arrays, Generators
 from jaxtext.samplers.sweep.cpu import priors as dirichlet
@@ -124,11 +125,24 @@ def posterior_mean(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return smoothed
 
 
+def _doc_topic(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """``posterior_mean`` of chains x documents x topics, which lies in a file if it is large."""
+    prior = np.broadcast_to(prior if prior.ndim == 3 else prior[:, None], counts.shape)
+    if not mapped.is_large(4 * counts.size):
+        return posterior_mean(counts, prior)
+    means = mapped.zeros(counts.shape, np.float32)
+    for mean, own, added in zip(means, counts, prior, strict=True):
+        for span in mapped.spans(len(mean), mean[0].nbytes):
+            mean[span] = posterior_mean(own[span], added[span])
+            mapped.release(mean[span])
+    return means
+
+
 def topic_means(priors: Priors, counts: Counts, row_priors: np.ndarray | None = None) -> Arrays:
     """The means that do not depend on who owns the mixtures."""
     totals = topic_totals(counts)
     return priors.copies() | {
-        "doc_topic": posterior_mean(counts.row, priors.alpha if row_priors is None else row_priors),
+        "doc_topic": _doc_topic(counts.row, priors.alpha if row_priors is None else row_priors),
         "topic_word": posterior_mean(counts.topic_word(), priors.beta[:, None]),
         "topic_share": (totals / totals.sum(1, keepdims=True)).astype(np.float32),
     }
