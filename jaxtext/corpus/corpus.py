@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,24 +11,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxtext._checks import check_count
-from jaxtext.corpus import encode, frames, passages, record
+from jaxtext.corpus import encode, frames, passages
 from jaxtext.corpus.concat import check_alike, concatenate, with_shared_words
-from jaxtext.corpus.duplicates import first_copies, hold_out
-from jaxtext.corpus.excluded import numbered_alike, own_dropped, without_excluded
-from jaxtext.corpus.fields import CorpusFields
+from jaxtext.corpus.duplicates import hold_out
+from jaxtext.corpus.excluded import numbered_alike
 from jaxtext.corpus.history import noted
 from jaxtext.corpus.joins import in_order_of
+from jaxtext.corpus.lazy import Coded, Rows, pick, rows_of
+from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.meaning.embedding import Origin
 from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.names import split_bylines
-from jaxtext.corpus.sentence_index import Sentences, per_sentence, pick
+from jaxtext.corpus.rows import take_rows
+from jaxtext.corpus.sentence_index import Sentences, per_sentence
+from jaxtext.corpus.stored import StoredCorpus
 from jaxtext.corpus.text import preprocess
 from jaxtext.corpus.text.counts import Counts, tokens_from_counts
-from jaxtext.corpus.text.dropped import Dropped, Pruning
+from jaxtext.corpus.text.dropped import Pruning
 from jaxtext.corpus.text.preprocess import Options, Prepared, each_text
-from jaxtext.corpus.text.tokenizer import Splitter
-from jaxtext.corpus.text.tokens import gather_rows, index_token_lists
+from jaxtext.corpus.text.tokens import index_token_lists
 from jaxtext.corpus.unknown import warn_of_unknown
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ METADATA = "ids", "authors", "labels", "time"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Corpus(CorpusFields):
+class Corpus(StoredCorpus):
     """Documents as word ids, in the order given. Immutable.
 
     Make one with ``read_corpus`` or a ``from_`` method. ``corpus[rows]`` takes row numbers, a
@@ -242,19 +243,22 @@ class Corpus(CorpusFields):
         return (cls.from_tokens if is_tokenized else cls.from_texts)(documents, **arguments)
 
     def __getitem__(self, rows: ArrayLike | slice) -> "Corpus":
-        if not isinstance(rows, slice):
+        chosen: Rows
+        if isinstance(rows, slice):
+            chosen = rows_of(rows, len(self))
+        else:
             rows = np.atleast_1d(rows)
             if rows.ndim != 1:
                 raise IndexError("Index a corpus by row numbers, a slice or a flat mask.")
-            rows = rows if rows.size else rows.astype(int)
-        chosen = np.arange(len(self))[rows]
-        positions, offsets = gather_rows(self.offsets, chosen)
+            chosen = np.arange(len(self))[rows if rows.size else rows.astype(int)]
+            check_size(tokens=(self.offsets[chosen + 1] - self.offsets[chosen]).sum())
+        words, offsets = take_rows(self.words, self.offsets, chosen)
         # Features are made anew where they can be, so that they owe nothing to other documents.
         features = self._features if self.embeddings is None else None
         part = dataclasses.replace(
             self,
             _parent_words=self._words_of_the_whole,
-            words=self.words[positions],
+            words=words,
             offsets=offsets,
             time=None if self.time is None else self.time[chosen],
             sentences=None if self.sentences is None else self.sentences._take(chosen),
@@ -271,15 +275,6 @@ class Corpus(CorpusFields):
         if isinstance(rows, slice):
             return noted(part, self, "slice", {"rows": [rows.start, rows.stop, rows.step]})
         return noted(part, self, "subset", None)
-
-    @cached_property
-    def _included(self) -> "Corpus":
-        """What of this corpus may go into a file or a page."""
-        return without_excluded(self)
-
-    @cached_property
-    def _own_dropped(self) -> Dropped:
-        return own_dropped(self._included)
 
     def prune(
         self,
@@ -375,9 +370,11 @@ class Corpus(CorpusFields):
             raise ValueError(f"A split needs at least two documents, but there are {len(self)}.")
         check_count("seed", seed, minimum=0, maximum=2**64)
         size = min(max(round(fraction * len(self)), 1), len(self) - 1)
-        firsts: dict[object, int] = {}
-        groups = [firsts.setdefault(parent, row) for row, parent in enumerate(self.parents or ())]
-        copies = np.array(groups) if groups else first_copies(self.words, self.offsets)
+        if not self.parents:
+            copies = self._first_copies
+        else:
+            codes = Coded.of(self.parents).codes
+            copies = np.unique(codes, return_index=True)[1][codes]
         held_out = hold_out(copies, size, seed)
         given = {"fraction": fraction, "seed": seed}
         return noted(self[~held_out], self, "keep", given), noted(
@@ -427,18 +424,6 @@ class Corpus(CorpusFields):
         if not quiet:
             warn_of_unknown(own, tokens, num_skipped)
         return encode.with_tokens(new, known, tokenizer=self.tokenizer, _dropped=None), num_skipped
-
-    def _to_record(self, texts: bool = True) -> record.Record:
-        """Nested dicts of numeric arrays and JSON values, with or without the raw texts."""
-        return record.to_record(self._included, self._own_dropped, texts)
-
-    @classmethod
-    def _from_record(cls, saved: record.Record, tokenizer: Splitter | None = None) -> "Corpus":
-        """The corpus of a record, with every id and offset checked."""
-        try:
-            return cls(**record.from_record(saved, tokenizer))
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
-            raise ValueError(f"The saved corpus is damaged: {error}") from error
 
 
 # A corpus, one text, or for each document a text, its tokens, or None or NaN for a missing text.

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxtext.corpus.columns import canonical
 from jaxtext.corpus.metadata import Label, as_pandas, is_frame, is_list, is_missing, one_each, plain
+from jaxtext.corpus.rows import everywhere
 from jaxtext.corpus.sentence_index import frozen_array
 from jaxtext.corpus.spelled import folded, read_covariate, usual_spellings
 from jaxtext.corpus.times import as_time
@@ -41,7 +42,7 @@ class Covariate(NamedTuple):
         """Whether each document lacks a value."""
         return np.isnan(self.values) if self.levels is None else self.values < 0
 
-    def take(self, rows: np.ndarray) -> "Covariate":
+    def take(self, rows: np.ndarray | slice) -> "Covariate":
         """The chosen rows, with all the levels."""
         return self._replace(values=self.values[rows])
 
@@ -135,7 +136,8 @@ def as_covariate(name: str, values: object, size: int) -> Covariate:
             array.dtype.kind == "i"
             and all(isinstance(level, str | int) for level in levels)
             and len(set(levels)) == len(levels)
-            and bool(((array >= -1) & (array < len(levels))).all())
+            and array.ndim == 1
+            and everywhere(lambda codes: (codes >= -1) & (codes < len(levels)), array)
         )
     if not is_sound or array.shape != (size,):
         raise ValueError(f"The covariate {name!r} needs a number, date or level per document.")

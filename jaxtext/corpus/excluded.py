@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from jaxtext.corpus.encode import CorpusT, unpruned
 from jaxtext.corpus.fields import CorpusFields
-from jaxtext.corpus.text.dropped import Dropped, note
+from jaxtext.corpus.text.dropped import Dropped, DroppedWords, note
 from jaxtext.corpus.text.lemmas import lemmatizer
 from jaxtext.corpus.text.tokenizer import STOP_WORD, Tokenizer
 
@@ -39,12 +39,13 @@ def _with_phrases_among(tokenizer: Tokenizer, words: frozenset[str]) -> Tokenize
     return replace(tokenizer, phrases=tuple(kept))
 
 
-def own_dropped(corpus: CorpusFields) -> Dropped:
+def own_dropped(corpus: CorpusFields) -> DroppedWords:
     """The dropped words of these documents. A subset's list is still that of the whole."""
     listed = corpus._dropped or {}
     if corpus._parent_words is None or not listed:
         return listed
     dropped: Dropped = {}
+    listed = dict(listed.items())
     if (whole := unpruned(corpus, dropped)) is None:
         return {word: entry for word, entry in listed.items() if entry[1] == STOP_WORD}
     for word, count in zip(whole.vocabulary, whole.word_counts().tolist(), strict=True):

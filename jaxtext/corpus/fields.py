@@ -1,5 +1,6 @@
 """The fields of a corpus, checked, and what follows from them alone."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import compress
@@ -7,21 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.corpus.covariates import Covariates, as_covariates, to_series
+from jaxtext.corpus.duplicates import first_copies
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.meaning.embedding import Origin, as_embeddings
 from jaxtext.corpus.meaning.features import Features
 from jaxtext.corpus.metadata import Label, Labels, as_authors, as_ids, as_labels
+from jaxtext.corpus.rows import everywhere
 from jaxtext.corpus.sentence_index import Sentences, checked_offsets, checked_texts, frozen_array
 from jaxtext.corpus.text.counts import as_vocabulary, count_matrix
-from jaxtext.corpus.text.dropped import Dropped, Pruning, word_table
+from jaxtext.corpus.text.dropped import DroppedWords, PackedDropped, Pruning, word_table
 from jaxtext.corpus.text.tokenizer import Tokenizer
-from jaxtext.corpus.text.tokens import Tokens, owners
+from jaxtext.corpus.text.tokens import Tokens, known_counts, owners
 from jaxtext.corpus.times import as_time
 
 if TYPE_CHECKING:
     import pandas as pd
     from scipy import sparse
+
+_DROPPED_WORD_BYTES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,21 +38,21 @@ class CorpusFields:
     offsets: np.ndarray
     vocabulary: tuple[str, ...]
     _: KW_ONLY
-    ids: tuple[Label | None, ...] = None  # type: ignore[assignment]
-    authors: tuple[tuple[str, ...], ...] | None = None
-    labels: tuple[Labels, ...] | None = None
+    ids: Sequence[Label | None] = None  # type: ignore[assignment]
+    authors: Sequence[tuple[str, ...]] | None = None
+    labels: Sequence[Labels] | None = None
     time: np.ndarray | None = None
-    texts: tuple[str, ...] | None = None
+    texts: Sequence[str] | None = None
     tokenizer: Tokenizer | None = None
     sentences: Sentences | None = None
-    parents: tuple[Label | None, ...] | None = None
-    places: tuple[int, ...] | None = None
+    parents: Sequence[Label | None] | None = None
+    places: Sequence[int] | None = None
     embeddings: np.ndarray | None = None
     _origin: Origin | None = None
     _features: Features | None = None
     _time_name: str | None = None
     _covariates: Covariates | None = None
-    _dropped: Dropped | None = None
+    _dropped: DroppedWords | None = None
     _pruning: Pruning | None = None
     _steps: tuple[dict[str, Any], ...] = ()
     _parent_words: frozenset[str] | None = None
@@ -54,11 +60,9 @@ class CorpusFields:
 
     def __post_init__(self) -> None:
         words, vocabulary = np.asarray(self.words), as_vocabulary(self.vocabulary)
-        if words.ndim != 1 or (
-            words.size
-            and (words.dtype.kind not in "iu" or words.min() < 0 or words.max() >= len(vocabulary))
-        ):
-            raise ValueError(f"words must be a flat array of ids from 0 to {len(vocabulary) - 1}.")
+        known = known_counts(words)
+        if known is None or len(known) > len(vocabulary):
+            check_words(words, len(vocabulary))
         offsets = checked_offsets("offsets", self.offsets, len(words))
         size = len(offsets) - 1
         check_size(tokens=len(words), documents=size)
@@ -67,6 +71,8 @@ class CorpusFields:
         ):
             raise ValueError("The sentences must fill the documents exactly.")
         time = None if self.time is None else as_time(self.time, size)
+        if self._dropped and mapped.is_large(_DROPPED_WORD_BYTES * len(self._dropped)):
+            self.__dict__["_dropped"] = PackedDropped.of(self._dropped)
         self.__dict__.update(
             words=frozen_array(words, np.int32),
             offsets=offsets,
@@ -164,9 +170,26 @@ class CorpusFields:
         return Tokens(self.words, self._rows.offsets, self.vocabulary)
 
     @cached_property
+    def _word_counts(self) -> np.ndarray:
+        """How often each word occurs. A corpus that was read or loaded knows it already."""
+        return frozen_array(self._tokens.word_counts(), np.int64)
+
+    @cached_property
+    def _first_copies(self) -> np.ndarray:
+        """For each document, the first with the same words in the same order."""
+        return frozen_array(first_copies(self.words, self.offsets), np.int64)
+
+    @cached_property
     def _used_words(self) -> frozenset[str]:
-        return frozenset(compress(self.vocabulary, self._tokens.word_counts()))
+        return frozenset(compress(self.vocabulary, self._word_counts))
 
     @cached_property
     def _words_of_the_whole(self) -> frozenset[str]:
         return self._used_words.union(self._parent_words or ())
+
+
+def check_words(words: np.ndarray, num_words: int) -> None:
+    """Refuse ids that are not in the vocabulary."""
+    is_flat = words.ndim == 1 and (words.dtype.kind in "iu" or not words.size)
+    if not (is_flat and everywhere(lambda ids: (ids.min() >= 0) & (ids.max() < num_words), words)):
+        raise ValueError(f"words must be a flat array of ids from 0 to {num_words - 1}.")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
+from jaxtext.corpus.lazy import Coded, Lazy, Numbers, each, settled
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -59,14 +61,14 @@ def is_list(value: object) -> TypeGuard[Iterable[object]]:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
-def one_each(name: str, values: object, size: int, unit: str = "document") -> list[object]:
-    """The values as a list, which must have one entry per document or sentence."""
+def one_each(name: str, values: object, size: int, unit: str = "document") -> Sequence[object]:
+    """The values, which must have one entry per document or sentence."""
     if not is_list(values) or isinstance(values, set | frozenset):
         raise ValueError(f"{name} must be a list with an entry per {unit}, not {values!r:.60}.")
     # A pandas Series or Index would lose its time zone or its whole numbers as an array.
     if hasattr(values, "__array__") and not hasattr(type(values), "is_unique"):
         values = np.asarray(values)
-    entries = list(values)
+    entries = values if isinstance(values, Lazy) else list(values)
     if len(entries) != size:
         raise ValueError(
             f"{name} has {len(entries):,} entries for {size:,} {unit}s: give one per {unit}, "
@@ -144,19 +146,23 @@ def as_label(value: object) -> Labels:
     return labels if len(labels) > 1 else next(iter(labels), None)
 
 
-def as_labels(values: object, size: int) -> tuple[Labels, ...]:
+def as_labels(values: object, size: int) -> Sequence[Labels]:
     """For each document one label, a tuple of several, or None."""
-    return tuple(map(as_label, one_each("labels", values, size)))
+    return settled(each(as_label, one_each("labels", values, size)))
 
 
-def as_ids(values: object, size: int) -> tuple[Label | None, ...]:
+def as_ids(values: object, size: int) -> Sequence[Label | None]:
     """The ids, or the row numbers if there are none."""
-    return tuple(range(size) if values is None else map(plain, one_each("ids", values, size)))
+    ids = Numbers(np.arange(size)) if values is None else one_each("ids", values, size)
+    is_plain = isinstance(ids, Lazy) and not isinstance(ids, Coded)
+    return settled(ids if is_plain else each(plain, ids))
 
 
-def as_authors(values: object, size: int) -> tuple[tuple[str, ...], ...]:
+def as_authors(values: object, size: int) -> Sequence[tuple[str, ...]]:
     """Each document's distinct authors; only a semicolon parts the names in a string."""
-    return tuple(
-        tuple(dict.fromkeys(map(str, distinct_names(split_cell(v) if isinstance(v, str) else v))))
-        for v in one_each("authors", values, size)
-    )
+
+    def names(value: object) -> tuple[str, ...]:
+        listed = split_cell(value) if isinstance(value, str) else value
+        return tuple(dict.fromkeys(map(str, distinct_names(listed))))
+
+    return settled(each(names, one_each("authors", values, size)))

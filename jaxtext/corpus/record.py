@@ -1,17 +1,19 @@
 """A corpus as nested dicts of numeric arrays and JSON values, for storage."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from jaxtext.corpus import lazy
 from jaxtext.corpus.covariates import Covariate
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.meaning import encoders
 from jaxtext.corpus.meaning.embedding import Origin
 from jaxtext.corpus.meaning.features import Features
 from jaxtext.corpus.sentence_index import Sentences
-from jaxtext.corpus.text.dropped import DELIBERATE, Dropped, Pruning
+from jaxtext.corpus.text.dropped import DELIBERATE, DroppedWords, PackedDropped, Pruning
 from jaxtext.corpus.text.tokenizer import WHITESPACE, Splitter, Tokenizer
 
 Record = dict[str, Any]
@@ -20,6 +22,11 @@ _TOKENIZER_SETTINGS: Record = {
     field.name: field.type
     for field in fields(Tokenizer)
     if field.name not in ("stop_words", "phrases", "function")
+}
+_PACKERS: dict[str, Callable[[Iterable[Any]], lazy.Lazy]] = {
+    **dict.fromkeys(["ids", "places"], lazy.packed),
+    **dict.fromkeys(["authors", "labels", "parents"], lazy.Coded.of),
+    "texts": lazy.Strings.of,
 }
 
 
@@ -30,15 +37,25 @@ def _listed(value: object) -> object:
     return [list(item) if isinstance(item, tuple) else item for item in value]
 
 
-def _fields(holder: CorpusFields | Sentences, texts: bool) -> Record:
-    names = [field.name for field in fields(holder) if not field.name.startswith("_")]
-    record = {name: _listed(getattr(holder, name)) for name in names}
-    return record if texts else record | {"texts": None}
+def _fields(holder: CorpusFields | Sentences, texts: bool, packed: bool) -> Record:
+    def stored(name: str) -> object:
+        value = getattr(holder, name) if texts or name != "texts" else None
+        if name in _PACKERS and value is not None and (packed or isinstance(value, lazy.Lazy)):
+            return lazy.to_record(_PACKERS[name](value))
+        return _listed(value)
+
+    return {field.name: stored(field.name) for field in fields(holder) if field.name[0] != "_"}
 
 
-def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
-    """The fields of a corpus, with or without its raw texts."""
-    record: Record = _fields(corpus, texts) | {"time_unit": None, "time_name": corpus._time_name}
+def to_record(
+    corpus: CorpusFields, dropped: DroppedWords, texts: bool, *, packed: bool = False
+) -> Record:
+    """The fields of a corpus, with or without its raw texts.
+
+    Lazy columns are arrays. If ``packed``, all are, so that equal corpora have equal records, and
+    embeddings stay even where the texts are gone.
+    """
+    record = _fields(corpus, texts, packed) | {"time_unit": None, "time_name": corpus._time_name}
     if corpus.time is not None and corpus.time.dtype.kind == "M":
         record.update(time=corpus.time.view(np.int64), time_unit="us")
     if (tokenizer := corpus.tokenizer) is not None:
@@ -47,7 +64,7 @@ def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
             "phrases": _listed(tokenizer.phrases),
         }
     if corpus.sentences is not None:
-        record["sentences"] = _fields(corpus.sentences, texts)
+        record["sentences"] = _fields(corpus.sentences, texts, packed)
     if corpus._covariates is not None:
         record["covariates"] = [
             {
@@ -57,12 +74,13 @@ def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
             }
             for name, (values, levels) in corpus._covariates.items()
         ]
-    if dropped:
+    if dropped or packed:
+        dropped = PackedDropped.of(dropped) if packed else dropped
         record["dropped"] = _dropped_record(dropped, record["texts"] is not None)
     if corpus._pruning is not None:
         record["pruning"] = corpus._pruning._asdict()
     # A vector can reveal its text, so it is left out wherever a text was.
-    was_left_out = not texts or (corpus.texts is None and tokenizer is not None)
+    was_left_out = not texts or (corpus.texts is None and tokenizer is not None and not packed)
     if corpus.embeddings is None or was_left_out:
         del record["embeddings"]
     if corpus._features is not None:
@@ -73,8 +91,11 @@ def to_record(corpus: CorpusFields, dropped: Dropped, texts: bool) -> Record:
     return record
 
 
-def _dropped_record(dropped: Dropped, texts: bool) -> list[Record]:
+def _dropped_record(dropped: DroppedWords, texts: bool) -> list[Record] | Record:
     """The words by reason. Rare words and numbers may be private, so they go with the texts."""
+    if isinstance(dropped, PackedDropped):
+        dropped = dropped if texts else dropped.with_reasons(DELIBERATE)
+        return {n: lazy.to_record(getattr(dropped, n)) for n in ("words", "counts", "reasons")}
     groups: dict[str, dict[str, int]] = {}
     for word, (count, reason) in dropped.items():
         if texts or reason in DELIBERATE:
@@ -85,7 +106,10 @@ def _dropped_record(dropped: Dropped, texts: bool) -> list[Record]:
     ]
 
 
-def _dropped(groups: list[Record]) -> Dropped:
+def _dropped(groups: list[Record] | Record) -> DroppedWords:
+    if isinstance(groups, dict):
+        packed = PackedDropped(**{name: lazy.from_record(part) for name, part in groups.items()})
+        return packed if packed.words.is_large else dict(packed.items())
     return {
         word: (int(count), str(group["reason"]))
         for group in groups
@@ -128,16 +152,19 @@ def _tokenizer(saved: Record, function: Splitter | None) -> Tokenizer:
 def from_record(record: Record, function: Splitter | None) -> Record:
     """The arguments of ``Corpus``, which validates them."""
     time, tokenizer, sentences = record["time"], record["tokenizer"], record["sentences"]
+    sentences = sentences and {name: lazy.from_record(x) for name, x in sentences.items()}
     origin, features = record.get("encoder"), record.get("features")
     if time is not None:
         if (time.dtype.name, record["time_unit"]) not in (("float64", None), ("int64", "us")):
             raise ValueError("its times are neither numbers nor dates.")
         time = time.view("datetime64[us]") if record["time_unit"] else time
     return {
-        **{n: record[n] for n in ("words", "offsets", "ids", "authors", "labels", "texts")},
+        **{name: record[name] for name in ("words", "offsets")},
+        **{name: lazy.from_record(record[name]) for name in ("ids", "authors", "labels", "texts")},
         "vocabulary": _strings("the vocabulary", record["vocabulary"]),
         "time": time,
-        **{name: record.get(name) for name in ("parents", "places", "embeddings")},
+        **{name: lazy.from_record(record.get(name)) for name in ("parents", "places")},
+        "embeddings": record.get("embeddings"),
         "_origin": origin and Origin(encoders.from_setting(origin["name"]), origin["probe"]),
         "_features": features and Features.from_record(features, len(record["offsets"]) - 1),
         "_time_name": record.get("time_name") and str(record["time_name"]),

@@ -1,44 +1,34 @@
 """Where a corpus's sentences lie, and what is known of each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from jaxtext import mapped
+from jaxtext.corpus.lazy import Lazy, climbs, pick, settled
 from jaxtext.corpus.metadata import Label, as_label, is_list, one_each
 from jaxtext.corpus.text.tokens import gather_rows, offsets_of
-
-T = TypeVar("T")
 
 
 def frozen_array(values: ArrayLike, dtype: DTypeLike) -> np.ndarray:
     """A read-only array that no caller can still write to."""
     array = np.asarray(values)
-    if array.dtype != dtype or array.flags.writeable or array.base is not None:
-        array = array.astype(dtype)
-        array.flags.writeable = False
+    if array.dtype == dtype and mapped.is_mapped(array):  # Only jaxtext itself maps arrays.
+        array = array.view() if array.flags.writeable else array
+    elif array.dtype != dtype or array.flags.writeable or array.base is not None:
+        array = mapped.copy(array, dtype)
+    array.flags.writeable = False
     return array
 
 
 def checked_offsets(name: str, values: ArrayLike, end: int) -> np.ndarray:
     """Read-only offsets, which must climb from 0 to ``end``."""
     offsets = np.asarray(values)
-    if (
-        offsets.ndim != 1
-        or offsets.dtype.kind not in "iu"
-        or len(offsets) == 0
-        or (offsets[0], offsets[-1]) != (0, end)
-        or (offsets[1:] < offsets[:-1]).any()
-    ):
+    if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or not climbs(offsets, end):
         raise ValueError(f"{name} must be whole numbers that climb from 0 to {end:,}.")
     return frozen_array(offsets, np.int64)
-
-
-def pick(values: tuple[T, ...], rows: np.ndarray) -> tuple[T, ...]:
-    """The chosen entries."""
-    return tuple(values[row] for row in rows.tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +46,10 @@ class Sentences:
 
     offsets: np.ndarray
     doc_offsets: np.ndarray
-    sections: tuple[Label | None, ...]
-    labels: tuple[Label | None, ...]
-    texts: tuple[str, ...] | None = None
-    domains: tuple[Label | None, ...] | None = None
+    sections: Sequence[Label | None]
+    labels: Sequence[Label | None]
+    texts: Sequence[str] | None = None
+    domains: Sequence[Label | None] | None = None
 
     def __post_init__(self) -> None:
         end = int(np.max(self.offsets, initial=0))
@@ -85,7 +75,9 @@ class Sentences:
     def __reduce__(self) -> tuple[type["Sentences"], tuple[object, ...]]:
         return Sentences, tuple(getattr(self, field.name) for field in fields(self))
 
-    def _take(self, documents: np.ndarray) -> "Sentences":
+    def _take(self, documents: np.ndarray | slice) -> "Sentences":
+        if isinstance(documents, slice):
+            documents = np.arange(documents.start, documents.stop)
         rows, doc_offsets = gather_rows(self.doc_offsets, documents)
         return Sentences(
             offsets_of(np.diff(self.offsets)[rows]),
@@ -97,10 +89,10 @@ class Sentences:
         )
 
 
-def checked_texts(values: object, size: int, unit: str = "document") -> tuple[object, ...]:
+def checked_texts(values: object, size: int, unit: str = "document") -> Sequence[object]:
     """A string for each document or sentence."""
-    texts = tuple(one_each("texts", values, size, unit))
-    if not all(isinstance(text, str) for text in texts):
+    texts = settled(one_each("texts", values, size, unit))
+    if not isinstance(texts, Lazy) and not all(isinstance(text, str) for text in texts):
         raise ValueError("texts must all be strings.")
     return texts
 

@@ -127,7 +127,7 @@ def _tidy(value: object) -> object:
 def as_time(values: object, size: int, time_format: str | None = None) -> np.ndarray:
     """Float64 with NaN for numbers, or datetime64[us] in UTC with NaT for dates."""
     if isinstance(values, np.ndarray) and values.shape == (size,) and values.dtype.kind in "Mfiu":
-        times = values.astype("datetime64[us]" if values.dtype.kind == "M" else float)
+        times = values.astype("datetime64[us]" if values.dtype.kind == "M" else float, copy=False)
     else:
         items = [_tidy(value) for value in one_each("time", values, size)]
         given = {item for item in items if item is not None}

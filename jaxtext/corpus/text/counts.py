@@ -45,11 +45,16 @@ def count_matrix(tokens: Tokens) -> "sparse.csr_array":
     """Documents x words, as int32."""
     from scipy import sparse
 
-    entries = np.ones(len(tokens.words), np.int32), tokens.words.copy()
-    shape = len(tokens.offsets) - 1, len(tokens.vocabulary)
-    matrix = sparse.csr_array((*entries, tokens.offsets.astype(np.int32)), shape)
-    matrix.sum_duplicates()
-    return matrix
+    def counted(block: Tokens) -> "sparse.csr_array":
+        entries = np.ones(len(block.words), np.int32), block.words.copy()
+        shape = len(block.offsets) - 1, len(block.vocabulary)
+        matrix = sparse.csr_array((*entries, block.offsets.astype(np.int32)), shape)
+        matrix.sum_duplicates()
+        return matrix
+
+    # SciPy widens the positions if the blocks together have over 2^31 entries.
+    parts = list(map(counted, tokens.blocks())) or [counted(tokens)]
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
 
 def as_vocabulary(vocabulary: object) -> tuple[str, ...]:

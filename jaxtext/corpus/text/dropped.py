@@ -1,10 +1,13 @@
 """The words that a corpus left out, and the table that lists them beside those it kept."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from jaxtext.corpus.duplicates import digest
+from jaxtext.corpus.lazy import Coded, Numbers, Strings
 from jaxtext.corpus.text.counts import count_matrix
 from jaxtext.corpus.text.tokenizer import GAP, STOP_WORD, TOO_SHORT
 from jaxtext.corpus.text.tokens import Tokens
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
 
 # For each word, how many of its tokens went, and why.
 Dropped = dict[str, tuple[int, str]]
+DroppedWords = Mapping[str, tuple[int, str]]
 TOO_RARE, TOO_COMMON = "too rare", "too common"
 FEW_DOCUMENTS, OVER_LIMIT = "in too few documents", "beyond max_words"
 FORM_OF = "form of "
@@ -21,6 +25,60 @@ FORM_OF = "form of "
 DELIBERATE = STOP_WORD, TOO_SHORT, TOO_COMMON
 # Reasons that more documents may remove.
 PRUNED = TOO_RARE, FEW_DOCUMENTS, OVER_LIMIT
+
+
+class PackedDropped(DroppedWords):
+    """The dropped words of a large corpus, which may be millions, in arrays."""
+
+    def __init__(self, words: Strings, counts: Numbers, reasons: Coded) -> None:
+        if not len(words) == len(counts) == len(reasons):
+            raise ValueError("the dropped words and their counts differ in number.")
+        self.words, self.counts, self.reasons = words, counts, reasons
+
+    @classmethod
+    def of(cls, dropped: DroppedWords) -> "PackedDropped":
+        """The same words, with those of one reason together."""
+        if isinstance(dropped, PackedDropped):
+            return dropped
+        counts = np.fromiter((count for count, _ in dropped.values()), np.int64)
+        reasons, words = Coded.of(reason for _, reason in dropped.values()), list(dropped)
+        order = np.argsort(reasons.codes, kind="stable")
+        spellings = Strings.of(map(words.__getitem__, order))
+        return cls(spellings, Numbers(counts[order]), reasons.take(order))
+
+    def with_reasons(self, reasons: Sequence[str]) -> "PackedDropped":
+        """Only the words that went for one of these."""
+        is_wanted = np.array([reason in reasons for reason in self.reasons.values], bool)
+        rows = np.flatnonzero(is_wanted[self.reasons.codes])
+        return PackedDropped(self.words.take(rows), self.counts.take(rows), self.reasons.take(rows))
+
+    @cached_property
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        digests = np.fromiter(map(_digest, self.words), np.uint64, len(self))
+        return np.sort(digests), np.argsort(digests)
+
+    def __getitem__(self, word: str) -> tuple[int, str]:
+        (digests, rows), wanted = self._index, np.uint64(_digest(word))
+        for row in rows[digests.searchsorted(wanted) : digests.searchsorted(wanted, "right")]:
+            if self.words[row] == word:
+                return self.counts[row], self.reasons[row]
+        raise KeyError(word)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def values(self) -> Iterator[tuple[int, str]]:  # type: ignore[override]
+        return zip(self.counts, self.reasons, strict=True)
+
+    def items(self) -> Iterator[tuple[str, tuple[int, str]]]:  # type: ignore[override]
+        return zip(self.words, self.values(), strict=True)
+
+
+def _digest(word: str) -> int:
+    return digest(word.encode(errors="surrogatepass"))
 
 
 class Pruning(NamedTuple):
@@ -88,13 +146,13 @@ def respelled(tokens: Tokens, spell: Callable[[str], str], dropped: Dropped) -> 
         numbers.append(index.setdefault(spelling := spell(word), len(index)))
         if spelling != word:
             note(dropped, word, count, FORM_OF + spelling)
-    return Tokens(np.array(numbers, np.int32)[tokens.words], tokens.offsets, tuple(index))
+    return tokens.renumbered(np.array(numbers, np.int32), tuple(index))
 
 
-def join_dropped(parts: Iterable[Dropped | None]) -> Dropped:
+def join_dropped(parts: Iterable[DroppedWords | None]) -> Dropped:
     """The sum of the parts. Slices of one corpus share its list, which counts once."""
     total: Dropped = {}
-    seen: list[Dropped] = []
+    seen: list[DroppedWords] = []
     for part in parts:
         if part and not any(part is other or part == other for other in seen):
             seen.append(part)
@@ -105,14 +163,17 @@ def join_dropped(parts: Iterable[Dropped | None]) -> Dropped:
 
 def document_counts(tokens: Tokens) -> np.ndarray:
     """How many rows each word is in."""
-    return np.bincount(count_matrix(tokens).indices, minlength=len(tokens.vocabulary))
+    counts = np.zeros(len(tokens.vocabulary), np.int64)
+    for block in tokens.blocks():
+        np.add.at(counts, count_matrix(block).indices, 1)
+    return counts
 
 
-def word_table(tokens: Tokens, dropped: Dropped) -> "pd.DataFrame":
+def word_table(tokens: Tokens, dropped: DroppedWords) -> "pd.DataFrame":
     """The table of ``Corpus.word_table``."""
     import pandas as pd
 
-    kept = set(tokens.vocabulary)
+    kept, dropped = set(tokens.vocabulary), dict(dropped.items())
     gone = [word for word in dropped if word not in kept]
     partly = (dropped.get(word, (0, FORM_OF))[1] for word in tokens.vocabulary)
     columns = {

@@ -1,15 +1,18 @@
 """Turning texts and token lists into arrays of word ids, in one pass."""
 
 import struct
+import weakref
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.corpus.limits import check_size
+from jaxtext.corpus.rows import GrowingRows, row_blocks
 from jaxtext.corpus.text.boilerplate import without_copyright
 from jaxtext.corpus.text.placeholders import mark
 from jaxtext.corpus.text.tokenizer import GAP, Tokenizer, clean
@@ -20,6 +23,8 @@ _pack = struct.Struct("=i").pack
 # Blanking ASCII punctuation first leaves far fewer distinct chunks to tokenise.
 _BLANKS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256))
 Chunk = TypeVar("Chunk")
+# How often each word occurs in a mapped array, by its id, for as long as the array lives.
+_COUNTS: dict[int, np.ndarray] = {}
 
 
 class Vocabulary(tuple[str, ...]):
@@ -51,8 +56,33 @@ class Tokens(NamedTuple):
             return self
         index = _numbers(vocabulary)
         mapping = np.array([index.get(word, -1) for word in self.vocabulary], np.int32)
-        words = mapping[self.words]
-        return Tokens(words, self.offsets, vocabulary).where(words >= 0)
+        return self.renumbered(mapping, vocabulary)
+
+    def renumbered(self, mapping: np.ndarray, vocabulary: tuple[str, ...]) -> "Tokens":
+        """The same rows with a new id for each word, and without those whose id is -1."""
+
+        def renumber(block: Tokens) -> Tokens:
+            words = mapping.take(block.words)
+            return block._replace(words=words).where(words >= 0)
+
+        result = Tokens.joined(map(renumber, self.blocks()), vocabulary)
+        if known_counts(self.words) is not None:
+            counts, kept = np.zeros(len(vocabulary), np.int64), np.flatnonzero(mapping >= 0)
+            np.add.at(counts, mapping[kept], self.word_counts()[kept])
+            remember_counts(result.words, counts)
+        return result
+
+    def blocks(self) -> Iterator["Tokens"]:
+        """The rows, a few megabytes at a time. Each block is released when the next is taken."""
+        return (Tokens(*block, self.vocabulary) for block in row_blocks(self.words, self.offsets))
+
+    @staticmethod
+    def joined(blocks: Iterable["Tokens"], vocabulary: tuple[str, ...]) -> "Tokens":
+        """Blocks of rows end to end."""
+        rows = GrowingRows(np.int32)
+        for block in blocks:
+            rows.append(block.words, block.offsets)
+        return Tokens(*rows.finish(), vocabulary)
 
     def in_order(self) -> "Tokens":
         """The same rows in a sorted vocabulary."""
@@ -68,11 +98,27 @@ class Tokens(NamedTuple):
     def word_counts(self) -> np.ndarray:
         """How often each word occurs."""
         counts = np.zeros(len(self.vocabulary), np.int64)
-        # bincount copies its input to int64, so feed it blocks.
-        block = max(_BLOCK, len(counts))
-        for start in range(0, len(self.words), block):
-            counts += np.bincount(self.words[start : start + block], minlength=len(counts))
+        if (known := known_counts(self.words)) is not None:
+            counts[: len(known)] = known
+            return counts
+        for span in mapped.spans(len(self.words), 8):
+            np.add.at(counts, self.words[span], 1)
+            mapped.release(self.words[span])
+        remember_counts(self.words, counts)
         return counts
+
+
+def known_counts(words: np.ndarray) -> np.ndarray | None:
+    """The counts up to the last word that occurs, if they need no pass over the tokens."""
+    return _COUNTS.get(id(words))
+
+
+def remember_counts(words: np.ndarray, counts: np.ndarray) -> None:
+    """Spare a mapped array, which is read-only from now on, the passes that count its words."""
+    if mapped.is_mapped(words):
+        words.flags.writeable = False
+        _COUNTS[id(words)] = counts[: np.flatnonzero(counts).max(initial=-1) + 1].copy()
+        weakref.finalize(words, _COUNTS.pop, id(words), None)
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -90,8 +136,8 @@ def gather_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.n
     lengths = offsets[rows + 1] - offsets[rows]
     check_size(tokens=lengths.sum())
     chosen = offsets_of(lengths)
-    positions = np.repeat((offsets[rows] - chosen[:-1]).astype(np.int32), lengths)
-    positions += np.arange(len(positions), dtype=np.int32)
+    positions = np.repeat(offsets[rows] - chosen[:-1], lengths)
+    positions += np.arange(len(positions))
     return positions, chosen
 
 
