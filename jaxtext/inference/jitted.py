@@ -1,6 +1,7 @@
 """Chains of the JAX engine: a kernel under ``jit``, ``vmap`` and ``shard_map``.
 
-They live on one device, are spread over several, or each lie across them all.
+They live on one device, are spread over several, or each lie across them all, with the corpus
+split between the devices.
 """
 
 from collections.abc import Callable
@@ -10,16 +11,16 @@ from typing import Generic, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental import multihost_utils
 from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array
 
+from jaxtext import mapped
 from jaxtext.inference import hosted
 from jaxtext.inference.run import Arrays, Run
-from jaxtext.ops import backend
+from jaxtext.ops import backend, shards
 from jaxtext.ops.arrays import collect, spread
 from jaxtext.samplers.host_kernel import HostMoves
-from jaxtext.samplers.kernel import DataT, Draw, Kernel, StateT
+from jaxtext.samplers.kernel import DataT, Draw, Kernel, Sharded, StateT
 
 _AXIS = "chains"
 _SPLIT, _WHOLE = PartitionSpec(_AXIS), PartitionSpec()
@@ -32,59 +33,76 @@ _START = 2**32 - 1
 def devices_for(num_chains: int) -> int:
     """The fewest devices that run these chains as fast as all would; with several hosts, all."""
     num_devices = len(backend.devices())
-    if jax.process_count() > 1:
+    if not backend.alone():
         return num_devices
     chains_each = -(-num_chains // num_devices)
     return -(-num_chains // chains_each)
 
 
 def on_each_device(function: Callable[..., ResultT], mesh: Mesh | None) -> Callable[..., ResultT]:
-    """Run ``function(chains, shared)`` on each device's own chains, with no communication."""
+    """Run ``function(chains, data, *numbers)`` on each device's own chains, or own shard."""
     if mesh is None:
         return function
-    specs = _SPLIT, _WHOLE
-    return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False)
+    split, sharded = PartitionSpec(*mesh.axis_names), shards.AXIS in mesh.axis_names
 
+    def on_device(chains: object, data: object, numbers: tuple[int, ...]) -> ResultT:
+        return function(chains, jax.tree.map(lambda x: x[0], data) if sharded else data, *numbers)
 
-def agree(*numbers: int) -> list[int]:
-    """The largest of each number over the processes, which must all take the same steps."""
-    if jax.process_count() == 1:
-        return list(numbers)
-    return multihost_utils.process_allgather(np.array(numbers, np.int32)).max(0).tolist()
+    specs = split, split if sharded else _WHOLE, _WHOLE
+    run = jax.shard_map(on_device, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
+    return lambda chains, data, *numbers: run(chains, data, numbers)
 
 
 class Placement(Generic[DataT]):
     """Moves a run's arrays to and from the devices.
 
     Attributes:
-        mesh: The devices that share out the chains; None for one device or a sharded kernel.
+        mesh: The devices that share out the chains, or the corpus; None for one device.
         data: The kernel's data, wherever it is needed.
     """
 
-    def __init__(self, kernel: Kernel[StateT, DataT], data: DataT, num_chains: int) -> None:
-        self._sharding, self._num_chains = kernel.sharding, num_chains
-        size = 1 if kernel.sharding else devices_for(num_chains)
-        mesh = Mesh(np.array(backend.devices()[:size]), (_AXIS,)) if size > 1 else None
-        self.mesh = mesh
-        # Spare places run copies of the first chains, which are dropped on the way back.
-        self._chains = np.arange(-(-num_chains // size) * size) % num_chains
-        if mesh is not None:
-            data = jax.tree.map(lambda array: spread(array, mesh, _WHOLE), data)
-        self.data = data if mesh is not None or kernel.sharding else jax.device_put(data)
+    def __init__(self, data: DataT | Sharded[DataT], num_chains: int) -> None:
+        self._num_chains, self._axes = num_chains, None
+        self.mesh: Mesh | None = None
+        self.data: DataT
+        if isinstance(data, Sharded):
+            self.data, self.mesh, self._axes, _ = data
+        elif (size := devices_for(num_chains)) > 1:
+            self.mesh = mesh = Mesh(np.array(backend.devices()[:size]), (_AXIS,))
+            self.data = jax.tree.map(lambda array: spread(array, mesh, _WHOLE), data)
+        else:
+            self.data = jax.device_put(data)
 
     def to_devices(self, arrays: Arrays) -> Draw:
         """Arrays with a row a chain, as the kernel takes them."""
-        if self._sharding:
-            return self._sharding.to_devices(arrays, self.data)
-        if self.mesh is None:
-            return {name: jnp.array(array) for name, array in arrays.items()}
-        return {name: spread(x[self._chains], self.mesh, _SPLIT) for name, x in arrays.items()}
+        placed = {name: self._to_devices(name, array) for name, array in arrays.items()}
+        mapped.release(*arrays.values())
+        return placed
+
+    def _to_devices(self, name: str, array: np.ndarray) -> Array:
+        if (mesh := self.mesh) is None:
+            return jax.block_until_ready(jnp.array(array))
+        if self._axes is None:
+            # Spare places run copies of the first chains, which are dropped on the way back.
+            chains = np.arange(len(array) + -len(array) % mesh.size) % len(array)
+            return spread(array[chains], mesh, _SPLIT)
+        own = shards.own_shards(mesh)
+        if name not in self._axes:
+            return shards.joined([np.array(array) for _ in own], mesh)
+        edges, length = self._axes[name]
+        parts = [shards.padded(array[:, edges[n] : edges[n + 1]], length, axis=1) for n in own]
+        return shards.joined(parts, mesh)
 
     def to_host(self, arrays: Draw) -> Arrays:
-        """The reverse of ``to_devices``."""
-        if self._sharding:
-            return self._sharding.to_host(arrays, self.data)
-        return {name: collect(array)[: self._num_chains] for name, array in arrays.items()}
+        """The reverse of ``to_devices``. Large arrays go into files."""
+        return {name: self._to_host(name, array) for name, array in arrays.items()}
+
+    def _to_host(self, name: str, array: Array) -> np.ndarray:
+        if self._axes is None:
+            return collect(array)[: self._num_chains]
+        if name in self._axes:
+            return shards.gathered(array, self._axes[name][0], keep=backend.keeps_results())
+        return collect(array.addressable_data(0))
 
 
 def chain_keys(seed: int, num_chains: int) -> Array:
@@ -110,8 +128,8 @@ def run_sweeps(
 ) -> StateT:
     """Take every chain through sweeps ``first`` to ``stop - 1``, without leaving the device."""
 
-    def sweeps(chains: tuple[StateT, Array], shared: tuple[DataT, int, int]) -> StateT:
-        (states, keys), (data, first, stop) = chains, shared
+    def sweeps(chains: tuple[StateT, Array], data: DataT, first: int, stop: int) -> StateT:
+        states, keys = chains
 
         def sweep(number: Array, states: StateT) -> StateT:
             def step(key: Array, state: StateT) -> StateT:
@@ -121,7 +139,7 @@ def run_sweeps(
 
         return jax.lax.fori_loop(first, stop, sweep, states)
 
-    return on_each_device(sweeps, mesh)((states, keys), (data, first, stop))
+    return on_each_device(sweeps, mesh)((states, keys), data, first, stop)
 
 
 def _each_chain(function: Callable[..., ResultT], mesh: Mesh | None) -> Callable[..., ResultT]:
@@ -164,8 +182,8 @@ def _average(means: Draw, values: Draw, num_draws: int) -> Draw:
 
 
 def on_device(kernel: Kernel[StateT, DataT], data: DataT) -> DataT:
-    """The data on the default device, unless the kernel places them itself."""
-    return data if kernel.sharding else jax.device_put(data)
+    """The data on the default device, unless they are split between all."""
+    return data if isinstance(data, Sharded) else jax.device_put(data)
 
 
 class JittedChains(Generic[StateT, DataT]):
@@ -175,7 +193,7 @@ class JittedChains(Generic[StateT, DataT]):
     Any ``moves`` come before fixed sweeps, and every process makes the same ones.
     """
 
-    agree = staticmethod(agree)
+    agree = staticmethod(shards.agree)
 
     def __init__(
         self,
@@ -187,7 +205,7 @@ class JittedChains(Generic[StateT, DataT]):
     ) -> None:
         self._moves, self._seed = moves, run.seed
         self.leading, self._kernel = jax.process_index() == 0, kernel
-        self._place = place = Placement(kernel, data, run.num_chains)
+        self._place = place = Placement(data, run.num_chains)
         keys = jax.random.key_data(chain_keys(run.seed, run.num_chains // num_settings))
         placed = place.to_devices({"keys": np.tile(np.asarray(keys), (num_settings, 1))})
         self._keys = jax.random.wrap_key_data(placed["keys"])

@@ -22,9 +22,11 @@ class Options(NamedTuple):
     def left_open(self) -> set[str]:
         """The parts of a plan that these leave to the machine, and so to a checkpoint's."""
         start = {"earlier_defaults", *["start"] * (self.start is None)}
+        given = {"engine": self.engine != "auto", "num_lanes": self.num_lanes is not None}
+        if self.kernel == "sharded":
+            return {"num_shards", *start, *["num_lanes"] * (not given["num_lanes"])}
         if self.kernel not in ("auto", "fused"):
             return start
-        given = {"engine": self.engine != "auto", "num_lanes": self.num_lanes is not None}
         return {"method", "num_shards", *start, *(name for name in given if not given[name])}
 
 
@@ -52,7 +54,7 @@ class SweepPlan(LanePlan):
 
     Attributes:
         method: The kernel of that sweep.
-        num_shards: The devices over which the corpus is split.
+        num_shards: The devices over which the corpus was split when the run began.
         update_priors_every: Sweeps between updates of the priors; 0 keeps them fixed.
         start: "pooled", "random" or "update"; or "shared", for format 2's pooled start, in which
             chain 0 shared members with the others.

@@ -10,6 +10,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Float
 
+from jaxtext import mapped
 from jaxtext.ops import backend
 
 HostOrDevice = np.ndarray | Array
@@ -81,12 +82,13 @@ def spread(array: HostOrDevice, mesh: Mesh, spec: PartitionSpec) -> Array:
 
 
 def collect(array: HostOrDevice) -> np.ndarray:
-    """A read-only copy on the host."""
+    """A read-only copy on the host, which lies in a file if it is large."""
     if isinstance(array, jax.Array) and not array.is_fully_addressable:
         array = multihost_utils.process_allgather(array, tiled=True)
-    if isinstance(array, jax.Array) and next(iter(array.devices())).platform != "cpu":
+    on_cpu = not isinstance(array, jax.Array) or next(iter(array.devices())).platform == "cpu"
+    if not (on_cpu or mapped.is_large(array.nbytes)):
         return np.asarray(array)
     # A view would outlive a buffer that the next sweep takes over.
-    copy = np.array(array)
+    copy = mapped.copy(np.asarray(array))
     copy.flags.writeable = False
     return copy

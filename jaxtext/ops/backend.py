@@ -10,7 +10,7 @@ import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jaxtext._resources import cache_folder
 
@@ -30,6 +30,8 @@ class _Jax:
     """The process in which JAX was running before a fork."""
     held_programs = 0
     """Programs that outlived the last clearing, as their owners hold on to them."""
+    only_helps = False
+    """Whether this process leaves the results of a shared fit to the first."""
 
 
 def note_fork() -> None:
@@ -140,6 +142,27 @@ def on_accelerator() -> bool:
 def alone() -> bool:
     """Whether no other process shares the work."""
     return _surely_one_cpu() or devices() == local_devices()
+
+
+def in_cluster() -> bool:
+    """Whether this process shares its work through ``jax.distributed``. It starts no JAX."""
+    jax = sys.modules.get("jax")
+    return jax is not None and jax.distributed.is_initialized() and not alone()
+
+
+def join_processes(**cluster: Any) -> None:
+    """``jax.distributed.initialize``, for a job in which only the first process wants results."""
+    import jax
+
+    # That service would swallow the signal by which Slurm, or anyone, ends a process.
+    jax.config.update("jax_enable_preemption_service", False)
+    jax.distributed.initialize(**cluster)
+    _Jax.only_helps = jax.process_index() > 0
+
+
+def keeps_results() -> bool:
+    """Whether this process needs more of a sharded fit than its own share."""
+    return not _Jax.only_helps
 
 
 def alone_on_cpu() -> bool:

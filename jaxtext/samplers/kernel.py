@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, PRNGKeyArray, Shaped
 
 Draw = dict[str, Array]
@@ -31,16 +32,21 @@ def _unchanged(value: Any, data: object) -> Any:
     return value
 
 
-class Sharding(NamedTuple, Generic[DataT]):
-    """How a kernel that spreads one chain over the devices moves its draws and means.
+class Sharded(NamedTuple, Generic[DataT]):
+    """A kernel's data for a corpus that is split, so that every chain runs on every device.
 
     Attributes:
-        to_devices: ``(arrays, data) -> arrays``, from corpus order on the host.
-        to_host: ``(arrays, data) -> arrays``, the reverse.
+        data: On the devices, with a first axis of shards.
+        mesh: Those devices.
+        axes: For each draw or mean that is split: where the shards' items start and the last end,
+            and the length to which each shard is padded. All devices hold the others alike.
+        own_docs: The documents of this process's devices.
     """
 
-    to_devices: Callable[[dict[str, np.ndarray], DataT], Draw]
-    to_host: Callable[[Draw, DataT], dict[str, np.ndarray]]
+    data: DataT
+    mesh: Mesh
+    axes: dict[str, tuple[np.ndarray, int]]
+    own_docs: slice
 
 
 class Kernel(NamedTuple, Generic[StateT, DataT]):
@@ -54,11 +60,9 @@ class Kernel(NamedTuple, Generic[StateT, DataT]):
         observe: ``(state, data) -> Observation``.
         unpack: ``(draw, data) -> state``, for a working state with its own order or cached counts.
         pack: ``(state, data) -> draw``. Unpacking it must restore the state exactly.
-        sharding: None unless the kernel spans the devices itself; the driver spreads the chains.
     """
 
     step: Callable[[PRNGKeyArray, StateT, DataT, Array], StateT]
     observe: Callable[[StateT, DataT], Observation]
     unpack: Callable[[Draw, DataT], StateT] = _unchanged
     pack: Callable[[StateT, DataT], Draw] = _unchanged
-    sharding: Sharding[DataT] | None = None

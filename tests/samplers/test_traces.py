@@ -14,7 +14,9 @@ import jaxtext as jt
 from experiments.cuda.emulator import pretend
 from jaxtext.models.core.jobs import Options
 from jaxtext.models.core.sampled import SampledModel
+from jaxtext.ops import shards
 from jaxtext.ops.cuda import checks, compiler
+from jaxtext.samplers.kernel import Sharded
 from tests.contract.case import all_cases
 from tests.samplers.shapes import check_every_call, checked
 
@@ -27,7 +29,8 @@ JOBS = [
         for platform in ("cuda", "tpu")
         if "numba" not in name and "blocked" not in name
     ),
-    *(("lda-jax", "tpu", kernel) for kernel in ("lanes", "sharded")),
+    ("lda-jax", "tpu", "lanes"),
+    *(("lda-jax", platform, "sharded") for platform in ("cuda", "tpu")),
 ]
 
 
@@ -43,18 +46,20 @@ def prepared(name, kernel_name="auto"):
     fit = jt.load(min(SAVED.glob(f"*/{name}.jaxtext")))
     plan = fit.model._plan(fit.corpus, Options(2, engine="jax", kernel=kernel_name))
     kernel, data = fit.model._prepare(fit.corpus, plan)
-    draws = kernel.sharding.to_devices(fit._run.state, data) if kernel.sharding else fit._run.state
-    return kernel, data, {key: np.asarray(array)[0] for key, array in draws.items()}
+    draw = {key: np.asarray(array)[0] for key, array in fit._run.state.items()}
+    if isinstance(data, Sharded):
+        data = jax.tree.map(lambda array: np.asarray(array)[0, ...], data.data)
+    return kernel, data, draw
 
 
 def trace(kernel, data, draw):
-    step, observe, unpack, pack = map(checked, kernel[:4])
+    step, observe, unpack, pack = map(checked, kernel)
 
     def sweep(data, draw, number):
         state = step(jax.random.key(0), unpack(draw, data), data, number)
         return observe(state, data), pack(state, data)
 
-    return jax.make_jaxpr(sweep)(data, draw, 0).jaxpr
+    return jax.make_jaxpr(sweep, axis_env=[(shards.AXIS, 1)])(data, draw, 0).jaxpr
 
 
 def float_scatters(jaxpr):

@@ -8,10 +8,12 @@ from typing import ClassVar, Self, cast
 import numpy as np
 import pandas as pd
 
+from jaxtext import mapped
 from jaxtext.analysis import changes, edits, stability
 from jaxtext.analysis.names import Topic
 from jaxtext.analysis.tables import ranks
 from jaxtext.analysis.words import word_lists
+from jaxtext.corpus.bylines import Bylines
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.inference.plans import SweepPlan
 from jaxtext.inference.run import Arrays, Run
@@ -24,7 +26,7 @@ from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sampler import Prepared
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.flat import posterior, results, updates
+from jaxtext.models.flat import devices, posterior, results, updates
 from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import count_pairs, largest, normalised
@@ -33,6 +35,14 @@ from jaxtext.samplers.held_out.fixed_topics import FixedTopics
 from jaxtext.storage import Record
 
 _AUTHOR_MEANS = "author_topic", "author_topic_square", "author_topic_variance"
+# This is part of what a seed means, so it does not follow the size of other blocks.
+_DOCS_AT_ONCE = 2**13
+
+
+def _bylines_in(bylines: Bylines, docs: slice) -> Bylines:
+    offsets = bylines.offsets[docs.start : docs.stop + 1]
+    authors = bylines.authors[offsets[0] : offsets[-1]]
+    return bylines._replace(authors=authors, offsets=offsets - offsets[0])
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,15 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         _, bylines = bylines_of(corpus)
         return len(corpus) + bylines.num_authors + len(bylines.authors)
 
+    def _num_shared_rows(self, corpus: Corpus) -> int:
+        return corpus.num_words + bylines_of(corpus)[1].num_authors
+
+    def _check_counts(self, corpus: Corpus) -> None:
+        super()._check_counts(corpus)
+        _, bylines = bylines_of(corpus)
+        totals = np.bincount(bylines.authors, np.diff(corpus.offsets).repeat(bylines.sizes))
+        devices.check_totals(totals, "An author's documents", "divide them between several names")
+
     def _prepare(self, corpus: Corpus, plan: SweepPlan) -> Prepared:
         hyperpriors, (_, bylines) = self._hyperpriors(plan), bylines_of(corpus)
         if plan.engine == "numba":
@@ -68,24 +87,55 @@ class AuthorTopic(FlatTopicModel["AuthorTopicFit"]):
         from jaxtext.samplers.authors import author_topic
         from jaxtext.samplers.sweep.topic_priors import Hyperpriors
 
-        order = jax_layout(corpus, self.num_topics, plan)
-        data = author_topic.prepare(order, Hyperpriors.of(*hyperpriors), bylines, corpus.lengths)
-        return author_topic.KERNEL, data
+        priors = Hyperpriors.of(*hyperpriors)
+        if plan.method != "sharded":
+            order = jax_layout(corpus, self.num_topics, plan)
+            return author_topic.KERNEL, author_topic.prepare(order, priors, bylines, corpus.lengths)
+        split, orders = devices.shard_layouts(corpus, int(self.num_topics), plan)
+        own = []
+        for order, docs in zip(orders, split.own, strict=True):
+            lengths = np.diff(corpus.offsets[docs.start : docs.stop + 1])
+            own.append(author_topic.prepare(order, priors, _bylines_in(bylines, docs), lengths))
+        return author_topic.KERNEL, split.placed(author_topic.evened(own))
 
-    def _start_from(self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus) -> Arrays:
-        return self._with_authors(super()._start_from(assignments, seeds, corpus), corpus, seeds)
+    def _start_from(
+        self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus, docs: slice | None = None
+    ) -> Arrays:
+        first = super()._start_from(assignments, seeds, corpus, docs)
+        first = self._with_authors(first, corpus, seeds, docs=docs)
+        if docs is not None:
+            from jaxtext.ops import shards
+
+            shards.add_up(first["author_counts"])
+        return first
 
     def _with_authors(
-        self, draw: Arrays, corpus: Corpus, seeds: np.ndarray, theta: np.ndarray | None = None
+        self,
+        draw: Arrays,
+        corpus: Corpus,
+        seeds: np.ndarray,
+        theta: np.ndarray | None = None,
+        docs: slice | None = None,
     ) -> Arrays:
         """The draw, with each token given to one of its authors: by their mixtures, or evenly."""
-        docs, shape, (_, bylines) = corpus.docs, (len(corpus), self.num_topics), bylines_of(corpus)
-        counts = np.stack([count_pairs(docs, topics, shape) for topics in draw["assignments"]])
-        if theta is None:
-            theta = np.ones((len(seeds), bylines.num_authors, self.num_topics), np.float32)
-        generators = [np.random.default_rng([*own, 1]) for own in seeds]
-        running = cpu_author_topic.running_sums(theta, bylines)
-        author_counts = cpu_author_topic.count_authors(generators, counts, running, bylines)
+        (_, bylines), size = bylines_of(corpus), int(self.num_topics)
+        start, stop, _ = (docs or slice(None)).indices(len(corpus))
+        generators = [np.random.default_rng([*own, 1 + start]) for own in seeds]
+        author_counts = np.zeros((len(seeds), bylines.num_authors, size), np.int32)
+        for first in range(start, stop, _DOCS_AT_ONCE):
+            block = slice(first, min(first + _DOCS_AT_ONCE, stop))
+            edges, own = corpus.offsets[first : block.stop + 1], _bylines_in(bylines, block)
+            rows = np.arange(len(edges) - 1).repeat(np.diff(edges))
+            topics = draw["assignments"][:, edges[0] : edges[-1]]
+            counts = np.stack([count_pairs(rows, x, (len(edges) - 1, size)) for x in topics])
+            mapped.release(topics)
+            authors, numbers = np.unique(own.authors, return_inverse=True)
+            own = Bylines(numbers.astype(np.int32), own.offsets, len(authors))
+            shape = len(seeds), len(authors), size
+            odds = np.ones(shape, np.float32) if theta is None else theta.take(authors, 1)
+            running = cpu_author_topic.running_sums(odds, own)
+            drawn = cpu_author_topic.count_authors(generators, counts, running, own)
+            author_counts[:, authors] += drawn
         return draw | {"author_counts": author_counts}
 
     def _carried_over(

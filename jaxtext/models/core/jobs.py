@@ -4,20 +4,24 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext._terminal import busy_bar
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.inference import driver, hosted
+from jaxtext.inference import corpus_files, driver, hosted
 from jaxtext.inference.checkpoints import Checkpoint
+from jaxtext.inference.memory import check_disk
 from jaxtext.inference.plans import Options, Plan
 from jaxtext.inference.run import Run
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.sampler import Sampler
 from jaxtext.ops import backend
 from jaxtext.samplers.host_kernel import HostKernel
+from jaxtext.samplers.sweep.settings import assignment_dtype
 
 FitT = TypeVar("FitT", bound=Fit[Any])
 
@@ -44,12 +48,25 @@ class Job(Generic[FitT]):
         """Raise MemoryError unless this many such jobs fit at once."""
         self.model._check_size(self.corpus, self.model._plan_of(self.run), copies * self.num_chains)
 
+    def disk_needs(self) -> list[tuple[Path, float]]:
+        """The folders that a large job writes to, and about the most that it adds to each."""
+        if not (corpus_files.is_large(self.corpus) and backend.keeps_results()):
+            return []
+        num_topics = getattr(self.model, "num_topics", 1)
+        draw = self.num_chains * self.corpus.num_tokens * assignment_dtype(num_topics).itemsize
+        means = self.num_chains * len(self.corpus) * num_topics * 4
+        run = (1 + self.run.most_saved_draws()) * draw + means
+        # A checkpoint holds on to its draws and means while the chains make their next.
+        needs: list[tuple[Path, float]] = [(mapped.folder(), run + draw + 2 * means)]
+        return needs + (self.checkpoint.disk_needs(self.corpus, run) if self.checkpoint else [])
+
     def run_here(self) -> Run:
-        """The run, with another kernel in its plan if it is fused and that cannot run here."""
-        if self.run.plan.get("method") != "fused":
+        """The run, with another kernel in its plan if its own does not suit the devices here."""
+        kernel = self.model._kernel_here(self.corpus, self.run, self.num_chains)
+        if kernel is None:
             return self.run
-        here = self.model._plan(self.corpus, Options(self.num_chains, kernel="fused"))
-        if here.method == "fused":
+        here = self.model._plan(self.corpus, Options(self.num_chains, kernel=kernel))
+        if here.method == self.run.plan["method"] == "fused":
             return self.run
         self.model._check_size(self.corpus, here, self.num_chains)
         return replace(self.run, plan=here.to_record())
@@ -93,16 +110,26 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
                 job.checkpoint.save(fit, finished=run.sweeps_done == run.schedule.num_sweeps)
 
     here = first.run_here()
+    check_disk(
+        (need for job in jobs for need in job.disk_needs()),
+        "run fewer chains, or put the checkpoint and the folder in TMPDIR on a larger disk",
+    )
     with ExitStack() as stack:
         for job in jobs:
             if job.checkpoint is not None:
                 stack.enter_context(job.checkpoint.held())
         plan = first.model._plan_of(here)
-        start, data = prepare(first.model, first.corpus, plan, len(jobs))
         with busy_bar("Start", progress):
+            start, data = prepare(first.model, first.corpus, plan, len(jobs))
             # A list lets go of the first state, so that the driver can free it.
             runs = [replace(Run.join([job.started(data) for job in jobs]), plan=here.plan)]
-        run = driver.advance(start, runs.pop(), save=save if saves else None, progress=progress)
+        run = driver.advance(
+            start,
+            runs.pop(),
+            save=save if saves else None,
+            corpus_bytes=corpus_files.size(first.corpus) if saves else 0,
+            progress=progress,
+        )
     fits = results(run)
     for job, fit in zip(jobs, fits, strict=True):
         if job.checkpoint is not None:

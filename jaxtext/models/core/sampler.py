@@ -66,6 +66,10 @@ class Sampler(Model, Generic[PlanT]):
     def _plan_of(self, run: Run) -> PlanT:
         return self._plan_class(**run.plan)
 
+    def _kernel_here(self, corpus: Corpus, run: Run, num_chains: int) -> str | None:
+        """The kernel to plan for anew, if the run's plan may not suit the devices here."""
+        return "fused" if run.plan.get("method") == "fused" else None
+
     def _check_size(self, corpus: Corpus, plan: PlanT, num_chains: int) -> None:
         """Refuse a job that cannot fit in memory."""
 

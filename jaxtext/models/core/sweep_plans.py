@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from jaxtext import mapped
 from jaxtext._checks import check_choice, check_count
 from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import Corpus
@@ -33,7 +36,7 @@ def choose_sweep(
     """
     engine, kernel = options.engine, options.kernel
     if engine != "numba" and (kernel == "fused" or (kernel == "auto" and backend.on_accelerator())):
-        kernel = _best_kernel(num_topics, word_prior, wants_fused=kernel == "fused")
+        kernel = best_kernel(num_topics, word_prior, wants_fused=kernel == "fused")
     collapsed = kernel in ("auto", "lanes")
     if engine == "auto":
         engine = "numba" if collapsed and backend.alone_on_cpu() else "jax"
@@ -58,10 +61,10 @@ def choose_sweep(
     )
 
 
-def _best_kernel(num_topics: int, word_prior: bool, wants_fused: bool) -> str:
+def best_kernel(num_topics: int, word_prior: bool, wants_fused: bool) -> str:
     """The fused kernel where it works; else, on an accelerator, the one with the fewest steps."""
-    from jaxtext.inference.jitted import agree
     from jaxtext.ops.cuda import checks
+    from jaxtext.ops.shards import agree
     from jaxtext.samplers.sweep.cuda import fused
 
     backend.before_jax()
@@ -98,7 +101,10 @@ def jax_layout(corpus: Corpus, num_topics: int, plan: SweepPlan) -> "SweepOrder"
     from jaxtext.samplers.sweep.lanes import lay_out
 
     sizes = {"num_rows": len(corpus), "num_words": corpus.num_words, "num_topics": int(num_topics)}
-    return lay_out(corpus.docs, corpus.words, **sizes, method=plan.method, num_lanes=plan.num_lanes)
+    docs = np.repeat(np.arange(len(corpus), dtype=np.int32), np.diff(corpus.offsets))
+    order = lay_out(docs, corpus.words, **sizes, method=plan.method, num_lanes=plan.num_lanes)
+    mapped.release(corpus.words)
+    return order
 
 
 def check_sweep(plan: SweepPlan, may_shard: bool) -> None:
@@ -114,23 +120,22 @@ def check_sweep(plan: SweepPlan, may_shard: bool) -> None:
 
 
 def check_sweep_memory(
-    plan: SweepPlan, num_tokens: int, num_rows: int, num_topics: int, num_chains: int
+    plan: SweepPlan, corpus: Corpus, mixture_bytes: int, num_topics: int, num_chains: int
 ) -> None:
-    """Refuse a job that cannot fit. ``num_rows`` counts all rows that have a column a topic."""
+    """Refuse a job that the host cannot hold. Large corpora, draws and means lie on disk.
+
+    ``mixture_bytes`` is what a chain of the numba engine keeps of the mixtures, for each topic.
+    """
     advice = "run fewer chains or topics, or prune the vocabulary with min_count"
-    cells, topic_bytes = num_rows * num_topics, settings.assignment_dtype(num_topics).itemsize
-    # The host keeps the first, the last and four saved draws, and the means.
-    at_rest = 4 * num_tokens + num_chains * (6 * topic_bytes * num_tokens + 4 * cells)
+    tokens = corpus.num_tokens
+    topic_bytes = settings.assignment_dtype(num_topics).itemsize * tokens
+    # The counts, their means, and the copies that a draw and a checkpoint make of those.
+    per_chain: float = 24 * corpus.num_words * num_topics
     if plan.engine == "numba":
-        working = 5 * num_tokens + num_chains * (topic_bytes * num_tokens + 8 * cells)
-        return check_memory(at_rest + working, advice, on_host=True)
-    check_memory(at_rest, advice, on_host=True)
-    if plan.method == "fused":
-        shared, per_chain = 6 * num_tokens, 3 * num_tokens + 16 * cells
+        shared = 4.4 * tokens
+        per_chain += topic_bytes + mixture_bytes * (num_topics + -num_topics % WIDTH)
     else:
-        shared, per_chain = 14 * num_tokens, 14 * num_tokens + 12 * cells
-    if plan.num_shards > 1:
-        return check_memory((shared + num_chains * per_chain) / plan.num_shards, advice)
-    if len(backend.devices()) > 1:
-        advice += ", or split an LDA corpus across the devices with kernel='sharded'"
-    check_memory(shared, advice, per_chain=per_chain, num_chains=num_chains)
+        hosts = len(backend.devices()) // len(backend.local_devices()) if plan.num_shards > 1 else 1
+        shared, per_chain = 16 * tokens / hosts, per_chain + topic_bytes / hosts
+    shared += 64 * len(corpus)
+    check_memory(shared, advice, per_chain=per_chain, num_chains=num_chains, on_host=True)

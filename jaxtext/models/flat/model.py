@@ -21,7 +21,8 @@ from jaxtext.models.core.jobs import Job
 from jaxtext.models.core.sampled import FitT, SampledModel
 from jaxtext.models.core.sampler import Keys, seeds_of, start_keys
 from jaxtext.models.core.sweep_plans import check_sweep, check_sweep_memory, choose_sweep
-from jaxtext.models.flat import pooling
+from jaxtext.models.flat import devices, pooling
+from jaxtext.ops import backend
 from jaxtext.ops.cpu.random import dirichlet_rows
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.start.samples import MAX_TOPICS as MAX_POOLED_TOPICS
@@ -52,7 +53,7 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     alpha: float | None = None
     beta: float | None = None
     learn_priors: bool | None = None
-    _kernels: ClassVar[tuple[str, ...]] = ("auto", *JAX_METHODS)
+    _kernels: ClassVar[tuple[str, ...]] = ("auto", *JAX_METHODS, "sharded")
     _plan_class: ClassVar = SweepPlan
     _as_in_format_2 = False
     """Whether keywords and formulas make the priors that they did in formats 1 and 2."""
@@ -86,11 +87,9 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     ) -> Job[FitT]:
         model, checkpoint = replace(self), Checkpoint.at(checkpoint)
         if checkpoint is not None and not overwrite and Path(checkpoint).exists():
-            match migrations.read_run(checkpoint):
+            match migrations.read_run(checkpoint, verify=False):
                 case {"result": {"run": {"plan": dict(plan)}}}:
                     model, options = self._as_begun(options, plan)
-        if options.kernel == "sharded" and model.learn_priors is None:
-            model = replace(model, learn_priors=False)
         return super(FlatTopicModel, model)._job(corpus, options, checkpoint, overwrite)
 
     def _restore(self, corpus: Corpus, result: Record) -> FitT:
@@ -120,9 +119,38 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
         check_choice("kernel", options.kernel, self._kernels)
         learns, word_prior = self._redraws_priors(corpus), bool(self._topic_names())
-        if options.kernel == "sharded" and learns:
-            raise ValueError("The sharded kernel keeps its priors fixed: leave out learn_priors.")
-        return choose_sweep(options, corpus.num_tokens, int(self.num_topics), learns, word_prior)
+        job = corpus.num_tokens, int(self.num_topics), learns, word_prior
+        plan = choose_sweep(options, *job)
+        if options.kernel != "auto" or plan.engine != "jax":
+            return plan
+        if backend.alone() and not self._too_large(corpus, plan, options):
+            return plan
+        return choose_sweep(options._replace(kernel="sharded"), *job)
+
+    def _too_large(self, corpus: Corpus, plan: SweepPlan, options: Options) -> bool:
+        """Whether one device cannot hold the whole corpus, and there are more."""
+        if len(backend.devices()) == 1:
+            return False
+        num_chains = options.num_chains or self._default_chains
+        try:
+            devices.check_device_memory(plan, self._load(corpus, num_chains))
+            if options.start != "random" and self.num_topics <= MAX_POOLED_TOPICS:
+                pooling.check_start_memory(corpus, plan, self._start_sizes(corpus), num_chains)
+        except MemoryError:
+            return True
+        return False
+
+    def _kernel_here(self, corpus: Corpus, run: Run, num_chains: int) -> str | None:
+        plan = self._plan_of(run)
+        if plan.engine == "numba":
+            return "sharded" if run.sweeps_done and backend.in_cluster() else None
+        if plan.method == "sharded":
+            if plan.num_shards == len(backend.devices()):
+                return None
+            return "sharded" if len(backend.devices()) > 1 else "auto"
+        if self._too_large(corpus, plan, Options(num_chains, start="random")):
+            return "sharded"
+        return super()._kernel_here(corpus, run, num_chains)
 
     def _redraws_priors(self, corpus: Corpus) -> bool:
         return self._learns("alpha") or self._learns("beta")
@@ -158,9 +186,33 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         """Rows of all the tables that have a column a topic, the words' aside."""
         return len(corpus)
 
+    def _num_shared_rows(self, corpus: Corpus) -> int:
+        """Those of the rows, and the words, that belong to no one document."""
+        return corpus.num_words
+
+    def _load(self, corpus: Corpus, num_chains: int) -> devices.Load:
+        shared = self._num_shared_rows(corpus)
+        own = self._num_mixtures(corpus) + corpus.num_words - shared
+        return devices.Load(corpus.num_tokens, own, shared, int(self.num_topics), num_chains)
+
+    def _check_counts(self, corpus: Corpus) -> None:
+        """Refuse a corpus, of more tokens than a count holds, in which one count might get them."""
+        devices.check_totals(corpus._word_counts, "A word", "make the commonest ones stop words")
+        if (pseudo := self._pseudo_counts(corpus)) is not None:
+            totals = pseudo.totals(int(self.num_topics))
+            devices.check_totals(totals, "A topic's keyword prior", "lower keyword_strength")
+
+    def _only_counts(self, corpus: Corpus) -> bool:
+        """Whether a sweep needs nothing of each document and topic but a count."""
+        return False
+
     def _check_size(self, corpus: Corpus, plan: SweepPlan, num_chains: int) -> None:
-        num_rows = self._num_mixtures(corpus) + corpus.num_words
-        check_sweep_memory(plan, corpus.num_tokens, num_rows, int(self.num_topics), num_chains)
+        mixture_bytes = self._num_mixtures(corpus) * (4 if self._only_counts(corpus) else 20)
+        check_sweep_memory(plan, corpus, mixture_bytes, int(self.num_topics), num_chains)
+        if plan.engine == "jax":
+            devices.check_device_memory(plan, self._load(corpus, num_chains))
+        if corpus.num_tokens > devices.MAX_COUNT:
+            self._check_counts(corpus)
 
     def _pseudo_counts(self, corpus: Corpus) -> PseudoCounts | None:
         """What the named topics add to beta."""
@@ -177,7 +229,7 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         seeds, sizes = start_seeds(run.seed, num_chains), self._start_sizes(corpus)
         priors = self._alpha, self._pseudo_counts(corpus)
         assignments = pooling.pooled_assignments(corpus, plan, sizes, *priors, seeds)
-        return self._start_from(assignments, seeds, corpus)
+        return self._start_from(assignments, seeds, corpus, devices.own_documents(data))
 
     def _start_sizes(self, corpus: Corpus) -> Sizes:
         shape = int(np.count_nonzero(corpus.lengths)), corpus.num_words, int(self.num_topics)
@@ -186,10 +238,15 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
         seeds = seeds_of(keys)
         assignments = random_assignments(seeds, corpus.num_tokens, self.num_topics)
-        return self._start_from(assignments, seeds, corpus)
+        return self._start_from(assignments, seeds, corpus, devices.own_documents(data))
 
-    def _start_from(self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus) -> Arrays:
-        """Whole first draws, from each chain's topics and seeds."""
+    def _start_from(
+        self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus, docs: slice | None = None
+    ) -> Arrays:
+        """Whole first draws, from each chain's topics and seeds.
+
+        Processes that share a corpus each know the topics of their own ``docs`` alone.
+        """
         return {
             "assignments": assignments,
             "alpha": np.full((len(seeds), self.num_topics), self._alpha, np.float32),
@@ -203,7 +260,7 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         return draw
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
-        check_sweep(self._plan_of(run), "sharded" in self._kernels)
+        check_sweep(self._plan_of(run), may_shard=True)
         chains, topics = run.num_chains, self.num_topics
         for draw in (run.state, *run.saved_draws):
             check_stored(draw["assignments"], (chains, corpus.num_tokens), below=topics)
@@ -246,13 +303,17 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         counts = count_pairs(corpus.docs, draw["assignments"], (len(corpus), self.num_topics))
         return counts + self._document_priors(corpus, draw, corpus)
 
-    def _document_priors(self, corpus: Corpus, draw: Arrays, new: Corpus) -> np.ndarray:
-        """A draw's prior count of each topic: for all the new documents, or with a row for each."""
+    def _document_priors(
+        self, corpus: Corpus, draw: Arrays, new: Corpus, docs: slice = slice(None)
+    ) -> np.ndarray:
+        """A draw's prior count of each topic: for all these new documents, or a row for each."""
         return draw["alpha"]
 
-    def _mean_priors(self, corpus: Corpus, run: Run, chain: int, new: Corpus) -> np.ndarray:
+    def _mean_priors(
+        self, corpus: Corpus, run: Run, chain: int, new: Corpus, docs: slice = slice(None)
+    ) -> np.ndarray:
         """The same over a chain's draws, before anything is known of a document but covariates."""
-        return self._document_priors(corpus, run.means_of(chain), new)
+        return self._document_priors(corpus, run.means_of(chain), new, docs)
 
     def _mixture_rows(self, corpus: Corpus) -> dict[str, int]:
         """The rows of each table that ``_draw_mixtures`` gives."""

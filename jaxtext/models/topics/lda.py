@@ -26,10 +26,11 @@ from jaxtext.models.core.methods import edit, method
 from jaxtext.models.core.sampler import Prepared
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.models.flat import posterior, results, updates
+from jaxtext.models.flat import devices, posterior, results, updates
 from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.models.topics import main_topics
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
+from jaxtext.ops import backend
 from jaxtext.ops.tables import count_pairs, normalised
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics, MainTopics
 from jaxtext.samplers.sweep.settings import (
@@ -63,7 +64,7 @@ class LDA(FlatTopicModel["LDAFit"]):
             is learned.
         learn_priors: True learns both priors, and False neither. A learned prior has a Gamma
             hyperprior of shape 2, whose mean is the given value, or else 0.1 for alpha and 0.01
-            for beta. With keywords, or the sharded kernel, priors are learned only if this is True.
+            for beta. With keywords, priors are learned only if this is True.
         keywords: Each named topic's words and phrases, in which ``*`` stands for any letters.
             These topics come first, in the order given.
         keyword_strength: Multiplies the keywords' prior counts, which follow the corpus's size.
@@ -78,7 +79,6 @@ class LDA(FlatTopicModel["LDAFit"]):
     keyword_strength: float = 1.0
     prevalence: str | None = None
     _name: ClassVar[str] = "lda"
-    _kernels: ClassVar[tuple[str, ...]] = (*FlatTopicModel._kernels, "sharded")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -159,16 +159,11 @@ class LDA(FlatTopicModel["LDAFit"]):
         corpus = main_topics.with_features(corpus, int(self.num_topics))
         return super(LDA, model)._job(corpus, options, checkpoint, overwrite)
 
-    def _plan(self, corpus: Corpus, options: Options) -> SweepPlan:
-        if options.kernel == "sharded" and (self.keywords or self.prevalence or corpus._features):
-            raise ValueError(
-                "The sharded kernel has one prior for all words and one for all documents: leave "
-                "out keywords, prevalence and embeddings, or choose another kernel."
-            )
-        return super()._plan(corpus, options)
-
     def _redraws_priors(self, corpus: Corpus) -> bool:
         return corpus._features is not None or super()._redraws_priors(corpus)
+
+    def _only_counts(self, corpus: Corpus) -> bool:
+        return self.prevalence is None and corpus._features is None
 
     def _batch_key(self, plan: SweepPlan) -> Hashable:
         return id(self) if self.keywords or self.prevalence else super()._batch_key(plan)
@@ -182,20 +177,17 @@ class LDA(FlatTopicModel["LDAFit"]):
             layout = numba_layout(corpus, self.num_topics, plan, pseudo)
             return cpu_lda.KERNEL, cpu_lda.Data(layout, hyperpriors, evidence)
         from jaxtext.samplers.sweep.topic_priors import Hyperpriors
-        from jaxtext.samplers.topics import lda, ring
+        from jaxtext.samplers.topics import lda
 
-        if plan.method == "sharded":
-            return ring.KERNEL, ring.prepare(
-                corpus.docs,
-                corpus.words,
-                num_rows=len(corpus),
-                num_words=corpus.num_words,
-                num_topics=int(self.num_topics),
-                num_lanes=plan.num_lanes,
-                num_shards=plan.num_shards,
-            )
-        order = jax_layout(corpus, self.num_topics, plan)
-        return lda.KERNEL, lda.Data(order, Hyperpriors.of(*hyperpriors), pseudo, evidence)
+        given = Hyperpriors.of(*hyperpriors), pseudo
+        if plan.method != "sharded":
+            return lda.KERNEL, lda.Data(jax_layout(corpus, self.num_topics, plan), *given, evidence)
+        split, orders = devices.shard_layouts(corpus, int(self.num_topics), plan)
+        own = [
+            lda.Data(order, *given, evidence and split.evidence(evidence, docs))
+            for order, docs in zip(orders, split.own, strict=True)
+        ]
+        return lda.KERNEL, split.placed(own)
 
     def _first_draws(self, corpus: Corpus, run: Run, num_chains: int, data: object) -> Arrays:
         if corpus._features is None or self._plan_of(run).start != "pooled":
@@ -217,8 +209,10 @@ class LDA(FlatTopicModel["LDAFit"]):
             draw["main_topics"] = own
         return draw
 
-    def _start_from(self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus) -> Arrays:
-        first = super()._start_from(assignments, seeds, corpus)
+    def _start_from(
+        self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus, docs: slice | None = None
+    ) -> Arrays:
+        first = super()._start_from(assignments, seeds, corpus, docs)
         if prevalence := self._prevalence(corpus):
             shape = len(seeds), self.num_topics, len(prevalence.terms)
             first["coefficients"] = np.zeros(shape, np.float32)
@@ -230,14 +224,12 @@ class LDA(FlatTopicModel["LDAFit"]):
         return first
 
     def _warn_about(self, fit: "LDAFit") -> None:
-        for verdict in fit._keyword_verdicts() if fit.finished else ():
+        for verdict in fit._keyword_verdicts() if fit.finished and backend.keeps_results() else ():
             warn(verdict, ConvergenceWarning)
 
     def _check_run(self, corpus: Corpus, run: Run) -> None:
         super()._check_run(corpus, run)
         plan = self._plan_of(run)
-        if plan.method == "sharded" and (self.keywords or self.prevalence or corpus._features):
-            raise ValueError("the sharded kernel has no keywords, prevalence or embeddings")
         if self.prevalence or corpus._features:
             check_count("update_priors_every", plan.update_priors_every)
         if corpus._features or "main_topics" in run.state:
@@ -254,18 +246,22 @@ class LDA(FlatTopicModel["LDAFit"]):
             counts[found.pseudo.topics, found.pseudo.words] += found.pseudo.counts
         return counts
 
-    def _document_priors(self, corpus: Corpus, draw: Arrays, new: Corpus) -> np.ndarray:
+    def _document_priors(
+        self, corpus: Corpus, draw: Arrays, new: Corpus, docs: slice = slice(None)
+    ) -> np.ndarray:
         prevalence = self._prevalence(corpus)
         own = None if new is corpus else new
-        priors = prevalence.priors(draw, own) if prevalence else draw["alpha"]
+        priors = prevalence.priors(draw, own, docs) if prevalence else draw["alpha"]
         if own is not None or "main_topics" not in draw:
             return priors
         return priors + draw["main_count"] * (
-            draw["main_topics"][:, None] == range(self.num_topics)
+            draw["main_topics"][docs, None] == range(self.num_topics)
         )
 
-    def _mean_priors(self, corpus: Corpus, run: Run, chain: int, new: Corpus) -> np.ndarray:
-        priors = super()._mean_priors(corpus, run, chain, new)
+    def _mean_priors(
+        self, corpus: Corpus, run: Run, chain: int, new: Corpus, docs: slice = slice(None)
+    ) -> np.ndarray:
+        priors = super()._mean_priors(corpus, run, chain, new, docs)
         if main := main_topics.of_new_documents(corpus, run.draws_of(chain)):
             return priors + main.added * np.exp(main.log_odds)
         return priors

@@ -10,7 +10,7 @@ No token's z depends on another's x, so all z are drawn first, by the shared tok
 the number of authors. Each x then takes one descent of a binary tree over its byline.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import jax
@@ -19,11 +19,13 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxtext.corpus.bylines import Bylines
+from jaxtext.ops import shards
 from jaxtext.ops.arrays import HostOrDevice
 from jaxtext.ops.random import log_dirichlet
 from jaxtext.samplers.kernel import Draw, Kernel, Observation
 from jaxtext.samplers.sweep import tokens, topic_priors
 from jaxtext.samplers.sweep.lanes import SweepOrder
+from jaxtext.samplers.sweep.shares import own_key, total
 from jaxtext.samplers.sweep.topic_priors import Hyperpriors, Priors, posterior_mean, update_priors
 
 
@@ -75,6 +77,29 @@ def prepare(
     return Data(layout, hyperpriors, tuple(groups), log_choices, bylines.num_authors)
 
 
+def evened(own: list[Data]) -> list[Data]:
+    """The data of this process's shards, with the same groups and shapes as on all others."""
+    by_width = [{group.authors.shape[1]: group for group in data.groups} for data in own]
+    present = shards.agree(*(any(2**n in groups for groups in by_width) for n in range(31)))
+    num_rows, none, columns = own[0].layout.num_rows, np.empty(0, np.int32), []
+    for width in 2 ** np.flatnonzero(present):
+        empty = Group(none, none.reshape(0, width), none, none)
+        groups = [groups.get(width, empty) for groups in by_width]
+        docs, authors, slots, slot_docs = ([*map(np.asarray, x)] for x in zip(*groups, strict=True))
+        # A spare document, in the spare row and with no author, takes the spare slots.
+        docs, authors = shards.evened(docs, num_rows - 1, 1), shards.evened(authors, -1, 1)
+        slots, slot_docs = shards.evened(slots), shards.evened(slot_docs, len(docs[0]) - 1)
+        columns.append(map(Group, docs, authors, slots, slot_docs))
+    return [
+        replace(
+            data,
+            groups=tuple(groups),
+            log_byline_choices=shards.padded(np.asarray(data.log_byline_choices), num_rows),
+        )
+        for data, *groups in zip(own, *columns, strict=True)
+    ]
+
+
 def _sum_trees(theta: Float[Array, "authors topics"], data: Data) -> list[list[Array]]:
     """For each group, the sums over its bylines from the root down: docs x nodes x topics."""
     trees = []
@@ -90,7 +115,7 @@ def _count_authors(
     key: PRNGKeyArray, trees: list[list[Array]], counts: tokens.Counts, data: Data
 ) -> Int[Array, "authors topics"]:
     """Draw each token's author given its topic, and count them."""
-    num_topics = data.layout.num_topics
+    num_topics, key = data.layout.num_topics, own_key(key, data.layout.share)
     author_counts = jnp.zeros((data.num_authors, num_topics), jnp.int32)
     for number, (group, levels) in enumerate(zip(data.groups, trees, strict=True)):
         if len(levels) == 1:
@@ -105,8 +130,9 @@ def _count_authors(
             left = jnp.where(level[:, 1::2] > 0, level[:, 0::2], jnp.inf)[docs, node, topics]
             go_right = target >= left
             target, node = jnp.where(go_right, target - left, target), 2 * node + go_right
-        author_counts = author_counts.at[group.authors[docs, node], topics].add(1)
-    return author_counts
+        authors = group.authors[docs, node]
+        author_counts = author_counts.at[authors, topics].add((authors >= 0).astype(jnp.int32))
+    return total(author_counts, data.layout.share)
 
 
 def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
@@ -114,7 +140,7 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     prior_key, theta_key, topic_key, author_key = jax.random.split(key, 4)
     (counts, priors, author_counts), layout = state, data.layout
     priors = update_priors(
-        prior_key, priors, data.hyperpriors, author_counts, counts.word, layout.num_tokens, sweep
+        prior_key, priors, data.hyperpriors, author_counts, counts.word, layout, sweep, by_row=False
     )
     trees = _sum_trees(jnp.exp(log_dirichlet(theta_key, author_counts + priors.alpha)), data)
     mixtures = jnp.zeros((layout.num_rows, layout.num_topics), jnp.float32)
@@ -126,7 +152,9 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
 
 def observe(state: State, data: Data) -> Observation:
     counts, priors, author_counts = state
-    seen = topic_priors.observe_topics(priors, data.hyperpriors, author_counts, counts.word)
+    seen = topic_priors.observe_topics(
+        priors, data.hyperpriors, author_counts, counts.word, data.layout, by_row=False
+    )
     theta, sizes = posterior_mean(author_counts, priors.alpha), author_counts.sum(1)
     variance = theta * (1 - theta) / (sizes[:, None] + priors.alpha.sum() + 1)
     means = {
@@ -136,7 +164,9 @@ def observe(state: State, data: Data) -> Observation:
         "author_topic_variance": variance,
         "author_tokens": sizes,
     }
-    log_joint = jnp.concatenate([seen.log_joint, data.log_byline_choices])
+    log_joint = jnp.concatenate(
+        [seen.log_joint, total(jnp.asarray(data.log_byline_choices), data.layout.share)]
+    )
     return Observation(log_joint, seen.traces, seen.means | means)
 
 

@@ -16,6 +16,7 @@ from jaxtyping import Int, Integer
 from jaxtext.ops import backend
 from jaxtext.ops.arrays import HostOrDevice, owners_and_ranks
 from jaxtext.samplers.sweep.ordering import balance_bins, count, fill_steps, sort_by_cell
+from jaxtext.samplers.sweep.shares import Share
 
 # Smaller blocks would mix more slowly, and a sweep lasts as long as its longest segment.
 TOKENS_PER_SEGMENT = 1024
@@ -73,16 +74,18 @@ class SweepOrder:
         split_rows: Rows too long for one lane. Their mixtures must be drawn, not collapsed.
         row_starts: With flat slots, the corpus position of each row's first token.
         segments: For the fused sweep, what each group of threads takes.
+        share: If these tokens are one device's part of the corpus, which part.
         method: One of ``JAX_METHODS``.
     """
 
     places: Integer[HostOrDevice, "*slots"]
     rows: Int[HostOrDevice, "*slots"]
     words: Integer[HostOrDevice, "*slots"] | None
-    word_blocks: Int[HostOrDevice, "*shares words"]
+    word_blocks: Int[HostOrDevice, " words"]
     split_rows: Int[HostOrDevice, " split"] | None = None
     row_starts: Int[HostOrDevice, " rows+1"] | None = None
     segments: Segments | None = None
+    share: Share | None = None
     method: str = field(metadata={"static": True})
     num_tokens: int = field(metadata={"static": True})
     num_rows: int = field(metadata={"static": True})
@@ -96,7 +99,12 @@ class SweepOrder:
 
     @property
     def num_words(self) -> int:
-        return self.word_blocks.shape[-1]
+        return len(self.word_blocks)
+
+    @property
+    def draws_topics(self) -> bool:
+        """Whether a sweep draws the topics' words, instead of summing them out within blocks."""
+        return self.method == "blocked" or self.share is not None
 
     @property
     def width(self) -> int:

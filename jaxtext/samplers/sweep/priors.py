@@ -10,10 +10,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxtext.ops.arrays import Scalar
+from jaxtext.ops.arrays import Carry, Scalar
 from jaxtext.ops.cuda import draws as cuda
 from jaxtext.ops.random import log_gamma
 from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, PseudoCounts
+from jaxtext.samplers.sweep.shares import Share, column_totals, own_key, total
 
 
 def log_hyperprior(value: Array, centre: Scalar) -> Array:
@@ -23,20 +24,43 @@ def log_hyperprior(value: Array, centre: Scalar) -> Array:
     ).sum()
 
 
-def count_tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int) -> Array:
-    """Tables opened in each column: a cell's token j, from 0, opens one with odds prior : j."""
+def count_tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int | None) -> Array:
+    """Tables opened in each column: a cell's token j, from 0, opens one with odds prior : j.
+
+    ``num_tokens`` is at least the counts' sum, or None if those are more than this device's own.
+    """
     if cuda.usable():
         return cuda.tables(key, counts, prior).sum(0)
+    if num_tokens is None:
+        return _tables_by_jumps(key, counts, prior).sum(0)
     cells = counts.ravel()
     cell = jnp.repeat(jnp.arange(cells.size), cells, total_repeat_length=num_tokens)
     rank = jnp.arange(num_tokens) - (jnp.cumsum(cells) - cells)[cell]
     column = cell % counts.shape[1]
     weight = prior[column]
     opens = (rank == 0) | (jax.random.uniform(key, (num_tokens,)) * (weight + rank) < weight)
+    opens &= jnp.arange(num_tokens) < cells.sum()
     return jnp.zeros(counts.shape[1], jnp.int32).at[column].add(opens.astype(jnp.int32))
 
 
-def cell_tables(key: PRNGKeyArray, counts: Array, priors: Array, num_tokens: int) -> Array:
+def _tables_by_jumps(key: PRNGKeyArray, counts: Array, prior: Array) -> Array:
+    """As ``tables`` in draws.cu, in time that is logarithmic in the counts."""
+
+    def jump(carry: Carry) -> Carry:
+        key, seated, opened = carry
+        key, own = jax.random.split(key)
+        wait, chance = jax.random.uniform(own, (2, *counts.shape), jnp.float32)
+        gap = -jnp.log1p(-wait) / jnp.log1p(prior / seated)
+        inside = gap < counts - seated
+        candidate = jnp.where(inside, seated + gap.astype(jnp.int32), counts)
+        opens = inside & (chance * (prior + candidate) < prior + seated)
+        return key, candidate + inside, opened + opens
+
+    first = jnp.minimum(counts, 1)
+    return jax.lax.while_loop(lambda x: (x[1] < counts).any(), jump, (key, first, first))[2]
+
+
+def cell_tables(key: PRNGKeyArray, counts: Array, priors: Array, num_tokens: int | None) -> Array:
     """The tables of each cell, under a prior count of its own."""
     tables = count_tables(key, counts.reshape(1, -1), priors.ravel(), num_tokens)
     return tables.reshape(counts.shape)
@@ -67,13 +91,14 @@ def redraw_alpha(
     counts: Int[Array, "mixtures topics"],
     alpha: Float[Array, " topics"],
     centre: Scalar,
-    num_tokens: int,
+    num_tokens: int | None,
+    share: Share | None = None,
 ) -> Float[Array, " topics"]:
-    """A new prior count for each topic in the rows' mixtures."""
+    """A new prior count for each topic in the rows' mixtures, which may be a ``share`` of them."""
     table_key, exposure_key, draw_key = jax.random.split(key, 3)
-    tables = count_tables(table_key, counts, alpha, num_tokens)
-    exposure = draw_exposure(exposure_key, alpha.sum(), counts.sum(1))
-    return conjugate_draw(draw_key, tables, exposure, centre)
+    tables = count_tables(own_key(table_key, share), counts, alpha, num_tokens).astype(jnp.float32)
+    exposure = draw_exposure(own_key(exposure_key, share), alpha.sum(), counts.sum(1))
+    return conjugate_draw(draw_key, total(tables, share), total(exposure, share), centre)
 
 
 def redraw_beta(
@@ -81,21 +106,21 @@ def redraw_beta(
     counts: Int[Array, "words topics"],
     beta: Float[Array, ""],
     centre: Scalar,
-    num_tokens: int,
+    num_tokens: int | None,
     pseudo: PseudoCounts | None = None,
 ) -> Float[Array, ""]:
     """A new prior count, shared by all words in all topics."""
     table_key, exposure_key, draw_key = jax.random.split(key, 3)
-    total_prior = len(counts) * beta
-    if pseudo is None:
-        tables = count_tables(table_key, counts.reshape(-1, 1), beta[None], num_tokens)[0]
-    else:
-        table_key, share_key = jax.random.split(table_key)
-        added = pseudo_table(pseudo, counts.shape)
-        cells = cell_tables(table_key, counts, beta + added, num_tokens)
+    total_prior, plain, taken = len(counts) * beta, counts, jnp.float32(0)
+    if pseudo is not None:
+        table_key, cell_key, share_key = jax.random.split(table_key, 3)
+        cells, priors = (pseudo.words, pseudo.topics), beta + pseudo.counts
+        shared = cell_tables(cell_key, counts[cells], priors, num_tokens)
         # Where a pseudo-count shares the cell, a table is beta's with odds beta : pseudo-count.
-        shared, chances = cells[pseudo.words, pseudo.topics], beta / (beta + pseudo.counts)
-        own = jax.random.binomial(share_key, shared, chances, dtype=jnp.float32)
-        tables, total_prior = cells.sum() - shared.sum() + own.sum(), total_prior + added.sum(0)
-    exposure = len(counts) * draw_exposure(exposure_key, total_prior, counts.sum(0))
+        taken = jax.random.binomial(share_key, shared, beta / priors, dtype=jnp.float32).sum()
+        total_prior += pseudo_table(pseudo, counts.shape).sum(0)
+        plain = counts.at[cells].set(0)
+    tables = taken + count_tables(table_key, plain.reshape(-1, 1), beta[None], num_tokens)[0]
+    sizes = column_totals(counts, wide=num_tokens is None)
+    exposure = len(counts) * draw_exposure(exposure_key, total_prior, sizes)
     return conjugate_draw(draw_key, tables, exposure, centre)

@@ -11,6 +11,7 @@ can be the mass of a Hamiltonian move, which then needs no tuning. With many ter
 its diagonal, so that the cost stays linear in them.
 """
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
@@ -47,7 +48,12 @@ class Regression(NamedTuple, Generic[ArrayT]):
 
 
 def move(
-    xp: ModuleType, start: ArrayT, given: Regression[ArrayT], normals: ArrayT, uniforms: ArrayT
+    xp: ModuleType,
+    start: ArrayT,
+    given: Regression[ArrayT],
+    normals: ArrayT,
+    uniforms: ArrayT,
+    whole: Callable[[ArrayT], ArrayT] = lambda sums: sums,
 ) -> tuple[ArrayT, ArrayT]:
     """New coefficients, and given those the rate of each alpha's gamma, whose shape is T.
 
@@ -57,16 +63,18 @@ def move(
         given: The regressions.
         normals: Topics x terms.
         uniforms: Topics x 2, for the size of the steps and for accepting them.
+        whole: If other devices hold more of the rows, this adds their sums to these rows'.
     """
     features, tables, exposures, moments = given
-    total, observed = tables.sum(-1, keepdims=True), tables @ features
+    total, observed = whole(tables.sum(-1, keepdims=True)), whole(tables @ features)
     size, change = uniforms[..., :1], xp.zeros_like(start)
     if moments is None:
-        mass = (1 + _JITTER) * (tables @ features**2) - observed**2 / total + COEFFICIENT_SCALE**-2
+        squares = whole(tables @ features**2)
+        mass = (1 + _JITTER) * squares - observed**2 / total + COEFFICIENT_SCALE**-2
         whitener, size = mass**-0.5, size * (MAX_CORRELATED_TERMS / features.shape[1]) ** 0.25
     else:
         identity = xp.eye(features.shape[1], dtype=features.dtype)
-        mass = moments * (1 + _JITTER * identity) + identity / COEFFICIENT_SCALE**2
+        mass = whole(moments) * (1 + _JITTER * identity) + identity / COEFFICIENT_SCALE**2
         mass -= observed[..., None] * (observed / total)[..., None, :]
         whitener = xp.linalg.inv(xp.linalg.cholesky(mass))
 
@@ -77,7 +85,7 @@ def move(
         return (whitener * xp.expand_dims(vectors, -3 - axis)).sum(axis)
 
     def slope(change: ArrayT, weights: ArrayT) -> ArrayT:
-        expected = total * (weights @ features) / weights.sum(-1, keepdims=True)
+        expected = total * whole(weights @ features) / whole(weights.sum(-1, keepdims=True))
         gradient = observed - expected - (start + change) / COEFFICIENT_SCALE**2
         return whitened(gradient, -1)
 
@@ -90,12 +98,12 @@ def move(
         momentum = momentum + kick * slope(change, first + growth)
 
     # Working in differences keeps the digits that two large sums would lose.
-    rate, rise = first.sum(-1), growth.sum(-1)
+    rate, rise = whole(first.sum(-1)), whole(growth.sum(-1))
     gain = change * (observed - (start + change / 2) / COEFFICIENT_SCALE**2)
     gain = (gain + (normals**2 - momentum**2) / 2).sum(-1) - total[..., 0] * xp.log1p(rise / rate)
     accepted = xp.isfinite(gain) & (xp.log1p(-uniforms[..., 1]) < gain)
     end = xp.where(accepted[..., None], start + change, start)
-    return end, (exposures * xp.exp(end @ features.T)).sum(-1)
+    return end, whole((exposures * xp.exp(end @ features.T)).sum(-1))
 
 
 def log_coefficient_prior(coefficients: ArrayT) -> ArrayT:

@@ -15,7 +15,10 @@ Rows = Float[Array, "rows width"]
 
 
 class Counts(NamedTuple):
-    """Each slot's topic, and its tallies. Columns past the last topic are padding."""
+    """Each slot's topic, and its tallies. Columns past the last topic are padding.
+
+    ``word`` is the whole corpus's, also on a share. Sweeps that draw the topics ignore ``block``.
+    """
 
     topics: Integer[Array, "*slots"]
     row: Int[Array, "rows width"]
@@ -72,16 +75,18 @@ def sweep_blocked(
     key: PRNGKeyArray,
     counts: Counts,
     layout: SweepOrder,
-    theta: Rows,
+    mixture: Rows | Float[Array, " width"],
     phi: Float[Array, "words width"],
+    collapse: bool,
 ) -> Counts:
-    """Draw all tokens independently, a step's worth at a time to bound the memory."""
+    """Draw the tokens given the topics, a step's worth at a time. ``mixture`` is as below."""
+    theta_key, key = jax.random.split(key) if collapse else (key, key)
+    row_factor = _row_factor(theta_key, counts, layout, mixture, collapse)
 
     def weights(counts: Counts, step: _Step) -> Array:
-        return take(theta, step.rows) * take(phi, step.words)
+        return row_factor(counts, step) * take(phi, step.words)
 
-    counts = _scan(key, counts, layout, weights)
-    return counts._replace(block=counts.word.sum(0, keepdims=True, dtype=jnp.int32))
+    return _scan(key, counts, layout, weights)
 
 
 def sweep_lanes(
@@ -149,8 +154,8 @@ def _scan(key: PRNGKeyArray, counts: Counts, layout: SweepOrder, weights: _Weigh
             cells = table.at[index[None], topics]
             return cells.add(changes, mode="promise_in_bounds", wrap_negative_indices=False)
 
-        # The blocked sweep never reads its one block, in which all the lanes' additions would meet.
-        block = counts.block if layout.method == "blocked" else move(counts.block, blocks)
+        # Given the topics, no one reads the one block, in which all lanes' additions would meet.
+        block = counts.block if layout.draws_topics else move(counts.block, blocks)
         tables = move(counts.row, rows), move(counts.word, words), block
         return Counts(counts.topics, *tables), new.astype(jnp.uint16)
 

@@ -11,8 +11,10 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from jaxtext.ops.arrays import HostOrDevice, Scalar, in_pieces
 from jaxtext.ops.special import effective_number, log_dirichlet_multinomial, log_rising
 from jaxtext.samplers.kernel import Observation
+from jaxtext.samplers.sweep.lanes import SweepOrder
 from jaxtext.samplers.sweep.priors import log_hyperprior, pseudo_table, redraw_alpha, redraw_beta
 from jaxtext.samplers.sweep.settings import PseudoCounts
+from jaxtext.samplers.sweep.shares import column_totals, total
 
 
 class Priors(NamedTuple):
@@ -43,25 +45,28 @@ def update_priors(
     hyperpriors: Hyperpriors,
     mixture_counts: Int[Array, "mixtures _width"] | None,
     word_counts: Int[Array, "words width"],
-    num_tokens: int,
+    layout: SweepOrder,
     sweep: Array,
     pseudo: PseudoCounts | None = None,
+    by_row: bool = True,
 ) -> Priors:
     """Redraw the priors on the sweeps when they are due. Exact.
 
     Call it before drawing anything that the update integrates out: mixtures, topics or masses.
-    Without ``mixture_counts``, alpha is left to another update.
+    Without ``mixture_counts``, alpha is left to another update. Unless they are ``by_row`` of the
+    layout, they are the whole corpus's, as the words' counts are.
     """
     if not hyperpriors.update_every:
         return priors
-    size = len(priors.alpha)
+    size, num_tokens = len(priors.alpha), None if layout.share else layout.num_tokens
+    scope = (layout.num_tokens, layout.share) if by_row else (num_tokens, None)
 
     def redraw() -> Priors:
         alpha_key, beta_key = jax.random.split(key)
         (alpha, beta), words = priors, word_counts[:, :size]
         if mixture_counts is not None and hyperpriors.alpha is not None:
             rows = mixture_counts[:, :size]
-            alpha = redraw_alpha(alpha_key, rows, alpha, hyperpriors.alpha, num_tokens)
+            alpha = redraw_alpha(alpha_key, rows, alpha, hyperpriors.alpha, *scope)
         if hyperpriors.beta is not None:
             beta = redraw_beta(beta_key, words, beta, hyperpriors.beta, num_tokens, pseudo)
         return Priors(alpha, beta)
@@ -87,19 +92,20 @@ def observe_topics(
     hyperpriors: Hyperpriors,
     mixture_counts: Int[Array, "mixtures _width"],
     word_counts: Int[Array, "words width"],
-    sizes: tuple[int, int] | None = None,
+    layout: SweepOrder,
     pseudo: PseudoCounts | None = None,
     row_priors: Float[Array, "mixtures topics"] | None = None,
+    by_row: bool = True,
 ) -> Observation:
     """The log joint, traces and means that do not depend on who owns the mixtures.
 
-    ``sizes`` gives the numbers of mixtures and words of sharded tables, which have spare rows.
-    ``row_priors`` take the place of alpha.
+    ``row_priors`` take the place of alpha. ``by_row`` is as in ``update_priors``.
     """
     size = len(priors.alpha)
     words = word_counts[:, :size]
-    num_mixtures, num_words = sizes or (len(mixture_counts), len(words))
-    totals, word_prior = words.sum(0), num_words * priors.beta
+    share = layout.share if by_row else None
+    num_mixtures = share.num_docs if share else len(mixture_counts)
+    totals, word_prior = column_totals(words, wide=bool(layout.share)), len(words) * priors.beta
     alpha, beta = priors.alpha if row_priors is None else row_priors, priors.beta
     padded_beta = beta
     if pseudo is not None:
@@ -111,16 +117,15 @@ def observe_topics(
         rows = rows[:, :size]
         return log_dirichlet_multinomial(rows, alpha), (rows > 0).sum(1)
 
-    # Slicing a sharded table would gather it.
-    whole = sizes or row_priors is not None
+    whole = row_priors is not None
     log_rows, used = summarise(mixture_counts) if whole else in_pieces(summarise, mixture_counts)
     # Padding adds 0. Without it, XLA keeps six more tables of this size on a GPU.
     log_words = log_rising(padded_beta, word_counts).sum(1)
-    terms = [log_rows, log_words, -log_rising(word_prior, totals)]
+    terms = [total(log_rows, share), log_words, -log_rising(word_prior, totals)]
     shares = posterior_mean(totals, jnp.float32(0))
     traces = {
         "effective_topics": effective_number(shares),
-        "topics_per_mixture": used.sum() / num_mixtures,
+        "topics_per_mixture": total(used.sum() / float(num_mixtures), share),
     }
     if hyperpriors.alpha is not None:
         traces["alpha_sum"] = priors.alpha.sum()

@@ -34,14 +34,14 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
     """Redraw the priors if they are learned, then every token's topic."""
     prior_key, token_key = jax.random.split(key)
     (counts, priors, rows), (layout, hyperpriors, pseudo, evidence) = state, data
-    mixtures, size = None if evidence else counts.row, layout.num_tokens
+    mixtures = None if evidence else counts.row
     priors = update_priors(
-        prior_key, priors, hyperpriors, mixtures, counts.word, size, sweep, pseudo
+        prior_key, priors, hyperpriors, mixtures, counts.word, layout, sweep, pseudo
     )
     alpha = priors.alpha
     if evidence:
         move_key, token_key = jax.random.split(token_key)
-        given = evidence, hyperpriors.alpha, counts.row, size
+        given = evidence, hyperpriors.alpha, counts.row, layout
         alpha, rows = jax.lax.cond(
             (sweep + 1) % hyperpriors.update_every == 0,
             lambda alpha, rows: row_priors.update(move_key, alpha, rows, *given),
@@ -58,10 +58,10 @@ def step(key: PRNGKeyArray, state: State, data: Data, sweep: Array) -> State:
 def observe(state: State, data: Data) -> Observation:
     (counts, priors, rows), own = state, _row_priors(state, data)
     seen = observe_topics(
-        priors, data.hyperpriors, counts.row, counts.word, pseudo=data.pseudo, row_priors=own
+        priors, data.hyperpriors, counts.row, counts.word, data.layout, data.pseudo, own
     )
     if data.evidence:
-        seen = row_priors.observed(seen, rows, data.evidence, len(priors.alpha))
+        seen = row_priors.observed(seen, rows, data.evidence, data.layout)
     doc_topic = topic_priors.mean_mixtures(counts.row, priors.alpha if own is None else own)
     return seen._replace(means=seen.means | {"doc_topic": doc_topic})
 

@@ -11,6 +11,7 @@ from jaxtext.models.authors.queries import bylines_of
 from jaxtext.models.core.sweep_plans import jax_layout, numba_layout
 from jaxtext.models.flat import model as flat_topics
 from jaxtext.ops.cpu import threads
+from jaxtext.samplers.sweep.cpu import layout as cpu_layout
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from tests.oracles import chi_square_p_value, enumerate_posterior, log_dirichlet_multinomial
 from tests.samplers.toys import (
@@ -40,9 +41,9 @@ KERNELS = {
     "lone words": ("tiles", 8),
     "sparse": ("sparse", 2),
     "across": ("across", 4),
-    "a ring of one": ("sharded", 2),
+    "sharded": ("sharded", 2),
 }
-QUICK = ["a split document", "blocked", "fused", "a ring of one"]
+QUICK = ["a split document", "blocked", "fused", "sharded"]
 QUICK += ["four tiles", "sparse", "across"]
 SLOW = pytest.mark.slow, pytest.mark.many_draws
 
@@ -72,6 +73,19 @@ def test_the_toy_layouts_update_tokens_together():
     assert tiles.slots.steps.max() > 1
 
 
+@pytest.mark.xdist_group("large runs")
+@pytest.mark.parametrize(
+    "name", ["four tiles", *(pytest.param(x, marks=SLOW) for x in ("sparse", "across"))]
+)
+def test_lda_is_exact_in_the_layout_of_a_large_corpus(name, monkeypatch):
+    monkeypatch.setattr(cpu_layout, "_TOKENS_PER_RUN", 2)
+    monkeypatch.setattr(cpu_layout.Layout, "count_dtypes", (np.uint8, np.int32))
+    assert numba_layout(CORPUS, 2, plan_of(None, *KERNELS[name])).slots.band_runs > 1
+    p_value, moved = lda_preserved(KERNELS[name])
+    assert p_value > LEVEL
+    assert moved > NUM_CHAINS / 2
+
+
 @each_kernel(QUICK)
 def test_lda_preserves_the_enumerated_posterior(name):
     p_value, moved = lda_preserved(KERNELS[name])
@@ -79,7 +93,7 @@ def test_lda_preserves_the_enumerated_posterior(name):
     assert moved > NUM_CHAINS / 2
 
 
-@each_kernel([], [name for name in KERNELS if "ring" not in name])
+@each_kernel([], [name for name in KERNELS if name != "sharded"])
 def test_lda_reaches_the_enumerated_posterior(name):
     alpha, model = [0.4, 1.1], jt.LDA(2, beta=0.3, learn_priors=False)
     # Numba's four blocks hold several words each only in the second corpus.

@@ -10,7 +10,6 @@ import pytest
 from scipy import special, stats
 
 import jaxtext as jt
-from jaxtext.inference.plans import Options
 from jaxtext.samplers.sweep import regression
 from jaxtext.samplers.sweep.cpu.counts import Counts
 from tests.gpu import on_gpu
@@ -136,12 +135,6 @@ def test_the_sparse_lists_have_room_for_a_rare_word_that_is_a_keyword_of_many_to
     counts = engine._state.counts
     recounted = Counts(counts.assignments(), counts.layout)
     np.testing.assert_equal([counts.word, counts.block], [recounted.word, recounted.block])
-
-
-@pytest.mark.parametrize("name", ["keywords", "prevalence"])
-def test_the_sharded_kernel_is_refused(name):
-    with pytest.raises(ValueError, match="sharded kernel has one prior"):
-        MODELS[name]._plan(CORPUS, Options(1, kernel="sharded"))
 
 
 @pytest.mark.slow

@@ -8,7 +8,8 @@ extern "C" __global__ void tally(
     const void*, const void*, int* row_counts, int* word_counts) {
   const long long flat = (long long)blockIdx.x * blockDim.x + threadIdx.x;
   const long long chain = flat / sizes->tokens, slot = flat - chain * sizes->tokens;
-  if (chain >= sizes->chains) return;
+  // Slots beyond the last run pad a share of the corpus.
+  if (chain >= sizes->chains || slot >= runs[sizes->runs - 1].stop) return;
   int low = 0, high = sizes->runs - 1;
   while (low < high) {
     const int middle = low + (high - low) / 2;
