@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.facts import Facts
 from jaxtext.analysis.regression.design import Design, held_name
 from jaxtext.corpus.columns import listing
-from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.covariates import Covariate, categories
-from jaxtext.corpus.duplicates import first_copies
+from jaxtext.corpus.covariates import Covariate
 
 MIN_CLUSTERS = 8
 # Two people may well give the same short answer.
@@ -34,8 +33,16 @@ class Clusters(NamedTuple):
     numbers: np.ndarray
 
     @classmethod
-    def of(cls, name: str, values: object) -> "Clusters":
-        return cls(name, pd.factorize(pd.Series(values), use_na_sentinel=False)[0])
+    def of(cls, name: str, values: np.ndarray) -> "Clusters":
+        """Numbered in the order of their first documents."""
+        if values.dtype.kind != "i" or np.ptp(values) > 8 * len(values):
+            return cls(name, pd.factorize(values, use_na_sentinel=False)[0])
+        # A hash table of millions of values would take ten times as long.
+        keys, docs = values - values.min(), np.arange(len(values))
+        firsts = np.full(keys.max() + 1, len(values))
+        np.minimum.at(firsts, keys, docs)
+        firsts = firsts[keys]
+        return cls(name, (np.cumsum(firsts == docs) - 1)[firsts])
 
     @property
     def size(self) -> int:
@@ -48,46 +55,55 @@ class Clusters(NamedTuple):
         return bool((seen[self.numbers] == column.values).all())
 
 
-def independent(corpus: Corpus) -> Clusters:
-    return Clusters("", np.arange(len(corpus)))
+def independent(facts: Facts) -> Clusters:
+    return Clusters("", np.arange(len(facts)))
 
 
-def by_column(corpus: Corpus, name: str, column: Covariate) -> Clusters:
+def by_column(facts: Facts, name: str, column: Covariate) -> Clusters:
     """A document with a gap stands alone, or with the other passages of its parent."""
-    known = Clusters.of(name, column.values).numbers
-    own = independent(corpus) if corpus.parents is None else Clusters.of("", corpus.parents)
-    return Clusters.of(name, np.where(column.gaps, -1 - own.numbers, known))
+    known, gaps = Clusters.of(name, column.values), column.gaps
+    if not gaps.any():
+        return known
+    own = independent(facts).numbers if facts.parents is None else facts.parents
+    return Clusters.of(name, np.where(gaps, -1 - own, known.numbers))
 
 
-def _of_documents(corpus: Corpus) -> dict[str, Covariate]:
+def _of_documents(facts: Facts) -> dict[str, Covariate]:
     """The groupings that a corpus has without any column."""
     found = {}
-    if corpus.parents is not None:
-        found["parent"] = Covariate(Clusters.of("", corpus.parents).numbers, ())
-    if corpus.authors is not None:
-        found["first author"] = categories([own[0] if own else None for own in corpus.authors])
-    found["text"] = Covariate(first_copies(corpus.words, corpus.offsets), ())
+    if (parents := facts.parents) is not None:
+        found["parent"] = Covariate(parents, ())
+    if (authors := facts.first_authors) is not None:
+        found["first author"] = authors
+    found["text"] = Covariate(facts.copies, ())
     return found
 
 
-def _columns(corpus: Corpus) -> dict[str, Covariate]:
-    columns = dict(corpus._covariates or {})
-    if corpus.labels is not None and not any(isinstance(own, tuple) for own in corpus.labels):
-        columns.setdefault("labels", categories(corpus.labels))
+def _columns(facts: Facts) -> dict[str, Covariate]:
+    columns = dict(facts.covariates)
+    if (labels := facts.labels) is not None:
+        columns.setdefault("labels", labels)
     return columns
 
 
-def named(corpus: Corpus, name: str) -> Clusters:
+def texts(facts: Facts) -> Clusters:
+    """Passages by their parents, and other documents by their words."""
+    if (parents := facts.parents) is None:
+        return Clusters.of("text", facts.copies)
+    return Clusters.of("parent", parents)
+
+
+def named(facts: Facts, name: str) -> Clusters:
     """The clusters that the user asks for by name."""
-    times = {} if corpus.time is None else {corpus._time_name or "time": Covariate(corpus.time)}
-    known = _of_documents(corpus) | times | _columns(corpus)
+    times = {} if facts.time is None else {facts.time_name or "time": Covariate(facts.time)}
+    known = _of_documents(facts) | times | _columns(facts)
     found = held_name(known, name) or (name == "authors" and held_name(known, "first author"))
     if not found:
         raise ValueError(
             f"The documents have no {name!r} to cluster by, only {listing(list(known))}: give it "
             f"to the corpus, as in read_corpus(path, covariates=[{name!r}])."
         )
-    return by_column(corpus, found, known[found])
+    return by_column(facts, found, known[found])
 
 
 def is_measured(name: str, column: Covariate, term: Covariate) -> bool:
@@ -110,27 +126,28 @@ def is_measured(name: str, column: Covariate, term: Covariate) -> bool:
     return bool(np.count_nonzero(in_order[1:] != in_order[:-1]) < len(np.unique(in_order)))
 
 
-def owners(corpus: Corpus, term: Covariate) -> Iterator[Clusters]:
+def owners(facts: Facts, term: Covariate) -> Iterator[Clusters]:
     """The kept columns within whose values a term does not vary, but for its own recodings."""
     num_values = len(np.unique(term.values))
-    for name, column in _columns(corpus).items():
-        clusters = by_column(corpus, name, column)
-        is_finer = len(np.unique(column.values[~column.gaps])) > num_values
-        if is_finer and clusters.hold(term) and not is_measured(name, column, term):
+    for name, column in _columns(facts).items():
+        if len(np.unique(column.values[~column.gaps])) <= num_values:
+            continue
+        clusters = by_column(facts, name, column)
+        if clusters.hold(term) and not is_measured(name, column, term):
             yield clusters
 
 
-def _candidates(corpus: Corpus, design: Design) -> Iterator[Clusters]:
+def _candidates(facts: Facts, design: Design) -> Iterator[Clusters]:
     terms = design.covariates
     for term in terms.values():
-        yield from (clusters for clusters in owners(corpus, term) if clusters.name not in terms)
-    for name, column in _of_documents(corpus).items():
-        clusters = by_column(corpus, name, column)
+        yield from (clusters for clusters in owners(facts, term) if clusters.name not in terms)
+    for name, column in _of_documents(facts).items():
+        clusters = by_column(facts, name, column)
         if name == "text":
-            is_copy = corpus.lengths >= _TOKENS_OF_A_COPY
+            is_copy = facts.lengths >= _TOKENS_OF_A_COPY
             is_copy |= np.any([_short_copies(clusters, term) for term in terms.values()], axis=0)
             clusters = by_column(
-                corpus, name, column._replace(values=np.where(is_copy, column.values, -1))
+                facts, name, column._replace(values=np.where(is_copy, column.values, -1))
             )
         yield clusters
 
@@ -153,13 +170,13 @@ def can_estimate(clusters: Clusters, design: Design) -> bool:
     return clusters.size > 1 + sum(reads <= fixed for reads in design.reads[1:])
 
 
-def choose(corpus: Corpus, design: Design) -> tuple[Clusters, list[Clusters]]:
+def choose(facts: Facts, design: Design) -> tuple[Clusters, list[Clusters]]:
     """The coarsest clusters of which there are enough, and the coarser ones that were too few.
 
     Passages and copies are never taken as independent, however few their texts are.
     """
-    found = {c.name: c for c in _candidates(corpus, design) if c.size < len(corpus)}
+    found = {c.name: c for c in _candidates(facts, design) if c.size < len(facts)}
     usable = sorted((c for c in found.values() if can_estimate(c, design)), key=lambda c: c.size)
     enough = (c for c in usable if c.size >= MIN_CLUSTERS or c.name in ("parent", "text"))
-    chosen = next(enough, independent(corpus))
+    chosen = next(enough, independent(facts))
     return chosen, [c for c in found.values() if c.size < min(chosen.size, MIN_CLUSTERS)]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from jaxtext.analysis import clusters as grouping
+from jaxtext.analysis.blocks import documents, taken, topic_counts, within
+from jaxtext.analysis.facts import Facts
 from jaxtext.analysis.study import Column, Study, check_level
 from jaxtext.analysis.topics import Topics
-from jaxtext.corpus.corpus import Corpus
-from jaxtext.ops.tables import count_pairs
 
 MIN_TOPICS, MAX_TOPICS = 4, 1000
 _GROUPS, _ROUNDS, _MAX_WORK = 40, 50, 10**10
@@ -43,7 +43,7 @@ def cooccurrence(
             "the sum of the shares explains it all."
         )
     study = Study.of(topics, subset=_usable(topics), cluster=cluster)
-    clusters = study.cluster or _texts(study.corpus)
+    clusters = study.cluster or grouping.texts(study.facts)
     if (count := min(clusters.size, _GROUPS)) < 2:
         raise ValueError("Co-occurrence needs documents from two or more clusters.")
     groups = np.random.default_rng(0).permutation(clusters.size)[clusters.numbers] % count
@@ -68,37 +68,33 @@ def has_pairs(topics: Topics) -> bool:
     is_quick = len(topics.corpus) * len(topics) ** 2 <= _MAX_WORK
     if not (MIN_TOPICS <= len(topics) <= MAX_TOPICS and is_quick):
         return False
-    return len(np.unique(_texts(topics.corpus).numbers[_usable(topics)])) >= grouping.MIN_CLUSTERS
+    texts = grouping.texts(Facts.of(topics.corpus)).numbers[_usable(topics)]
+    return bool(np.count_nonzero(np.bincount(texts)) >= grouping.MIN_CLUSTERS)
 
 
 def _usable(topics: Topics) -> np.ndarray:
     return (topics.corpus.lengths > 1) & (topics.kept_tokens > 0)
 
 
-def _texts(corpus: Corpus) -> grouping.Clusters:
-    return grouping.named(corpus, "parent" if corpus.parents else "text")
-
-
 def _pairs(study: Study, groups: np.ndarray) -> np.ndarray:
     """Groups x topics x topics: the chance of each pair of topics, summed over the documents."""
     topics, corpus = study.topics, study.topics.corpus
-    own, size = topics.chains[topics.described], len(topics)
-    # A draw gives a doubtful token one topic, where a mean would count it for both.
-    counts = (count_pairs(corpus.docs, draw.assignments, own.doc_topic.shape) for draw in own.draws)
-    tables = (
-        (topics.curation.sums(topics.aligned(n)) for n in counts)
-        if own.draws
-        else [topics.doc_topic]
-    )
-    pairs = np.zeros((groups.max() + 1, size, size))
-    lengths = study.corpus.lengths
-    scales = np.sqrt(study.weights / study.weights.mean() * lengths / (lengths - 1))[:, None]
-    for table in tables:
-        rows = table[study.rows]
-        shares = scales * rows / rows.sum(1, keepdims=True).clip(1e-12)
-        for group, total in enumerate(pairs):
-            total += shares[groups == group].T @ shares[groups == group]
-    return pairs * (1 - np.eye(size)) / max(len(own.draws), 1)
+    draws, size = topics.chains[topics.described].draws, topics.curation.num_sampled
+    pairs, lengths = np.zeros((groups.max() + 1, len(topics), len(topics))), study.facts.lengths
+    scales = np.sqrt(study.weights / study.weights.mean() * lengths / (lengths - 1))
+    for docs in documents(corpus, "Co-occurrence", 8 * size * max(len(draws), 1)):
+        part, places = within(study.rows, docs)
+        order = np.argsort(groups[part].astype(np.uint8), kind="stable")
+        # A draw gives a doubtful token one topic, where a mean would count it for both.
+        counts = (topic_counts(corpus, draw.assignments, docs, size) for draw in draws)
+        tables = [topics.curation.sums(topics.aligned(own)) for own in counts]
+        rows = np.stack(tables or [taken(topics.doc_topic, docs)], axis=1)[places[order]]
+        rows *= scales[part][order, None, None] / rows.sum(2, keepdims=True).clip(1e-12)
+        ends = np.cumsum(np.bincount(groups[part], minlength=len(pairs)))
+        for total, own in zip(pairs, np.split(rows, ends[:-1]), strict=True):
+            if len(shares := own.reshape(-1, len(topics))):
+                total += shares.T @ shares
+    return pairs * (1 - np.eye(len(topics))) / max(len(draws), 1)
 
 
 def _log_ratios(pairs: np.ndarray) -> np.ndarray:

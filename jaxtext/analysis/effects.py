@@ -7,11 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jaxtext.analysis import clusters
+from jaxtext.analysis.facts import Facts
 from jaxtext.analysis.regression.design import Design, held_name
 from jaxtext.analysis.study import Column, Study
 from jaxtext.analysis.topics import Topics
 from jaxtext.corpus.columns import listing
-from jaxtext.corpus.corpus import Corpus, Table
+from jaxtext.corpus.corpus import Table
 from jaxtext.corpus.covariates import Covariate, to_series
 from jaxtext.corpus.metadata import is_list
 
@@ -67,8 +68,8 @@ def effects(
     """
     study = Study.of(topics, covariates, subset, cluster, weights)
     if formula is None:
-        formula = topics.formula or usual_formula(study.corpus, cluster, weights)
-    design = Design(formula, study.corpus)
+        formula = topics.formula or usual_formula(study.facts, cluster, weights)
+    design = Design(formula, study.facts)
     if by is not None and over is None and compare is None:
         raise ValueError(
             "by gives a curve or a comparison for each group: give over or compare too."
@@ -90,12 +91,12 @@ def effects(
     return topics.names.beside(table)
 
 
-def usual_formula(corpus: Corpus, *others: object) -> str:
+def usual_formula(facts: Facts, *others: object) -> str:
     """The sum of the covariates, but for these others and any that say who wrote a document."""
-    columns = corpus._covariates or {}
+    columns = facts.covariates
     unused = {held_name(columns, name) for name in others if isinstance(name, str)}
     for column in columns.values():
-        found = clusters.owners(corpus, column) if len(np.unique(column.values)) > 1 else ()
+        found = clusters.owners(facts, column) if len(np.unique(column.values)) > 1 else ()
         unused |= {own.name for own in found if own.size >= clusters.MIN_CLUSTERS}
     if not (names := [name for name in columns if name not in unused]):
         raise ValueError(

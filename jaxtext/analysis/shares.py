@@ -5,84 +5,137 @@ lean towards the prior too. Both would shrink every effect, and would make group
 are shorter seem to differ.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from jaxtext.analysis.topics import Draw, Topics
-from jaxtext.ops.tables import count_pairs, normalised
+from jaxtext import mapped
+from jaxtext.analysis.blocks import documents, put, taken, topic_counts
+from jaxtext.analysis.topics import Topics
+from jaxtext.ops.tables import frozen, normalised
 
 # Where the words say less than this of a contrast between topics, its shrinkage is not all undone.
 _LEAST_RELIABILITY = 1 / 3
 _LENGTH_CLASSES, _DOCUMENTS_PER_TOPIC = 4, 20
+
+# They take a pass over every saved draw, and a report asks for them many times.
+_KNOWN: WeakKeyDictionary[Topics, dict[int, tuple[np.ndarray, np.ndarray]]] = WeakKeyDictionary()
 
 
 def unbiased_shares(topics: Topics, chain: int) -> tuple[np.ndarray, np.ndarray]:
     """Documents x topics in one chain, with NaN for a topic that it lacks. Rows sum to 1.
 
     These are the shares of a document's own tokens, moved away from what its prior expects by as
-    much as they were pulled towards it. So a single document's may lie below 0 or above 1. The
-    second table holds those moves.
+    much as they were pulled towards it. So a single document's may lie below 0 or above 1. For the
+    described chain, the second table holds those moves. Large tables lie in files.
     """
-    corpus, own = topics.corpus, topics.chains[chain]
-    smoothed = normalised(own.doc_topic)
-    docs, lengths = corpus.docs, corpus.lengths[:, None]
+    known = _KNOWN.setdefault(topics, {})
+    if chain not in known:
+        known[chain] = _Shares(topics, chain).tables()
+    return known[chain]
 
-    def pair(draw: Draw) -> tuple[np.ndarray, np.ndarray]:
-        """The mixtures, and the tokens' shares. Without tokens, a vector's mixture stands in."""
-        counts = count_pairs(docs, draw.assignments, smoothed.shape)
-        mixtures = normalised(counts + draw.prior(corpus))
-        return mixtures, np.where(
-            lengths > 0, counts / lengths.clip(1), mixtures * topics.uses_vectors
-        )
 
-    def shown(shares: np.ndarray) -> np.ndarray:
-        if topics.curation.drops:  # A draw may leave a document no token in the other topics.
+class _Shares:
+    def __init__(self, topics: Topics, chain: int) -> None:
+        self.topics, self.chain, self.own = topics, chain, topics.chains[chain]
+        self.is_shrunk = topics.own_mixtures and bool(self.own.prior) and len(self.own.draws) > 1
+        self.classes = _by_length(topics.kept_tokens, len(topics))
+        # For each class, the products of the draws' rows, of their sums, and the shares' total.
+        shape = (self.classes.max() + 1) * self.is_shrunk, len(topics)
+        self.squares, self.sums = np.zeros((2, *shape, len(topics)))
+        self.excess = np.zeros(shape)
+
+    def tables(self) -> tuple[np.ndarray, np.ndarray]:
+        topics, shape = self.topics, (len(self.topics.corpus), len(self.topics))
+        title, row_bytes = f"Shares in chain {self.chain}", 32 * topics.curation.num_sampled
+        shares, found = mapped.zeros(shape, np.float64), topics.found(self.chain)
+        for docs in documents(topics.corpus, title, row_bytes):
+            put(shares, docs, np.where(found | self.is_shrunk, self._of_tokens(docs), np.nan))
+        has_moves = self.is_shrunk and self.chain == topics.described
+        moves = mapped.zeros(shape, np.float64) if has_moves else np.broadcast_to(0.0, shape)
+        if not self.is_shrunk:
+            return frozen(shares), moves
+        number = len(self.own.draws)
+        stretches = [_stretch(*own, number) for own in zip(self.squares, self.sums, strict=True)]
+        mean = sum(map(np.matmul, self.excess, stretches)) / np.count_nonzero(self.classes >= 0)
+        for docs in documents(topics.corpus, title, row_bytes):
+            rows = taken(shares, docs)
+            gaps, moved = rows - self._expected(docs, self._smoothed(docs)), np.zeros(rows.shape)
+            for own, stretch in enumerate(stretches):
+                members = np.flatnonzero(self.classes[docs] == own)
+                moved[members] = gaps[members] @ stretch
+            moved -= mean
+            put(shares, docs, np.where(found, rows + moved, np.nan))
+            if has_moves:
+                put(moves, docs, moved)
+        return frozen(shares), frozen(moves)
+
+    def _smoothed(self, docs: slice) -> np.ndarray:
+        return normalised(taken(self.own.doc_topic, docs))
+
+    def _shown(self, shares: np.ndarray, smoothed: np.ndarray) -> np.ndarray:
+        if self.topics.curation.drops:  # A draw may leave a document no token in the other topics.
             shares = shares.clip(0) + 1e-6 * smoothed
-        return topics.curation.mixtures(topics.aligned(shares, chain))
+        return self.topics.curation.mixtures(self.topics.aligned(shares, self.chain))
 
-    # The running mean is over every draw. The few that are kept say what the prior added.
-    added = sum(np.subtract(*pair(draw)) / len(own.draws) for draw in own.draws)
-    shares = shown(smoothed - added)
-    moves = np.zeros(shares.shape)
-    if topics.own_mixtures and own.prior is not None and len(own.draws) > 1:
-        expected = shown(normalised(own.prior(corpus) + np.zeros(smoothed.shape)))
-        draws = (shown(pair(draw)[1]) - expected for draw in own.draws)
-        classes = _by_length(topics.kept_tokens, len(topics))
-        for rows, stretch in zip(classes, _stretches(draws, classes), strict=True):
-            moves[rows] = (shares[rows] - expected[rows]) @ stretch
-        moves -= moves[np.concatenate(classes)].mean(0)
-    return np.where(topics.found(chain), shares + moves, np.nan), moves
+    def _expected(self, docs: slice, smoothed: np.ndarray) -> np.ndarray:
+        assert self.own.prior is not None
+        prior = self.own.prior(self.topics.corpus, docs).astype(np.float64)
+        return self._shown(normalised(prior), smoothed)
+
+    def _of_tokens(self, docs: slice) -> np.ndarray:
+        """A block's shares before they are moved. It adds the block to the classes' totals."""
+        topics, corpus, draws = self.topics, self.topics.corpus, self.own.draws
+        smoothed = self._smoothed(docs)
+        lengths = np.diff(taken(corpus.offsets, slice(docs.start, docs.stop + 1)))[:, None]
+        classes = [np.flatnonzero(self.classes[docs] == own) for own in range(len(self.sums))]
+        expected = self._expected(docs, smoothed) if self.is_shrunk else 0
+        added, sums = np.zeros(smoothed.shape), np.zeros((len(smoothed), len(topics)))
+        for draw in draws:
+            counts = topic_counts(corpus, draw.assignments, docs, smoothed.shape[1])
+            mixtures = normalised(counts + draw.prior(corpus, docs))
+            counts /= lengths.clip(1)
+            if topics.uses_vectors:  # Without tokens, a vector's mixture stands in.
+                counts = np.where(lengths > 0, counts, mixtures)
+            # The running mean is over every draw. The few that are kept say what the prior added.
+            added += mixtures - counts
+            if self.is_shrunk:
+                sums += (gaps := self._shown(counts, smoothed) - expected)
+                _add_products(self.squares, gaps, classes)
+        shares = self._shown(smoothed - added / max(len(draws), 1), smoothed)
+        _add_products(self.sums, sums, classes)
+        gaps = shares - expected
+        for total, members in zip(self.excess, classes, strict=True):
+            total += gaps[members].sum(0)
+        return shares
 
 
-def _by_length(tokens: np.ndarray, num_topics: int) -> list[np.ndarray]:
-    """The documents that have tokens, in classes of like length, none of them small."""
-    rows = np.flatnonzero(tokens)
+def _add_products(totals: np.ndarray, rows: np.ndarray, classes: list[np.ndarray]) -> None:
+    for total, members in zip(totals, classes, strict=True):
+        own = rows.take(members, 0)
+        total += own.T @ own
+
+
+def _by_length(tokens: np.ndarray, num_topics: int) -> np.ndarray:
+    """Each document's class of like length, none of them small; -1 if it has no tokens."""
+    classes, rows = np.full(len(tokens), -1, np.int8), np.flatnonzero(tokens)
     number = min(max(len(rows) // (_DOCUMENTS_PER_TOPIC * num_topics), 1), _LENGTH_CLASSES)
     ends = np.quantile(tokens[rows], np.arange(1, number) / number, method="lower")
-    classes = np.searchsorted(ends, tokens[rows])
-    return [rows[classes == own] for own in np.unique(classes)]
+    classes[rows] = np.searchsorted(np.unique(ends), tokens[rows])
+    return classes
 
 
-def _stretches(draws: Iterable[np.ndarray], classes: list[np.ndarray]) -> Iterator[np.ndarray]:
-    """For each class, the topics x topics matrix whose product, added to a row, undoes shrinkage.
+def _stretch(squares: np.ndarray, sums: np.ndarray, number: int) -> np.ndarray:
+    """For one class, the topics x topics matrix whose product, added to a row, undoes shrinkage.
 
     A posterior mean passes on that part of a true difference which is its reliability: the share
     of the draws' variance that lies between documents, and not between one document's draws.
     """
-    sums: Any = 0
-    squares: Any = 0
-    number = 0
-    for draw in draws:
-        sums, number = sums + draw, number + 1
-        squares = squares + np.array([draw[rows].T @ draw[rows] for rows in classes])
-    for rows, total in zip(classes, squares, strict=True):
-        within = (total - sums[rows].T @ sums[rows] / number) * number / (number - 1)
-        values, vectors = np.linalg.eigh(total)
-        kept = values > 1e-9 * max(values.max(), 1)
-        whitener = vectors[:, kept] / np.sqrt(values[kept])
-        noise, rotation = np.linalg.eigh(whitener.T @ within @ whitener)
-        growth = 1 / (1 - noise).clip(_LEAST_RELIABILITY, 1) - 1
-        directions = whitener @ rotation
-        yield (directions * growth) @ directions.T @ total
+    within = (squares - sums / number) * number / (number - 1)
+    values, vectors = np.linalg.eigh(squares)
+    kept = values > 1e-9 * max(values.max(), 1)
+    whitener = vectors[:, kept] / np.sqrt(values[kept])
+    noise, rotation = np.linalg.eigh(whitener.T @ within @ whitener)
+    growth = 1 / (1 - noise).clip(_LEAST_RELIABILITY, 1) - 1
+    directions = whitener @ rotation
+    return (directions * growth) @ directions.T @ squares

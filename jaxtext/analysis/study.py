@@ -1,7 +1,7 @@
 """The documents of a comparison, and the estimates, intervals and tests that come from them."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 
 from jaxtext._warnings import warn
 from jaxtext.analysis import clusters as grouping
+from jaxtext.analysis.blocks import column_groups, columns
 from jaxtext.analysis.clusters import MIN_CLUSTERS, Clusters
+from jaxtext.analysis.facts import Facts
 from jaxtext.analysis.regression.design import Design, read_column
 from jaxtext.analysis.regression.least_squares import LeastSquares
 from jaxtext.analysis.shares import unbiased_shares
@@ -39,14 +41,14 @@ class Study:
     """Some of a fit's documents.
 
     Attributes:
-        corpus: Those documents, with any further covariates.
+        facts: What is known of them, with any further covariates.
         rows: Their places in the training corpus.
         weights: What each counts for.
         cluster: The clusters that the user gave, or None to choose them.
     """
 
     topics: Topics
-    corpus: Corpus
+    facts: Facts
     rows: np.ndarray
     weights: np.ndarray
     cluster: Clusters | None
@@ -60,7 +62,8 @@ class Study:
         cluster: Column | bool = None,
         weights: Column = None,
     ) -> "Study":
-        corpus, tokens = _with_covariates(topics.corpus, covariates), topics.kept_tokens
+        corpus, tokens = topics.corpus, topics.kept_tokens
+        whole = _with_covariates(corpus, covariates)
         chosen = np.ones(len(corpus), bool)
         if subset is not None:
             chosen = np.asarray(_each(corpus, "subset's flags", subset))
@@ -68,7 +71,7 @@ class Study:
             raise ValueError(
                 f"subset must be True or False for each of the {len(corpus):,} documents."
             )
-        scale = _weights(corpus, weights, chosen)
+        scale = _weights(corpus, whole, weights, chosen)
         rows = np.flatnonzero(chosen & (tokens > 0) & (scale > 0))
         if len(rows) == 0:
             raise ValueError("No document with words is left to compare: widen subset.")
@@ -78,20 +81,26 @@ class Study:
                 f"and are left out of the comparison: {listing([corpus.ids[d] for d in empty[:5]])}"
                 f"{', ...' if len(empty) > 5 else '.'}"
             )
-        part, scale = corpus if len(rows) == len(corpus) else corpus[rows], scale[rows]
-        if part.parents is not None:  # So that results do not depend on how the texts were cut.
-            parents = Clusters.of("", part.parents).numbers
+        part, scale = whole.of_rows(rows), scale[rows]
+        # So that results do not depend on how the texts were cut.
+        if (parents := part.parents) is not None:
             scale *= tokens[rows] / np.bincount(parents, tokens[rows])[parents]
         return cls(topics, part, rows, scale / scale.max(), _given(corpus, part, rows, cluster))
 
-    def shares(self, chains: Iterable[int]) -> Iterator[np.ndarray]:
-        """Documents x topics in each of these chains."""
-        return (unbiased_shares(self.topics, chain)[0][self.rows] for chain in chains)
+    def groups(self, title: str, chains: Iterable[int]) -> Iterator[slice]:
+        """The topics, as many at a time as memory should hold the ``shares`` of."""
+        for chain in chains:  # Made here, so that the groups take equally long.
+            unbiased_shares(self.topics, chain)
+        return column_groups(title, len(self.rows), len(self.topics))
+
+    def shares(self, chain: int, group: slice) -> np.ndarray:
+        """Documents x some topics, in one chain."""
+        return columns(unbiased_shares(self.topics, chain)[0], group, self.rows)
 
     def clusters(self, design: Design) -> tuple[Clusters, list[Clusters]]:
         """The clusters to use, and all those that are too few."""
         if self.cluster is None:
-            clusters, too_few = grouping.choose(self.corpus, design)
+            clusters, too_few = grouping.choose(self.facts, design)
         elif grouping.can_estimate(clusters := self.cluster, design):
             too_few = []
         else:
@@ -118,22 +127,18 @@ class Study:
         # Variances in a covariate's own units could overflow.
         units = np.abs(combinations).max(1, keepdims=True).clip(1e-300)
         fit = LeastSquares(matrix, combinations / units, self.weights, clusters.numbers)
-        first, *others = self.topics.pooled
-        shares, moves = (table[self.rows] for table in unbiased_shares(self.topics, first))
-        estimate, (variance, freedom) = fit.estimates(shares), fit.variances(shares)
-        excess, found = _between_chains(
-            fit, shares, self.shares(others), np.sign(estimate) * signed
-        )
-        undone = (np.square(fit.estimates(moves)) - fit.robust_variances(moves)).clip(0)
+        groups = self.groups(f"Effects of {design.formula}", self.topics.pooled)
+        parts = zip(*(self._estimates(fit, group, signed) for group in groups), strict=True)
+        estimate, variance, freedom, excess, found, undone = map(np.hstack, parts)
         stderr = np.sqrt(variance + excess + _ERROR_OF_UNDOING**2 * undone)
         reach = special.stdtrit(freedom, (1 + level) / 2) * stderr
-        columns = {"estimate": estimate, "low": estimate - reach, "high": estimate + reach}
-        columns = {name: units * own for name, own in (columns | {"stderr": stderr}).items()}
+        results = {"estimate": estimate, "low": estimate - reach, "high": estimate + reach}
+        results = {name: units * own for name, own in (results | {"stderr": stderr}).items()}
         if signed:
             # Shares are float32, so a smaller spread is rounding.
             ratio = np.abs(estimate) / np.maximum(stderr, 1e-6 * fit.scale)
-            columns["p_value"] = 2 * special.stdtr(freedom, -ratio)
-        table = pd.DataFrame({name: values.T.ravel() for name, values in columns.items()})
+            results["p_value"] = 2 * special.stdtr(freedom, -ratio)
+        table = pd.DataFrame({name: values.T.ravel() for name, values in results.items()})
         if signed:
             table["q_value"] = stats.false_discovery_control(table["p_value"])
         table["chains"] = np.repeat(found, len(combinations))
@@ -141,11 +146,22 @@ class Study:
         table["doubt"] = doubts(table["chains"], len(self.topics.pooled), disputed)
         return self.described(table, design, clusters, too_few)
 
+    def _estimates(self, fit: LeastSquares, group: slice, signed: bool) -> tuple[np.ndarray, ...]:
+        """For some topics: the estimates, and what makes up their errors."""
+        first, *others = self.topics.pooled
+        moves = columns(unbiased_shares(self.topics, first)[1], group, self.rows)
+        undone = (np.square(fit.estimates(moves)) - fit.robust_variances(moves)).clip(0)
+        del moves
+        estimate = fit.estimates(shares := self.shares(first, group))
+        repeats = (self.shares(chain, group) for chain in others)
+        between = _between_chains(fit, shares, repeats, np.sign(estimate) * signed)
+        return estimate, *fit.variances(shares), *between, undone
+
     def described(
         self, table: pd.DataFrame, design: Design, clusters: Clusters, too_few: list[Clusters]
     ) -> pd.DataFrame:
         """The table, saying in a column and in ``attrs`` what its errors rest on."""
-        unit = "document" if self.corpus.parents is None else "parent"
+        unit = "document" if self.topics.corpus.parents is None else "parent"
         column = f"{clusters.size:,} by {clusters.name}" if clusters.name else "none"
         notes = [
             f"Errors allow for {clusters.size:,} clusters, by {clusters.name}."
@@ -185,10 +201,12 @@ def _between_chains(
     """
     total, found = np.zeros(signs.shape), np.ones(shares.shape[1], int)
     for other in others:
-        gaps = np.nan_to_num(other - shares)
+        found += (is_found := np.isfinite(other[0]))
+        gaps = np.subtract(other, shares, out=other)
+        gaps[:, ~is_found] = 0
         change = fit.estimates(gaps)
         total += np.square(change * (change * signs <= 0)) - fit.robust_variances(gaps)
-        found += np.isfinite(other[0])
+        del other, gaps
     return total.clip(0) / (2 * (found - 1).clip(1)), found
 
 
@@ -209,24 +227,25 @@ def _each(corpus: Corpus, name: str, values: Any) -> Any:
     return {key: own.take(numbers) for key, own in (as_covariates(values, len(ids)) or {}).items()}
 
 
-def _with_covariates(corpus: Corpus, covariates: Table) -> Corpus:
-    if not (added := as_covariates(_each(corpus, "covariates", covariates), len(corpus))):
-        return corpus
+def _with_covariates(corpus: Corpus, covariates: Table) -> Facts:
+    if covariates is None:
+        return Facts.of(corpus)
+    added = as_covariates(_each(corpus, "covariates", covariates), len(corpus)) or {}
     own, replaced = corpus._covariates or {}, set(map(canonical, added))
     kept = {name: column for name, column in own.items() if canonical(name) not in replaced}
-    return replace(corpus, _covariates=kept | added)
+    return Facts(corpus, kept | added)
 
 
 def _column(corpus: Corpus, name: str, values: Any) -> Covariate:
     return as_covariate(name, _each(corpus, name, values), len(corpus))
 
 
-def _weights(corpus: Corpus, weights: Column, chosen: np.ndarray) -> np.ndarray:
+def _weights(corpus: Corpus, facts: Facts, weights: Column, chosen: np.ndarray) -> np.ndarray:
     if weights is None:
         return np.ones(len(corpus))
     is_name = isinstance(weights, str)
     column = (
-        read_column(corpus, str(weights), gaps=True)
+        read_column(facts, str(weights), gaps=True)
         if is_name
         else _column(corpus, "weights", weights)
     )
@@ -238,9 +257,7 @@ def _weights(corpus: Corpus, weights: Column, chosen: np.ndarray) -> np.ndarray:
     return np.where(chosen, column.values, 0)
 
 
-def _given(
-    whole: Corpus, part: Corpus, rows: np.ndarray, cluster: Column | bool
-) -> Clusters | None:
+def _given(whole: Corpus, part: Facts, rows: np.ndarray, cluster: Column | bool) -> Clusters | None:
     if cluster is None or cluster is True:
         return None
     if cluster is False:

@@ -7,14 +7,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.analysis.alignment import GOOD_OVERLAP, match
+from jaxtext.analysis.blocks import filled, taken
 from jaxtext.analysis.curation import Curation
 from jaxtext.analysis.names import TopicNames
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.tables import frozen, normalised
 
-Prior = Callable[[Corpus], np.ndarray]
-"""The prior count of each topic: for all these documents, or with a row for each."""
+Prior = Callable[[Corpus, slice], np.ndarray]
+"""The prior count of each topic in a block of documents: for them all, or with a row for each."""
 
 # A document that is expected to keep fewer tokens than this has lost them all.
 _FEWEST_TOKENS = 0.5
@@ -139,17 +141,20 @@ class Topics:
 
     @cached_property
     def sampled_mixtures(self) -> np.ndarray:
-        return normalised(self.aligned(self.chains[self.described].doc_topic))
+        table = self.chains[self.described].doc_topic
+        return frozen(
+            filled(table.shape, lambda docs: normalised(self.aligned(taken(table, docs))))
+        )
 
     @property
     def sampled_share(self) -> np.ndarray:
         return normalised(self.aligned(self.chains[self.described].topic_share))
 
-    def sampled_prior(self, corpus: Corpus) -> np.ndarray:
+    def sampled_prior(self, corpus: Corpus, docs: slice = slice(None)) -> np.ndarray:
         """The described chain's mean ``Prior`` of these documents."""
         prior = self.chains[self.described].prior
         assert prior is not None
-        return self.aligned(prior(corpus)).astype(np.float64)
+        return self.aligned(prior(corpus, docs)).astype(np.float64)
 
     @cached_property
     def topic_word(self) -> np.ndarray:
@@ -157,7 +162,14 @@ class Topics:
 
     @cached_property
     def doc_topic(self) -> np.ndarray:
-        return self.curation.mixtures(self.sampled_mixtures)
+        return frozen(self.shown(self.sampled_mixtures))
+
+    def shown(self, sampled: np.ndarray) -> np.ndarray:
+        """Documents' mixtures of the sampled topics, in the shown ones: perhaps no copy."""
+        if not self.curation.regroups:
+            return sampled
+        shape = len(sampled), len(self)
+        return filled(shape, lambda docs: self.curation.mixtures(taken(sampled, docs)))
 
     @property
     def topic_share(self) -> np.ndarray:
@@ -176,8 +188,10 @@ class Topics:
 
     def tokens_left(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
         """Each document's expected tokens in the shown topics, from its mixture of them all."""
-        # What a vector adds to a mixture is evidence, so it is not taken out as a prior is.
-        alpha, sizes = self.sampled_prior(corpus) * (not self.uses_vectors), self.sizes(corpus)
-        counts = sampled * (sizes + alpha.sum(-1))[:, None] - alpha
-        left = counts[:, self.curation.parts].sum(1).clip(0, sizes)
+        sizes, left = self.sizes(corpus), np.empty(len(corpus))
+        for docs in mapped.spans(len(corpus), 32 * self.curation.num_sampled):
+            # What a vector adds to a mixture is evidence, so it is not taken out as a prior is.
+            alpha = self.sampled_prior(corpus, docs) * (not self.uses_vectors)
+            counts = taken(sampled, docs) * (sizes[docs] + alpha.sum(-1))[:, None] - alpha
+            left[docs] = counts[:, self.curation.parts].sum(1).clip(0, sizes[docs])
         return np.where(left < _FEWEST_TOKENS, 0, left)

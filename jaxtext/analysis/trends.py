@@ -33,7 +33,7 @@ def trends(
     study = _dated(topics, cluster, weights)
     if not has_trends(topics):
         raise ValueError("A trend needs three or more dated documents, at two or more times.")
-    times = replace(study.corpus, _covariates=None)
+    times = replace(study.facts, covariates={})
     table = study.table(Design("time", times), np.array([[0.0, 1.0]]), level, signed=True)
     slope, is_clear = table.pop("estimate"), table["q_value"] < 1 - level
     first = {
@@ -69,24 +69,25 @@ def topics_over_time(
         cluster: As in ``effects``, like ``weights``.
     """
     study = _dated(topics, cluster, weights)
-    numbers, periods = _periods(np.asarray(study.corpus.time), period).factorize(sort=True)
+    numbers, periods = _periods(np.asarray(study.facts.time), period).factorize(sort=True)
     parts = members(numbers, len(periods)) * study.weights
     parts = sparse.csr_array(parts / parts.sum(1)[:, None])
+    chains = topics.pooled if intervals else [topics.described]
+    groups = study.groups("Topics over time", chains)
     if not intervals:
-        shares = normalised((parts @ next(study.shares(topics.pooled))).clip(0)).copy()
+        shares = np.hstack([parts @ study.shares(topics.described, group) for group in groups])
+        shares = normalised(shares.clip(0)).copy()
         return pd.DataFrame(shares, periods.rename("time"), topics.names.index)
-    clusters = study.cluster or grouping.independent(study.corpus)
+    clusters = study.cluster or grouping.independent(study.facts)
     if study.cluster is None and has_trends(topics):
-        clusters = grouping.choose(
-            study.corpus, Design("time", replace(study.corpus, _covariates=None))
-        )[0]
-    cells = pd.factorize(clusters.numbers * len(periods) + numbers)[0]
-    means, errors = zip(
-        *(_band(own, parts, numbers, cells) for own in study.shares(topics.pooled)), strict=True
-    )
-    table = span(
-        *(np.reshape(x, (len(x), -1)) for x in (means, np.multiply(errors, _STANDARD_ERRORS)))
-    )
+        design = Design("time", replace(study.facts, covariates={}))
+        clusters = grouping.choose(study.facts, design)[0]
+    band = _Band(parts, numbers, clusters.numbers)
+    means, errors = np.empty((2, len(chains), len(periods), len(topics)))
+    for group in groups:
+        for row, chain in enumerate(chains):
+            means[row, :, group], errors[row, :, group] = band(study.shares(chain, group))
+    table = span(*(x.reshape(len(chains), -1) for x in (means, errors * _STANDARD_ERRORS)))
     share = normalised(means[0].clip(0)).ravel()
     table = table.assign(low=table["low"].clip(0, share), high=table["high"].clip(share, 1))
     table.insert(0, "share", share)
@@ -95,19 +96,27 @@ def topics_over_time(
     return topics.names.beside(table.set_axis(index))
 
 
-def _band(
-    shares: np.ndarray, parts: sparse.csr_array, periods: np.ndarray, cells: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+class _Band:
     """Periods x topics of means and their errors. A cell is one cluster's part of one period."""
-    means, weights = parts @ shares, parts.sum(0)[:, None]
-    in_cells = members(cells, cells.max() + 1)
-    sizes, gaps = in_cells @ weights, in_cells @ (weights * (shares - means[periods]))
-    owners = np.empty(len(sizes), int)
-    owners[cells] = periods
-    in_periods = members(owners, len(means))
-    # The whole corpus lends one degree of freedom, so that a lone document has an error too.
-    lent = (means[owners] + gaps / sizes).var(0) * np.square(in_periods @ sizes**2)
-    return means, np.sqrt(in_periods @ gaps**2 + lent)
+
+    def __init__(self, parts: sparse.csr_array, periods: np.ndarray, clusters: np.ndarray) -> None:
+        cells = grouping.Clusters.of("", periods * (clusters.max() + 1) + clusters)
+        self._parts, self._owners = parts, np.empty(cells.size, int)
+        self._owners[cells.numbers] = periods
+        self._cells, self._weights = cells.numbers, parts.sum(0)
+        self._sizes = np.bincount(self._cells, self._weights)
+        self._lent = np.square(np.bincount(self._owners, self._sizes**2))
+
+    def __call__(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        means = self._parts @ shares
+        variances = np.empty(means.shape)
+        for topic, own in enumerate(shares.T):
+            sums = np.bincount(self._cells, self._weights * own)
+            gaps = sums - self._sizes * means[:, topic][self._owners]
+            # The whole corpus lends one degree of freedom, so that a lone document has an error.
+            lent = (sums / self._sizes).var() * self._lent
+            variances[:, topic] = np.bincount(self._owners, gaps**2) + lent
+        return means, np.sqrt(variances)
 
 
 def has_trends(topics: Topics) -> bool:
@@ -115,7 +124,7 @@ def has_trends(topics: Topics) -> bool:
     if (time := topics.corpus.time) is None:
         return False
     dated = time[~pd.isna(time) & (topics.kept_tokens > 0)]
-    return len(dated) >= 3 and len(np.unique(dated)) > 1
+    return len(dated) >= 3 and bool(dated.min() < dated.max())
 
 
 def _dated(topics: Topics, cluster: Column | bool, weights: Column) -> Study:

@@ -23,7 +23,7 @@ def word_scores(topics: Topics, rank: str) -> np.ndarray:
     check_choice("rank", rank, RANKS)
     if rank == "probability":
         return topics.topic_word
-    shares = topics.corpus._tokens.word_counts() / topics.corpus.num_tokens
+    shares = topics.corpus._word_counts / topics.corpus.num_tokens
     if rank != "frex":
         return relevance(topics.topic_word, shares, _RELEVANCE * (rank == "relevance"))
     from scipy.stats import rankdata

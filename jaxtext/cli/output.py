@@ -12,6 +12,8 @@ from jaxtext._text import printable
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from jaxtext.exports.tables import Rows
+
 _MAX_ROWS = 1000
 _PLOT_SUFFIXES = ".png", ".svg", ".pdf"
 # The library's messages name its arguments.
@@ -54,21 +56,26 @@ def notice(message: str) -> None:
     print(_printable(message), file=sys.stderr)
 
 
-def write_or_print(table: "DataFrame", out: Path | None, overwrite: bool) -> None:
+def write_or_print(rows: "Rows", out: Path | None, overwrite: bool) -> None:
     """Write a table to a file, or as CSV to standard output, which may be a terminal."""
+    import pandas as pd
+
     from jaxtext.exports.tables import write_table
 
     def safe(cell: object) -> object:
         return printable(cell) if isinstance(cell, str) else cell
 
-    if out:
-        write_table(table, out, overwrite=overwrite)
-        notice(f"Wrote {out}")
-    else:
+    def escaped(table: "DataFrame") -> "DataFrame":
         table = table.rename(index=safe, columns=safe)
         for place in (place for place, kind in enumerate(table.dtypes) if kind.kind in "OU"):
             table.isetitem(place, table.iloc[:, place].astype(object).map(safe))
-        write_table(table, sys.stdout)
+        return table
+
+    if out:
+        write_table(rows, out, overwrite=overwrite)
+        notice(f"Wrote {out}")
+    else:
+        write_table(map(escaped, [rows] if isinstance(rows, pd.DataFrame) else rows), sys.stdout)
 
 
 def show(table: "DataFrame") -> None:

@@ -74,7 +74,7 @@ def coded_effects(
         Study.of(topics, covariates, subset, cluster, weights),
     )
     design = Design(
-        formula or topics.formula or usual_formula(study.corpus, cluster, weights), study.corpus
+        formula or topics.formula or usual_formula(study.facts, cluster, weights), study.facts
     )
     terms, (clusters, too_few) = design.names[1:], study.clusters(design)
     matrix, combinations = design.standardized(np.eye(len(design.names))[1:])

@@ -7,6 +7,7 @@ import pandas as pd
 
 from jaxtext._checks import check_choice, check_count
 from jaxtext._warnings import warn
+from jaxtext.analysis.blocks import documents, tokens_of
 from jaxtext.analysis.tables import topic_index
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.models.core.base import Fit, Model
@@ -53,23 +54,41 @@ def coherence(
     table, corpus = _topics_and_reference(fit, reference, n)
     if not corpus.num_tokens:
         raise ValueError("The reference has no word that the fit knows: give other documents.")
+    return scored(table, corpus, measure, window)
+
+
+def scored(
+    table: pd.DataFrame, corpus: Corpus, measure: str, window: int, chosen: np.ndarray | None = None
+) -> pd.Series:
+    """The coherence of each row of words, in all the documents or in those of a mask."""
     codes, words = pd.factorize(table.to_numpy().ravel())
     codes = codes.reshape(table.shape)
     places = pd.Index(words).get_indexer(corpus.vocabulary).astype(np.int32)
-    width = window if measure == "npmi" else corpus.lengths.max()
-    spans, num_windows = _spans(places[corpus.words], corpus.offsets, len(words), int(width))
-    numbers = np.arange(len(words))
-    alone = _shared_windows(*spans, numbers, numbers) / num_windows
+    width = int(window if measure == "npmi" else corpus.lengths.max())
+    higher, lower = (codes[:, ranks] for ranks in np.triu_indices(codes.shape[1], 1))
+    keys = np.minimum(higher, lower) * len(words) + np.maximum(higher, lower)
+    pairs, inverse = np.unique(keys, return_inverse=True)
+    # Each word is first paired with itself.
+    left, right = (np.r_[: len(words), side] for side in np.divmod(pairs, len(words)))
+    counts, num_windows = np.zeros(len(left), np.int64), 0
+    for docs in documents(corpus, "Coherence", 64):
+        tokens, offsets = tokens_of(corpus, corpus.words, docs)
+        if chosen is not None:
+            lengths = np.diff(offsets)
+            tokens = tokens[chosen[docs].repeat(lengths)]
+            offsets = np.r_[0, np.cumsum(lengths[chosen[docs]])]
+        spans, number = _spans(places[tokens], offsets, len(words), width)
+        counts += _shared_windows(*spans, left, right)
+        num_windows += number
+    alone, together = np.split(counts / num_windows, [len(words)])
     if len(missing := words[alone == 0]):
         warn(
             f"The reference lacks {len(missing):,} of the top words, such as {missing[0]!r}, so "
             "their pairs get the lowest score: use a larger reference."
         )
-    higher, lower = (codes[:, ranks] for ranks in np.triu_indices(codes.shape[1], 1))
-    keys = np.minimum(higher, lower) * len(words) + np.maximum(higher, lower)
-    pairs, inverse = np.unique(keys, return_inverse=True)
-    together = _shared_windows(*spans, *np.divmod(pairs, len(words)))[inverse] / num_windows
-    scores = _pair_scores(measure, together.reshape(keys.shape), alone[higher], alone[lower])
+    scores = _pair_scores(
+        measure, together[inverse].reshape(keys.shape), alone[higher], alone[lower]
+    )
     # A vocabulary of one word has no pairs.
     means = scores.sum(1) / max(scores.shape[1], 1)
     return pd.Series(means, table.index, name=measure)

@@ -1,7 +1,6 @@
 """All the tables of a fit, as a folder of CSV files."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,15 @@ import pandas as pd
 
 from jaxtext import storage
 from jaxtext._checks import check_count
+from jaxtext._terminal import busy_bar, task
 from jaxtext._warnings import each_warning_once
 from jaxtext.analysis.changes import changes
 from jaxtext.analysis.cooccurrence import has_pairs
+from jaxtext.analysis.facts import numbered
 from jaxtext.analysis.trends import has_trends
-from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.covariates import Covariate, to_series
 from jaxtext.exports.findings import findings
-from jaxtext.exports.tables import write_table
+from jaxtext.exports.tables import Rows, write_table
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.capabilities import needs, offers
@@ -35,6 +35,7 @@ def write_tables(
     rank: str = "probability",
     effects: str | None = None,
     overwrite: bool = False,
+    progress: bool | None = None,
 ) -> list[Path]:
     """Write whichever tables the model has as CSV files, and return their paths.
 
@@ -47,16 +48,19 @@ def write_tables(
         rank: How to order a topic's words, as in ``top_words``.
         effects: The formula of ``fit.effects``; by default its own, if the corpus has covariates.
         overwrite: Whether existing files may be replaced. If not, and one exists, none is written.
+        progress: Whether to show the time left; by default, only on a terminal.
     """
     fit = needs(fit, Fit, "write_tables")._respelled(fit.corpus._included)
     check_count("n", n)
-    makers = _tables(fit, n, rank) | {name: t.copy for name, t in findings(fit, effects, n).items()}
-    (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
-    tables = {Path(folder, f"{name}.csv"): make for name, make in makers.items()}
-    for path in tables:
-        storage.check_writable(path, overwrite)
-    for path, make in tables.items():
-        write_table(make(), path, overwrite=overwrite)
+    with busy_bar("Tables", progress):
+        makers = _tables(fit, n, rank)
+        makers |= {name: table.copy for name, table in findings(fit, effects, n).items()}
+        (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
+        tables = {Path(folder, f"{name}.csv"): make for name, make in makers.items()}
+        for path in tables:
+            storage.check_writable(path, overwrite)
+        for path, make in tables.items():
+            write_table(make(), path, overwrite=overwrite)
     return list(tables)
 
 
@@ -67,16 +71,16 @@ def ranked_words(fit: Any, n: int, rank: str) -> pd.DataFrame:
     return needs(fit, TopicFit, f"rank={rank!r}", "topics").top_words(n, rank=rank)
 
 
-def _tables(fit: Fit, n: int, rank: str) -> dict[str, Callable[[], pd.DataFrame]]:
-    tables = {"overview": fit._overview}
+def _tables(fit: Fit, n: int, rank: str) -> dict[str, Callable[[], Rows]]:
+    tables: dict[str, Callable[[], Rows]] = {"overview": fit._overview}
     if rank != "probability" or offers(fit, can.HasTopWords):
         tables["words"] = _words(fit, ranked_words(fit, n, rank)).copy
     if isinstance(fit, TopicFit):
-        tables["documents"] = lambda: _beside_metadata(fit.corpus, fit.document_topics())
+        tables["documents"] = lambda: _beside_metadata(fit, None)
         if has_pairs(fit._topics):
             tables["cooccurrence"] = fit.cooccurrence
         if fit.corpus.parents is not None:
-            tables["parents"] = lambda: _parents(fit)
+            tables["parents"] = lambda: _beside_metadata(fit, "parent")
     else:
         rows = "sentences" if offers(fit, can.LabelsSentences) else "documents"
         tables[rows] = lambda: fit._apply(fit.corpus)
@@ -97,24 +101,27 @@ def _tables(fit: Fit, n: int, rank: str) -> dict[str, Callable[[], pd.DataFrame]
     return tables
 
 
-def _beside_metadata(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
-    """The table, followed by the documents' parents, times and covariates."""
-    columns: dict[str, Any] = {}
-    if corpus.parents is not None:
-        columns |= {"parent": corpus.parents, "place": corpus.places}
-    if corpus.time is not None:
-        columns[corpus._time_name or "time"] = to_series(Covariate(corpus.time))
-    columns |= {name: to_series(column) for name, column in (corpus._covariates or {}).items()}
-    taken = {*table, *table.index.names}
-    extra = {
-        f"{name} (covariate)" if name in taken else name: list(own) for name, own in columns.items()
-    }
-    return pd.concat([table, pd.DataFrame(extra, table.index)], axis=1)
-
-
-def _parents(fit: TopicFit) -> pd.DataFrame:
-    firsts = fit.corpus[~pd.Index(fit.corpus.parents).duplicated()]
-    return _beside_metadata(replace(firsts, parents=None), fit.document_topics(by="parent"))
+def _beside_metadata(fit: TopicFit, by: str | None) -> Iterator[pd.DataFrame]:
+    """In blocks, the documents' or parents' topics, then their parents, times and covariates."""
+    corpus, firsts, start = fit.corpus, None, 0
+    if by is not None:
+        firsts = np.unique(numbered(corpus, "parents").numbers, return_index=True)[1]
+    columns = {} if corpus.time is None else {corpus._time_name or "time": Covariate(corpus.time)}
+    columns |= corpus._covariates or {}
+    known: dict[str, Any] = {}
+    if corpus.parents is not None and by is None:
+        known |= {"parent": corpus.parents, "place": corpus.places}
+    for name, column in columns.items():
+        known[name] = to_series(column if firsts is None else column.take(firsts)).iloc
+    with task("Documents", len(corpus if firsts is None else firsts)) as tick:
+        for table in fit._document_tables(by=by):
+            taken, rows = {*table, *table.index.names}, slice(start, start := start + len(table))
+            extra = {
+                f"{name} (covariate)" if name in taken else name: list(own[rows])
+                for name, own in known.items()
+            }
+            yield pd.concat([table, pd.DataFrame(extra, table.index)], axis=1)
+            tick(len(table))
 
 
 def _words(fit: Fit, top: pd.DataFrame) -> pd.DataFrame:

@@ -26,3 +26,10 @@ def largest(values: np.ndarray, n: int) -> np.ndarray:
     """The places of the n largest values along the last axis; ties go to the earlier place."""
     check_count("n", n)
     return np.argsort(-values, axis=-1, kind="stable")[..., :n]
+
+
+def best(values: np.ndarray, n: int) -> np.ndarray:
+    """The places of the n largest values above minus infinity, without sorting the rest."""
+    floor = np.partition(values, -n)[-n] if len(values) > n else -np.inf
+    candidates = np.flatnonzero((values >= floor) & (values > -np.inf))
+    return candidates[largest(values[candidates], n)]

@@ -12,6 +12,7 @@ from scipy import linalg, sparse, stats
 import jaxtext as jt
 from experiments.topics import studies
 from jaxtext.analysis import clusters
+from jaxtext.analysis.facts import Facts
 from jaxtext.analysis.regression.design import Design
 from jaxtext.analysis.regression.least_squares import LeastSquares
 from tests.corpus.test_passages import run as command
@@ -78,7 +79,7 @@ def test_the_coarsest_column_of_owners_is_chosen(columns, expected):
     corpus = jt.Corpus.from_tokens(
         [[str(row)] for row in ROWS], covariates={"party": PARTY} | columns
     )
-    chosen, too_few = clusters.choose(corpus, Design("party", corpus))
+    chosen, too_few = clusters.choose(Facts.of(corpus), Design("party", corpus))
     assert ((chosen.name, chosen.size), too_few) == (expected, [])
 
 
@@ -86,7 +87,7 @@ def test_authors_copies_and_parents_are_clusters_but_equal_short_answers_are_not
     def chosen(documents, size=None, **metadata):
         corpus = jt.Corpus.from_tokens(documents, covariates={"party": PARTY}, **metadata)
         corpus = corpus.passages(size) if size else corpus
-        found = clusters.choose(corpus, Design("party", corpus))[0]
+        found = clusters.choose(Facts.of(corpus), Design("party", corpus))[0]
         return found.name, found.size
 
     distinct = [[str(row), "a", "b", "c"] for row in ROWS]

@@ -11,10 +11,11 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from jaxtext._resources import available_memory
+from jaxtext.analysis.facts import Facts
 from jaxtext.analysis.regression.factors import Coding, code
 from jaxtext.analysis.regression.formulas import MAX_COLUMNS, Factor, parse
 from jaxtext.corpus.columns import canonical, listing
-from jaxtext.corpus.covariates import Covariate, Covariates, categories
+from jaxtext.corpus.covariates import Covariate, Covariates
 from jaxtext.corpus.fields import CorpusFields
 
 if TYPE_CHECKING:
@@ -54,9 +55,10 @@ class Design:
             that is their median if 0 is out of their range, and if it leaves the model the same.
     """
 
-    def __init__(self, formula: str, corpus: CorpusFields, centred: bool = True) -> None:
-        self.formula, self._time_name = formula, corpus._time_name
-        is_name = isinstance(formula, str) and formula in (corpus._covariates or ())
+    def __init__(self, formula: str, corpus: CorpusFields | Facts, centred: bool = True) -> None:
+        corpus = Facts.of(corpus)
+        self.formula, self._time_name = formula, corpus.time_name
+        is_name = isinstance(formula, str) and formula in corpus.covariates
         parsed = [[Factor(formula)]] if is_name else parse(formula)
         terms = [[f._replace(column=_resolve(corpus, f.column)) for f in term] for term in parsed]
         self.covariates: Covariates = {
@@ -204,12 +206,12 @@ def _means_time(wanted: str, time_name: str | None) -> bool:
     return canonical(wanted) in ("time", "year", canonical(time_name or "time"))
 
 
-def _resolve(corpus: CorpusFields, wanted: str) -> str:
+def _resolve(facts: Facts, wanted: str) -> str:
     """The name under which the corpus holds a column. Its time answers to its column's name too."""
-    names = [*(corpus._covariates or ())]
-    if corpus.time is not None:
-        names += [*filter(None, [corpus._time_name]), "time"]
-    names += ["labels"] * (corpus.labels is not None)
+    names = [*facts.covariates]
+    if facts.corpus.time is not None:
+        names += [*filter(None, [facts.time_name]), "time"]
+    names += ["labels"] * (facts.corpus.labels is not None)
     if (name := held_name(names, wanted)) is None:
         others = f", only {listing(names)}" if names else ""
         raise ValueError(
@@ -219,23 +221,22 @@ def _resolve(corpus: CorpusFields, wanted: str) -> str:
     return name
 
 
-def read_column(corpus: CorpusFields, wanted: str, gaps: bool = False) -> Covariate:
+def read_column(corpus: CorpusFields | Facts, wanted: str, gaps: bool = False) -> Covariate:
     """The covariate, time or labels that a name in a formula stands for, with ``gaps`` or not."""
-    name = _resolve(corpus, wanted)
-    column = (corpus._covariates or {}).get(name)
+    name = _resolve(facts := Facts.of(corpus), wanted)
+    column = facts.covariates.get(name)
     if column is None:
-        values: Any = corpus.labels if name == "labels" else corpus.time
-        for row in (row for row, value in enumerate(values) if isinstance(value, tuple)):
-            raise ValueError(
-                f"Document {row} has several labels, but a formula needs one each: make a "
-                "covariate of true and false for each label."
-            )
-        column = categories(values) if name == "labels" else Covariate(values)
+        column = facts.labels if name == "labels" else Covariate(np.asarray(facts.time))
+    if column is None:
+        raise ValueError(
+            f"Document {facts.with_several_labels[0]} has several labels, but a formula needs one "
+            "each: make a covariate of true and false for each label."
+        )
     if not gaps and (missing := column.gaps).any():
         raise ValueError(
             f"The covariate {name!r} has gaps in {missing.sum():,} of {len(missing):,} documents, "
-            f"first at id {corpus.ids[missing.argmax()]!r}: fill them, or leave those documents "
-            "out, with corpus[mask] before fitting or with subset=mask in effects."
+            f"first at id {facts.id_of(int(missing.argmax()))!r}: fill them, or leave those "
+            "documents out, with corpus[mask] before fitting or with subset=mask in effects."
         )
     return column
 

@@ -1,16 +1,19 @@
 """The fit of any model with topics. It hands its ``Topics`` to the functions of ``analysis``."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from jaxtext.analysis import changes, edits, effects, group_words, stability, trends, words
+from jaxtext import mapped
+from jaxtext._terminal import busy_bar
+from jaxtext.analysis import blocks, changes, edits, effects, group_words, stability, trends, words
 from jaxtext.analysis.cooccurrence import cooccurrence
 from jaxtext.analysis.curation import Curation
-from jaxtext.analysis.documents import mixture_table, search, top_documents, typical_documents
+from jaxtext.analysis.documents import mixture_tables, search, top_documents, typical_documents
 from jaxtext.analysis.topics import Earlier, Topics
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.meaning import matching
@@ -94,8 +97,22 @@ class TopicFit(SampledFit[ModelT]):
                 With ``prevalence``, a corpus that has the formula's covariates. With embeddings,
                 texts for the fit's encoder, or a corpus that has its own vectors.
         """
-        sampled = self._mixtures(self._new(documents))
-        return self._topics.curation.mixtures(sampled).copy()
+        return self._topics.shown(self._all_mixtures(self._new(documents)))
+
+    def _all_mixtures(self, corpus: Corpus) -> np.ndarray:
+        """``_mixtures``, block by block, in a table that lies in a file if it is large."""
+        size = self._topics.curation.num_sampled
+        table = mapped.zeros((len(corpus), size), np.float64)
+        # A part of the training corpus would get features by the rule for new documents.
+        if not len(corpus) or (corpus is self.corpus and self._topics.uses_vectors):
+            table[:] = self._mixtures(corpus)
+            return table
+        is_large = mapped.is_large(corpus.words.nbytes)
+        with busy_bar("New documents", None if is_large else False):
+            for docs in blocks.documents(corpus, "Mixtures", 8 * size):
+                part = corpus if docs == slice(0, len(corpus)) else corpus[docs]
+                blocks.put(table, docs, self._mixtures(part))
+        return table
 
     def document_topics(
         self, documents: Documents | None = None, *, by: str | None = None
@@ -111,9 +128,15 @@ class TopicFit(SampledFit[ModelT]):
             documents: New ones, as for ``transform``.
             by: For passages, "parent" gives a row for each document that they were cut from.
         """
+        return pd.concat(self._document_tables(documents, by))
+
+    def _document_tables(
+        self, documents: Documents | None = None, by: str | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """``document_topics`` in blocks of rows."""
         corpus = self.corpus if documents is None else self._new(documents)
-        sampled = self._topics.sampled_mixtures if documents is None else self._mixtures(corpus)
-        return mixture_table(self._topics, corpus, sampled, self._leading(corpus, sampled), by)
+        sampled = self._topics.sampled_mixtures if documents is None else self._all_mixtures(corpus)
+        return mixture_tables(self._topics, corpus, sampled, self._leading(corpus, sampled), by)
 
     def _leading(self, corpus: Corpus, sampled: np.ndarray) -> np.ndarray:
         """Documents x sampled topics, largest at each one's top topic."""

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from jaxtext import mapped
+from jaxtext.analysis.blocks import put, taken
 from jaxtext.analysis.curation import Curation
 from jaxtext.analysis.stability import warn_of_poor_matches
 from jaxtext.analysis.topics import Chain, Draw, Topics
@@ -68,4 +70,9 @@ def assignments(fit: FlatFit) -> np.ndarray:
     overlap = np.min([topics.overlap(chain) for chain in topics.chains], axis=0)
     warn_of_poor_matches(overlap, "Some chain has", "fit.topics()")
     numbers = topics.curation.numbers[np.argsort([topics.order(c) for c in topics.chains])]
-    return frozen(np.take_along_axis(numbers, fit._run.state["assignments"], axis=1))
+    sampled = fit._run.state["assignments"]
+    shown = mapped.zeros(sampled.shape, numbers.dtype)
+    for chain, own in enumerate(numbers):
+        for span in mapped.spans(sampled.shape[1], 8):
+            put(shown[chain], span, own[taken(sampled[chain], span)])
+    return frozen(shown)

@@ -7,11 +7,11 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.blocks import documents, taken, tokens_of
 from jaxtext.analysis.names import TopicNames, checked_name
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.encode import as_corpus
 from jaxtext.corpus.metadata import is_list
-from jaxtext.samplers.sweep.ordering import count
 from jaxtext.samplers.sweep.settings import PseudoCounts
 
 Keywords = Mapping[str, Iterable[str]]
@@ -68,7 +68,7 @@ class FoundKeywords:
         as_in_format_2: bool,
     ) -> None:
         self.names, self.corpus = tuple(keywords), corpus
-        self.sizes = count(corpus.words, corpus.num_words)
+        self.sizes = corpus._word_counts
         ids = {word: number for number, word in enumerate(corpus.vocabulary)}
         self.rows = [
             (topic, keyword, word)
@@ -166,18 +166,31 @@ class FoundKeywords:
         types = {"topic": int, "in_topic": float, "rank": "Int64", "main_topic": "Int64"}
         return pd.DataFrame(rows, columns=columns).astype(types).set_index("topic")
 
+    def _reaches(self, doc_topic: np.ndarray) -> np.ndarray:
+        """The share of each named topic's tokens that is in documents with one of its keywords."""
+        corpus, (words, topics, _) = self.corpus, self.pseudo
+        owners = np.zeros((corpus.num_words, topics.max() + 1), bool)
+        owners[words, topics] = True
+        is_keyword, (reached, total) = owners.any(1), np.zeros((2, owners.shape[1]))
+        for docs in documents(corpus, "Keywords", 8 * doc_topic.shape[1]):
+            own, offsets = tokens_of(corpus, corpus.words, docs)
+            tokens = taken(doc_topic, docs)[:, : len(total)] * np.diff(offsets)[:, None]
+            places, keyed = np.flatnonzero(is_keyword[own]), np.zeros(tokens.shape, bool)
+            hits, named = np.nonzero(owners[own[places]])
+            keyed[np.searchsorted(offsets, places[hits], "right") - 1, named] = True
+            reached += (tokens * keyed).sum(0)
+            total += tokens.sum(0)
+        return reached / total
+
     def drift(self, counts: np.ndarray, doc_topic: np.ndarray) -> dict[int, str]:
         """What is wrong with each sampled topic that no longer answers to its keywords."""
         corpus, (words, topics, _), verdicts = self.corpus, self.pseudo, {}
-        places = np.flatnonzero(np.isin(corpus.words, words))
-        docs, shares = np.searchsorted(corpus.offsets, places, "right") - 1, np.bincount(words)
+        reaches, shares = self._reaches(doc_topic), np.bincount(words)
         for topic in np.unique(topics).tolist():
-            own, tokens = words[topics == topic], doc_topic[:, topic] * corpus.lengths
+            own, reach = words[topics == topic], reaches[topic]
             held, size = counts[topic, own].sum(), counts[topic].sum()
             kept = held / (self.sizes[own] / shares[own]).sum()
             rank = 1 + (counts[topic] > counts[topic, own].max()).sum()
-            keyed = np.unique(docs[np.isin(corpus.words[places], own)])
-            reach = tokens[keyed].sum() / tokens.sum()
             if rank > _TOP_WORDS and reach < _LEAST_REACH:
                 verdicts[topic] = (
                     f"has drifted from its keywords. It takes {size / corpus.num_tokens:.0%} of "

@@ -11,7 +11,7 @@ import pandas as pd
 
 from jaxtext._checks import check_count, check_positive
 from jaxtext._warnings import warn
-from jaxtext.analysis import changes, edits, stability
+from jaxtext.analysis import blocks, changes, edits, stability
 from jaxtext.corpus import passages
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.meaning.matching import features_like
@@ -31,7 +31,7 @@ from jaxtext.models.flat.model import FlatTopicModel
 from jaxtext.models.topics import main_topics
 from jaxtext.models.topics.keywords import MAX_STRENGTH, FoundKeywords, Keywords, as_keywords
 from jaxtext.ops import backend
-from jaxtext.ops.tables import count_pairs, normalised
+from jaxtext.ops.tables import normalised
 from jaxtext.samplers.held_out.fixed_topics import FixedTopics, MainTopics
 from jaxtext.samplers.sweep.settings import (
     COEFFICIENT_SCALE,
@@ -363,7 +363,7 @@ class LDAFit(TopicFit[LDA]):
         if (found := self.model._found_keywords(self.corpus)) is None:
             raise ValueError("This model has no keywords: give some, as in LDA(k, keywords=...).")
         table = found.table(
-            self._topics.curation.sums(self._token_counts(), axis=0), self._topics.curation.numbers
+            self._topics.curation.sums(self._token_counts, axis=0), self._topics.curation.numbers
         )
         return self._topics.names.beside(table)
 
@@ -410,18 +410,17 @@ class LDAFit(TopicFit[LDA]):
             tables["coefficients"] = self.coefficients().set_index("topic")
         return tables
 
+    @cached_property
     def _token_counts(self) -> np.ndarray:
         """Sampled topics x words: the tokens, averaged over the described chain's saved draws."""
-        shape, draws = (self.model.num_topics, self.corpus.num_words), self._run.draws
-        counts = np.zeros(shape)
-        for draw in draws:
-            counts += count_pairs(draw["assignments"][self._chain], self.corpus.words, shape)
-        return counts[self._topics.order(self._chain)] / len(draws)
+        draws = [draw["assignments"][self._chain] for draw in self._run.draws]
+        counts = blocks.word_counts(self.corpus, draws, int(self.model.num_topics))
+        return counts[self._topics.order(self._chain)]
 
     def _keyword_verdicts(self) -> list[str]:
         if (found := self.model._found_keywords(self.corpus)) is None:
             return []
-        drift = found.drift(self._token_counts(), self._topics.sampled_mixtures)
+        drift = found.drift(self._token_counts, self._topics.sampled_mixtures)
         labels, numbers = self._topics.names.labels, self._topics.curation.numbers
         return [f"The topic {labels[numbers[k]]!r} {drift[k]}" for k in drift if numbers[k] >= 0]
 

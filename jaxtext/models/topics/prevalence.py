@@ -29,14 +29,17 @@ class Prevalence:
     def _scaled(self, matrix: np.ndarray) -> np.ndarray:
         return (matrix - self._centres) / self._ranges
 
-    def priors(self, given: Arrays, documents: Corpus | None = None) -> np.ndarray:
+    def priors(
+        self, given: Arrays, documents: Corpus | None = None, docs: slice = slice(None)
+    ) -> np.ndarray:
         """Documents x topics prior counts, given ``alpha`` and ``coefficients``.
 
-        The documents are the training ones, or others that are coded as those are.
+        The documents are a block of the training ones, or of others that are coded as those are.
         """
-        features = self.features.astype(np.float64)
-        if documents is not None:
-            features = self._scaled(self._design.matrix(documents)[:, 1:])
+        if documents is None:
+            features = self.features[docs].astype(np.float64)
+        else:
+            features = self._scaled(self._design.matrix(documents)[docs, 1:])
         logs = np.log(given["alpha"], dtype=np.float64) + features @ given["coefficients"].T
         return np.exp(logs.clip(np.log(_SMALLEST), np.log(_LARGEST)))
 

@@ -1,14 +1,15 @@
 """The report's section on authors."""
 
-from collections import defaultdict
-
 import numpy as np
+from scipy import sparse
 
+from jaxtext.analysis.facts import numbered
 from jaxtext.models.core.capabilities import HasAuthors, HasAuthorTopics, offers
+from jaxtext.ops.tables import best
 from jaxtext.report.page.headings import catalogue
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.sections import Section, link_list
-from jaxtext.report.page.values import Json, best, clipped, percent
+from jaxtext.report.page.values import Json, clipped, percent
 from jaxtext.report.page.words import ranked_words, word_frequencies, word_label
 
 MAX_AUTHORS = 2500
@@ -16,18 +17,16 @@ _DISTINCTIVE_RATIO = 3
 
 
 def author_section(fit: HasAuthors) -> Section:
-    papers = defaultdict(list)
-    for doc, byline in enumerate(fit.corpus.authors or ()):
-        for name in byline:
-            papers[name].append(doc)
-    names = fit.authors
-    ids = best(np.array([len(papers[name]) for name in names]), MAX_AUTHORS).tolist()
-    entries = [{"id": a, "name": clipped(names[a]), "size": len(papers[names[a]])} for a in ids]
-    written = [papers[names[author]] for author in ids]
+    names, (numbers, bylines) = fit.authors, _bylines(fit)
+    sizes = np.bincount(numbers, minlength=bylines.shape[0]) @ bylines
+    ids = best(sizes, MAX_AUTHORS).tolist()
+    entries = [{"id": a, "name": clipped(names[a]), "size": int(sizes[a])} for a in ids]
+    papers = bylines[:, ids][numbers].tocsc()
+    written = np.split(papers.indices, papers.indptr[1:-1])
     if offers(fit, HasAuthorTopics):
         _by_topics(fit, entries)
     else:
-        _by_words(fit, entries, written)
+        _by_words(fit, entries, written, bylines.sum(1)[numbers])
     explorer = {
         "total": len(names),
         "sizeIs": "documents",
@@ -39,6 +38,16 @@ def author_section(fit: HasAuthors) -> Section:
     }
     about = "The model shares the words of each joint document among its authors."
     return Section("authors", about, explorer=explorer)
+
+
+def _bylines(fit: HasAuthors) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each document's byline by number, and bylines x authors."""
+    numbers, bylines = numbered(fit.corpus, "authors")
+    places = {name: place for place, name in enumerate(fit.authors)}
+    links = np.fromiter((places[name] for byline in bylines for name in byline), np.int32)
+    ends = np.cumsum([0, *map(len, bylines)])
+    matrix = np.ones(len(links), np.int32), links, ends
+    return numbers, sparse.csr_array(matrix, (len(bylines), len(places)))
 
 
 def _by_topics(fit: HasAuthorTopics, entries: list[Json]) -> None:
@@ -54,7 +63,9 @@ def _by_topics(fit: HasAuthorTopics, entries: list[Json]) -> None:
         entry["links"] = [link_list("Main topics", "topics", "share of their tokens", rows)]
 
 
-def _by_words(fit: HasAuthors, entries: list[Json], papers: list[list[int]]) -> None:
+def _by_words(
+    fit: HasAuthors, entries: list[Json], papers: list[np.ndarray], num_authors: np.ndarray
+) -> None:
     corpus = fit.corpus
     passages = Passages(corpus, len(entries))
     overall, lengths = word_frequencies(corpus), corpus.lengths
@@ -62,9 +73,8 @@ def _by_words(fit: HasAuthors, entries: list[Json], papers: list[list[int]]) -> 
         # One author at a time: the whole of author_word may not fit in memory.
         own = fit._authors.distributions(np.array([entry["id"]]))[0]
         colours = (own > _DISTINCTIVE_RATIO * overall).astype(int).take
-        filled = np.array([doc for doc in docs if lengths[doc]], int)
+        filled = docs[lengths[docs] > 0]
         # What they wrote with the fewest others is most surely theirs.
-        alone = -np.array([len((corpus.authors or ())[doc]) for doc in filled])
-        chosen = passages.strongest(filled, alone)
+        chosen = passages.strongest(filled, -num_authors[filled])
         entry |= ranked_words(corpus.vocabulary, own, overall)
         entry["documents"] = [passages.of(doc, colours) | copies for doc, copies in chosen]

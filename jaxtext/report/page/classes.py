@@ -5,9 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from jaxtext.models.core.capabilities import HasClasses, HasComponents
+from jaxtext.ops.tables import best
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.sections import Section
-from jaxtext.report.page.values import best, clipped, rounded
+from jaxtext.report.page.values import clipped, rounded
 from jaxtext.report.page.words import ranked_words, search_index, word_frequencies, word_label
 
 MAX_ENTRIES = 1000

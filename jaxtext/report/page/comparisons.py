@@ -19,8 +19,8 @@ _COLUMNS = ["estimate", "low", "high", "q_value"]
 
 def comparison_sections(fit: TopicFit, formula: str) -> list[Section]:
     """Every pair of levels of the formula's categories, as far as a page can hold them."""
-    corpus, found, notices = Study.of(fit._topics).corpus, list[Json](), []
-    columns = Design(formula, corpus).covariates
+    facts, found, notices = Study.of(fit._topics).facts, list[Json](), []
+    columns = Design(formula, facts).covariates
     numbers = [name for name, column in columns.items() if column.levels is None]
     for name in (name for name in columns if name not in numbers):
         levels = to_series(columns[name]._replace(values=np.unique(columns[name].values))).tolist()
@@ -36,7 +36,7 @@ def comparison_sections(fit: TopicFit, formula: str) -> list[Section]:
             continue
         table = fit.effects(formula, compare=name)
         shape, curves = (len(fit.topic_word), size), None
-        if len(levels) * shape[0] <= _MAX_CURVES and (numbers or corpus.time is not None):
+        if len(levels) * shape[0] <= _MAX_CURVES and (numbers or fit.corpus.time is not None):
             # Groups may be too small, or too close in time, for a line of their own.
             with suppress(ValueError):
                 own = formula if numbers else f"{formula} + time + `{name}`:time"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jaxtext.corpus.corpus import Corpus, document_words
-from jaxtext.corpus.duplicates import first_copies
+from jaxtext.analysis.blocks import words_of
+from jaxtext.corpus.corpus import Corpus
 
 _SKETCH_SIZE = 64
 _MAX_TOKENS = 20_000
@@ -16,7 +16,8 @@ class Copies:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self.firsts = first_copies(corpus.words, corpus.offsets)
+        self.firsts = corpus._first_copies
+        self.is_repeat = self.firsts != np.arange(len(corpus))
         self._sketches: dict[int, frozenset[int]] = {}
 
     def groups(self, docs: np.ndarray, limit: int) -> list[list[int]]:
@@ -38,7 +39,7 @@ class Copies:
     def _sketch(self, doc: int) -> frozenset[int]:
         """The smallest hashes of its runs: a sample that two documents draw alike."""
         if doc not in self._sketches:
-            words = document_words(self.corpus, doc)[:_MAX_TOKENS].astype(np.uint64) + 1
+            words = words_of(self.corpus, doc)[:_MAX_TOKENS].astype(np.uint64) + 1
             hashes = np.zeros(max(len(words) - 2, 1), np.uint64)
             for shift in range(min(len(words), 3)):
                 hashes = (hashes + words[shift : shift + len(hashes)]) * _MIXER

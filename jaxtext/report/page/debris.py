@@ -6,7 +6,7 @@ import numpy as np
 import regex
 
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.report.page.values import best
+from jaxtext.ops.tables import best
 
 _TOP_WORDS, _CODE_SHARE, _FRAME_SHARE = 10, 0.7, 0.5
 _TEXTS, _CHARACTERS, _LINE = 1000, 5000, 160
@@ -45,7 +45,8 @@ class Debris:
 
 def _frame_words(corpus: Corpus) -> set[str]:
     """In a sample of distinct texts, the words that stand mostly outside their bodies."""
-    sample = {text[:_CHARACTERS] for text in (corpus.texts or ())[:: len(corpus) // _TEXTS + 1]}
+    given, step = corpus.texts or (), len(corpus) // _TEXTS + 1
+    sample = {given[doc][:_CHARACTERS] for doc in range(0, len(given), step)}
     texts = [{line.strip() for line in text.casefold().splitlines()} for text in sample]
 
     def kind(line: str) -> str:

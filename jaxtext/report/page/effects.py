@@ -6,6 +6,7 @@ from jaxtext.exports.findings import findings
 from jaxtext.models.core.base import Fit
 from jaxtext.models.core.topic_fit import TopicFit
 from jaxtext.report.page.comparisons import comparison_sections
+from jaxtext.report.page.sample import sample_note, sample_of
 from jaxtext.report.page.sections import Section, table_of
 from jaxtext.report.page.values import clipped, percent, points
 
@@ -14,7 +15,8 @@ _INTERVAL = ["estimate", "low", "high"]
 
 
 def effect_sections(fit: Fit, formula: str | None) -> list[Section]:
-    if not (tables := findings(fit, formula, _NUM_WORDS)):
+    sample = sample_of(fit._topics) if isinstance(fit, TopicFit) else None
+    if not (tables := findings(fit, formula, _NUM_WORDS, sample)):
         return []
     effects = _clearest_first(tables["effects"])
     about = (
@@ -37,7 +39,8 @@ def effect_sections(fit: Fit, formula: str | None) -> list[Section]:
     assert isinstance(fit, TopicFit)
     sections += comparison_sections(fit, tables["effects"].attrs["formula"])
     if "group_words" in tables:
-        sections.append(_wording(tables["group_words"], effects["topic"].unique().tolist()))
+        order, note = effects["topic"].unique().tolist(), sample_note(fit._topics, "The words come")
+        sections.append(_wording(tables["group_words"], order, note))
     return sections
 
 
@@ -56,7 +59,7 @@ def _references(words: pd.DataFrame, terms: set[str]) -> str:
     return f" The reference is {' and '.join(named)}." if named else ""
 
 
-def _wording(words: pd.DataFrame, order: list[int]) -> Section:
+def _wording(words: pd.DataFrame, order: list[int], note: str) -> Section:
     groups = words.groupby(["topic", "covariate", "group"], sort=False, observed=True)["word"]
     table = groups.agg(" ".join).rename("words").reset_index().astype({"group": str})
     table = table.sort_values("topic", key=lambda topics: topics.map(order.index), kind="stable")
@@ -64,7 +67,7 @@ def _wording(words: pd.DataFrame, order: list[int]) -> Section:
         "The words that each group prefers when it writes about a topic. The topics that differ "
         "most clearly come first. If a group seldom takes up a topic, its words there mean little."
     )
-    return Section("wording", about, table=table_of("wording", table, per_topic="Wording"))
+    return Section("wording", about + note, table=table_of("wording", table, per_topic="Wording"))
 
 
 def prior_sections(fit: TopicFit) -> list[Section]:

@@ -8,6 +8,7 @@ import pandas as pd
 import regex
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.ops.tables import best
 from jaxtext.report.page.values import Json, clipped
 
 _TITLE_CHARACTERS = 150
@@ -75,7 +76,9 @@ def heading(corpus: Corpus, doc: int, begin: int) -> Json:
     return {"id": name, "about": about, "title": "" if is_repeat else opening}
 
 
-def catalogue(corpus: Corpus, entries: Sequence[Json], docs: Sequence[Sequence[int]]) -> Json:
+def catalogue(
+    corpus: Corpus, entries: Sequence[Json], docs: Sequence[Sequence[int] | np.ndarray]
+) -> Json:
     """Give each entry its documents, newest first, as places in the table that is returned.
 
     If there are too many for a page, the longest lists are cut, all to one length.
@@ -87,7 +90,8 @@ def catalogue(corpus: Corpus, entries: Sequence[Json], docs: Sequence[Sequence[i
     ranks = ages.rank(method="first", ascending=False, na_option="bottom").to_numpy()
     places: dict[int, int] = {}
     for entry, own in zip(entries, docs, strict=True):
-        newest = sorted(own, key=ranks.__getitem__)[:cap]
+        rows = np.asarray(own, int)
+        newest = rows[best(-ranks[rows], cap)].tolist()
         entry["listed"] = [places.setdefault(doc, len(places)) for doc in newest]
         entry["numListed"] = len(own)
     facts = {

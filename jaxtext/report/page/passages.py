@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from jaxtext.corpus.corpus import Corpus, document_words
+from jaxtext.analysis.blocks import words_of
+from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.text.tokenizer import UNSPACED
+from jaxtext.ops.tables import best
 from jaxtext.report.page.copies import Copies
 from jaxtext.report.page.headings import document_id, heading
-from jaxtext.report.page.values import Json, best
+from jaxtext.report.page.values import Json
 
 # From word ids to their colours: 0 for none, 1 for the entry on show, 2 or 3 for others.
 Colours = Callable[[np.ndarray], np.ndarray]
@@ -109,7 +111,7 @@ class Passages:
         return heading(self.corpus, doc, begin) | parts
 
     def _in_tokens(self, doc: int) -> _Located:
-        whole = document_words(self.corpus, doc)
+        whole = words_of(self.corpus, doc)
         words = whole[: self._reach // 8]
         spellings = [self.corpus.vocabulary[word][:80] for word in words]
         sizes = np.array([len(spelling) for spelling in spellings], int)
@@ -120,7 +122,7 @@ class Passages:
         """Find the document's own words in its text by spelling, which needs no tokeniser."""
         if self.corpus.texts is None:
             return None
-        whole, own = self.corpus.texts[doc], document_words(self.corpus, doc)
+        whole, own = self.corpus.texts[doc], words_of(self.corpus, doc)
         paragraphs = (" ".join(part.split()) for part in _BLANK_LINE.split(whole[: self._reach]))
         text, name = (
             " \n".join(filter(None, paragraphs)),

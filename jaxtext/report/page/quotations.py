@@ -1,9 +1,11 @@
 """What a page may show of the documents' own text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from jaxtext.corpus.corpus import Corpus
+from jaxtext.corpus.lazy import Lazy, Rows, pick
 from jaxtext.report.page.sections import Section
 
 _EMAIL = re.compile(r"(?<![\w.+%'-])[\w.+%'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
@@ -28,6 +30,26 @@ def _may_be_a_phone(run: str) -> bool:
     return not (is_a_table or _NOT_A_PHONE.fullmatch(run))
 
 
+class _Masked(Lazy):
+    """Texts that are masked when they are read, as a page reads few of a large corpus's."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def _at(self, row: int) -> str:
+        return masked(self.texts[row])
+
+    def take(self, rows: Rows) -> "_Masked":
+        return _Masked(pick(self.texts, rows))
+
+    @property
+    def is_large(self) -> bool:
+        return isinstance(self.texts, Lazy) or super().is_large
+
+
 def with_masks(corpus: Corpus) -> Corpus:
     """The corpus with its texts masked, and its words too, as a page quotes those without texts."""
     words = [
@@ -37,7 +59,7 @@ def with_masks(corpus: Corpus) -> Corpus:
     sentences = corpus.sentences
     if sentences is not None and sentences.texts:
         sentences = replace(sentences, texts=tuple(map(masked, sentences.texts)))
-    texts = corpus.texts and tuple(map(masked, corpus.texts))
+    texts = corpus.texts and _Masked(corpus.texts)
     return replace(corpus, vocabulary=tuple(words), texts=texts, sentences=sentences)
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.sentences.places import Places, sentences_of
 from jaxtext.models.core.capabilities import LabelsSentences
+from jaxtext.ops.tables import best
 from jaxtext.report.page.copies import Copies
 from jaxtext.report.page.evidence import Evidence, sentence_text, spelled_out
 from jaxtext.report.page.headings import document_id
 from jaxtext.report.page.sections import Section
-from jaxtext.report.page.values import best, clipped, rounded
+from jaxtext.report.page.values import clipped, rounded
 from jaxtext.report.page.words import ranked_words, search_index, word_frequencies
 
 _MAX_ARTICLES = 100

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from jaxtext.analysis.blocks import each_column, taken
 from jaxtext.analysis.cooccurrence import has_pairs
 from jaxtext.analysis.documents import typicality
 from jaxtext.analysis.trends import has_trends
@@ -12,13 +13,14 @@ from jaxtext.exports.topic_map import squared_distances
 from jaxtext.models.core import capabilities as can
 from jaxtext.models.core.capabilities import offers
 from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.ops.tables import best
 from jaxtext.ops.vectors import unit_rows
 from jaxtext.report.page.graph import Nodes
 from jaxtext.report.page.passages import Passages
 from jaxtext.report.page.sections import Section, link_list
 from jaxtext.report.page.trends import trend_section
 from jaxtext.report.page.trust import trust_section, trust_table
-from jaxtext.report.page.values import Json, best, clipped, percent, rounded
+from jaxtext.report.page.values import Json, clipped, percent, rounded
 from jaxtext.report.page.words import ranked_words, search_index
 from jaxtext.report.plots.bubbles import bubbles
 
@@ -51,9 +53,10 @@ def topic_sections(fit: TopicFit) -> list[Section]:
             for doc, copies in passages.strongest(docs, scores, n)
         ]
 
-    for row, topic in enumerate(ids.tolist()):
+    for row, column in enumerate(each_column("Passages", fit.doc_topic, ids)):
+        topic = int(ids[row])
         docs = filled if nodes is None else filled[np.isin(filled, nodes.reaching[topic])]
-        documents, typical = quoted(topic, docs, shares := fit.doc_topic[docs, topic]), []
+        documents, typical = quoted(topic, docs, shares := column[docs]), []
         if len(docs) > _DOCS_FOR_TYPICAL and len(ids) <= _TOPICS_FOR_TYPICAL:
             scores = typicality(shares, fit._topics.kept_tokens[docs])
             scores[best(shares, _DOCS_FOR_TYPICAL // 2)] = -np.inf
@@ -136,7 +139,7 @@ def _dropped(fit: TopicFit) -> str:
 
 def _document(fit: TopicFit, passages: Passages, doc: int, topic: int) -> Json:
     """Each word takes the colour of its likeliest topic in this document, if that is a main one."""
-    mixture = fit.doc_topic[doc]
+    mixture = taken(fit.doc_topic, slice(doc, doc + 1))[0]
     others = [k for k in best(mixture, 3).tolist() if k != topic and mixture[k] >= 0.05][:2]
     slots = np.zeros(len(mixture), int)
     slots[[topic, *others]] = np.arange(len(others) + 1) + 1

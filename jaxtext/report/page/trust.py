@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from jaxtext.analysis.alignment import GOOD_OVERLAP
+from jaxtext.analysis.blocks import each_column
 from jaxtext.analysis.stability import compared
-from jaxtext.evaluation.coherence import coherence, exclusivity
+from jaxtext.evaluation.coherence import exclusivity, scored
 from jaxtext.models.core.topic_fit import TopicFit
+from jaxtext.ops.tables import best
 from jaxtext.report.page.copies import Copies
 from jaxtext.report.page.debris import Debris
+from jaxtext.report.page.sample import sample_note, sample_of
 from jaxtext.report.page.sections import Section, table_of
-from jaxtext.report.page.values import best, counted, percent
+from jaxtext.report.page.values import counted, percent
 
-_MAX_TOKENS_FOR_COHERENCE = 50_000_000
 _FEW_DOCUMENTS = 2, 10
 _REPEATED_SHARE = 0.25
 _NUM_COMPARED = 30
@@ -34,8 +36,9 @@ def trust_table(fit: TopicFit, nearest: dict[int, int], copies: Copies) -> pd.Da
     debris = Debris(fit.corpus)
     # A corpus with few documents for each topic cannot spread them widely.
     few = np.clip(np.count_nonzero(lengths) / len(fit.topic_word) / 4, *_FEW_DOCUMENTS)
-    for topic, measures in table.iterrows():
-        tokens = fit.doc_topic[:, topic] * lengths
+    shares = each_column("Cautions", fit.doc_topic, table.index.to_numpy())
+    for (topic, measures), tokens in zip(table.iterrows(), shares, strict=True):
+        tokens *= lengths
         held = np.cumsum(np.sort(tokens)[::-1])
         cores.append(int(np.searchsorted(held, held[-1] / 2)) + 1)
         found = {
@@ -57,20 +60,20 @@ def trust_table(fit: TopicFit, nearest: dict[int, int], copies: Copies) -> pd.Da
 
 def _measures(fit: TopicFit) -> pd.DataFrame:
     corpus, table = fit.corpus, pd.DataFrame({"exclusivity": exclusivity(fit).to_numpy()})
-    if corpus.num_tokens <= _MAX_TOKENS_FOR_COHERENCE:
-        # Counts have no word order, so there a window must be the whole document.
-        is_counts = corpus.texts is None and corpus.tokenizer is None
-        window = max(int(corpus.lengths.max()), 2) if is_counts else 10
-        # After a split, an unused topic's top words may all be in the other part.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            table.insert(0, "coherence", coherence(fit, window=window).to_numpy())
+    # Counts have no word order, so there a window must be the whole document.
+    is_counts = corpus.texts is None and corpus.tokenizer is None
+    window = max(int(corpus.lengths.max()), 2) if is_counts else 10
+    # After a split, an unused topic's top words may all be in the other part.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        coherence = scored(fit.top_words(), corpus, "npmi", window, sample_of(fit._topics))
+    table.insert(0, "coherence", coherence.to_numpy())
     if (matches := compared(fit._topics)) is not None:
         table = table.join(matches.rename(columns={"chains": _FOUND}))
     return table
 
 
 def _duplicates(tokens: np.ndarray, copies: Copies) -> str:
-    repeats = copies.firsts != np.arange(len(tokens))
+    repeats = copies.is_repeat.copy()
     for _, *rest in copies.groups(best(tokens, _NUM_COMPARED), _NUM_COMPARED):
         repeats[rest] = True
     share = tokens[repeats].sum() / max(tokens.sum(), 1e-300)
@@ -104,6 +107,7 @@ def trust_section(fit: TopicFit, table: pd.DataFrame) -> Section:
         about += " These runs shared part of their start, so they agree too easily." * bool(
             fit._start_caveat()
         )
+    about += sample_note(fit._topics, "Coherence comes")
     shown = table.drop(columns="cautions").rename_axis("topic").reset_index()
     shown.insert(1, "against it", [", ".join(found).capitalize() for found in table["cautions"]])
     styles = dict.fromkeys(["coherence", "exclusivity", "stability", "overlap"], "{:z.2f}".format)

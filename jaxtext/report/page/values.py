@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxtext._text import printable
-from jaxtext.ops.tables import largest
 
 Json = dict[str, Any]
 
@@ -49,10 +48,3 @@ def points(change: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def best(values: np.ndarray, n: int) -> np.ndarray:
-    """The places of the n largest values above minus infinity, without sorting the rest."""
-    floor = np.partition(values, -n)[-n] if len(values) > n else -np.inf
-    candidates = np.flatnonzero((values >= floor) & (values > -np.inf))
-    return candidates[largest(values[candidates], n)]

@@ -6,7 +6,8 @@ import numpy as np
 
 from jaxtext.analysis.words import relevance
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.report.page.values import Json, best, clipped, rounded
+from jaxtext.ops.tables import best
+from jaxtext.report.page.values import Json, clipped, rounded
 
 NUM_WORDS = 15
 MAX_SEARCHABLE_WORDS = 20_000
@@ -33,7 +34,7 @@ def word_label(vocabulary: Sequence[str], words: np.ndarray, n: int = 6) -> str:
 
 def word_frequencies(corpus: Corpus) -> np.ndarray:
     """Each word's share of the tokens, with half a token added so that none is 0."""
-    counts = np.bincount(corpus.words, minlength=corpus.num_words) + 0.5
+    counts = corpus._word_counts + 0.5
     return counts / counts.sum()
 
 
@@ -49,7 +50,7 @@ def search_index(
         ids: The rows that the page shows.
     """
     totals, index = sizes @ matrix, []
-    counts = np.bincount(corpus.words, minlength=corpus.num_words)
+    counts = corpus._word_counts
     common = best(np.where(counts, counts, -np.inf), MAX_SEARCHABLE_WORDS)
     for words in np.array_split(common, len(common) // 1000 + 1):
         shares = matrix[np.ix_(ids, words)].T * sizes[ids] / totals[words, None].clip(1e-300)

@@ -10,6 +10,7 @@ import pandas as pd
 from jaxtext import __version__, storage
 from jaxtext._catalogue import QUOTATIONS
 from jaxtext._checks import check_choice
+from jaxtext._terminal import busy_bar
 from jaxtext._warnings import each_warning_once
 from jaxtext.exports.methods import parts
 from jaxtext.models.core import capabilities as can
@@ -40,6 +41,7 @@ def write_report(
     effects: str | None = None,
     quotations: str = "masked",
     overwrite: bool = False,
+    progress: bool | None = None,
 ) -> None:
     """Write one HTML page that shows a fit, and that opens offline in any browser.
 
@@ -53,13 +55,15 @@ def write_report(
         quotations: "masked" hides e-mail addresses and phone numbers in them, "verbatim" does not,
             and "none" quotes nothing.
         overwrite: Whether an existing file may be replaced.
+        progress: Whether to show the time left; by default, only on a terminal.
     """
     corpus = needs(fit, Fit, "write_report").corpus._included
     check_choice("quotations", quotations, QUOTATIONS)
     storage.check_writable(path, overwrite)
-    fit = fit._respelled(corpus if quotations == "verbatim" else with_masks(corpus))
-    sections = _sections(fit, effects)
-    page = _render(fit, unquoted(sections) if quotations == "none" else sections)
+    with busy_bar("Report", progress):
+        fit = fit._respelled(corpus if quotations == "verbatim" else with_masks(corpus))
+        sections = _sections(fit, effects)
+        page = _render(fit, unquoted(sections) if quotations == "none" else sections)
     with storage.replacing(path, overwrite) as file:
         file.write(page.encode(errors="replace"))
     if quotations != "none":

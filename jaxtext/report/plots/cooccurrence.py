@@ -7,7 +7,7 @@ import numpy as np
 from jaxtext.analysis.study import Column
 from jaxtext.models.core.capabilities import needs
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.report.page.values import best
+from jaxtext.ops.tables import best
 from jaxtext.report.plots.axes import axes_or_new
 from jaxtext.report.plots.topics import topic_labels
 

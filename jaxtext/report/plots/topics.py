@@ -14,7 +14,8 @@ from jaxtext.analysis.words import relevance as relevance_of
 from jaxtext.models.core.capabilities import needs
 from jaxtext.models.core.sampled import SampledFit
 from jaxtext.models.core.topic_fit import TopicFit
-from jaxtext.report.page.values import best, clipped
+from jaxtext.ops.tables import best
+from jaxtext.report.page.values import clipped
 from jaxtext.report.page.words import word_label
 from jaxtext.report.plots.axes import as_percent, axes_or_new
 from jaxtext.report.plots.bubbles import bubbles
