@@ -178,10 +178,12 @@ def shared_corpus(read: Callable[[], "jaxtext.Corpus"], out: Path | None) -> "ja
 
 
 def _saved(corpus: "jaxtext.Corpus", out: Path) -> Path:
+    from jaxtext.inference import corpus_files
+
     if corpus._file is not None:
         return corpus._file
-    path = out.with_name(f"{out.name}.{corpus._fingerprint[:12]}.corpus")
-    corpus.save(path, overwrite=True)
+    # The checkpoints refer to this same file, and delete it once the run has finished.
+    corpus_files.store(corpus, path := corpus_files.beside(out, corpus))
     return path
 
 

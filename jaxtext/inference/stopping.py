@@ -13,8 +13,8 @@ RECORDS_PER_STEP = 10
 _RANDOM_START = Schedule(500, burn_in=400, thin=10, max_burn_in=1000, max_draws=100)
 # A pooled start is near a mode already, and a longer burn-in only lets the chain wander from it.
 _POOLED_START = Schedule(200, burn_in=50, thin=5, max_draws=200)
-# These draw the mixtures instead of summing them out, so need up to twice the sweeps.
-_SLOWER_METHODS = "fused", "blocked"
+# These draw the mixtures or the topics instead of summing them out, so need up to twice the sweeps.
+_SLOWER_METHODS = "fused", "blocked", "sharded"
 _RECENT_SWEEPS = 200
 # The probability that a topic's mean may move in one step, on average.
 _MEAN_TOLERANCE = 0.04

@@ -47,6 +47,10 @@ RUNS = {
         "--models Sent-LDA-W --sweeps 6 --articles 18 --data",
         "| Sent-LDA-W |",
     ),
+    "benchmarks.sharded": (
+        "--corpus 0.02M --topics 3 --processes 2 --seeds 0 --sweeps 4 --unit 0.02",
+        "by formula",
+    ),
     "benchmarks.start_up": ("--sweeps 2 --repeats 1 --data", ": 0 compilations"),
     "classical.classification": ("--components 2 --topics 2 --sweeps 2 --data", "## Reuters"),
     "classical.few_labels": ("--tasks Reuters --draws 1 --size 30 --data", "| label_next |"),
@@ -85,7 +89,7 @@ RUNS = {
 }
 # These spend half a minute or more, mostly on compiling what other tests already check.
 LONG = "cuda.kos", "benchmarks.start_up", "benchmarks.concept_graphs", "benchmarks.error_rates"
-LONG += "classical.classification", "authors.reviewers"
+LONG += "classical.classification", "authors.reviewers", "benchmarks.sharded"
 NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
 # Other benchmarks start the first three, and make test-cuda runs the parts of the last.
 RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "topics.default_fits", "cuda.launches"

@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 from unittest import mock
@@ -10,6 +9,7 @@ import pytest
 from scipy import special, stats
 
 import jaxtext as jt
+from experiments.benchmarks.sharded import free_address
 from experiments.common import ROOT
 from jaxtext.inference import jitted
 from jaxtext.inference.jitted import Placement
@@ -22,12 +22,6 @@ from jaxtext.samplers.sweep.splitting import Split
 from tests.inference.on_devices import FIT, SPLIT
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxtext.ConvergenceWarning")
-
-
-def free_address():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def run_checks(folder, checks, num_processes, num_devices):

@@ -227,18 +227,19 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
         if (plan := self._plan_of(run)).start != "pooled":
             return self._start(start_keys(run, num_chains), corpus, data)
         seeds, sizes = start_seeds(run.seed, num_chains), self._start_sizes(corpus)
-        priors = self._alpha, self._pseudo_counts(corpus)
-        assignments = pooling.pooled_assignments(corpus, plan, sizes, *priors, seeds)
-        return self._start_from(assignments, seeds, corpus, devices.own_documents(data))
+        priors, docs = (self._alpha, self._pseudo_counts(corpus)), devices.own_documents(data)
+        assignments = pooling.pooled_assignments(corpus, plan, sizes, *priors, seeds, docs)
+        return self._start_from(assignments, seeds, corpus, docs)
 
     def _start_sizes(self, corpus: Corpus) -> Sizes:
         shape = int(np.count_nonzero(corpus.lengths)), corpus.num_words, int(self.num_topics)
         return Sizes.of(*shape, len(self._topic_names()), self._learns("alpha"))
 
     def _start(self, keys: Keys, corpus: Corpus, data: object) -> Arrays:
-        seeds = seeds_of(keys)
-        assignments = random_assignments(seeds, corpus.num_tokens, self.num_topics)
-        return self._start_from(assignments, seeds, corpus, devices.own_documents(data))
+        seeds, docs = seeds_of(keys), devices.own_documents(data)
+        tokens = slice(*corpus.offsets[[docs.start, docs.stop]]) if docs else slice(None)
+        assignments = random_assignments(seeds, corpus.num_tokens, self.num_topics, tokens)
+        return self._start_from(assignments, seeds, corpus, docs)
 
     def _start_from(
         self, assignments: np.ndarray, seeds: np.ndarray, corpus: Corpus, docs: slice | None = None

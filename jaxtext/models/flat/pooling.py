@@ -8,7 +8,7 @@ from jaxtext.inference.plans import SweepPlan
 from jaxtext.ops import backend
 from jaxtext.samplers.start import cpu
 from jaxtext.samplers.start.samples import Sizes
-from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
+from jaxtext.samplers.sweep.settings import PseudoCounts
 
 
 def _on_device(plan: SweepPlan) -> bool:
@@ -27,7 +27,7 @@ def check_start_memory(corpus: Corpus, plan: SweepPlan, sizes: Sizes, num_chains
         check_memory(layout + device.peak_bytes(sizes, num_tokens, len(corpus)), advice)
     else:
         sampled = num_tokens * sizes.docs // np.count_nonzero(corpus.lengths)
-        held = (9 + num_chains * assignment_dtype(sizes.topics).itemsize) * num_tokens
+        held = 4.4 * num_tokens / plan.num_shards
         working = cpu.peak_bytes(sizes, int(sampled), num_chains)
         check_memory(held + working, advice, on_host=True)
 
@@ -39,10 +39,14 @@ def pooled_assignments(
     alpha: float,
     pseudo: PseudoCounts | None,
     seeds: np.ndarray,
+    only: slice | None = None,
 ) -> np.ndarray:
-    """Chains x tokens: each chain's first topics, from its own sample of the documents."""
-    if not _on_device(plan):
-        return cpu.first_assignments(corpus, sizes, alpha, pseudo, seeds)
+    """Chains x tokens: each chain's first topics, from its own sample of the documents.
+
+    A process of a sharded fit needs ``only`` its own documents'.
+    """
+    if only or not _on_device(plan):
+        return cpu.first_assignments(corpus, sizes, alpha, pseudo, seeds, only)
     from jaxtext.samplers.start import device
 
     return device.first_assignments(corpus, sizes, alpha, pseudo, seeds)

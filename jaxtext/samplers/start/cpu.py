@@ -16,7 +16,6 @@ from jaxtext.ops.cpu.threads import for_each, num_threads, serial_blas
 from jaxtext.ops.cpu.vectors import padded
 from jaxtext.samplers.start.low_rank import Library, pooled_topics, token_weights
 from jaxtext.samplers.start.samples import PASSES, Sizes, choose_words, draw_sample
-from jaxtext.samplers.sweep.ordering import count
 from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
 
 if TYPE_CHECKING:
@@ -37,11 +36,17 @@ def first_assignments(
     alpha: float,
     pseudo: PseudoCounts | None,
     seeds: np.ndarray,
+    only: slice | None = None,
 ) -> np.ndarray:
-    """Chains x tokens, from a row of seeds for each chain. The threads have no effect on them."""
-    columns, keywords = choose_words(count(corpus.words, corpus.num_words), sizes, pseudo)
+    """Chains x tokens, from a row of seeds for each chain. The threads have no effect on them.
+
+    Tokens outside the documents ``only`` are left at 0, and read only if they are in a sample.
+    """
+    columns, keywords = choose_words(corpus._word_counts, sizes, pseudo)
     assignments = mapped.zeros((len(seeds), corpus.num_tokens), assignment_dtype(sizes.topics))
-    spans = list(mapped.document_spans(corpus.offsets, token_bytes=_SPREAD))
+    first, stop, _ = (only or slice(None)).indices(len(corpus))
+    spans = list(mapped.document_spans(corpus.offsets[first : stop + 1], token_bytes=_SPREAD))
+    size = len(seeds) * int(corpus.offsets[stop] - corpus.offsets[first])
 
     def start(chain: int) -> None:
         rng = np.random.default_rng(seeds[chain])
@@ -55,17 +60,17 @@ def first_assignments(
 
         def assign(number: int) -> None:
             docs, tokens = spans[number]
-            _assign(*given, docs.start, docs.stop)
+            _assign(*given, first + docs.start, first + docs.stop)
             mapped.release(corpus.words[tokens], assignments[chain, tokens])
             tick(tokens.stop - tokens.start)
 
         for_each(assign, len(spans), corpus.num_tokens)
 
-    def start_several(first: int) -> None:
-        for chain in range(first, len(seeds), _CHAINS_AT_ONCE):
+    def start_several(number: int) -> None:
+        for chain in range(number, len(seeds), _CHAINS_AT_ONCE):
             start(chain)
 
-    with serial_blas(), task("First topics", assignments.size) as tick:
+    with serial_blas(), task("First topics", size) as tick:
         for_each(start_several, _CHAINS_AT_ONCE, corpus.num_tokens)
     return assignments
 

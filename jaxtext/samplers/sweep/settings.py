@@ -44,13 +44,15 @@ def assignment_dtype(num_topics: int) -> np.dtype:
     return np.min_scalar_type(num_topics - 1)
 
 
-def random_assignments(seeds: np.ndarray, num_tokens: int, num_topics: int) -> np.ndarray:
-    """Chains x tokens of uniformly random topics, made at their final size."""
+def random_assignments(
+    seeds: np.ndarray, num_tokens: int, num_topics: int, only: slice = slice(None)
+) -> np.ndarray:
+    """Chains x tokens of uniformly random topics. Those outside ``only`` are left at 0."""
     dtype = assignment_dtype(num_topics)
     assignments = mapped.zeros((len(seeds), num_tokens), dtype)
-    for chain, seed in zip(assignments, seeds, strict=True):
-        rng = np.random.default_rng(seed)
-        for first in range(0, num_tokens, _TOKENS_AT_ONCE):
+    for chain, seed in zip(assignments[:, only], seeds, strict=True):
+        rng = np.random.Generator(np.random.PCG64(seed).advance(int(only.start or 0)))
+        for first in range(0, len(chain), _TOKENS_AT_ONCE):
             block = chain[first : first + _TOKENS_AT_ONCE]
             block[:] = rng.integers(num_topics, size=len(block), dtype=dtype)
             mapped.release(block)
