@@ -13,6 +13,7 @@ from jaxtext import storage
 from jaxtext._catalogue import MODELS
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.text.tokenizer import Splitter
+from jaxtext.inference import corpus_files
 from jaxtext.inference.run import Run
 from jaxtext.models.core.base import Fit, Model
 from jaxtext.models.core.migrations import migrated, read_run
@@ -37,21 +38,35 @@ _RESULT = {
 }
 
 
-def load(path: storage.PathLike, *, tokenizer: Splitter | None = None) -> "LoadedFit":
+def load(
+    path: storage.PathLike,
+    *,
+    tokenizer: Splitter | None = None,
+    corpus_file: storage.PathLike | None = None,
+) -> "LoadedFit":
     """Open a fit that ``save``, a checkpoint or the command line wrote. No stored code is run.
 
     Args:
         path: The run file.
         tokenizer: If the corpus was made with your own tokeniser, the same function again. It is
             needed only to handle new texts.
+        corpus_file: If the run refers to a saved corpus, and that has moved, where it is now.
     """
     record = _Entries(read_run(path))
     name = record.get("model")
+    if name is None and "fingerprint" in record:
+        raise ValueError(f"{path} holds a corpus, not a fit: open it with jaxtext.Corpus.load.")
     if isinstance(name, str) and name not in MODELS:
         raise ValueError(f"{path} holds a {name!r} model, which this jaxtext lacks: upgrade it.")
+    corpus = None
+    if file := corpus_files.referred_to(record.get("corpus", {}), path):
+        corpus = corpus_files.load(record["corpus"], path, corpus_file or file, tokenizer)
+    elif corpus_file is not None:
+        raise ValueError(f"{path} holds its own corpus: leave out corpus_file.")
     try:
         model = _model(record)
-        corpus = Corpus._from_record(record["corpus"], tokenizer)
+        if corpus is None:
+            corpus = Corpus._from_record(record["corpus"], tokenizer)
         return cast("LoadedFit", _restore(model, corpus, record["result"])._with_history(record))
     except (ValueError, OverflowError) as error:
         # Its checksums hold, so the file is as it was written, and may be the only copy.

@@ -41,13 +41,14 @@ def folder() -> Path:
 
 
 @contextmanager
-def working_in(path: Path) -> Iterator[None]:
-    """Make the files of large arrays in this folder instead of the temporary one."""
-    _folders.append(path)
+def working_beside(output: Path | None) -> Iterator[None]:
+    """Make the files of large arrays where the output has room, unless TMPDIR names a folder."""
+    own = output is not None and "TMPDIR" not in os.environ
+    _folders.append(output.expanduser().absolute().parent if output and own else folder())
     try:
         yield
     finally:
-        _folders.remove(path)
+        _folders.pop()
 
 
 def zeros(shape: int | Sequence[int], dtype: DTypeLike) -> np.ndarray:
@@ -185,9 +186,8 @@ def _room() -> Iterator[None]:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        other = "save the run" if _folders else "set TMPDIR to a folder"
         raise OSError(
             error.errno,
             f"The disk of {folder()} has no room for the working files of a large corpus: "
-            f"free some space, or {other} on a larger disk.",
+            "free some space, or set TMPDIR to a folder on a larger disk.",
         ) from error

@@ -184,6 +184,13 @@ def pack(record: Record, file: IO[bytes], compression: int = zipfile.ZIP_STORED)
                     tick(block.nbytes)
 
 
+def array_bytes(record: object) -> int:
+    """The size of a record's arrays, which is nearly that of its file if they are large."""
+    if isinstance(record, dict | list | tuple):
+        return sum(map(array_bytes, record.values() if isinstance(record, dict) else record))
+    return record.nbytes if isinstance(record, np.ndarray) else 0
+
+
 def _aligned(name: str, position: int) -> zipfile.ZipInfo:
     """An uncompressed member whose content starts at a round address."""
     entry = zipfile.ZipInfo(name)

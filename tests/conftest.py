@@ -8,6 +8,7 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
+from jaxtext import mapped
 from jaxtext.ops import backend
 
 matplotlib.use("agg")
@@ -61,3 +62,14 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the research corpora in ../shared/data, which are not ours to ship")
     return folder
+
+
+@pytest.fixture
+def on_disk(monkeypatch):
+    """Call it to treat toy arrays as large ones: in files, and in many blocks."""
+
+    def shrink():
+        monkeypatch.setattr(mapped, "LARGE_BYTES", 256)
+        monkeypatch.setattr(mapped, "BLOCK_BYTES", 512)
+
+    return shrink

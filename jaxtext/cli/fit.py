@@ -11,7 +11,7 @@ import typer
 import jaxtext
 from jaxtext._catalogue import MODELS, QUOTATIONS, SENTENCE_MODELS
 from jaxtext._checks import check_choice
-from jaxtext.cli import options
+from jaxtext.cli import hosts, options
 from jaxtext.cli.output import notice
 from jaxtext.cli.reading import FOR_FITTING, file_options, read_file
 
@@ -19,6 +19,7 @@ _DEFAULT_TOPICS, _ANY_TOPICS = 20, 1000
 _TOPICS_HELP = "Topics or LSA components, or auto to choose; {} for LDA if left out."
 _PRIORS_HELP = "Learn both priors, or neither. LDA and Author-Topic learn those not given."
 _PREVALENCE_HELP = "Columns that shift the topics, as in 'party + year'."
+_CORPUS_FILE_HELP = "Let the run refer to its corpus in this file, which is written if need be."
 _SWEEPS_HELP = "Sweeps, burn-in included. Topic models choose if left out."
 
 _model = partial(options.option, panel="The model")
@@ -47,17 +48,27 @@ _SAMPLING = {
     "burn_in": _sampling(int, "Sweeps before the first draw; half if left out."),
     "thin": _sampling(int, "Sweeps between draws."),
     "engine": _sampling(str, "auto, jax or numba."),
+    "kernel": _sampling(str, "auto, or sharded to split the corpus across the devices."),
     "start": _sampling(str, "pooled, the default, or random."),
 }
 
 
-@options.with_groups(settings=_SETTINGS, sampling=_SAMPLING, reading=file_options() | FOR_FITTING)
+@options.with_groups(
+    settings=_SETTINGS,
+    sampling=_SAMPLING,
+    reading=file_options() | FOR_FITTING,
+    cluster=hosts.OPTIONS,
+)
+@hosts.joining
+@options.working_beside("out")
 def fit(
     file: options.File,
     settings: options.Arguments,
     sampling: options.Arguments,
     reading: options.Arguments,
+    cluster: options.Arguments,
     out: Annotated[Path | None, typer.Option(help="Save the run here, also as it goes.")] = None,
+    corpus_file: Annotated[Path | None, typer.Option(help=_CORPUS_FILE_HELP)] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     quotations: options.Quotations = "masked",
     no_texts: Annotated[
@@ -74,19 +85,33 @@ def fit(
         int, typer.Option(help="The same seed gives the same result.", rich_help_panel="Sampling")
     ] = 0,
 ) -> None:
-    """Fit a model to a file of documents, and print its topics."""
+    """Fit a model to a file of documents, and print its topics.
+
+    If --out holds this same fit, unfinished, it goes on from there.
+    """
     from jaxtext.cli import results
+    from jaxtext.inference import corpus_files
     from jaxtext.inference.checkpoints import Checkpoint
     from jaxtext.models.core.sampled import SampledModel
 
     check_choice("--model", model := model.lower().replace("_", "-"), MODELS)
     check_choice("--quotations", quotations, QUOTATIONS)
-    checkpoint = Checkpoint.at(out)
-    if out and not overwrite:
-        refuse_unfinished(out)
+    if corpus_file and not out:
+        raise ValueError("--corpus-file is for a saved run: give --out too.")
+    checkpoint = out and Checkpoint(out, corpus_file)
     plot, is_auto = settings.pop("plot", None), settings.get("topics", "").lower() == "auto"
-    lists = map(settings.get, ["graph", "cue_words", "keywords"])
-    options.check_outputs([out, report, plot], [file, reading.get("vocabulary"), *lists], overwrite)
+    inputs = [
+        file,
+        reading.get("vocabulary"),
+        *map(settings.get, ["graph", "cue_words", "keywords"]),
+    ]
+    # The fit itself checks that the unfinished run is its own.
+    resumes = bool(out and not overwrite and _unfinished(out))
+    if out and resumes and any(path and path.exists() for path in (report, plot)):
+        refuse_unfinished(out)
+    options.check_outputs([out, report, plot], inputs, overwrite or resumes)
+    if corpus_file and not (corpus_file.exists() and corpus_file.samefile(file)):
+        options.check_outputs([out, report, plot, corpus_file], inputs, overwrite=True)
     results.check_auto(is_auto, model, plot)
     if "topics" in settings:
         # The search replaces this number, which must leave room for any keywords.
@@ -103,16 +128,21 @@ def fit(
         sampling["seed"] = seed
     elif sampling and not is_sampled:
         raise ValueError(f"{model} runs no chains: leave out the sampling options.")
+    if out and resumes and not is_sampled:
+        refuse_unfinished(out)
     if holdout is not None and model == "lsa":
         raise ValueError(f"{model} has no held-out score: leave out --holdout.")
 
     reading |= {"keep_texts": False} if no_texts else {}
     formula = getattr(estimator, "prevalence", None)
-    corpus = read_file(file, reading, formula, by_sentence=model in SENTENCE_MODELS)
+    read = partial(read_file, file, reading, formula, by_sentence=model in SENTENCE_MODELS)
+    corpus = hosts.shared_corpus(read, out)
     if holdout is not None:
         corpus, held_out = corpus.split(holdout, seed=seed)
         estimator._check_corpus(corpus)
         results.check_scorable(held_out, by_labels=model in (*SENTENCE_MODELS, "naive-bayes"))
+    if corpus_file and corpus_file.exists():
+        corpus_files.store(corpus, corpus_file)  # Another corpus is refused before the long work.
 
     if is_auto:
         engine = sampling.get("engine", "auto")
@@ -121,6 +151,7 @@ def fit(
     if is_sampled:
         sampling |= {"seed": seed, "checkpoint": checkpoint, "overwrite": overwrite}
     result = estimator.fit(corpus, **sampling)
+    hosts.dismiss()
     if checkpoint and not is_sampled:
         with checkpoint.held():
             checkpoint.save(result, finished=True)
@@ -142,19 +173,25 @@ def _whole_number(topics: str) -> int:
         raise ValueError(f"--topics must be a whole number or auto, not {topics!r}.") from None
 
 
-def refuse_unfinished(out: Path) -> None:
-    """After a kill, the usual advice to overwrite would destroy the work so far."""
+def _unfinished(out: Path) -> tuple[int, int] | None:
+    """The sweeps done and planned, if the file holds a run that stopped."""
     from jaxtext import storage
 
     try:
-        run = storage.read(out)["result"]["run"]
+        run = storage.read(out, verify=False)["result"]["run"]
         done, total = run["sweeps_done"], run["schedule"]["num_sweeps"]
     except (OSError, ValueError, KeyError):
-        return
-    if done < total:
+        return None
+    return (done, total) if done < total else None
+
+
+def refuse_unfinished(out: Path) -> None:
+    """After a kill, the usual advice to overwrite would destroy the work so far."""
+    if sweeps := _unfinished(out):
         raise FileExistsError(
-            f"{out} holds a run that stopped after {done:,} of {total:,} sweeps: finish it with "
-            f"`jaxtext resume {shlex.quote(str(out))}`, or choose another name for a new run."
+            f"{out} holds a run that stopped after {sweeps[0]:,} of {sweeps[1]:,} sweeps: finish "
+            f"it with `jaxtext resume {shlex.quote(str(out))}`, or choose another name for a new "
+            "run."
         )
 
 

@@ -72,6 +72,22 @@ def with_groups(**groups: Mapping[str, Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def working_beside(parameter: str) -> Callable[[Command], Command]:
+    """Keep a command's large working files on the disk of the file that this parameter names."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def working(**values: Any) -> None:
+            from jaxtext import mapped
+
+            with mapped.working_beside(values[parameter]):
+                command(**values)
+
+        return working
+
+    return decorate
+
+
 def _default(annotation: Any) -> bool | None:
     return False if get_args(annotation)[0] is bool else None
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _APPLIED_HELP = "Write a .csv, .tsv or .jsonl table, or for sentence roles an .html page."
 
 
+@options.working_beside("run")
 def resume(
     run: options.RunFile,
     sweeps: Annotated[
@@ -39,6 +40,7 @@ def resume(
 
 
 @options.with_groups(reading=file_options())
+@options.working_beside("out")
 def update(
     run: options.RunFile,
     file: options.File,

@@ -3,18 +3,21 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
-from jaxtext._terminal import deferred_interrupt, progress_bar
+from jaxtext._terminal import busy_bar, deferred_interrupt, progress_bar
 from jaxtext.inference import stopping
 from jaxtext.inference.run import Arrays, Run
 
 CHECKPOINT_SECONDS = 60.0
 _BLOCK_SECONDS = 0.5
+# The sweeps between checkpoints take this many times as long as one, which keeps those under 5%.
+_SWEEPING_PER_SAVING = 25
+# For the first checkpoint, whose time is not yet known.
+_BYTES_PER_SECOND = 2e8
 
 
 class Engine(Protocol):
@@ -111,20 +114,36 @@ class _Chains:
 class _Writer(ThreadPoolExecutor):
     """Saves one snapshot at a time, while the chains go on."""
 
-    def __init__(self, save: Callable[[Run], object] | None) -> None:
+    def __init__(self, save: Callable[[Run], object] | None, first_bytes: float) -> None:
         super().__init__(1)
         self._save = save
-        self._latest: Future[object] | None = None
+        self._latest: Future[None] | None = None
+        self._pause(first_bytes // _BYTES_PER_SECOND)
+
+    def _pause(self, saving_seconds: float) -> None:
+        seconds = max(CHECKPOINT_SECONDS, _SWEEPING_PER_SAVING * saving_seconds)
+        self._due_at = time.monotonic() + seconds
+
+    def due(self) -> bool:
+        if time.monotonic() >= self._due_at:
+            self.wait()  # A save that ends puts off the next.
+        return self._save is not None and time.monotonic() >= self._due_at
 
     def wait(self) -> None:
         if self._latest:
             self._latest.result()
 
     def write(self, snapshot: Callable[[], Run]) -> None:
-        self.wait()
+        began = time.monotonic()
         run = snapshot()  # Every process takes part in this, though only one saves.
+        self._pause(time.monotonic() - began)
+
+        def timed(save: Callable[[Run], object]) -> None:
+            save(run)
+            self._pause(time.monotonic() - began)
+
         if self._save:
-            self._latest = self.submit(self._save, run)
+            self._latest = self.submit(timed, self._save)
 
 
 def advance(
@@ -132,6 +151,7 @@ def advance(
     run: Run,
     *,
     save: Callable[[Run], object] | None = None,
+    corpus_bytes: int = 0,
     progress: bool | None = None,
 ) -> Run:
     """Run to the end of the schedule, or until Ctrl-C.
@@ -142,37 +162,43 @@ def advance(
     Args:
         start: Gives the run's chains to an engine.
         run: Where the chains stand.
-        save: Called with the run about once a minute, beside the sweeps, and at the end.
+        save: Called with the run about once a minute, or less often if that is slow, beside the
+            sweeps, and at the end.
+        corpus_bytes: What the first save writes beside the run.
         progress: Whether to show a bar; by default, only on a terminal.
     """
-    with ExitStack() as stack:
-        interrupt = stack.enter_context(deferred_interrupt())
-        chains = _Chains(start(run), run)
-        run, schedule, leading = chains.origin, run.schedule, chains.engine.leading
-        bar = progress_bar(run.sweeps_done, schedule.num_sweeps, leading and progress)
-        report, agree = stack.enter_context(bar), chains.engine.agree
-        block, save_at = 1, time.monotonic() + CHECKPOINT_SECONDS
-        writer = stack.enter_context(_Writer(save if leading else None))
-        while (done := chains.sweeps_done) < (schedule := chains.origin.schedule).num_sweeps:
-            block, due, stopped = agree(block, time.monotonic() >= save_at, interrupt.is_set())
-            if stopped:
-                break
-            if save and due and done > run.sweeps_done:
-                began = time.monotonic()
-                writer.write(chains.snapshot)
-                # However large the run, saving holds it up for at most a tenth of its time.
-                saving = time.monotonic() - began
-                save_at = began + saving + max(CHECKPOINT_SECONDS, 9 * saving)
-            traced = schedule.next_traced(done)
-            stop, began = min(done + block, traced, schedule.num_sweeps), time.monotonic()
-            chains.sweep_to(stop)
-            seconds = max(time.monotonic() - began, 1e-6)
-            block = max(1, int((stop - done) * _BLOCK_SECONDS / seconds))
-            if stop == traced:
-                chains.record()
-            report(stop, chains.origin.schedule.num_sweeps)
-        writer.wait()
-        run = chains.snapshot(last=True)
-        if save and leading:
-            save(run)
+    with deferred_interrupt() as interrupt:
+        with busy_bar("Start", progress):
+            chains = _Chains(start(run), run)
+        run, leading = chains.origin, chains.engine.leading
+        first_bytes = corpus_bytes + sum(array.nbytes for array in run.state.values())
+        bar = progress_bar(run.sweeps_done, run.schedule.num_sweeps, leading and progress)
+        with bar as report, _Writer(save if leading else None, first_bytes) as writer:
+            _sweep(chains, writer, interrupt.is_set, report)
+            writer.wait()
+        with busy_bar("Saving" if save else "Finish", leading and progress):
+            run = chains.snapshot(last=True)
+            if save and leading:
+                save(run)
     return run
+
+
+def _sweep(
+    chains: _Chains, writer: _Writer, interrupted: Callable[[], bool], report: Callable[..., None]
+) -> None:
+    """Go on in blocks that are short enough for Ctrl-C, checkpoints and progress."""
+    block, first = 1, chains.sweeps_done
+    while (done := chains.sweeps_done) < (schedule := chains.origin.schedule).num_sweeps:
+        block, due, stopped = chains.engine.agree(block, writer.due(), interrupted())
+        if stopped:
+            break
+        if due and done > first:
+            writer.write(chains.snapshot)
+        traced = schedule.next_traced(done)
+        stop, began = min(done + block, traced, schedule.num_sweeps), time.monotonic()
+        chains.sweep_to(stop)
+        seconds = max(time.monotonic() - began, 1e-6)
+        block = max(1, int((stop - done) * _BLOCK_SECONDS / seconds))
+        if stop == traced:
+            chains.record()
+        report(stop, chains.origin.schedule.num_sweeps)

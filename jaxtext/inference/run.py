@@ -131,6 +131,13 @@ class Run:
             stride *= 2
         return range(0, num_draws, stride)
 
+    def most_saved_draws(self) -> int:
+        """Of large draws, at any time until the run ends."""
+        schedule = self.schedule
+        return min(
+            schedule.max_draws or schedule.num_draws(schedule.num_sweeps), MAX_SAVED_DRAWS // 2
+        )
+
     def kept_traces(self) -> Arrays:
         """The traces after burn-in."""
         first = len(self.schedule.traced(self.sweeps_done)) - self.num_draws

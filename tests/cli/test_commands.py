@@ -140,11 +140,19 @@ def test_ctrl_c_saves_the_run_and_resume_finishes_it(run, monkeypatch):
         stopped = run(f"{line} part.jaxtext")
     assert stopped.status == 130
     assert "jaxtext resume part.jaxtext" in stopped.err
-    again = run(f"{line} part.jaxtext")
-    assert again.status == 1
+    Path("old.html").touch()
+    again = run(f"{line} part.jaxtext --report old.html")
     assert "after 12 of 20 sweeps: finish it with `jaxtext resume part.jaxtext`" in again.err
-    assert "--overwrite" not in again.err
+    other = run(f"{line} part.jaxtext --seed 1")
+    assert "another run, which is unfinished" in other.err
+    assert again.status == other.status == 1
+    assert "--overwrite" not in again.err + other.err
     assert jt.load("part.jaxtext").num_sweeps == 12
+    Path("copy.jaxtext").write_bytes(Path("part.jaxtext").read_bytes())
+    with monkeypatch.context() as patch:
+        after_each_record(patch, (recorded := []).append)
+        assert run(f"{line} copy.jaxtext").out == whole.out
+    assert min(recorded) == 13
     assert run("resume part.jaxtext").out.splitlines() == whole.out.splitlines()[:-1]
     run("resume part.jaxtext --sweeps 5")
     assert jt.load("part.jaxtext").num_sweeps == 25

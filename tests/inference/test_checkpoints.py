@@ -32,8 +32,8 @@ from tests.contract.cases.topics import CASES
 # Save at every chance, and slowly, so that most moments fall inside a write.
 driver.CHECKPOINT_SECONDS = 0
 driver.time = types.SimpleNamespace(monotonic=lambda: 0.0)
-write_array = storage.npy.write_array
-storage.npy.write_array = lambda *a, **k: (write_array(*a, **k), time.sleep(0.001))
+header = storage.npy.write_array_header_1_0
+storage.npy.write_array_header_1_0 = lambda *a: (header(*a), time.sleep(0.001))
 case = next(case for case in CASES if case.name == {CASE!r})
 schedule = dict(num_chains=2, num_sweeps=20_000, burn_in=2, thin=2)
 case.model().fit(case.corpus(), **schedule, **case.options, checkpoint=sys.argv[1])

@@ -13,6 +13,8 @@ import pandas as pd
 
 from jaxtext import __version__, _unpickle, mapped, storage
 from jaxtext.corpus.corpus import Corpus, Documents
+from jaxtext.inference import corpus_files
+from jaxtext.ops import backend
 from jaxtext.storage import PathLike, Record
 
 
@@ -75,6 +77,8 @@ class Model(ABC):
                 f"{type(self).__name__} needs at least one token, but all {len(corpus)} documents "
                 "are empty: if you pruned the vocabulary, lower min_count or shorten stop_words."
             )
+        if backend.keeps_results():  # The first of several processes checks for all.
+            corpus._verify()
 
 
 @cache
@@ -105,18 +109,35 @@ class Fit(ABC, Generic[ModelT]):
         """The words, in the order of every word axis."""
         return np.array(self.corpus.vocabulary, dtype=object)
 
-    def save(self, path: PathLike, *, overwrite: bool = False, texts: bool = True) -> None:
+    def save(
+        self,
+        path: PathLike,
+        *,
+        overwrite: bool = False,
+        texts: bool = True,
+        corpus_file: PathLike | None = None,
+    ) -> None:
         """Write one file that ``jaxtext.load`` opens.
 
         Args:
             path: Where to write. The file appears whole or not at all.
             overwrite: Whether an existing file may be replaced.
             texts: Whether to store the raw texts too. The tokens are always stored.
+            corpus_file: Refer to the corpus in this file instead of holding it, so that many runs
+                can share a large one. It is written if it does not exist yet.
         """
-        storage.write(path, self._to_record(texts), overwrite=overwrite)
+        storage.check_writable(path, overwrite)
+        if corpus_file is not None and not texts:
+            raise ValueError(
+                "A run that refers to a corpus file holds no texts itself: leave out texts=False, "
+                "and read the corpus with keep_texts=False if that file should have none."
+            )
+        reference = corpus_files.reference(self.corpus, corpus_file, path) if corpus_file else None
+        storage.write(path, self._to_record(texts, reference), overwrite=overwrite)
 
-    def _to_record(self, texts: bool = True) -> Record:
-        own = {"corpus": self.corpus._to_record(texts), "result": self._result_record()}
+    def _to_record(self, texts: bool = True, reference: Record | None = None) -> Record:
+        corpus = reference or self.corpus._to_record(texts)
+        own = {"corpus": corpus, "result": self._result_record()}
         history = {"steps": list(self.corpus._steps), "versions": self._versions}
         return self.model._to_record() | own | {"history": history}
 

@@ -127,7 +127,9 @@ def sample(jobs: Sequence[Job[FitT]], progress: bool | None) -> list[FitT]:
             start,
             runs.pop(),
             save=save if saves else None,
-            corpus_bytes=corpus_files.size(first.corpus) if saves else 0,
+            corpus_bytes=corpus_files.size(first.corpus)
+            if saves and backend.keeps_results()
+            else 0,
             progress=progress,
         )
     fits = results(run)

@@ -4,13 +4,16 @@ import json
 import zlib
 from collections.abc import Collection
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.meaning import encoders
+from jaxtext.inference import corpus_files
 from jaxtext.inference.checkpoints import Checkpoint
 from jaxtext.inference.run import Run
 from jaxtext.models.core.migrations import read_run
@@ -38,12 +41,12 @@ def checkpointed(
     stored = Run.from_record(record["result"]["run"]) if "run" in record["result"] else None
     if stored and "first_burn_in" in job.plan and "first_burn_in" in stored.plan:
         job = replace(job, schedule=replace(stored.schedule, thin=job.schedule.thin))
-    stored_corpus = Corpus._from_record(record["corpus"])
-    theirs = record["model"], record["settings"], _identifying(stored_corpus)
+    theirs, ours = (record["model"], record["settings"]), (model._name, model._settings())
     if (
         stored is None
         or stored.sweeps_done > job.schedule.num_sweeps
-        or fingerprint(*theirs) != fingerprint(model._name, model._settings(), _identifying(corpus))
+        or fingerprint(*theirs) != fingerprint(*ours)
+        or not _holds(record["corpus"], path, corpus)
         or stored.num_chains != num_chains
         or ("curation" in record["result"] and not curated)
         or _identity(model, stored, left_open) != _identity(model, job, left_open)
@@ -58,6 +61,7 @@ def checkpointed(
             "by passing overwrite=True to fit."
         )
     model._check_run(corpus, stored)
+    path.corpus_file = path.corpus_file or corpus_files.asked_for(record["corpus"], path)
     return replace(stored, schedule=job.schedule)
 
 
@@ -65,6 +69,17 @@ def _identity(model: Sampler[Any], run: Run, left_open: Collection[str]) -> tupl
     plan = {k: value for k, value in model._plan_of(run).to_record().items() if k not in left_open}
     burn_in = None if "first_burn_in" in plan else run.schedule.burn_in
     return run.seed, burn_in, run.schedule.thin, plan
+
+
+def _holds(stored: Record, path: Checkpoint, corpus: Corpus) -> bool:
+    """Whether a run's record is of this corpus. If so, its own file is not needed."""
+    if (file := corpus_files.referred_to(stored, path)) is None:
+        theirs = Corpus._from_record(stored)
+    elif stored["fingerprint"] == corpus._fingerprint:
+        return True
+    else:
+        theirs = corpus_files.load(stored, path, file, None)
+    return fingerprint(_identifying(theirs)) == fingerprint(_identifying(corpus))
 
 
 def _identifying(corpus: Corpus) -> Record:
@@ -80,6 +95,10 @@ def _identifying(corpus: Corpus) -> Record:
 
 def fingerprint(*records: object) -> str:
     def checksum(value: np.ndarray | np.generic) -> object:
-        return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value.item()
+        if isinstance(value, np.generic):
+            return value.item()
+        return reduce(
+            lambda so_far, block: zlib.crc32(block.tobytes(), so_far), mapped.blocks(value), 0
+        )
 
     return json.dumps(records, default=checksum, sort_keys=True)

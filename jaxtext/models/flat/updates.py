@@ -127,7 +127,7 @@ def _updated(
 
 
 def _check_same_update(checkpoint: Checkpoint, curation: Curation, earlier: Earlier) -> None:
-    stored = storage.read(Path(checkpoint))["result"]
+    stored = storage.read(Path(checkpoint), verify=False)["result"]
     ours = fingerprint(curation.to_record(), earlier._asdict())
     if fingerprint(stored.get("curation"), stored.get("earlier")) != ours:
         raise FileExistsError(
