@@ -29,8 +29,8 @@ from jaxtext.corpus.stored import StoredCorpus
 from jaxtext.corpus.text import preprocess
 from jaxtext.corpus.text.counts import Counts, tokens_from_counts
 from jaxtext.corpus.text.dropped import Pruning
+from jaxtext.corpus.text.indexing import index_token_lists
 from jaxtext.corpus.text.preprocess import Options, Prepared, each_text
-from jaxtext.corpus.text.tokens import index_token_lists
 from jaxtext.corpus.unknown import warn_of_unknown
 
 if TYPE_CHECKING:
@@ -184,7 +184,9 @@ class Corpus(StoredCorpus):
         """
         named = dict(zip(METADATA, (ids, authors, labels, time), strict=True))
         rows, metadata = frames.read_frame(frame, text, named, covariates)
-        corpus = cls._from_cells(rows, **metadata, **options)
+        is_tokenized, documents = frames.documents_of(rows)
+        make = cls.from_tokens if is_tokenized else cls.from_texts
+        corpus = make(documents, **metadata, **options)
         return dataclasses.replace(corpus, _time_name=time) if isinstance(time, str) else corpus
 
     @classmethod
@@ -236,12 +238,6 @@ class Corpus(StoredCorpus):
             rest["authors"] = split_bylines(rest["authors"], size, separator)
         return noted(cls(*tokens, tokenizer=tokenizer, texts=texts, **rest), None, "made", None)
 
-    @classmethod
-    def _from_cells(cls, rows: Iterable[Iterable[object]], **arguments: Any) -> "Corpus":
-        """From each row's text cells, which hold strings or token lists."""
-        is_tokenized, documents = frames.documents_of(rows)
-        return (cls.from_tokens if is_tokenized else cls.from_texts)(documents, **arguments)
-
     def __getitem__(self, rows: ArrayLike | slice) -> "Corpus":
         chosen: Rows
         if isinstance(rows, slice):
@@ -251,7 +247,9 @@ class Corpus(StoredCorpus):
             if rows.ndim != 1:
                 raise IndexError("Index a corpus by row numbers, a slice or a flat mask.")
             chosen = np.arange(len(self))[rows if rows.size else rows.astype(int)]
-            check_size(tokens=(self.offsets[chosen + 1] - self.offsets[chosen]).sum())
+            check_size(
+                tokens=(self.offsets[chosen + 1] - self.offsets[chosen]).sum(), streamed=True
+            )
         words, offsets = take_rows(self.words, self.offsets, chosen)
         # Features are made anew where they can be, so that they owe nothing to other documents.
         features = self._features if self.embeddings is None else None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from jaxtext.corpus.columns import canonical
+from jaxtext.corpus.lazy import distinct, each, over_distinct
 from jaxtext.corpus.metadata import Label, as_pandas, is_frame, is_list, is_missing, one_each, plain
 from jaxtext.corpus.rows import everywhere
 from jaxtext.corpus.sentence_index import frozen_array
@@ -83,14 +84,15 @@ def categories(items: Sequence[object]) -> Covariate:
 
     Names that differ only in case or a final stop are one, in their commonest spelling.
     """
-    usual = usual_spellings(tidy := list(map(_tidy, items)))
-    tidy = [usual[item] if isinstance(item, str) else item for item in tidy]
+    usual = usual_spellings(tidy := each(_tidy, items))
+    tidy = each(lambda item: usual[item] if isinstance(item, str) else item, tidy)
     levels = sorted(
-        {item for item in tidy if item is not None},
+        {item for item in distinct(tidy) if item is not None},
         key=lambda item: (1, item.casefold(), item) if isinstance(item, str) else (0, item),
     )
     index: dict[object, int] = {level: place for place, level in enumerate(levels)}
-    return Covariate(np.array([index.get(item, -1) for item in tidy], np.int32), tuple(levels))
+    codes = over_distinct(lambda own: np.array([index.get(x, -1) for x in own], np.int32), tidy)
+    return Covariate(codes, tuple(levels))
 
 
 def _is_number(item: object) -> bool:
@@ -99,10 +101,10 @@ def _is_number(item: object) -> bool:
     return isinstance(item, Real) or type(item).__name__ == "Decimal"
 
 
-def _spelled(name: str, items: list[object]) -> list[object]:
+def _spelled(name: str, items: Sequence[object]) -> Sequence[object]:
     """Strings as a file's cells are read, except that a column of digits alone stays categories."""
-    digits = (isinstance(item, str) and item.isdigit() for item in items if not is_missing(item))
-    return items if all(digits) else list(read_covariate(name, items, None))
+    digits = (isinstance(x, str) and x.isdigit() for x in distinct(items) if not is_missing(x))
+    return items if all(digits) else read_covariate(name, items, None)
 
 
 def _from_values(name: str, values: object, size: int) -> Covariate:
@@ -110,11 +112,12 @@ def _from_values(name: str, values: object, size: int) -> Covariate:
     if (order := getattr(getattr(values, "dtype", None), "categories", None)) is not None:
         levels = (level for level in map(_tidy, order) if level is not None)
         return categories(items).in_levels(_distinct(levels))
-    if any(isinstance(item, str) for item in items):
+    if any(isinstance(item, str) for item in distinct(items)):
         items = _spelled(name, items)
-    known = [item for item in items if not is_missing(item)]
+    known = [item for item in distinct(items) if not is_missing(item)]
     if all(map(_is_number, known)):
-        return Covariate(np.array([None if is_missing(item) else item for item in items], float))
+        numbers = each(lambda item: None if is_missing(item) else item, items)
+        return Covariate(over_distinct(lambda own: np.array(own, float), numbers))
     if all(isinstance(item, np.datetime64) or hasattr(item, "year") for item in known):
         return Covariate(as_time(items, size))
     for item in known:

@@ -1,5 +1,6 @@
 """Expressing new documents in a corpus's vocabulary, and appending them to it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import is_list
+from jaxtext.corpus.rows import everywhere
 from jaxtext.corpus.text.dropped import Dropped, respelled
+from jaxtext.corpus.text.indexing import index_by_spelling, index_token_lists
 from jaxtext.corpus.text.lemmas import lemmatizer
 from jaxtext.corpus.text.preprocess import each_text, tokenize
 from jaxtext.corpus.text.tokenizer import Tokenizer
-from jaxtext.corpus.text.tokens import Tokens, index_by_spelling, index_token_lists
+from jaxtext.corpus.text.tokens import Tokens
 
 CorpusT = TypeVar("CorpusT", bound=CorpusFields)
 
@@ -32,7 +35,7 @@ def as_corpus(corpus: CorpusT, new: object) -> CorpusT:
     return type(corpus)(*_tokenize_like(corpus, texts), texts=texts, tokenizer=corpus.tokenizer)
 
 
-def _tokenize_like(corpus: CorpusFields, texts: tuple[str, ...]) -> Tokens:
+def _tokenize_like(corpus: CorpusFields, texts: Sequence[str]) -> Tokens:
     if corpus.tokenizer is None:
         return _comparable(corpus, index_by_spelling(texts, corpus.vocabulary))
     return tokenize(texts, corpus.tokenizer)
@@ -66,7 +69,8 @@ def unpruned(corpus: CorpusFields, dropped: Dropped | None = None) -> Tokens | N
         return None
     whole = tokenize(texts, tokenizer, dropped)
     kept = whole.translate(corpus.vocabulary)
-    return whole if all(map(np.array_equal, kept[:2], corpus._row_tokens[:2])) else None
+    is_same = np.array_equal(kept.offsets, corpus._rows.offsets)
+    return whole if is_same and everywhere(np.equal, kept.words, corpus.words) else None
 
 
 def _as_lemmas(corpus: CorpusFields, new: Tokens) -> Tokens:

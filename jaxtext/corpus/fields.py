@@ -65,7 +65,7 @@ class CorpusFields:
             check_words(words, len(vocabulary))
         offsets = checked_offsets("offsets", self.offsets, len(words))
         size = len(offsets) - 1
-        check_size(tokens=len(words), documents=size)
+        check_size(tokens=len(words), documents=size, streamed=True)
         if self.sentences is not None and not np.array_equal(
             self.sentences.offsets[self.sentences.doc_offsets], offsets
         ):

@@ -66,17 +66,25 @@ def is_gap(cell: object) -> bool:
     return (cell == "" or is_placeholder(cell)) if isinstance(cell, str) else is_missing(cell)
 
 
-def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]:
-    """Whether a table's text cells hold token lists, and each row's cells as one document."""
+def documents_of(
+    rows: Iterable[Iterable[object]], first: int = 0, is_tokenized: bool | None = None
+) -> tuple[bool | None, Iterator[Any]]:
+    """Whether a table's text cells hold token lists, and each row's cells as one document.
+
+    The answer is None if all are empty. ``first`` rows came before, which may have settled it.
+    """
     filled = ([uninverted(cell) for cell in cells if not is_gap(cell)] for cells in rows)
     head = []
     for cells in filled:
         head.append(cells)
         if cells:
             break
-    is_tokenized = bool(head) and any(map(is_list, head[-1]))
+    if is_tokenized is None and head and head[-1]:
+        is_tokenized = any(map(is_list, head[-1]))
 
     def document(row: int, cells: list[object]) -> str | Iterable[object]:
+        if len(cells) == 1 and type(cells[0]) is str and not is_tokenized:
+            return cells[0]
         for cell in cells:
             if is_list(cell) != is_tokenized:
                 raise ValueError(
@@ -87,4 +95,6 @@ def documents_of(rows: Iterable[Iterable[object]]) -> tuple[bool, Iterator[Any]]
             return chain(*filter(is_list, cells))
         return "\n\n".join(str(plain(cell)) for cell in cells)
 
-    return is_tokenized, (document(row, cells) for row, cells in enumerate(chain(head, filled)))
+    return is_tokenized, (
+        document(row, cells) for row, cells in enumerate(chain(head, filled), first)
+    )

@@ -74,7 +74,8 @@ def _matched(role: str, ids: Sequence[object], values: Any) -> object:
 def in_order_of(ids: Any, metadata: Mapping[str, object]) -> dict[str, object]:
     """The metadata, with each table or Series that holds the ids put in their order."""
     given = {role: as_pandas(values) for role, values in metadata.items()}
-    if not is_list(ids) or not hasattr(ids, "__len__"):
+    has_tables = any(hasattr(x, "iloc") or isinstance(x, Mapping) for x in given.values())
+    if not has_tables or not is_list(ids) or not hasattr(ids, "__len__"):
         return given
     own, names = getattr(ids, "index", None), list(ids)
 

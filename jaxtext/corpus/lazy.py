@@ -224,11 +224,20 @@ def counted(values: Sequence[Any], keys: Callable[[Any], Iterable[Any]]) -> Coun
     return counts
 
 
-def as_array(values: Sequence[Any], convert: Callable[[Any], np.ndarray]) -> np.ndarray:
-    """The array that ``convert`` makes of a list of the entries."""
-    if isinstance(values, Coded):
-        return _looked_up(convert(values.values), values.codes)
-    return convert(values)
+def over_distinct(function: Callable[[Sequence[Any]], Any], values: Sequence[Any]) -> Any:
+    """A function from a column to a list or an array, which repeats do not affect.
+
+    A coded column gives it each value once.
+    """
+    if not isinstance(values, Coded):
+        return function(values)
+    try:
+        result = function(values.values)
+    except ValueError:
+        return function(list(values))  # Its message may name a row.
+    if isinstance(result, np.ndarray):
+        return _looked_up(result, values.codes)
+    return Coded(values.codes, result)
 
 
 def packed(values: Iterable[Any]) -> Lazy:

@@ -2,11 +2,16 @@
 
 from jaxtext._resources import available_memory
 
-MAX_TOKENS = 1_000_000_000
-MAX_WORDS = 20_000_000
-MAX_DOCUMENTS = 20_000_000
+MAX_TOKENS = 1_000_000_000_000
+MAX_WORDS = 1_000_000_000
+MAX_DOCUMENTS = 2_000_000_000
+MAX_UNPACKED_BYTES = 16 * 2**40
+# Lower limits hold for what is held in memory whole, such as counts or a workbook.
+MAX_HELD_TOKENS = 1_000_000_000
+MAX_HELD_WORDS = 20_000_000
+MAX_HELD_DOCUMENTS = 20_000_000
+MAX_HELD_BYTES = 32 * 2**30
 MAX_LINE_LENGTH = 50_000_000
-MAX_UNPACKED_BYTES = 32 * 2**30
 # Text packs about fourfold, so a far higher ratio marks a decompression bomb.
 MAX_PACKING_RATIO = 200
 BYTES_AT_ANY_RATIO = 100 * 2**20
@@ -16,13 +21,16 @@ TOKENS_AT_ANY_RATIO = 50_000_000
 NAMES_AT_ANY_RATIO = 5_000_000
 
 
-def check_size(*, tokens: float = 0, words: int = 0, documents: int = 0) -> None:
+def check_size(
+    *, tokens: float = 0, words: int = 0, documents: int = 0, streamed: bool = False
+) -> None:
     """Refuse a corpus past a limit, before anything of that size is allocated."""
-    for size, limit, unit in (
-        (tokens, MAX_TOKENS, "tokens"),
-        (words, MAX_WORDS, "distinct words"),
-        (documents, MAX_DOCUMENTS, "documents"),
+    for size, most, most_held, unit in (
+        (tokens, MAX_TOKENS, MAX_HELD_TOKENS, "tokens"),
+        (words, MAX_WORDS, MAX_HELD_WORDS, "distinct words"),
+        (documents, MAX_DOCUMENTS, MAX_HELD_DOCUMENTS, "documents"),
     ):
+        limit = most if streamed else min(most, most_held)
         if size > limit:
             raise ValueError(
                 f"The corpus has at least {int(size):,} {unit}, over the limit of {limit:,}: "

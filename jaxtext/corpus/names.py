@@ -1,11 +1,13 @@
 """Cutting a byline, as people and databases write it, into names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from jaxtext._warnings import warn
+from jaxtext.corpus.lazy import over_distinct
 from jaxtext.corpus.metadata import distinct_names, list_in, one_each
 from jaxtext.corpus.text.boilerplate import is_placeholder
 
@@ -120,13 +122,17 @@ def _at_separator(byline: str, separator: str) -> list[str]:
     return byline.split(f" {word} " if word.isalpha() else word or separator)
 
 
-def split_bylines(values: object, size: int, separator: object = None) -> list[list[str]]:
+def split_bylines(values: object, size: int, separator: object = None) -> Sequence[list[str]]:
     """Each document's names, without placeholders. A list of names is never cut further."""
     if separator is not None and not (separator and isinstance(separator, str)):
         raise ValueError(f"author_separator must be a mark such as ',', not {separator!r}.")
+    return over_distinct(partial(_split, separator=separator), one_each("authors", values, size))
+
+
+def _split(values: Iterable[object], separator: object) -> list[list[str]]:
     cells = [
         cell if not isinstance(cell, str) or (items := list_in(cell)) is None else items
-        for cell in one_each("authors", values, size)
+        for cell in values
     ]
     bylines = dict.fromkeys(cell for cell in cells if isinstance(cell, str))
     if isinstance(separator, str):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from jaxtext._warnings import warn
 from jaxtext.corpus.columns import listing
+from jaxtext.corpus.lazy import counted, each, over_distinct
 from jaxtext.corpus.metadata import GAP_MARKS, is_missing
 from jaxtext.corpus.times import as_time, looks_like_date
 
@@ -42,9 +43,16 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".") if len(name) > 1 else name
 
 
-def usual_spellings(names: Iterable[object]) -> dict[str, str]:
-    """For each name that is text, the commonest that differs only in case or a final stop."""
-    counts = Counter(name for name in names if isinstance(name, str))
+def _texts_in(entry: object) -> list[str]:
+    return [name for name in (entry if type(entry) is tuple else [entry]) if isinstance(name, str)]
+
+
+def usual_spellings(names: Sequence[object]) -> dict[str, str]:
+    """For each name that is text, the commonest that differs only in case or a final stop.
+
+    An entry may be a tuple of names.
+    """
+    counts = counted(names, _texts_in)
     firsts: dict[str, str] = {}
     return {name: firsts.setdefault(folded(name), name) for name, _ in counts.most_common()}
 
@@ -81,19 +89,19 @@ def _numbers(name: str, counts: Counter[str], num_typed: int) -> dict[str, float
 
 def read_covariate(name: str, cells: Sequence[object], time_format: str | None) -> Sequence[object]:
     """A column as the numbers, dates or truth values that its cells spell, or else as names."""
-    cells = with_gaps(cells)
-    counts = Counter(cell for cell in cells if isinstance(cell, str))
+    cells = over_distinct(with_gaps, cells)
+    counts = counted(cells, lambda cell: [cell] if isinstance(cell, str) else [])
     if not counts:
         return cells
     if all(spelling.lower() in _TRUTH for spelling in counts):
-        return [_TRUTH[cell.lower()] if isinstance(cell, str) else cell for cell in cells]
+        return each(lambda cell: _TRUTH[cell.lower()] if isinstance(cell, str) else cell, cells)
     if all(map(looks_like_date, counts)):
         pattern = time_format if time_format and "%" in time_format else None
         try:
-            return list(as_time(cells, len(cells), pattern))
+            return over_distinct(lambda own: list(as_time(own, len(own), pattern)), cells)
         except ValueError as error:
             raise ValueError(f"In the covariate {name!r}: {error}") from None
-    num_typed = sum(isinstance(cell, int | float) for cell in cells)
+    num_typed = counted(cells, lambda cell: [isinstance(cell, int | float)])[True]
     if (numbers := _numbers(name, counts, num_typed)) is None:
         return cells
-    return [numbers.get(cell) if isinstance(cell, str) else cell for cell in cells]
+    return each(lambda cell: numbers.get(cell) if isinstance(cell, str) else cell, cells)

@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from jaxtext.corpus.lazy import Coded, over_distinct
 from jaxtext.corpus.metadata import GAP_MARKS, is_missing, one_each
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -126,6 +127,8 @@ def _tidy(value: object) -> object:
 
 def as_time(values: object, size: int, time_format: str | None = None) -> np.ndarray:
     """Float64 with NaN for numbers, or datetime64[us] in UTC with NaT for dates."""
+    if isinstance(values, Coded) and len(values) == size:
+        return over_distinct(lambda own: as_time(own, len(own), time_format), values)
     if isinstance(values, np.ndarray) and values.shape == (size,) and values.dtype.kind in "Mfiu":
         times = values.astype("datetime64[us]" if values.dtype.kind == "M" else float, copy=False)
     else:

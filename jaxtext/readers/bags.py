@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxtext.corpus.limits import MAX_WORDS, check_size
+from jaxtext.corpus.limits import MAX_HELD_WORDS, check_size
 from jaxtext.corpus.text.counts import Entries
 from jaxtext.readers.files import Source
 
@@ -166,7 +166,7 @@ class _Pairs:
         """Features that are all numbers are ids; otherwise they are the words themselves."""
         vocabulary = None
         if all(feature.isdecimal() for feature in self.features):
-            ids = [min(int(feature[:18]), 2 * MAX_WORDS) for feature in self.features]
+            ids = [min(int(feature[:18]), 2 * MAX_HELD_WORDS) for feature in self.features]
             renumbered = np.array(ids, np.int32)
         else:
             vocabulary = sorted(self.features)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 T = TypeVar("T")
+_BUFFER_BYTES = 2**20
 # How a workbook spells a control character, such as the carriage return in a line break.
 _ESCAPE = re.compile(r"_x000D_\n?|_x(00[01][0-9A-F])_", re.IGNORECASE)
 
@@ -52,7 +53,7 @@ def check_office_size(source: Source, file: Path | IO[bytes], kind: str) -> None
     """Refuse an Excel or Word file, which is a zip archive, that unpacks past the limit."""
     with reading(source, kind), zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
-    source.check_unpacked(size)
+    source.check_unpacked(size, streamed=False)
 
 
 def _unescaped(cell: object) -> object:
@@ -155,34 +156,39 @@ def read_parquet(source: Source, options: TableOptions) -> Table:
     """A table of which only the chosen columns are read in full."""
     parquet, unpacked = require("pyarrow.parquet", "files"), source.unpacked()
     with reading(source, "Parquet"):
-        file = parquet.ParquetFile(unpacked)
+        file = parquet.ParquetFile(unpacked, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         size, columns = sum(group.total_byte_size for group in groups), file.schema_arrow.names
     source.check_unpacked(size)
-    check_size(documents=file.metadata.num_rows)
+    check_size(documents=file.metadata.num_rows, streamed=True)
 
     def select(chosen: Sequence[int]) -> Iterator[Row]:
         names = [columns[position] for position in chosen]
         batches = file.iter_batches(SAMPLE_ROWS, columns=list(dict.fromkeys(names)))
         return _rows(source, "Parquet", batches, names)
 
-    return Table(columns, list(islice(select(range(len(columns))), SAMPLE_ROWS)), select)
+    sample = list(islice(select(range(len(columns))), SAMPLE_ROWS))
+    return Table(columns, sample, select, num_rows=file.metadata.num_rows)
 
 
 def read_arrow(source: Source, options: TableOptions) -> Table:
     """A Feather file, or the stream in which Hugging Face saves a data set."""
     pyarrow, file = require("pyarrow", "files"), source.unpacked()
-    if isinstance(file, Path):
-        data = pyarrow.memory_map(str(file)).read_buffer()
-    else:
-        data = pyarrow.py_buffer(file.read())
+    content = None if isinstance(file, Path) else pyarrow.py_buffer(file.read())
 
     def batches() -> Iterator[Any]:
-        if data[:6].to_pybytes() == b"ARROW1":
-            reader = pyarrow.ipc.open_file(data)
-            yield from map(reader.get_batch, range(reader.num_record_batches))
-        else:
-            yield from pyarrow.ipc.open_stream(data)
+        opened = pyarrow.OSFile(str(file)) if content is None else pyarrow.BufferReader(content)
+        with opened as stream:
+            is_feather = stream.read(6) == b"ARROW1"
+            stream.seek(0)
+            if is_feather:
+                reader = pyarrow.ipc.open_file(stream)
+                for number in range(reader.num_record_batches):
+                    source.reach[0] = lambda n=number: (n + 1) / reader.num_record_batches
+                    yield reader.get_batch(number)
+            else:
+                source.follow(stream)
+                yield from pyarrow.ipc.open_stream(stream)
 
     def select(chosen: Sequence[int]) -> Iterator[Row]:
         return _rows(source, "Arrow", batches(), chosen)

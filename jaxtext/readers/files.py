@@ -39,6 +39,7 @@ class Source:
         member: The zip file and the entry, for a member of one.
         guessed: The files whose encoding was guessed, shared by a folder so that it warns once.
         parsed: A Word or HTML file's text, from when its format is told until it is read.
+        reach: Holds the function behind ``share_read``.
     """
 
     path: Path
@@ -46,6 +47,7 @@ class Source:
     member: tuple[zipfile.ZipFile, zipfile.ZipInfo] | None = None
     guessed: list[Path] = field(default_factory=list)
     parsed: dict[str, str] = field(default_factory=dict, init=False)
+    reach: list[Callable[[], float]] = field(default_factory=lambda: [float], init=False)
 
     @classmethod
     def at(cls, path: str | os.PathLike[str], encoding: str | None = None) -> "Source":
@@ -70,6 +72,15 @@ class Source:
         """The bytes of the file, or of the member once out of its zip file."""
         return self.member[1].file_size if self.member else self.path.stat().st_size
 
+    @property
+    def share_read(self) -> float:
+        """How far the latest reading of it has come."""
+        return self.reach[0]()
+
+    def follow(self, stream: IO[bytes]) -> None:
+        """Take ``share_read`` from this stream of its bytes."""
+        self.reach[0] = lambda: 1.0 if stream.closed else stream.tell() / max(self.size, 1)
+
     def contents(self) -> list["Source"]:
         """The files at any depth in this folder or zip file."""
         if self.path.is_dir():
@@ -92,11 +103,12 @@ class Source:
         by_ratio = limits.MAX_PACKING_RATIO * packed
         return min(max(by_ratio, limits.BYTES_AT_ANY_RATIO), limits.MAX_UNPACKED_BYTES)
 
-    def check_unpacked(self, size: int) -> None:
+    def check_unpacked(self, size: int, *, streamed: bool = True) -> None:
         """Refuse a file that is too large, or packed as tightly as only a bomb is."""
-        if size > self.max_unpacked:
+        limit = self.max_unpacked if streamed else min(self.max_unpacked, limits.MAX_HELD_BYTES)
+        if size > limit:
             raise ValueError(
-                f"{self.path} unpacks to over {self.max_unpacked:,} bytes, the limit for a file "
+                f"{self.path} unpacks to over {limit:,} bytes, the limit for a file "
                 "of its size: if it is genuine, unpack it first or use a sample of it."
             )
 
@@ -113,7 +125,7 @@ class Source:
                 stream = member[0].open(member[1]) if member else self.path.open("rb")
             except (RuntimeError, zipfile.BadZipFile) as error:  # A password, or an unknown method.
                 raise ValueError(f"{self.path} cannot be opened ({error}): unzip it.") from error
-            stack.enter_context(stream)
+            self.follow(stack.enter_context(stream))
             if opener := _OPENERS.get(self.path.suffix.lower()):
                 stream = stack.enter_context(opener(stream))
             try:
@@ -129,7 +141,7 @@ class Source:
         with self.open() as stream:
             while block := stream.read(_SAMPLE_BYTES):
                 buffer.write(block)
-                self.check_unpacked(buffer.tell())
+                self.check_unpacked(buffer.tell(), streamed=False)
         buffer.seek(0)
         return buffer
 
@@ -188,6 +200,7 @@ class Source:
 
     def text(self) -> str:
         """The whole text."""
+        self.check_unpacked(self.size, streamed=False)
         return "".join(block for _, block in self.blocks())
 
     def lines(self) -> Iterator[str]:

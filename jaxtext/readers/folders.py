@@ -1,7 +1,8 @@
 """What to read in a folder or a zip file: a document from each file, or batches of records."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from urllib.parse import unquote
 
 from jaxtext._warnings import warn
@@ -10,7 +11,7 @@ from jaxtext.readers import formats
 from jaxtext.readers.documents import TEXT_OF
 from jaxtext.readers.files import Source
 from jaxtext.readers.formats import BY_SUFFIX, TABLE_READERS, UNREADABLE
-from jaxtext.readers.tables import Row, Table
+from jaxtext.readers.tables import Part, Row, Table
 
 _TEXT_SUFFIXES = ("", "txt", "text", "md", "rst")
 _HIDDEN = ".", "__MACOSX", "~$"
@@ -93,8 +94,24 @@ def with_partitions(table: Table, file: Source, folder: Source) -> Table:
     width = len(table.columns)
     values = [int(v) if v and re.fullmatch(r"0|[1-9][0-9]{0,17}", v) else v for v in fixed.values()]
 
-    def select(chosen: Sequence[int]) -> Iterator[Row]:
-        for cells in map(iter, table.select([column for column in chosen if column < width])):
-            yield [next(cells) if column < width else values[column - width] for column in chosen]
+    def with_values(chosen: Sequence[int], rows: Callable[[], Iterable[Row]]) -> partial:
+        return partial(
+            _with_cells, [() if c < width else (values[c - width],) for c in chosen], rows
+        )
 
-    return Table([*table.columns, *fixed], [[*row, *values] for row in table.sample], select)
+    def own(chosen: Sequence[int]) -> list[int]:
+        return [column for column in chosen if column < width]
+
+    def select(chosen: Sequence[int]) -> Iterator[Row]:
+        return with_values(chosen, partial(table.select, own(chosen)))()
+
+    def split(chosen: Sequence[int]) -> Iterator[Part]:
+        for part in table.parts(own(chosen), file):
+            yield part._replace(rows=with_values(chosen, part.rows))
+
+    return Table([*table.columns, *fixed], [[*row, *values] for row in table.sample], select, split)
+
+
+def _with_cells(fixed: Sequence[Row], rows: Callable[[], Iterable[Row]]) -> Iterator[Row]:
+    for cells in map(iter, rows()):
+        yield [cell[0] if cell else next(cells) for cell in fixed]

@@ -3,29 +3,38 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext._checks import check_count
+from jaxtext._terminal import busy_bar
 from jaxtext._warnings import warn
 from jaxtext.corpus.corpus import METADATA, Column, Corpus, Table
 from jaxtext.corpus.covariates import as_covariates
 from jaxtext.corpus.duplicates import first_copies
+from jaxtext.corpus.files import is_saved_corpus
 from jaxtext.corpus.history import noted
 from jaxtext.corpus.joins import in_order_of
+from jaxtext.corpus.lazy import Numbers, Strings, distinct, pick
 from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.corpus.metadata import as_pandas, is_list, one_each
 from jaxtext.corpus.names import split_bylines
+from jaxtext.corpus.rows import take_rows
 from jaxtext.corpus.spelled import read_covariate
-from jaxtext.corpus.text.preprocess import Options
+from jaxtext.corpus.text.preprocess import Options, prepare_tokens
+from jaxtext.corpus.text.tokens import Tokens
 from jaxtext.corpus.times import as_time
+from jaxtext.corpus.workers import sharing
 from jaxtext.readers import bags, companions
 from jaxtext.readers.batches import read_batches
 from jaxtext.readers.cells import from_spelling, in_usual_spellings, read_times
 from jaxtext.readers.files import Source
 from jaxtext.readers.formats import resolve_format
+from jaxtext.readers.saved import read_saved
 from jaxtext.readers.selection import Selection
 from jaxtext.readers.tables import TableOptions
 
@@ -35,6 +44,8 @@ _BAGS = {
     "ldac": bags.read_ldac,
     "svmlight": bags.read_svmlight,
 }
+# Passages and vectors are steps of their own, and the rest do not change the tokens.
+_UNRECORDED = "passages", "encoder", "keep_texts", "workers", "progress"
 
 
 def read_corpus(
@@ -57,6 +68,7 @@ def read_corpus(
             PubMed, BibTeX, Web of Science, CSL, OpenAlex, Nexis, Factiva), plain text with a
             document on each line, MALLET or TREC text, counts (UCI, LDA-C, Matrix Market,
             SVMlight), or a folder or zip file of text, PDF, Word or HTML files, tables or exports.
+            A corpus that ``Corpus.save`` wrote is opened as it is.
         text: The column of texts, by name or by number from 0, or a list of columns to join.
             By default an export's title and abstract, the column named like "text", or else
             the wordiest by far. Exports also give their ids, authors and years unasked.
@@ -87,12 +99,16 @@ def read_corpus(
         drop_duplicates: Keep only the first of the documents that have the same text.
         transposed: Whether the rows of a Matrix Market file are words.
         zero_based: Whether the word ids of an SVMlight file start at 0, where that is unclear.
+        workers: How many processes read a large input; by default one for each core, up to 32.
+            The result is the same for any number. A tokeniser of your own runs in several only if
+            you give this.
+        progress: Whether to show the time left; by default, for a large input on a terminal.
     """
     options.update(ids=ids, authors=authors, labels=labels, time=time, covariates=covariates)
     options.update(text=text, format=format, vocabulary=vocabulary)
-    # Passages and vectors are steps of their own. None has a meaning for stop words alone.
+    # None has a meaning for stop words alone.
     given = {k: x for k, x in options.items() if x is not None or k == "stop_words"}
-    given = {k: x for k, x in given.items() if k not in ("passages", "encoder", "keep_texts")}
+    given = {k: x for k, x in given.items() if k not in _UNRECORDED}
     corpus = _read(path, asked_for={"path": path} | given, **options)
     if corpus.num_tokens == 0:
         raise ValueError(
@@ -111,11 +127,33 @@ def read_new_documents(path: str | os.PathLike[str], **arguments: Any) -> Corpus
 def _read(
     path: str | os.PathLike[str],
     *,
+    encoding: str | None = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **arguments: Any,
+) -> Corpus:
+    source = Source.at(path, encoding)
+    if not (source.path.is_file() or source.path.is_dir()):
+        raise ValueError(f"{source.path} is a pipe or a device: save its contents to a file.")
+    if workers is not None:
+        check_count("workers", workers, maximum=1024)
+    is_large = source.path.is_dir() or mapped.is_large(source.size)
+    bar = (
+        busy_bar(f"Reading {source.path.name}", progress) if is_large or progress else nullcontext()
+    )
+    with sharing(workers), bar:
+        if is_saved_corpus(source.path):
+            return read_saved(source.path, arguments)
+        return _read_source(source, **arguments)
+
+
+def _read_source(
+    source: Source,
+    *,
     text: object = None,
     format: str | None = None,
     vocabulary: object = None,
     covariates: object = None,
-    encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
     sheet: str | int | None = None,
@@ -131,9 +169,6 @@ def _read(
     zero_based: bool | None = None,
     **options: Any,
 ) -> Corpus:
-    source = Source.at(path, encoding)
-    if not (source.path.is_file() or source.path.is_dir()):
-        raise ValueError(f"{source.path} is a pipe or a device: save its contents to a file.")
     given = {role: as_pandas(options.pop(role, None)) for role in METADATA}
     covariates = as_pandas(covariates)
     keeps_texts = Options.of(options).keep_texts
@@ -170,10 +205,11 @@ def _read(
             raise ValueError(f"{source.path} holds texts, not counts: leave out vocabulary.")
         names = [str(name) for name in asked if not str(name).isdecimal()]
         table = TableOptions(names, header, separator, sheet, records)
-        rows = selection.text_cells(read_batches(source, kind, format, table))
-        corpus, cells = Corpus._from_cells(rows, **options), selection.cells
-        kept = np.ones(selection.num_rows, bool)
-        kept[list(selection.repeats)] = not drop_duplicates
+        documents = selection.documents(list(read_batches(source, kind, format, table)))
+        kept, cells = ~selection.is_repeat | (not drop_duplicates), selection.cells
+        if not kept.all():
+            documents = _without_rows(documents, kept)
+        corpus = _tokenized(documents, options)
     if len(corpus) == 0:
         raise ValueError(f"{source.path} holds no documents: check the file.")
     if for_fitting:
@@ -189,8 +225,8 @@ def _read(
             metadata["authors"], len(kept), options.get("author_separator")
         )
     if not kept.all():
-        metadata = {"ids": range(len(kept))} | metadata
-        metadata = {role: list(compress(column, kept)) for role, column in metadata.items()}
+        metadata, rows = {"ids": Numbers(np.arange(len(kept)))} | metadata, np.flatnonzero(kept)
+        metadata = {r: c[rows] if r == "time" else pick(c, rows) for r, c in metadata.items()}
     if selection.columns:
         covariates = {n: read_covariate(n, c, time_format) for n, c in selection.columns.items()}
     if columns := as_covariates(covariates, len(kept)):
@@ -208,6 +244,21 @@ def _read(
     )
 
 
+def _without_rows(documents: Strings | Tokens, kept: np.ndarray) -> Strings | Tokens:
+    if isinstance(documents, Strings):
+        return documents.take(np.flatnonzero(kept))
+    tokens = Tokens(*take_rows(*documents[:2], np.flatnonzero(kept)), documents.vocabulary)
+    return tokens.translate(list(compress(tokens.vocabulary, tokens.word_counts())))
+
+
+def _tokenized(documents: Strings | Tokens, options: Mapping[str, object]) -> Corpus:
+    if isinstance(documents, Strings):
+        prepared = Options.of(options).prepare(documents)
+    else:
+        prepared = prepare_tokens(documents.in_order(), options)
+    return Corpus._of(prepared, options, *[None] * (len(METADATA) + 1))
+
+
 def _metadata(
     cells: Mapping[str, Sequence[object]],
     values: Mapping[str, object],
@@ -219,7 +270,8 @@ def _metadata(
     metadata: dict[str, Any] = {
         role: column
         for role, column in cells.items()
-        if role in (*asked, "labels") or any(cell not in (None, "", []) for cell in column)
+        if role in (*asked, "labels")
+        or any(cell not in (None, "", []) for cell in distinct(column))
     }
     if "time" in metadata:
         try:

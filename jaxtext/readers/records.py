@@ -4,13 +4,17 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from jaxtext._terminal import task
+from jaxtext.corpus import workers
 from jaxtext.corpus.columns import TEXT_NAMES, canonical, listing
 from jaxtext.readers.files import Source
 from jaxtext.readers.known_records import unpack
-from jaxtext.readers.tables import Table, TableOptions, table_of
+from jaxtext.readers.stretches import Stretch, stretches
+from jaxtext.readers.tables import Part, Row, Table, TableOptions, table_of
 
 _DECODER = json.JSONDecoder(strict=False)
 # Commas, comments, Markdown's fences, and the variable to which Twitter's archive assigns its list.
@@ -18,6 +22,8 @@ _BETWEEN_VALUES = re.compile(r"(?:[\s,\x1a]+|(?:#|//|```).*|window\.YTD\.[\w.]+ 
 _USUAL_KEYS = frozenset(["data", "results", "items", "records", "docs", "documents", "hits"])
 _USUAL_KEYS |= {"statuses", "children", "rows"}
 _RECORD_SIGNS = frozenset(["text", "sentence", "sentences", "authorships", "issued", "idstr"])
+# Each distinct list of a record's fields, in the order of their first records.
+_Layouts = dict[tuple[str, ...], None]
 
 
 def _decode(source: Source, text: str, line: int) -> Iterator[Any]:
@@ -35,15 +41,31 @@ def _decode(source: Source, text: str, line: int) -> Iterator[Any]:
         yield value
 
 
-def _values(source: Source) -> Iterator[object]:
-    """The file's values, streamed if the first one fits on its line."""
-    lines = (row for row in source.filled_lines() if not row[1].startswith(("#", "//", "```")))
+def _lines(source: Source) -> Iterator[tuple[int, str]]:
+    return (row for row in source.filled_lines() if not row[1].startswith(("#", "//", "```")))
+
+
+def _on_lines(source: Source, lines: Iterable[tuple[int, str]]) -> Iterator[object]:
+    for number, line in lines:
+        try:
+            value, end = _DECODER.raw_decode(line)
+        except (ValueError, RecursionError):
+            end = 0
+        if end == len(line):
+            yield value
+        else:
+            yield from _decode(source, line, number)
+
+
+def _values(source: Source) -> tuple[Iterator[object], bool]:
+    """The file's values, and whether they are streamed: they are if the first fits on its line."""
+    lines = _lines(source)
     number, line = next(lines, (1, ""))
     try:
         first = list(_decode(source, line, number))
     except ValueError:
-        return _decode(source, source.text(), 1)
-    return chain(first, (value for n, line in lines for value in _decode(source, line, n)))
+        return _decode(source, source.text(), 1), False
+    return chain(first, _on_lines(source, lines)), True
 
 
 def _lists(value: dict[str, object], depth: int = 3) -> Iterator[tuple[str, list[object]]]:
@@ -78,16 +100,10 @@ def _records_key(
     return next(iter(keys), None)
 
 
-def _records(source: Source, options: TableOptions) -> Iterator[object]:
-    values = _values(source)
-    head = list(islice(values, 2))
-    key, first = options.records, next(iter(head), None)
-    if key is None and isinstance(first, dict):
-        key = _records_key(source, first, options, is_alone=len(head) == 1)
-        is_keyed = len(head) == 1 < len(first) and all(isinstance(v, dict) for v in first.values())
-        if key is None and is_keyed and not any("." in name for name in options.names):
-            head = [[{"id": name} | record for name, record in first.items()]]
-    for value in chain(head, values):
+def _records(
+    source: Source, values: Iterable[object], key: str | None, is_alone: bool = False
+) -> Iterator[object]:
+    for value in values:
         if key is not None:
             lists = dict(_lists(value)) if isinstance(value, dict) else {}
             if key not in lists:
@@ -97,9 +113,7 @@ def _records(source: Source, options: TableOptions) -> Iterator[object]:
                 )
             yield from lists[key]
         # Several lists of words are documents; one list, or any of records, is the corpus.
-        elif isinstance(value, list) and (
-            len(head) == 1 or any(isinstance(v, dict) for v in value)
-        ):
+        elif isinstance(value, list) and (is_alone or any(isinstance(v, dict) for v in value)):
             yield from value
         else:
             yield value
@@ -111,6 +125,8 @@ def _flat(value: object) -> dict[str, object]:
         return {"text": value}
     value = unpack(value)
     nested = {name: cell for name, cell in value.items() if isinstance(cell, dict)}
+    if not nested:
+        return value
     # An inverted index, or the like, has a key for every word.
     names = (name for name in nested if "inverted" not in name.lower())
     return value | {f"{name}.{key}": cell for name in names for key, cell in nested[name].items()}
@@ -134,21 +150,88 @@ class _Sparse(Sequence[object]):
 
 def read_records(source: Source, options: TableOptions) -> Table:
     """A table of the records' fields; a field that a record lacks is a gap."""
-    return table_of_records(source, lambda: _records(source, options))
+    values, is_streamed = _values(source)
+    head = list(islice(values, 2))
+    key, first = options.records, next(iter(head), None)
+    if key is None and isinstance(first, dict):
+        key = _records_key(source, first, options, is_alone=len(head) == 1)
+        is_keyed = len(head) == 1 < len(first) and all(isinstance(v, dict) for v in first.values())
+        if key is None and is_keyed and not any("." in name for name in options.names):
+            head = [[{"id": name} | record for name, record in first.items()]]
+    if len(head) < 2:
+        return table_of_records(source, partial(_records, source, head, key, is_alone=True))
+    if not is_streamed:
+        return table_of_records(source, lambda: _records(source, _values(source)[0], key))
+    fields = _Fields.of(source, _streamed_layouts(source, key))
+
+    def split(chosen: Sequence[int]) -> Iterator[Part]:
+        names = fields.names_of(chosen)
+        for stretch in stretches(source):
+            yield Part(partial(_chosen_cells, stretch, key, names), stretch.size, stretch.share)
+
+    return fields.table(_records(source, chain(head, values), key))._replace(split=split)
 
 
 def table_of_records(source: Source, values: Callable[[], Iterable[object]]) -> Table:
     """A table of the records' fields. They are read twice, as only the last may have one."""
-    layouts = dict.fromkeys(tuple(record) for record in map(_flat, values()))
-    if not layouts:
-        raise ValueError(f"{source.path} is empty: it needs a record for each document.")
-    spellings = {name: canonical(name) for name in dict.fromkeys(chain(*layouts))}
-    # Spellings of one name make one column, unless some record has both.
-    clashes = any(len({spellings[name] for name in record}) < len(record) for record in layouts)
-    firsts: dict[str, str] = {}
-    for name, folded in spellings.items():
-        firsts.setdefault(name if clashes else folded, name)
-    positions = {key: position for position, key in enumerate(firsts)}
-    places = {name: positions[name if clashes else folded] for name, folded in spellings.items()}
-    cells = ({places[name]: cell for name, cell in _flat(value).items()} for value in values())
-    return table_of(firsts.values(), (_Sparse(row, len(firsts)) for row in cells))
+    return _Fields.of(source, _layouts(values())).table(values())
+
+
+def _layouts(records: Iterable[object]) -> _Layouts:
+    return dict.fromkeys(map(tuple, map(_flat, records)))
+
+
+def _records_in(stretch: Stretch, key: str | None) -> Iterator[object]:
+    return _records(stretch, _on_lines(stretch, _lines(stretch)), key)
+
+
+def _layouts_in(key: str | None, stretch: Stretch) -> _Layouts:
+    return _layouts(_records_in(stretch, key))
+
+
+def _streamed_layouts(source: Source, key: str | None) -> _Layouts:
+    layouts: _Layouts = {}
+    job, done = partial(_layouts_in, key), 0.0
+    with workers.sharing(), task("Checking the records", 1) as tick:
+        for stretch, found in workers.in_order(job, stretches(source), lambda s: s.size):
+            layouts |= found
+            tick(stretch.share - done)
+            done = stretch.share
+    return layouts
+
+
+def _chosen_cells(stretch: Stretch, key: str | None, names: list[list[str]]) -> Iterator[Row]:
+    """For each record, its cell under one of the spellings of each column."""
+    records = map(_flat, _records_in(stretch, key))
+    if all(len(spellings) == 1 for spellings in names):
+        only = list(chain(*names))
+        return (list(map(record.get, only)) for record in records)
+    return ([next((r[n] for n in own if n in r), None) for own in names] for r in records)
+
+
+class _Fields(NamedTuple):
+    """The columns of some records, and the column of each field's name."""
+
+    columns: list[str]
+    places: dict[str, int]
+
+    @classmethod
+    def of(cls, source: Source, layouts: _Layouts) -> "_Fields":
+        if not layouts:
+            raise ValueError(f"{source.path} is empty: it needs a record for each document.")
+        spellings = {name: canonical(name) for name in dict.fromkeys(chain(*layouts))}
+        # Spellings of one name make one column, unless some record has both.
+        clashes = any(len({spellings[name] for name in names}) < len(names) for names in layouts)
+        keys = {name: name if clashes else folded for name, folded in spellings.items()}
+        firsts: dict[str, str] = {}
+        for name, key in keys.items():
+            firsts.setdefault(key, name)
+        positions = {key: position for position, key in enumerate(firsts)}
+        return cls(list(firsts.values()), {name: positions[key] for name, key in keys.items()})
+
+    def names_of(self, chosen: Sequence[int]) -> list[list[str]]:
+        return [[name for name, place in self.places.items() if place == own] for own in chosen]
+
+    def table(self, records: Iterable[object]) -> Table:
+        cells = ({self.places[name]: cell for name, cell in _flat(r).items()} for r in records)
+        return table_of(self.columns, (_Sparse(row, len(self.columns)) for row in cells))

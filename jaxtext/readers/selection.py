@@ -1,18 +1,23 @@
-"""Choosing the columns of each table, and streaming their cells."""
+"""Choosing the columns of each table, and gathering their cells."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from jaxtext._terminal import task
 from jaxtext._warnings import warn
 from jaxtext.corpus.columns import announce, canonical, choose_text_column, find_column
 from jaxtext.corpus.covariates import check_distinct
-from jaxtext.corpus.frames import is_gap
-from jaxtext.corpus.text.boilerplate import has_copyright
+from jaxtext.corpus.duplicates import first_alike
+from jaxtext.corpus.lazy import Lazy, Strings
+from jaxtext.corpus.text.tokens import Tokens
 from jaxtext.readers.batches import Batch
 from jaxtext.readers.formats import REFERENCE_FORMATS, TABLE_READERS
+from jaxtext.readers.gathering import Job, gather
 from jaxtext.readers.layouts import known_columns
-from jaxtext.readers.tables import SAMPLE_ROWS, Row, Table, spread_sample
+from jaxtext.readers.tables import SAMPLE_ROWS, Table, spread_sample
 
 # The positions of the text, of each role, and of the covariates.
 _Places = tuple[list[int], dict[str, int], list[int]]
@@ -26,13 +31,12 @@ class Selection:
         text: The columns of text that were named, if any.
         roles: The columns that were named for ids, authors, labels and time.
         supplied: The roles whose values do not come from the tables.
-        drop_duplicates: Whether to pass over a row that repeats an earlier text.
+        drop_duplicates: Whether the rows that repeat an earlier text will be dropped.
         covariates: The other columns to keep.
         known_covariates: More to keep, if the first table has them.
         cells: For each role, its cell in every row, dropped or not.
         columns: Likewise for each covariate, under its name in the first table.
-        repeats: The rows that repeat an earlier text, each with that earlier row.
-        num_rows: The rows so far, dropped or not.
+        firsts: For each row, the first with the same text.
         num_notices: How many of them hold a copyright notice.
         is_typed: Whether every table tells numbers and gaps from text.
     """
@@ -43,10 +47,9 @@ class Selection:
     drop_duplicates: bool
     covariates: Sequence[object] = ()
     known_covariates: Sequence[str] = ()
-    cells: dict[str, list[object]] = field(default_factory=dict)
-    columns: dict[str, list[object]] = field(default_factory=dict)
-    repeats: dict[int, int] = field(default_factory=dict)
-    num_rows: int = 0
+    cells: dict[str, Lazy] = field(default_factory=dict)
+    columns: dict[str, Sequence[object]] = field(default_factory=dict)
+    firsts: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     num_notices: int = 0
     is_typed: bool = True
 
@@ -85,10 +88,18 @@ class Selection:
         self.columns = self.columns or {name: [] for name in names}
         return places
 
-    def text_cells(self, batches: Iterable[Batch]) -> Iterator[Row]:
-        """Each row's cells of text, in one pass that also gathers the others."""
+    def documents(self, batches: Sequence[Batch]) -> Strings | Tokens:
+        """Each row's text or tokens, in one pass that also gathers the other cells."""
+        with task("Reading the texts", 1) as tick:
+            documents, cells, digests, self.num_notices = gather(self._jobs(batches), tick)
+        self.cells = {key: column for key, column in cells.items() if isinstance(key, str)}
+        self.columns = {name: cells.get(place, ()) for place, name in enumerate(self.columns)}
+        self.firsts = first_alike(digests)
+        return documents
+
+    def _jobs(self, batches: Sequence[Batch]) -> Iterator[Job]:
         choices: dict[tuple[str, ...], _Places] = {}
-        firsts: dict[int, int] = {}
+        total = max(sum(batch.source.size for batch in batches), 1)
         for batch in batches:
             if not (table := batch.read()).sample:
                 continue
@@ -99,38 +110,30 @@ class Selection:
                     raise ValueError(f"In {batch.source.path}: {error}") from None
             text, roles, others = choices[columns]
             self.is_typed &= batch.is_typed
-            for role in roles:
-                self.cells.setdefault(role, [None] * self.num_rows)
-            absent = [cells for role, cells in self.cells.items() if role not in roles]
-            present = [self.cells[role] for role in roles] + list(self.columns.values())
-            for row in table.select([*roles.values(), *others, *text]):
-                for cells, cell in zip(present, row, strict=False):
-                    cells.append(cell)
-                for cells in absent:
-                    cells.append(None)
-                if not self._is_repeat(row[len(present) :], firsts) or not self.drop_duplicates:
-                    yield row[len(present) :]
+            keys: list[str | int] = [*roles, *range(len(others))]
+            weight, done = batch.source.size / total, 0.0
+            for part in table.parts([*roles.values(), *others, *text], batch.source):
+                yield Job(part, keys, weight * (part.reach - done))
+                done = part.reach
 
-    def _is_repeat(self, cells: Row, firsts: dict[int, int]) -> bool:
-        row, self.num_rows = self.num_rows, self.num_rows + 1
-        text = " ".join(str(cell).strip() for cell in cells if not is_gap(cell)).strip()
-        self.num_notices += has_copyright(text)
-        if text not in ("", "[]") and (first := firsts.setdefault(hash(text.lower()), row)) != row:
-            self.repeats[row] = first
-        return row in self.repeats
+    @property
+    def is_repeat(self) -> np.ndarray:
+        """Whether each row repeats an earlier text."""
+        return self.firsts != np.arange(len(self.firsts))
 
     def warn(self, origin: object, drop_copyright: object) -> None:
         """Point out duplicates and copyright notices that were kept."""
-        if self.repeats and not self.drop_duplicates:
-            row, first = next(iter(self.repeats.items()))
+        num_rows, repeats = len(self.firsts), np.flatnonzero(self.is_repeat)
+        if len(repeats) and not self.drop_duplicates:
+            row, first = repeats[0], self.firsts[repeats[0]]
             warn(
-                f"{len(self.repeats):,} of the {self.num_rows:,} texts in {origin} repeat an "
+                f"{len(repeats):,} of the {num_rows:,} texts in {origin} repeat an "
                 f"earlier one, as document {row:,} does document {first:,}: pass "
                 "drop_duplicates=True to keep only the first of each."
             )
         if self.num_notices and not drop_copyright:
             warn(
-                f"{self.num_notices:,} of the {self.num_rows:,} texts in {origin} hold a "
+                f"{self.num_notices:,} of the {num_rows:,} texts in {origin} hold a "
                 "copyright line, whose words may form a topic: pass drop_copyright=True to leave "
                 "them out."
             )

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from jaxtext._warnings import warn
+from jaxtext.corpus import workers
 from jaxtext.corpus.columns import METADATA_NAMES, TEXT_NAMES, canonical, listing
 from jaxtext.readers.files import Source
 
@@ -20,12 +22,48 @@ _TOTALS = {"total", "totals", "grandtotal", "sum"}
 Row = Sequence[object]
 
 
+class Part(NamedTuple):
+    """Some rows of a table, which any process can read.
+
+    Attributes:
+        rows: Gives them.
+        size: About how many bytes they take.
+        reach: The share of the table that lies before their end, as far as it is known.
+    """
+
+    rows: Callable[[], Iterable[Row]]
+    size: int
+    reach: float
+
+
 class Table(NamedTuple):
-    """Column names, the first rows, and a function that streams the chosen columns."""
+    """Column names, the first rows, and a function that streams the chosen columns.
+
+    Attributes:
+        split: Gives the same rows in parts, if these can be parsed apart.
+        num_rows: How many there are, if that is known before they are read.
+    """
 
     columns: list[str]
     sample: Sequence[Row]
     select: Callable[[Sequence[int]], Iterable[Row]]
+    split: Callable[[Sequence[int]], Iterable[Part]] | None = None
+    num_rows: int | None = None
+
+    def parts(self, chosen: Sequence[int], source: Source) -> Iterator[Part]:
+        """The chosen columns, a part at a time."""
+        if self.split is not None:
+            yield from self.split(chosen)
+            return
+        done = 0
+        for rows in workers.parts_of(self.select(chosen), _size):
+            done += len(rows)
+            reach = done / self.num_rows if self.num_rows else source.share_read
+            yield Part(partial(iter, rows), sum(map(_size, rows)), reach)
+
+
+def _size(row: Row) -> int:
+    return sum([len(cell) for cell in row if isinstance(cell, str | list)])
 
 
 class TableOptions(NamedTuple):

@@ -73,4 +73,4 @@ def read_documents(root: Source, files: Sequence[Source], kind: str) -> Table:
 
     # A row has its label, or None, even where the table lists no such column.
     has_labels = any(len(path.parts) > 1 for path in paths)
-    return table_of(["id", "text", "label"][: 2 + has_labels], rows())
+    return table_of(["id", "text", "label"][: 2 + has_labels], rows())._replace(num_rows=len(files))

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxtext import mapped
 from jaxtext.corpus.corpus import Corpus
-from jaxtext.corpus.text import tokens
+from jaxtext.corpus.text import indexing
 
 
 def words(text, **options):
@@ -65,7 +66,8 @@ def test_the_quick_path_agrees_with_the_one_for_phrases(text):
 def test_emptying_the_cache_changes_nothing(monkeypatch):
     texts = ["cat dog", "emu cat", "dog ant cat"]
     expected = Corpus.from_texts(texts).words
-    monkeypatch.setattr(tokens, "_CACHE_SIZE", 1)
+    monkeypatch.setattr(indexing, "_CACHE_SIZE", 1)
+    monkeypatch.setattr(mapped, "BLOCK_BYTES", 8)
     np.testing.assert_array_equal(Corpus.from_texts(iter(texts), keep_texts=False).words, expected)
 
 

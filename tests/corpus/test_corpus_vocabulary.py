@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import jaxtext as jt
-from jaxtext import Corpus, storage
-from jaxtext.corpus.text import tokens
+from jaxtext import Corpus, mapped, storage
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 TEXTS = ["The ship, the port and 12 cranes x", "A ship sank; a ship sailed", "port ship tug tug"]
@@ -25,7 +24,7 @@ def reasons(corpus):
 
 @pytest.mark.parametrize("phrases", [False, ["new york"]])
 def test_the_table_accounts_for_every_token(phrases, monkeypatch):
-    monkeypatch.setattr(tokens, "_BLOCK", 7)
+    monkeypatch.setattr(mapped, "BLOCK_BYTES", 56)
     options = {"min_count": 2, "min_docs": 2, "max_doc_fraction": 0.9, "phrases": phrases}
     corpus = Corpus.from_texts(TEXTS, **options)
     table = corpus.word_table()

@@ -73,7 +73,7 @@ def as_vocabulary(vocabulary: object) -> tuple[str, ...]:
     if isinstance(vocabulary, str | set | frozenset) or not isinstance(vocabulary, Iterable):
         raise ValueError("vocabulary must be a list of words, in the order of their ids.")
     words = Vocabulary(map(str, vocabulary))
-    check_size(words=len(words))
+    check_size(words=len(words), streamed=True)
     if len(set(words)) < len(words):
         word = Counter(words).most_common(1)[0][0]
         raise ValueError(f"The vocabulary lists {word!r} more than once: merge or rename those.")

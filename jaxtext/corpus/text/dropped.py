@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -127,15 +128,21 @@ def note(dropped: Dropped, word: str, count: int, reason: str) -> None:
         dropped[word] = before + count, reason
 
 
-def without(tokens: Tokens, reasons: Sequence[str], dropped: Dropped) -> Tokens:
-    """The tokens less the words that have a reason to go, which are noted."""
+def without(
+    tokens: Tokens, reasons: Sequence[str], dropped: Dropped, *, in_order: bool = False
+) -> Tokens:
+    """The tokens less the words that have a reason to go, which are noted; sorted if asked."""
     if not any(reasons):
-        return tokens
-    rows = list(zip(tokens.vocabulary, tokens.word_counts().tolist(), reasons, strict=True))
-    for word, count, reason in rows:
-        if reason:
-            note(dropped, word, count, reason)
-    return tokens.translate([word for word, _, reason in rows if not reason])
+        return tokens.in_order() if in_order else tokens
+    words, counts = tokens.vocabulary, tokens.word_counts().tolist()
+    for word, count, reason in compress(zip(words, counts, reasons, strict=True), reasons):
+        note(dropped, word, count, reason)
+    kept = [number for number, reason in enumerate(reasons) if not reason]
+    if in_order:
+        kept.sort(key=words.__getitem__)
+    mapping = np.full(len(words), -1, np.int32)
+    mapping[kept] = np.arange(len(kept))
+    return tokens.renumbered(mapping, tuple(map(words.__getitem__, kept)))
 
 
 def respelled(tokens: Tokens, spell: Callable[[str], str], dropped: Dropped) -> Tokens:

@@ -1,6 +1,6 @@
 """From texts to a pruned vocabulary: the options, and the order in which they apply."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import chain, islice
 from numbers import Real
@@ -8,11 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxtext import mapped
 from jaxtext._checks import check_count
+from jaxtext.corpus import workers
 from jaxtext.corpus.inverted import uninverted
+from jaxtext.corpus.lazy import Strings
 from jaxtext.corpus.metadata import as_pandas, is_list, is_missing
 from jaxtext.corpus.text.boilerplate import is_placeholder
-from jaxtext.corpus.text.dropped import Dropped, Pruning, note, respelled, without
+from jaxtext.corpus.text.dropped import Dropped, DroppedWords, Pruning, note, respelled, without
+from jaxtext.corpus.text.indexing import index_texts, index_token_lists, unspaced_rows
 from jaxtext.corpus.text.lemmas import language_code, lemmatizer
 from jaxtext.corpus.text.phrases import Compounds, find_phrases, join_phrases
 from jaxtext.corpus.text.placeholders import PLACEHOLDERS
@@ -26,7 +30,7 @@ from jaxtext.corpus.text.tokenizer import (
     has_unspaced_script,
     is_segmented,
 )
-from jaxtext.corpus.text.tokens import Tokens, index_texts, index_token_lists
+from jaxtext.corpus.text.tokens import Tokens
 
 _TEXTS_SAMPLED = 200
 _FOR_TEXTS = ["lowercase", "min_length", "keep_numbers", "placeholders", "phrases", "tokenizer"]
@@ -40,7 +44,7 @@ class Prepared(NamedTuple):
     dropped: Dropped
     pruning: Pruning
     tokenizer: Tokenizer | None = None
-    texts: tuple[str, ...] | None = None
+    texts: Sequence[str] | None = None
 
 
 def each_text(texts: Iterable[object]) -> Iterator[str]:
@@ -57,6 +61,18 @@ def each_text(texts: Iterable[object]) -> Iterator[str]:
                 "Corpus.from_tokens for token lists."
             )
         yield str(uninverted(text)) if isinstance(text, str) and not is_placeholder(text) else ""
+
+
+def _held(texts: Iterable[str]) -> Sequence[str]:
+    """A stream of texts as a tuple or, once they are many, in files."""
+    if isinstance(texts, tuple | Strings):
+        return texts
+    head, size, stream = [], 0, iter(texts)
+    for text in stream:
+        head.append(text)
+        if mapped.is_large(size := size + len(text) + 1):
+            return Strings.of(chain(head, stream))
+    return tuple(head)
 
 
 def _filtered(tokens: Tokens, tokenizer: Tokenizer, dropped: Dropped) -> Tokens:
@@ -178,15 +194,19 @@ class Options:
 
     def _settled(self, texts: Iterable[str]) -> tuple[Iterable[str], Tokenizer]:
         """The same texts, and their tokeniser. Only texts that are kept can be read twice."""
-        if isinstance(texts, tuple):
-            dense = list(filter(has_unspaced_script, texts))
-            return texts, self._settings(dense[:: len(dense) // _TEXTS_SAMPLED + 1])
-        sample = list(islice(texts := iter(texts), _TEXTS_SAMPLED))
-        return chain(sample, texts), self._settings(filter(has_unspaced_script, sample))
+        if isinstance(texts, Sequence) and (self.keep_texts or isinstance(texts, tuple)):
+            dense = unspaced_rows(texts) if self.segmented is None else ()
+            sample = [texts[row] for row in dense[:: len(dense) // _TEXTS_SAMPLED + 1]]
+            return texts, self._settings(sample)
+        sample = list(islice(stream := iter(texts), _TEXTS_SAMPLED))
+        texts = texts if isinstance(texts, Sequence) else chain(sample, stream)
+        return texts, self._settings(filter(has_unspaced_script, sample))
 
+    @workers.sharing()
     def prepare(self, texts: Iterable[str], documents: np.ndarray | None = None) -> Prepared:
         """Tokenise and prune texts. ``documents`` gives offsets if they are sentences."""
-        texts, tokenizer = self._settled(tuple(texts) if self.keep_texts else texts)
+        kept = _held(texts) if self.keep_texts else None
+        texts, tokenizer = self._settled(texts if kept is None else kept)
         dropped: Dropped = {}
         if self.phrases is True:
             compounds = Compounds()
@@ -196,31 +216,32 @@ class Options:
             tokens = _finished(tokens, tokenizer, dropped, filtered=False)
         else:
             tokens = tokenize(texts, tokenizer, dropped)
-        tokens, pruning = self._pruned(tokens, dropped, documents)
-        kept = tuple(texts) if self.keep_texts else None
-        return Prepared(tokens.in_order(), dropped, pruning, tokenizer, kept)
+        tokens, pruning = self._pruned(tokens, dropped, documents, in_order=True)
+        return Prepared(tokens, dropped, pruning, tokenizer, kept)
 
     def _pruned(
-        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None
+        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None, in_order: bool = False
     ) -> tuple[Tokens, Pruning]:
         least = self.min_count
         least = _default_min_count(tokens.word_counts()) if least is None else least
         pruning = Pruning.of(least, self.min_docs, self.max_doc_fraction, self.max_words)
-        return without(tokens, pruning.reasons(tokens, documents), dropped), pruning
+        return without(
+            tokens, pruning.reasons(tokens, documents), dropped, in_order=in_order
+        ), pruning
 
 
 def prepare_tokens(
     tokens: Tokens,
     options: Mapping[str, object],
     documents: np.ndarray | None = None,
-    dropped: Dropped | None = None,
+    earlier: DroppedWords | None = None,
 ) -> Prepared:
-    """Ready-made tokens, less only what the options ask to remove. ``dropped`` went earlier."""
+    """Ready-made tokens, less only what the options ask to remove. ``earlier`` went before."""
     settings = Options.of(options, stop_words=None, min_count=0)
     for name in _FOR_TEXTS:
         if getattr(settings, name) != getattr(Options, name):
             raise ValueError(f"{name} applies to texts, not to tokens or counts: leave it out.")
-    dropped = dict(dropped or {})
+    dropped = dict((earlier or {}).items())
     if stop_words := set(map(str.lower, settings._stop_words())):
         reasons = [STOP_WORD if word.lower() in stop_words else "" for word in tokens.vocabulary]
         tokens = without(tokens, reasons, dropped)

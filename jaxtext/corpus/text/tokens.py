@@ -1,28 +1,17 @@
-"""Turning texts and token lists into arrays of word ids, in one pass."""
+"""Rows of word ids with their vocabulary, which are counted and renumbered in blocks."""
 
-import struct
 import weakref
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from numbers import Integral
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxtext import mapped
+from jaxtext._terminal import task
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.rows import GrowingRows, row_blocks
-from jaxtext.corpus.text.boilerplate import without_copyright
-from jaxtext.corpus.text.placeholders import mark
-from jaxtext.corpus.text.tokenizer import GAP, Tokenizer, clean
 
-_CACHE_SIZE = 1_000_000
-_BLOCK = 1 << 18
-_pack = struct.Struct("=i").pack
-# Blanking ASCII punctuation first leaves far fewer distinct chunks to tokenise.
-_BLANKS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256))
-Chunk = TypeVar("Chunk")
 # How often each word occurs in a mapped array, by its id, for as long as the array lives.
 _COUNTS: dict[int, np.ndarray] = {}
 
@@ -38,7 +27,8 @@ class Vocabulary(tuple[str, ...]):
         return tuple, (tuple(self),)
 
 
-def _numbers(words: Sequence[str]) -> dict[str, int]:
+def numbers_of(words: Sequence[str]) -> dict[str, int]:
+    """The id of each word."""
     return (words if isinstance(words, Vocabulary) else Vocabulary(words)).numbers
 
 
@@ -54,7 +44,7 @@ class Tokens(NamedTuple):
         vocabulary = vocabulary if isinstance(vocabulary, tuple) else tuple(vocabulary)
         if vocabulary == self.vocabulary:
             return self
-        index = _numbers(vocabulary)
+        index = numbers_of(vocabulary)
         mapping = np.array([index.get(word, -1) for word in self.vocabulary], np.int32)
         return self.renumbered(mapping, vocabulary)
 
@@ -65,16 +55,22 @@ class Tokens(NamedTuple):
             words = mapping.take(block.words)
             return block._replace(words=words).where(words >= 0)
 
-        result = Tokens.joined(map(renumber, self.blocks()), vocabulary)
+        result = Tokens.joined(map(renumber, self.blocks("Numbering the words")), vocabulary)
         if known_counts(self.words) is not None:
             counts, kept = np.zeros(len(vocabulary), np.int64), np.flatnonzero(mapping >= 0)
             np.add.at(counts, mapping[kept], self.word_counts()[kept])
             remember_counts(result.words, counts)
         return result
 
-    def blocks(self) -> Iterator["Tokens"]:
+    def blocks(self, title: str = "Going through the tokens") -> Iterator["Tokens"]:
         """The rows, a few megabytes at a time. Each block is released when the next is taken."""
-        return (Tokens(*block, self.vocabulary) for block in row_blocks(self.words, self.offsets))
+        if not mapped.is_mapped(self.words) and not mapped.is_large(self.words.nbytes):
+            yield self
+            return
+        with task(title, len(self.words)) as tick:
+            for words, offsets in row_blocks(self.words, self.offsets):
+                yield Tokens(words, offsets, self.vocabulary)
+                tick(len(words))
 
     @staticmethod
     def joined(blocks: Iterable["Tokens"], vocabulary: tuple[str, ...]) -> "Tokens":
@@ -139,111 +135,3 @@ def gather_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.n
     positions = np.repeat(offsets[rows] - chosen[:-1], lengths)
     positions += np.arange(len(positions))
     return positions, chosen
-
-
-class _Indexer(dict[Chunk, bytes]):
-    """Maps a chunk of text to the packed ids of its words, splitting each chunk only once."""
-
-    def __init__(
-        self, split: Callable[[Chunk], Iterable[str]], keeps: Callable[[str], bool] | None = None
-    ) -> None:
-        self.split, self.keeps = split, keeps
-        self.ids: dict[str, bytes] = {}
-        # Words that are not kept have ids from -1 down, until their tokens have been counted.
-        self.removed: dict[str, bytes] = {}
-        self.removed_counts = array("q")
-
-    def __missing__(self, chunk: Chunk) -> bytes:
-        ids, packed = self.ids, []
-        for word in self.split(chunk):
-            if word not in ids and word not in self.removed:
-                if self.keeps is None or self.keeps(word):
-                    ids[word] = _pack(len(ids))
-                else:
-                    self.removed[word] = _pack(~len(self.removed))
-                    self.removed_counts.append(0)
-            packed.append(ids.get(word) or self.removed[word])
-        result = self[chunk] = b"".join(packed)
-        return result
-
-    def _remove(self, packed: bytearray, ends: list[int], first: int) -> None:
-        """Count and delete the tokens that are not kept, from the row ``first`` on."""
-        if self.removed:
-            start = ends[first]
-            words = np.frombuffer(packed[4 * start :], np.int32)
-            np.add.at(np.frombuffer(self.removed_counts, np.int64), ~words[words < 0], 1)
-            kept = Tokens(words, np.array(ends[first:]) - start, ()).where(words >= 0)
-            packed[4 * start :] = kept.words.tobytes()
-            ends[first:] = (kept.offsets + start).tolist()
-
-    def index(self, rows: Iterable[Iterable[Chunk]]) -> Tokens:
-        packed, ends, first = bytearray(), [0], 0
-        for chunks in rows:
-            packed += b"".join(map(self.__getitem__, chunks))
-            ends.append(len(packed) // 4)
-            if ends[-1] - ends[first] > _BLOCK:
-                self._remove(packed, ends, first)
-                first = len(ends) - 1
-            num_words = len(self.ids) + len(self.removed)
-            check_size(tokens=ends[-1], words=num_words, documents=len(ends) - 1)
-            if len(self) > _CACHE_SIZE:
-                self.clear()
-        self._remove(packed, ends, first)
-        return Tokens(np.frombuffer(packed, np.int32), np.array(ends, np.int64), tuple(self.ids))
-
-    def tally(self) -> dict[str, int]:
-        """How often each word that is not kept occurred."""
-        return dict(zip(self.removed, self.removed_counts, strict=True))
-
-
-def _spelling(token: object) -> str:
-    if not isinstance(token, str | Integral):
-        raise ValueError(f"Tokens must be strings, but one is {token!r}.")
-    return str(token)
-
-
-def index_token_lists(token_lists: Iterable[object]) -> Tokens:
-    """Number the tokens as given."""
-
-    def checked(row: int, tokens: object) -> Iterable[object]:
-        if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
-            raise ValueError(
-                f"Document {row} is a {type(tokens).__name__}, not a list of tokens: "
-                "pass token lists only, or use Corpus.from_texts for texts."
-            )
-        return sorted(tokens) if isinstance(tokens, set | frozenset) else tokens
-
-    indexer = _Indexer[object](lambda token: [_spelling(token)])
-    try:
-        return indexer.index(checked(row, tokens) for row, tokens in enumerate(token_lists))
-    except TypeError as error:
-        raise ValueError(f"Tokens must be strings, in one list per document ({error}).") from error
-
-
-def index_texts(
-    texts: Iterable[str], tokenizer: Tokenizer, *, filtered: bool
-) -> tuple[Tokens, dict[str, int]]:
-    """Number the words that the tokeniser keeps, or all and the gaps; and count the others."""
-    texts = map(without_copyright, texts) if tokenizer.drop_copyright else texts
-    keeps = tokenizer._keeps if filtered else None
-    if tokenizer.function_name is not None:
-        by_token = _Indexer[str](lambda token: [_spelling(token)], keeps)
-        return by_token.index(map(tokenizer._call_function, texts)), by_token.tally()
-    indexer = _Indexer[bytes](lambda chunk: tokenizer._split(chunk.decode()), keeps)
-    table = _BLANKS if filtered else None
-    if table and tokenizer.lowercase:
-        table = table.lower()
-    texts = map(mark, map(clean, texts)) if tokenizer.placeholders else map(clean, texts)
-    rows = (text.encode(errors="replace").translate(table).split() for text in texts)
-    return indexer.index(rows), indexer.tally()
-
-
-def index_by_spelling(texts: Iterable[str], vocabulary: Sequence[str]) -> Tokens:
-    """Number the words of texts for a vocabulary whose tokeniser is not known."""
-    known, splitter = _numbers(vocabulary), Tokenizer(lowercase=False)
-
-    def split(chunk: str) -> list[str]:
-        words = [chunk] if chunk in known or chunk.lower() in known else splitter._split(chunk)
-        return [word if word in known else word.lower() for word in words if word != GAP]
-
-    return _Indexer(split).index(text.split() for text in texts)
