@@ -20,6 +20,7 @@ class Numbered(NamedTuple):
 
 
 _NUMBERED: WeakKeyDictionary[CorpusFields, dict[str, Numbered]] = WeakKeyDictionary()
+_FIRST_AUTHORS: WeakKeyDictionary[CorpusFields, np.ndarray] = WeakKeyDictionary()
 
 
 def numbered(corpus: CorpusFields, field: str) -> Numbered:
@@ -96,10 +97,14 @@ class Facts:
 
     @property
     def first_authors(self) -> Covariate | None:
+        """As numbers, with a gap where a document has no author."""
         if self.corpus.authors is None:
             return None
-        numbers, bylines = numbered(self.corpus, "authors")
-        return _categories(self._own(numbers), [own[0] if own else None for own in bylines])
+        if self.corpus not in _FIRST_AUTHORS:
+            numbers, bylines = numbered(self.corpus, "authors")
+            firsts = categories([own[0] if own else None for own in bylines])
+            _FIRST_AUTHORS[self.corpus] = firsts.values[numbers]
+        return Covariate(self._own(_FIRST_AUTHORS[self.corpus]), ())
 
     @property
     def with_several_labels(self) -> np.ndarray:

@@ -63,6 +63,7 @@ def group_words(
             own = sums_of(study.rows[groups == group])
             for place in range(len(numbers)):
                 rows += [(place, group, *row) for row in _preferred(own[place], whole[place], n)]
+            del own
     table = pd.DataFrame(sorted(rows), columns=list(_COLUMNS)).astype(_COLUMNS)
     table = table.assign(
         topic=np.array(numbers, int)[table["topic"]],

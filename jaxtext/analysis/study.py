@@ -212,7 +212,9 @@ def _between_chains(
 
 def _each(corpus: Corpus, name: str, values: Any) -> Any:
     """Values for each document, from a table or column with a row for each, or for each parent."""
-    parents = pd.Index(corpus.parents or ())
+    if isinstance(values, np.ndarray) and values.shape == (len(corpus),):
+        return values
+    parents = pd.Index(list(corpus.parents or ()))
     size = (
         len(next(iter(values.values()), ()))
         if isinstance(values, Mapping)

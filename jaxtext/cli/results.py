@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 import jaxtext
+from jaxtext._terminal import busy_bar
 from jaxtext.cli.output import check_plot, notice, saving_plot, show
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import Label
@@ -19,6 +20,8 @@ from jaxtext.models.core.topic_fit import TopicFit
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from jaxtext.exports.tables import Rows
 
 _INTERRUPTED = 130
 _FEW_TOKENS, _DOCUMENTS_TO_EMBED = 15, 100
@@ -81,6 +84,13 @@ def summarise(fit: Fit, checkpoint: Checkpoint | None, table: "DataFrame | None"
         raise typer.Exit(1)
 
 
+def applied(fit: Fit, documents: Corpus, **choices: bool) -> "Rows":
+    """The table of ``jaxtext apply``. One with a column for each topic comes in blocks."""
+    if isinstance(fit, TopicFit) and not offers(fit, can.HasGraph):
+        return fit._document_tables(documents)
+    return fit._apply(documents, **choices)
+
+
 def check_scorable(held_out: Corpus, by_labels: bool) -> None:
     """Refuse, before sampling, documents that could get no score."""
     if not (any(_true_labels(held_out)) if by_labels else held_out.lengths.max() > 1):
@@ -98,10 +108,12 @@ def held_out_score(fit: Fit, held_out: Corpus) -> str:
 def _perplexity(fit: can.ScoresDocuments, held_out: Corpus) -> str:
     from jaxtext.evaluation.perplexity import perplexity
 
-    score = perplexity(fit, held_out)
-    frequencies = fit.corpus.counts().sum(0)[None] + 0.01
+    with busy_bar("Held-out documents", None):
+        score = perplexity(fit, held_out)
+    frequencies = fit.corpus._word_counts[None] + 0.01
     method = "completion" if score.method == "completion" else "left-to-right"
-    baseline = perplexity(frequencies, held_out, alpha=1, method=method)
+    with busy_bar("Baseline", None):
+        baseline = perplexity(frequencies, held_out, alpha=1, method=method)
     return (
         f"Held-out perplexity ({score.method}, {len(held_out):,} documents): {score.value:,.1f} "
         f"+/- {score.stderr:,.1f}; word frequencies alone: {baseline.value:,.1f}"

@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
+from jaxtext import mapped
+from jaxtext.analysis.blocks import columns, taken, within
 from jaxtext.analysis.effects import usual_formula
 from jaxtext.analysis.regression.design import Design
 from jaxtext.analysis.regression.least_squares import LeastSquares
@@ -37,7 +39,7 @@ def _matches(fit: TopicFit, codes: Codes) -> pd.DataFrame:
         centred /= np.sqrt(codes.probabilities)[:, None]
         return centred / np.linalg.norm(centred, axis=0).clip(1e-9)
 
-    correlations = standard(codes.values).T @ standard(fit.doc_topic[codes.rows])
+    correlations = standard(codes.values).T @ standard(_rows(fit.doc_topic, codes.rows))
     return pd.DataFrame(
         correlations, pd.Index(codes.names, name="code"), fit._topics.names.headings
     )
@@ -92,23 +94,22 @@ def coded_effects(
     # Other chains part the documents in other ways, so together they predict better.
     tables = [topics.chains[chain].doc_topic for chain in topics.pooled[:_MAX_CHAINS]]
     tables.append(fit._leading(fit.corpus, topics.sampled_mixtures))
-    shares = np.hstack([table[study.rows] for table in tables], dtype=float)
-    outcomes = _predictions(np.hstack([shares, np.sqrt(shares)]), coded, values)
+    outcomes = _predictions(tables, study.rows, coded, values)
     outcomes[coded] += inflation[:, None] * (values - outcomes[coded])
     squares = LeastSquares(matrix, combinations, study.weights, clusters.numbers)
     estimate, (variance, freedom) = squares.estimates(outcomes), squares.variances(outcomes)
     stderr, freedom = np.sqrt(variance).clip(1e-12), np.minimum(freedom, len(coded) - seen.shape[1])
     reach = special.stdtrit(freedom, (1 + level) / 2) * stderr
-    columns = {
+    results = {
         "estimate": estimate,
         "low": estimate - reach,
         "high": estimate + reach,
         "stderr": stderr,
     }
-    columns["p_value"] = 2 * special.stdtr(freedom, -np.abs(estimate) / stderr)
+    results["p_value"] = 2 * special.stdtr(freedom, -np.abs(estimate) / stderr)
     index = pd.MultiIndex.from_product([codes.names, terms], names=["code", "term"])
     table = pd.DataFrame(
-        {name: own.T.ravel() for name, own in columns.items()}, index
+        {name: own.T.ravel() for name, own in results.items()}, index
     ).reset_index()
     table["q_value"] = stats.false_discovery_control(table["p_value"])
     matches = _matches(fit, codes).to_numpy()
@@ -121,20 +122,44 @@ def coded_effects(
     return study.described(topics.names.beside(table), design, clusters, too_few)
 
 
-def _predictions(features: np.ndarray, coded: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    distinct, places = np.unique(rows, return_inverse=True)
+    return columns(table, slice(None), distinct)[places]
+
+
+def _predictions(
+    tables: list[np.ndarray], rows: np.ndarray, coded: np.ndarray, values: np.ndarray
+) -> np.ndarray:
     """Documents x codes, by ridge regression. No document's prediction uses its own code.
 
     Each code takes the penalty that best predicts the coded documents that are left out in turn.
+
+    Args:
+        tables: Of all the documents' shares, which with their roots are the features.
+        rows: The documents to predict for.
+        coded: The places in ``rows`` of the coded ones.
+        values: Their codes.
     """
-    centred, means = features - features[coded].mean(0), values.mean(0)
-    left, sizes, right = np.linalg.svd(centred[coded], full_matrices=False)
-    along = left.T @ (values - means)
-    best, predictions = np.full(len(means), np.inf), np.empty((len(features), len(means)))
+
+    def features(shares: list[np.ndarray]) -> np.ndarray:
+        return np.hstack([own := np.hstack(shares, dtype=float), np.sqrt(own)])
+
+    known, means = features([_rows(table, rows[coded]) for table in tables]), values.mean(0)
+    known -= (centre := known.mean(0))
+    left, sizes, right = np.linalg.svd(known, full_matrices=False)
+    along, best = left.T @ (values - means), np.full(len(means), np.inf)
+    slopes, left_out = np.empty((len(centre), len(means))), np.empty(values.shape)
     for penalty in _PENALTIES:
-        found = means + centred @ (right.T @ (along * (sizes / (sizes**2 + penalty))[:, None]))
+        found = right.T @ (along * (sizes / (sizes**2 + penalty))[:, None])
         leverage = left**2 @ (sizes**2 / (sizes**2 + penalty)) + 1 / len(coded)
-        errors = (values - found[coded]) / (1 - leverage)[:, None]
-        found[coded] = values - errors
+        errors = (values - means - known @ found) / (1 - leverage)[:, None]
         better = (loss := np.square(errors).sum(0)) < best
-        best[better], predictions[:, better] = loss[better], found[:, better]
-    return predictions.clip(0, 1)
+        best[better], slopes[:, better] = loss[better], found[:, better]
+        left_out[:, better] = (values - errors)[:, better]
+    predictions = np.empty((len(rows), len(means)))
+    for docs in mapped.spans(len(tables[0]), 8 * len(centre)):
+        part, places = within(rows, docs)
+        own = features([taken(table, docs)[places] for table in tables])
+        predictions[part] = means + (own - centre) @ slopes
+    predictions[coded] = left_out
+    return predictions.clip(0, 1, out=predictions)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from jaxtext._checks import check_choice, check_count, check_prior
+from jaxtext.analysis import blocks
 from jaxtext.corpus.corpus import Corpus, Documents
 from jaxtext.corpus.text.counts import as_vocabulary
 from jaxtext.corpus.text.tokens import Tokens
@@ -129,9 +130,15 @@ def score_documents(
             f"No token is left to score in {len(corpus)} documents ({num_skipped} unknown words "
             "skipped): give longer documents, in the model's vocabulary."
         )
-    if seen.any():
-        corpus = _shuffled(corpus)
-    estimates = np.array(list(scorer._log_likelihoods(corpus, method, seen, by_draw)))
+
+    def of_block(docs: slice) -> np.ndarray:
+        part = corpus if docs == slice(0, len(corpus)) else corpus[docs]
+        part = _shuffled(part) if seen[docs].any() else part
+        return np.array(list(scorer._log_likelihoods(part, method, seen[docs], by_draw)))
+
+    # A draw's topics take a pass over the training corpus, too long to repeat for every block.
+    parts = [slice(0, len(corpus))] if by_draw else blocks.documents(corpus, "Scores", 1024)
+    estimates = np.hstack([of_block(docs) for docs in parts])
     estimates, count = estimates[:, scored > 0], len(estimates)
     variance = np.var(estimates.sum(1) / scored.sum(), ddof=1) / count if count > 1 else 0
     pooled = special.logsumexp(estimates, axis=0) - np.log(count)

@@ -29,7 +29,7 @@ def to_pyldavis(fit: TopicFit) -> dict[str, Any]:
         "doc_topic_dists": normalised(fit.doc_topic[filled].astype(np.float64)).copy(),
         "doc_lengths": lengths[filled],
         "vocab": list(corpus._included.vocabulary),
-        "term_frequency": np.bincount(corpus.words, minlength=corpus.num_words),
+        "term_frequency": corpus._word_counts.copy(),
         # pyLDAvis's own map can have complex coordinates, which it then fails to write.
         "mds": topic_map,
         "sort_topics": False,

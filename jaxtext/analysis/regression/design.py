@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
+from itertools import pairwise
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -116,16 +117,23 @@ class Design:
 
         Columns that are mostly 0 are not centred, so that they stay sparse.
         """
-        scales = 1 / abs(self._matrix).max(axis=0).toarray().ravel().clip(1e-300)
-        matrix = self._matrix * scales
-        means = matrix.mean(0) * (2 * np.diff(self._matrix.indptr) > matrix.shape[0])
-        means[0] = 0
-        matrix = matrix - sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array(
-            [means]
-        )
-        sizes = np.sqrt(matrix.power(2).mean(0)).clip(1e-12)
-        shifted = combinations * scales - np.outer(combinations[:, 0], means)
-        return sparse.csr_array(matrix / sizes), shifted / sizes
+        size, ends = self._matrix.shape[0], self._matrix.indptr
+        is_dense = (2 * np.diff(ends) > size) & (np.arange(len(self.names)) > 0)
+        starts = np.r_[0, np.cumsum(np.where(is_dense, size, np.diff(ends)))]
+        starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
+        values, rows = np.zeros(starts[-1]), np.empty(starts[-1], starts.dtype)
+        shifted = np.empty(combinations.shape)
+        for place, (old, new) in enumerate(zip(pairwise(ends), pairwise(starts), strict=True)):
+            given, docs = self._matrix.data[slice(*old)], self._matrix.indices[slice(*old)]
+            own, scale = values[slice(*new)], 1 / np.abs(given).max(initial=1e-300)
+            own[docs if is_dense[place] else ...] = given * scale
+            rows[slice(*new)] = np.arange(size) if is_dense[place] else docs
+            own -= (mean := own.mean() if is_dense[place] else 0)
+            own /= (spread := max(np.sqrt(own @ own / size), 1e-12))
+            shifted[:, place] = (
+                combinations[:, place] * scale - combinations[:, 0] * mean
+            ) / spread
+        return sparse.csc_array((values, rows, starts), self._matrix.shape).tocsr(), shifted
 
     def average_rows(self, points: Mapping[str, Covariate], weights: np.ndarray) -> np.ndarray:
         """For each point, the mean row if every document had its values of these covariates."""
