@@ -23,7 +23,7 @@ from jaxtext.corpus.corpus import Corpus
 from jaxtext.ops.cpu.compiler import compiled
 from jaxtext.ops.cpu.threads import for_each
 from jaxtext.ops.cpu.vectors import WIDTH
-from jaxtext.samplers.sweep.ordering import balance_bins, count
+from jaxtext.samplers.sweep.ordering import balance_bins
 from jaxtext.samplers.sweep.settings import PseudoCounts, assignment_dtype
 
 # With this many blocks and rows to choose from, nearly every step is full.
@@ -191,7 +191,7 @@ def lay_out(
 ) -> Layout:
     """Plan a sweep over a corpus's tokens."""
     words, offsets, num_words = corpus.words, corpus.offsets.astype(np.int64), corpus.num_words
-    word_sizes = count(words, num_words)
+    word_sizes = corpus._word_counts.astype(np.int64)
     loads = word_sizes.clip(1)
     if pseudo is not None:
         np.add.at(word_sizes, pseudo.words, pseudo.counts)
