@@ -51,18 +51,23 @@ def working_beside(output: Path | None) -> Iterator[None]:
         _folders.pop()
 
 
-def zeros(shape: int | Sequence[int], dtype: DTypeLike) -> np.ndarray:
-    """A new array. A large one lies in an unnamed file, which vanishes with it."""
+def zeros(shape: int | Sequence[int], dtype: DTypeLike, only: slice = slice(None)) -> np.ndarray:
+    """A new array. A large one lies in an unnamed file, which vanishes with it.
+
+    If ``only`` a range of the last axis will be written, the rest takes no room on disk.
+    """
     size = (math.prod(shape) if isinstance(shape, Sequence) else shape) * np.dtype(dtype).itemsize
     if not is_large(size):
         return np.zeros(shape, dtype)
     with _room(), tempfile.TemporaryFile(dir=folder()) as file:
+        file.truncate(size)
+        array = np.ndarray(shape, dtype, _Map(file.fileno(), 0))
+        rows = [array] if only == slice(None) else array.reshape(-1, array.shape[-1])[:, only]
         # Writing to a mapped page that a full disk cannot hold would kill the process.
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, int(size))
-        else:
-            file.truncate(size)
-        return np.ndarray(shape, dtype, _Map(file.fileno(), 0))
+        for row in rows if hasattr(os, "posix_fallocate") else ():
+            if row.size:
+                os.posix_fallocate(file.fileno(), row.ctypes.data - array.ctypes.data, row.nbytes)
+        return array
 
 
 def whole(file: IO[bytes]) -> np.ndarray:

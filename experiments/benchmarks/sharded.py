@@ -138,7 +138,7 @@ def main() -> None:
     arguments, parts = parser(__doc__), ["perplexity", "memory", "traffic"]
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments.add_argument("--corpus", default="nips")
-    arguments.add_argument("--topics", type=int, default=50)
+    arguments.add_argument("--topics", type=int, default=20)
     arguments.add_argument("--processes", type=int, nargs="+", default=[1, 2, 4])
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     arguments.add_argument("--sweeps", type=int, help="by default, each fit stops by itself")

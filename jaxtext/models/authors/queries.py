@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 _CELLS_AT_ONCE = 2**22
 _METHODS = "papers", "model"
+# A fit asks for these a dozen times, and numbering them takes Python's time for each document.
+_BYLINES: WeakKeyDictionary[Corpus, tuple[tuple[str, ...], Bylines]] = WeakKeyDictionary()
 
 
 def observe_words(corpus: Corpus, bylines: Bylines, author_word: "Array", observed: bool) -> None:
@@ -46,7 +49,11 @@ def draw_authors(corpus: Corpus, bylines: Bylines, rng: np.random.Generator) -> 
 
 
 def bylines_of(corpus: Corpus, known: Sequence[str] = ()) -> tuple[tuple[str, ...], Bylines]:
-    return number_authors(corpus.authors or [()] * len(corpus), known)
+    if len(known):
+        return number_authors(corpus.authors or [()] * len(corpus), known)
+    if corpus not in _BYLINES:
+        _BYLINES[corpus] = number_authors(corpus.authors or [()] * len(corpus))
+    return _BYLINES[corpus]
 
 
 def check_authors(corpus: Corpus, purpose: str) -> None:

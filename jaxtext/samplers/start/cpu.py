@@ -43,10 +43,10 @@ def first_assignments(
     Tokens outside the documents ``only`` are left at 0, and read only if they are in a sample.
     """
     columns, keywords = choose_words(corpus._word_counts, sizes, pseudo)
-    assignments = mapped.zeros((len(seeds), corpus.num_tokens), assignment_dtype(sizes.topics))
     first, stop, _ = (only or slice(None)).indices(len(corpus))
     spans = list(mapped.document_spans(corpus.offsets[first : stop + 1], token_bytes=_SPREAD))
-    size = len(seeds) * int(corpus.offsets[stop] - corpus.offsets[first])
+    own, dtype = slice(*corpus.offsets[[first, stop]].tolist()), assignment_dtype(sizes.topics)
+    assignments = mapped.zeros((len(seeds), corpus.num_tokens), dtype, own)
 
     def start(chain: int) -> None:
         rng = np.random.default_rng(seeds[chain])
@@ -70,7 +70,7 @@ def first_assignments(
         for chain in range(number, len(seeds), _CHAINS_AT_ONCE):
             start(chain)
 
-    with serial_blas(), task("First topics", size) as tick:
+    with serial_blas(), task("First topics", assignments[:, own].size) as tick:
         for_each(start_several, _CHAINS_AT_ONCE, corpus.num_tokens)
     return assignments
 

@@ -49,7 +49,7 @@ def random_assignments(
 ) -> np.ndarray:
     """Chains x tokens of uniformly random topics. Those outside ``only`` are left at 0."""
     dtype = assignment_dtype(num_topics)
-    assignments = mapped.zeros((len(seeds), num_tokens), dtype)
+    assignments = mapped.zeros((len(seeds), num_tokens), dtype, only)
     for chain, seed in zip(assignments[:, only], seeds, strict=True):
         rng = np.random.Generator(np.random.PCG64(seed).advance(int(only.start or 0)))
         for first in range(0, len(chain), _TOKENS_AT_ONCE):
