@@ -6,24 +6,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
 
 # The time left is judged from this much of the past, which must hold several of the longest steps.
 _ESTIMATE_SECONDS = 1800
-_busy: ContextVar[Progress | None] = ContextVar("busy", default=None)
+_busy: ContextVar["Progress | None"] = ContextVar("busy", default=None)
 
 
-def _console(show: bool | None) -> Console | None:
+def _console(show: bool | None) -> "Console | None":
     """Where progress goes. By default, nowhere off a terminal."""
+    from rich.console import Console
+
     console = Console(stderr=True)
     if show is None:
         show = console.file.isatty() or console.is_jupyter
@@ -36,6 +33,14 @@ def busy_bar(title: str, show: bool | None) -> Iterator[None]:
     if _busy.get() or (console := _console(show)) is None:
         yield
         return
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TextColumn,
+        TimeElapsedColumn,
+        TimeRemainingColumn,
+    )
+
     columns = TextColumn("{task.description}", markup=False), BarColumn()
     bar = Progress(
         *(*columns, TimeElapsedColumn(), TimeRemainingColumn()),
@@ -54,7 +59,7 @@ def busy_bar(title: str, show: bool | None) -> Iterator[None]:
 
 
 @contextmanager
-def task(title: str, total: float) -> Iterator[Callable[[float], None]]:
+def task(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield a function, for any thread, of the amount just done. A ``busy_bar`` shows the rest."""
     if (bar := _busy.get()) is None:
         yield lambda _: None
@@ -74,6 +79,8 @@ def progress_bar(
     if (console := _console(show)) is None:
         yield lambda *_: None
         return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
     columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
     with Progress(
         *columns, console=console, redirect_stdout=False, speed_estimate_period=_ESTIMATE_SECONDS

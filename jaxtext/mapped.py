@@ -43,8 +43,9 @@ def folder() -> Path:
 @contextmanager
 def working_beside(output: Path | None) -> Iterator[None]:
     """Make the files of large arrays where the output has room, unless TMPDIR names a folder."""
-    own = output is not None and "TMPDIR" not in os.environ
-    _folders.append(output.expanduser().absolute().parent if output and own else folder())
+    parent = output and output.expanduser().absolute().parent
+    is_chosen = parent and "TMPDIR" not in os.environ and os.access(parent, os.W_OK)
+    _folders.append(parent if parent and is_chosen else folder())
     try:
         yield
     finally:

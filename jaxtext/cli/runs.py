@@ -130,6 +130,7 @@ def methods(run: options.RunFile) -> None:
 
 
 @options.with_groups(reading=file_options("text", "ids", "authors", "covariates"))
+@options.working_beside("out")
 def apply(
     run: options.RunFile,
     file: options.File,
@@ -144,6 +145,7 @@ def apply(
     ] = None,
 ) -> None:
     """Apply a saved run to new documents, giving a CSV row for each."""
+    from jaxtext.cli.results import applied
     from jaxtext.exports.tables import table_format
 
     options.check_outputs([out], [run, file, reading.get("vocabulary")], overwrite)
@@ -169,7 +171,7 @@ def apply(
         notice(f"Wrote {out}")
     else:
         choices = {"favour_rare": True} if favour_rare else {}
-        write_or_print(options.call(result._apply, documents, **choices), out, overwrite)
+        write_or_print(options.call(applied, result, documents, **choices), out, overwrite)
 
 
 def label_next(
@@ -188,6 +190,7 @@ def label_next(
     write_or_print(result.label_next(count), out, overwrite)
 
 
+@options.working_beside("out")
 def report(
     run: options.RunFile,
     out: Annotated[Path | None, typer.Option(help="The page; by default RUN with .html.")] = None,
@@ -203,6 +206,7 @@ def report(
     notice(f"Wrote {out}")
 
 
+@options.working_beside("folder")
 def tables(
     run: options.RunFile,
     folder: Annotated[Path, typer.Argument(help="Where to write; it is made if need be.")],

@@ -56,8 +56,10 @@ class Job(Generic[FitT]):
         draw = self.num_chains * self.corpus.num_tokens * assignment_dtype(num_topics).itemsize
         means = self.num_chains * len(self.corpus) * num_topics * 4
         run = (1 + self.run.most_saved_draws()) * draw + means
-        # A checkpoint holds on to its draws and means while the chains make their next.
-        needs: list[tuple[Path, float]] = [(mapped.folder(), run + draw + 2 * means)]
+        # A checkpoint keeps its draws and means while the chains go on. Later, analyses keep
+        # each chain's shares in float64.
+        working = run + draw + 2 * means * (1 + 2 / self.num_chains)
+        needs: list[tuple[Path, float]] = [(mapped.folder(), working)]
         return needs + (self.checkpoint.disk_needs(self.corpus, run) if self.checkpoint else [])
 
     def run_here(self) -> Run:
