@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from jaxtext import __version__
 from jaxtext._warnings import each_warning_once
-from jaxtext.cli import coding, effects, errors, fit, reviewers, runs
+from jaxtext.cli import coding, corpora, effects, errors, fit, reviewers, runs
 from jaxtext.cli.output import in_flags, notice
 
 
@@ -46,6 +46,7 @@ app = typer.Typer(
 )
 for command in (
     fit.fit,
+    corpora.read,
     *runs.COMMANDS,
     effects.effects,
     *coding.COMMANDS,

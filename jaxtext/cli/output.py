@@ -31,6 +31,7 @@ _FLAGS = [
     (r"(min|stop|burn|cue|add)_(count|words|in|topics)(?=[\s,.:]|$)", r"--\1-\2"),
     (r"(per|max)_(paper|load)(?= to | must )", r"--\1-\2"),
     (r'unlabelled="use"', "--unlabelled use"),
+    (r"workers=1", "--workers 1"),
     (r"guard=False", "--set guard=false"),
     (r"allow_coauthors=True", "--allow-coauthors"),
     (r"(start|quotations)=[\"'](\w+)[\"']", r"--\1 \2"),

@@ -27,6 +27,7 @@ _FILE = {
     "passages": _reading(
         int, "Cut long texts into passages of about this many words.", metavar="N"
     ),
+    "workers": _reading(int, "Processes that read a large file; one for each core.", metavar="N"),
     "read": _reading(list[str], _READ_HELP, "--read", metavar="NAME=VALUE"),
 }
 # New documents are read as a fit's own were, so only a new fit has these.
@@ -73,6 +74,7 @@ def read_file(
         arguments["covariates"] = kept + columns_of(formula, kept + roles) or None
     if not by_sentence:
         return options.call(read_new_documents if is_new else read_corpus, file, **arguments)
+    arguments.pop("workers", None)  # Files of sentences are small.
     for name in "authors", "time", "covariates", "vocabulary", "passages", "drop_duplicates":
         if name in arguments:
             flag = name.replace("_", "-")

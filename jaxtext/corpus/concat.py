@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from jaxtext._warnings import warn
-from jaxtext.corpus import passages
+from jaxtext.corpus import lazy, passages
 from jaxtext.corpus.covariates import Covariate, join_columns, join_covariates
 from jaxtext.corpus.encode import CorpusT, unpruned, with_tokens
 from jaxtext.corpus.history import noted
@@ -19,12 +19,12 @@ from jaxtext.corpus.text.dropped import (
     DELIBERATE,
     FORM_OF,
     PRUNED,
-    Dropped,
+    DroppedWords,
     Pruning,
     join_dropped,
 )
 from jaxtext.corpus.text.tokenizer import Tokenizer
-from jaxtext.corpus.text.tokens import Tokens, offsets_of
+from jaxtext.corpus.text.tokens import Tokens, Vocabulary, offsets_of
 
 _NOTABLE_LOSS = 0.02
 
@@ -35,18 +35,14 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
     if 0 < len(sentences) < len(parts):
         raise ValueError("Only one corpus has sentences: make both with Corpus.from_sentences.")
     sizes = [len(part) for part in parts]
-    check_size(tokens=sum(len(part.words) for part in parts), documents=sum(sizes))
-    index: dict[str, int] = {}
-    numbers = [[index.setdefault(word, len(index)) for word in part.vocabulary] for part in parts]
-    words = [np.array(n, np.int32)[part.words] for n, part in zip(numbers, parts, strict=True)]
+    check_size(tokens=sum(len(part.words) for part in parts), documents=sum(sizes), streamed=True)
+    tokens = _together(parts, tuple(dict.fromkeys(chain(*(part.vocabulary for part in parts)))))
     times = [None if part.time is None else Covariate(part.time) for part in parts]
     parents = [part._parent_words for part in parts if part._parent_words is not None]
     ids = _joined_ids(parts)
     whole = replace(
         parts[0],
-        words=np.concatenate(words),
-        offsets=_joined_offsets(part.offsets for part in parts),
-        vocabulary=tuple(index),
+        **tokens._asdict(),
         ids=ids,
         **passages.joined(parts, ids),
         **matching.joined(parts),
@@ -62,9 +58,19 @@ def concatenate(parts: Sequence[CorpusT]) -> CorpusT:
     return noted(whole, parts[0], "concat", None)
 
 
-def _joined(columns: Sequence[tuple | None], sizes: Iterable[int], gap: object) -> tuple | None:
+def _together(parts: Sequence[CorpusT], words: Sequence[str]) -> Tokens:
+    vocabulary = Vocabulary(words)
+    blocks = (block for part in parts for block in part._tokens.translate(vocabulary).blocks())
+    return Tokens.joined(blocks, vocabulary)
+
+
+def _joined(
+    columns: Sequence[Sequence | None], sizes: Iterable[int], gap: object
+) -> Sequence | None:
     """Columns end to end, with gaps in place of one that is absent."""
-    filled = (column or (gap,) * size for column, size in zip(columns, sizes, strict=True))
+    filled = [column or (gap,) * size for column, size in zip(columns, sizes, strict=True)]
+    if any(isinstance(column, lazy.Lazy) for column in columns):
+        return lazy.joined(list(map(lazy.Strings.of if gap == "" else lazy.Coded.of, filled)))
     return tuple(chain(*filled)) if any(columns) else None
 
 
@@ -83,28 +89,25 @@ def _joined_sentences(parts: Sequence[Sentences], num_documents: Sequence[int]) 
     )
 
 
-def _joined_ids(parts: Sequence[CorpusT]) -> tuple[Label | None, ...]:
+def _joined_ids(parts: Sequence[CorpusT]) -> Sequence[Label | None]:
     """Row numbers that would repeat earlier ids go on from the largest of those."""
     ids = list(parts[0].ids)
     for part in parts[1:]:
         numbers = {name for name in ids if isinstance(name, int)}
         clashes = part.ids == tuple(range(len(part))) and not numbers.isdisjoint(part.ids)
         ids += range(max(numbers) + 1, max(numbers) + 1 + len(part)) if clashes else part.ids
-    return tuple(ids)
+    return lazy.packed(ids) if isinstance(parts[0].ids, lazy.Lazy) else tuple(ids)
 
 
 def objections(
-    parts: Sequence[CorpusT], words: Sequence[str], limits: Pruning, listed: Dropped
+    parts: Sequence[CorpusT], words: Sequence[str], limits: Pruning, listed: DroppedWords
 ) -> dict[str, str]:
     """Why each word may not join a vocabulary, or nothing if it may.
 
     It must meet the limits in all the unpruned parts together, and not be ``listed`` as a word
     that was removed on purpose.
     """
-    rows = [part._tokens.translate(words) for part in parts]
-    offsets = _joined_offsets(tokens.offsets for tokens in rows)
-    together = Tokens(np.concatenate([tokens.words for tokens in rows]), offsets, tuple(words))
-    reasons = dict(zip(words, limits.reasons(together), strict=True))
+    reasons = dict(zip(words, limits.reasons(_together(parts, words)), strict=True))
     return reasons | {w: why for w, (_, why) in listed.items() if why in DELIBERATE}
 
 

@@ -311,7 +311,7 @@ class Corpus(StoredCorpus):
         """
         check_count("size", size)
         rows, own = passages.cut(self, int(size))
-        bare = dataclasses.replace(self, words=self.words[:0], offsets=0 * self.offsets)
+        bare = dataclasses.replace(self, words=self.words[:0], offsets=0 * self.offsets, texts=None)
         if self._origin is not None and own["texts"] is not None:
             own |= {"embeddings": self._origin.embed(own["texts"]), "_features": None}
         cut = dataclasses.replace(bare[rows], **own, _parent_words=self._parent_words)

@@ -88,7 +88,7 @@ def _fewest_uses(corpus: Corpus) -> int:
     """The count that its words had to reach, as recorded or else as it seems."""
     if corpus._pruning and corpus._pruning.min_count:
         return corpus._pruning.min_count
-    counts = np.bincount(corpus.words)
+    counts = corpus._word_counts
     rare = [count for count, reason in (corpus._dropped or {}).values() if reason == TOO_RARE]
     return max(int(counts[counts > 0].min()), min(max(rare, default=0) + 1, _USUAL_MIN_COUNT))
 
@@ -96,7 +96,7 @@ def _fewest_uses(corpus: Corpus) -> int:
 def _widened(old: Corpus, new: Corpus, min_count: int | None) -> tuple[Corpus, Corpus]:
     """Both in the old words, and then those of the new documents that meet the old limits."""
     added, known = encode.retokenize(old, new), set(old.vocabulary)
-    earlier, dropped = encode.unpruned(old) or old._row_tokens, dict(old._dropped or {})
+    earlier, dropped = encode.unpruned(old) or old._row_tokens, dict((old._dropped or {}).items())
     before = dict(zip(earlier.vocabulary, earlier.word_counts().tolist(), strict=True))
     counts = zip(added.vocabulary, added.word_counts(), strict=True)
     unknown = [word for word, count in counts if count and word not in known]

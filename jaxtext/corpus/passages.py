@@ -1,16 +1,21 @@
 """Cutting long documents into passages."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count, pairwise
+from functools import partial
+from itertools import chain, count, pairwise, repeat
 from typing import Any
 
 import numpy as np
 import regex
 
+from jaxtext._terminal import task
+from jaxtext.corpus import lazy, workers
 from jaxtext.corpus.encode import unpruned
 from jaxtext.corpus.fields import CorpusFields
 from jaxtext.corpus.metadata import Label
+from jaxtext.corpus.text.indexing import size_of, text_parts
 from jaxtext.corpus.text.preprocess import tokenize
 
 _FEW_DOCUMENTS, _LONG_DOCUMENT = 200, 500
@@ -45,13 +50,32 @@ def cut_text(text: str, size: int) -> list[str]:
     return [text[start:end].strip() for start, end in pairwise([*bounds, len(text)])]
 
 
+def _cut_part(size: int, texts: Sequence[str]) -> list[list[str]]:
+    return [cut_text(text, size) for text in texts]
+
+
+def _cut_all(texts: Sequence[str], size: int) -> tuple[np.ndarray, Sequence[str]]:
+    """How many passages each text has, and all the passages."""
+    counts = array("q")
+
+    def passages() -> Iterator[str]:
+        for _, cuts in workers.in_order(partial(_cut_part, size), text_parts(texts), size_of):
+            counts.extend(map(len, cuts))
+            tick(len(cuts))
+            yield from chain(*cuts)
+
+    with task("Cutting passages", len(texts)) as tick:
+        pieces = lazy.Strings.of(passages())
+    return np.array(counts, int), pieces
+
+
+@workers.sharing()
 def cut(corpus: CorpusFields, size: int) -> tuple[np.ndarray, dict[str, Any]]:
     """Each passage's document, and the fields in which passages differ from their documents."""
     if corpus.sentences is not None:
         raise ValueError("This corpus has sentences, for their roles: cut one of whole texts.")
     if corpus.texts is not None and corpus.tokenizer and unpruned(corpus) is not None:
-        pieces = [cut_text(text, size) for text in corpus.texts]
-        counts, texts = list(map(len, pieces)), tuple(text for own in pieces for text in own)
+        counts, texts = _cut_all(corpus.texts, size)
         words, offsets, _ = tokenize(texts, corpus.tokenizer).translate(corpus.vocabulary)
     elif corpus.texts is None:
         counts, words, texts = (
@@ -69,10 +93,10 @@ def cut(corpus: CorpusFields, size: int) -> tuple[np.ndarray, dict[str, Any]]:
         )
     rows = np.repeat(np.arange(len(corpus)), counts)
     names = corpus.parents or [row if own is None else own for row, own in enumerate(corpus.ids)]
-    parents = tuple(names[row] for row in rows)
     counters: dict[object, Iterator[int]] = defaultdict(count)
-    places = tuple(next(counters[parent]) for parent in parents)
-    ids = tuple(f"{parent}#{place}" for parent, place in zip(parents, places, strict=True))
+    parents = lazy.packed(chain.from_iterable(map(repeat, names, counts.tolist())))
+    places = lazy.packed(next(counters[parent]) for parent in parents)
+    ids = lazy.packed(f"{parent}#{place}" for parent, place in zip(parents, places, strict=True))
     tokens = {"words": words, "offsets": offsets, "texts": texts}
     return rows, tokens | {"ids": ids, "parents": parents, "places": places}
 

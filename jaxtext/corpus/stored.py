@@ -64,7 +64,7 @@ class StoredCorpus(CorpusFields):
         except _DAMAGE as error:
             raise files.damaged(path, error) from error
         digest, file = str(saved["fingerprint"]), Path(path).expanduser().absolute()
-        vars(corpus).update(_fingerprint=digest, _file=file, _is_unread=True)
+        vars(corpus).update(_fingerprint=digest, _file=file, _saved_fingerprint=digest)
         return corpus
 
     @cached_property
@@ -79,12 +79,19 @@ class StoredCorpus(CorpusFields):
 
     def _verify(self) -> None:
         """Check what ``load`` did not read. Kernels that trust the word ids need this first."""
+        if vars(self).get("_is_verified"):
+            return
         if mapped.is_mapped(self.words):
             check_words(self.words, self.num_words)
-        if vars(self).get("_is_unread"):
-            if files.fingerprint(self._packed_record()) != self._fingerprint:
-                raise files.damaged(str(self._file), "its content has the wrong checksum")
-            del vars(self)["_is_unread"]
+            # The counts are remembered for the array itself, so a view of it is counted anew.
+            if (
+                self._tokens._replace(words=self.words[:]).word_counts() != self._word_counts
+            ).any():
+                raise files.damaged(self._file or "The corpus", "its words are miscounted")
+        digest = vars(self).get("_saved_fingerprint")
+        if digest is not None and files.fingerprint(self._packed_record()) != digest:
+            raise files.damaged(str(self._file), "its content has the wrong checksum")
+        vars(self)["_is_verified"] = True
 
     @cached_property
     def _included(self) -> Self:

@@ -38,7 +38,7 @@ def warn_of_unknown(corpus: CorpusFields, new: Tokens, num_skipped: int) -> None
     words, counts = [new.vocabulary[w] for w in frequent], counts[frequent]
     spread = document_counts(new.translate(words))
     # Without a record of what was pruned, a word may have been nearly as common as the rarest.
-    totals = corpus._tokens.word_counts()
+    totals = corpus._word_counts
     unrecorded = 0 if dropped else totals[totals > 0].min(initial=corpus.words.size + 1) - 1
     earlier = np.array([dropped.get(word, (unrecorded,))[0] for word in words])
     # The chance that so many of a word's documents are new ones, if both sets are alike.

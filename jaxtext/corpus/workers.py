@@ -47,7 +47,7 @@ def parts_of(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[
 
 class _Pool:
     def __init__(self, asked: int | None) -> None:
-        self.asked = asked
+        self.asked, self.has_begun = asked, False
         self.executor: Any = None
 
     @cached_property
@@ -62,15 +62,16 @@ class _Pool:
 
     def is_used_for(self, size: float) -> bool:
         """Whether workers take an input that has reached this many bytes. They start if so."""
-        if self.executor is None and mapped.is_large(size / 2) and self.size > 1:
-            from joblib.externals.loky import ProcessPoolExecutor
+        if not self.has_begun and mapped.is_large(size / 2):
+            self.has_begun = True
+            _reuse_memory()
+            if self.size > 1:
+                from joblib.externals.loky import ProcessPoolExecutor
 
-            self.executor = ProcessPoolExecutor(
-                self.size,
-                timeout=_IDLE_SECONDS,
-                initializer=_ignore_interrupts,
-                env=dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"),
-            )
+                one_thread = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+                self.executor = ProcessPoolExecutor(
+                    self.size, timeout=_IDLE_SECONDS, initializer=_begin_work, env=one_thread
+                )
         return self.executor is not None
 
 
@@ -141,8 +142,14 @@ def _result(future: Any) -> Any:
         ) from error
 
 
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _reuse_memory() -> None:
+    """glibc maps fresh pages for each part, which is slow, until it has freed a larger block."""
+    bytes(2**24)
+
+
+def _begin_work() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    _reuse_memory()
 
 
 def _call(job: int, function: Callable[[Item], Result], item: Item) -> Result:

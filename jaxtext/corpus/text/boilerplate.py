@@ -25,6 +25,9 @@ _NOTICE = re.compile(
 # A full stop, but not that of an initial as in "Elsevier B.V.", or the end of the line.
 _NOTICE_END = re.compile(r"(?<!\b[A-Z])\.|(?<=\.[A-Z])\.|$")
 _LONGEST_NOTICE = 400
+# Every notice has one of these, each beside a character that is far quicker to search for.
+_HINTS = [("\xa9", "\xa9"), ("&", "&copy;"), ("(", "(c)"), ("(", "(C)"), ("y", "opyright")]
+_HINTS += [("Y", "OPYRIGHT"), ("A", "eserved"), ("E", "Elsevier")]
 _OPENS_NOTICE = re.compile(r"Copyright of .{1,300}? is the property of")
 _CREDIT = re.compile(r"\[(?:ABSTRACT FROM (?:AUTHOR|PUBLISHER)|PUBLICATION ABSTRACT)\]")
 
@@ -46,8 +49,10 @@ def _is_bare(paragraph: str) -> bool:
 
 def has_copyright(text: str) -> bool:
     """Whether ``without_copyright`` would change a text."""
-    hints = "\xa9", "&copy;", "(c)", "(C)", "opyright", "OPYRIGHT", "eserved", "Elsevier"
-    return any(hint in text for hint in hints) and _NOTICE.search(text) is not None
+    for rare, hint in _HINTS:
+        if rare in text and hint in text:
+            return _NOTICE.search(text) is not None
+    return False
 
 
 def without_copyright(text: str) -> str:

@@ -21,6 +21,7 @@ from jaxtext.corpus.lazy import Strings
 from jaxtext.corpus.limits import check_size
 from jaxtext.corpus.rows import GrowingRows, row_blocks
 from jaxtext.corpus.text.boilerplate import without_copyright
+from jaxtext.corpus.text.chunks import ChunkCache
 from jaxtext.corpus.text.placeholders import mark
 from jaxtext.corpus.text.tokenizer import GAP, WHITESPACE, Tokenizer, clean, has_unspaced_script
 from jaxtext.corpus.text.tokens import Tokens, numbers_of, offsets_of, remember_counts
@@ -32,6 +33,7 @@ _FIRST_OF_THREE_BYTES = 0xE0
 _pack = struct.Struct("=i").pack
 # Blanking ASCII punctuation first leaves far fewer distinct chunks to tokenise.
 _BLANKS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'_" else 32 for b in range(256))
+_SPACES = bytes.maketrans(b"\t\n\v\f\r", b" " * 5)
 
 
 class Indexed(NamedTuple):
@@ -68,6 +70,7 @@ class _Indexer(dict[Any, bytes]):
         self.ids: dict[str, bytes] = {}
         self.new_words: list[str] = []
         self.are_kept = bytearray()
+        self.cache: ChunkCache | None = None
 
     def __missing__(self, chunk: object) -> bytes:
         ids, packed = self.ids, []
@@ -80,17 +83,30 @@ class _Indexer(dict[Any, bytes]):
         return result
 
     def index(self, rows: Iterable[Iterable[object]]) -> Indexed:
-        if len(self) > _CACHE_SIZE:
-            for table in self, self.ids, self.are_kept:
-                table.clear()
-        first, self.new_words, look_up = len(self.ids), [], self.__getitem__
+        """From the chunks of each row."""
+        self._make_room()
+        look_up = self.__getitem__
         packed = [b"".join(map(look_up, chunks)) for chunks in rows]
-        new = self.new_words
-        self.are_kept.extend(map(self.keeps, new) if self.keeps else [True] * len(new))
         words = np.frombuffer(b"".join(packed), np.int32)
-        kept = Tokens(words, offsets_of(list(map(len, packed))) // 4, ()).where(
-            np.frombuffer(self.are_kept, bool).take(words)
-        )
+        return self._indexed(words, offsets_of(list(map(len, packed))) // 4)
+
+    def index_spaced(self, rows: list[bytes]) -> Indexed:
+        """From rows whose chunks lie between spaces."""
+        self._make_room()
+        if not self:  # Until there is a second part, a cache would cost more than it saves.
+            return self.index(map(bytes.split, rows))
+        self.cache = self.cache or ChunkCache()
+        return self._indexed(*self.cache.index(rows, self.__getitem__))
+
+    def _make_room(self) -> None:
+        if len(self) > _CACHE_SIZE:
+            self.clear()
+            self.ids, self.are_kept, self.cache = {}, bytearray(), None
+
+    def _indexed(self, words: np.ndarray, offsets: np.ndarray) -> Indexed:
+        first, new, self.new_words = len(self.are_kept), self.new_words, []
+        self.are_kept.extend(map(self.keeps, new) if self.keeps else [True] * len(new))
+        kept = Tokens(words, offsets, ()).where(np.frombuffer(self.are_kept, bool).take(words))
         used, counts = np.unique(words, return_counts=True)
         return Indexed(
             self.origin, first, new, bytes(self.are_kept[first:]), *kept[:2], used, counts
@@ -189,16 +205,16 @@ class _TextIndexer:
         texts = map(without_copyright, texts) if tokenizer.drop_copyright else texts
         if tokenizer.function_name is not None:
             return self.indexer.index(map(tokenizer._call_function, texts))
-        table = _BLANKS if self.filtered else None
-        if table and tokenizer.lowercase:
+        table = _BLANKS if self.filtered else _SPACES
+        if self.filtered and tokenizer.lowercase:
             table = table.lower()
         texts = map(mark, map(clean, texts)) if tokenizer.placeholders else map(clean, texts)
-        return self.indexer.index(
-            t.encode(errors="replace").translate(table).split() for t in texts
-        )
+        rows = [text.encode(errors="replace").translate(table) for text in texts]
+        return self.indexer.index_spaced(rows)
 
 
-def _parts(texts: Iterable[str]) -> Iterator[Sequence[str]]:
+def text_parts(texts: Iterable[str]) -> Iterator[Sequence[str]]:
+    """The texts, a megabyte or so at a time."""
     if isinstance(texts, Strings):
         # A view would be mapped again when it is sent to a worker, after its release.
         return (
@@ -207,7 +223,8 @@ def _parts(texts: Iterable[str]) -> Iterator[Sequence[str]]:
     return workers.parts_of(texts, len)
 
 
-def _size_of(part: Sequence[str]) -> int:
+def size_of(part: Sequence[str]) -> int:
+    """About how many bytes the texts take."""
     return len(part.content) if isinstance(part, Strings) else sum(map(len, part))
 
 
@@ -220,7 +237,9 @@ def index_texts(
     numbering, index = Numbering(), _TextIndexer(tokenizer, filtered)
     total = len(texts) if isinstance(texts, Sequence) else None
     with workers.sharing(), task("Finding the words", total) as tick:
-        for part, indexed in workers.in_order(index, _parts(texts), _size_of, only_if_asked=is_own):
+        for part, indexed in workers.in_order(
+            index, text_parts(texts), size_of, only_if_asked=is_own
+        ):
             numbering.add(indexed)
             tick(len(part))
     return numbering.finish()
@@ -245,7 +264,7 @@ def unspaced_rows(texts: Sequence[str]) -> np.ndarray:
 
     firsts: list[int] = []
     with workers.sharing():
-        found = workers.in_order(_in_unspaced_scripts, candidates(), _size_of)
+        found = workers.in_order(_in_unspaced_scripts, candidates(), size_of)
         rows = [np.flatnonzero(marks) for _, marks in found]
     return np.concatenate([np.zeros(0, int), *map(np.add, rows, firsts)])
 

@@ -200,15 +200,16 @@ def is_segmented(texts: Iterable[str]) -> bool:
 def clean(text: str) -> str:
     """Drop markup and links, decode HTML entities and mend words broken at a line end."""
     text = _closed_up(text)
-    if "&lt;" in text:  # Crossref escapes some publishers' tags.
+    # The search for one character is far quicker than that for several.
+    if "&" in text and "&lt;" in text:  # Crossref escapes some publishers' tags.
         text = text.replace("&lt;", "<").replace("&gt;", ">")
     if "<" in text:
         text = _TAGS.sub(" ", text)
-    if "_x000D_" in text:  # A line break that passed through Excel.
+    if "_" in text and "_x000D_" in text:  # A line break that passed through Excel.
         text = text.replace("_x000D_", " ")
     if "\x1b" in text:
         text = COLOURS.sub("", text)
-    if "://" in text or "www." in text:
+    if ("/" in text and "://" in text) or "www." in text:
         text = _LINKS.sub(" . ", text)
     if "&" in text:
         text = _ENTITIES.sub(lambda match: html.unescape(match[0]), text)
