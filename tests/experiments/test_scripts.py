@@ -39,7 +39,7 @@ RUNS = {
     ),
     "benchmarks.new_documents": ("--scale 0.01 --data", "| tomotopy |"),
     "benchmarks.reading": (
-        "--file gadarian/gadarian.jsonl.gz --repeats 1 --data",
+        "--corpora gadarian/gadarian.jsonl.gz --tokens 1e4 --repeats 1 --data",
         "| CountVectorizer, English stop words | ",
     ),
     "benchmarks.report": ("--documents 40 --topics 2 --sweeps 4 --data", "| AuthorTopic |"),

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 MAX_COUNT = 2**31 - 1
 # A device numbers its tokens in 32 bits, with the idle slots of its last step.
 MAX_TOKENS = MAX_COUNT - 2**16
+MAX_WORDS = 2**24
+"""Of a corpus with more tokens than a count holds: see ``shares.column_totals``."""
 
 
 class Load(NamedTuple):

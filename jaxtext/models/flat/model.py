@@ -197,6 +197,11 @@ class FlatTopicModel(SampledModel[FitT, SweepPlan]):
 
     def _check_counts(self, corpus: Corpus) -> None:
         """Refuse a corpus, of more tokens than a count holds, in which one count might get them."""
+        if corpus.num_words > devices.MAX_WORDS:
+            raise ValueError(
+                f"A corpus of this size can have at most {devices.MAX_WORDS:,} distinct words, not "
+                f"{corpus.num_words:,}: prune the vocabulary with min_count."
+            )
         devices.check_totals(corpus._word_counts, "A word", "make the commonest ones stop words")
         if (pseudo := self._pseudo_counts(corpus)) is not None:
             totals = pseudo.totals(int(self.num_topics))

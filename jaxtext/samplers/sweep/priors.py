@@ -56,8 +56,8 @@ def _tables_by_jumps(key: PRNGKeyArray, counts: Array, prior: Array) -> Array:
         opens = inside & (chance * (prior + candidate) < prior + seated)
         return key, candidate + inside, opened + opens
 
-    first = jnp.minimum(counts, 1)
-    return jax.lax.while_loop(lambda x: (x[1] < counts).any(), jump, (key, first, first))[2]
+    first: Carry = key, jnp.minimum(counts, 1), jnp.minimum(counts, 1)
+    return jax.lax.while_loop(lambda x: (x[1] < counts).any(), jump, first)[2]
 
 
 def cell_tables(key: PRNGKeyArray, counts: Array, priors: Array, num_tokens: int | None) -> Array:

@@ -41,7 +41,10 @@ def is_document(num_rows: int, share: Share | None) -> Bool[Array, " rows"]:
 
 
 def column_totals(counts: Int[Array, "words topics"], *, wide: bool) -> Array:
-    """If ``wide``, they may pass 2^31, so they are floats, from exact sums of each byte."""
+    """If ``wide``, they may pass 2^31, so they are floats, from exact sums of each byte.
+
+    Those hold for up to 2^24 words.
+    """
     if not wide:
         return counts.sum(0)
     sums = [(counts >> bits & 255).sum(0, jnp.uint32) * 2.0**bits for bits in (0, 8, 16, 24)]

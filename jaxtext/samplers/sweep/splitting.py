@@ -6,7 +6,7 @@ corpus's counts, sweeps its own documents, and adds its changes to those counts.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax.sharding import Mesh
@@ -81,10 +81,13 @@ def lay_out(
         own = offsets[docs.start : docs.stop + 1]
         sizes = shards.padded(np.diff(own), split.num_rows)
         sizes[-1] = split.num_tokens - sizes.sum()
-        blank = SweepOrder(
-            places=np.empty(0, np.int32),
-            rows=np.repeat(np.arange(split.num_rows, dtype=np.int32), sizes),
-            words=None,
+        tokens = words[own[0] : own[-1]]
+        if method == "fused":
+            slots = _in_segments(sizes, tokens, num_words)
+        else:
+            slots = _in_lanes(sizes, tokens, num_lanes)
+        layout = SweepOrder(
+            **slots,
             word_blocks=np.zeros(num_words, np.int32),
             share=Share(np.array(len(own) - 1, np.int32), len(offsets) - 1, split.mesh.size),
             method=method,
@@ -93,32 +96,29 @@ def lay_out(
             num_blocks=1,
             num_topics=num_topics,
         )
-        tokens = words[own[0] : own[-1]]
-        if method == "fused":
-            layouts.append(_in_segments(blank, sizes, tokens))
-        else:
-            layouts.append(_in_lanes(blank, sizes, tokens, num_lanes))
+        layouts.append(layout)
         mapped.release(own, tokens)
     return _even_segments(layouts) if method == "fused" else _even_lanes(layouts)
 
 
-def _in_lanes(
-    blank: SweepOrder, sizes: np.ndarray, words: np.ndarray, num_lanes: int
-) -> SweepOrder:
+def _rows(sizes: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+
+def _in_lanes(sizes: np.ndarray, words: np.ndarray, num_lanes: int) -> dict[str, Any]:
     """Each lane takes a stretch of the tokens. Only a row longer than that can meet itself."""
-    num_steps = -(-blank.num_tokens // num_lanes)
+    num_steps = -(-int(sizes.sum()) // num_lanes)
 
     def slots(values: np.ndarray, fill: int) -> np.ndarray:
-        stretches = shards.padded(values[: len(words)], num_steps * num_lanes, fill)
+        stretches = shards.padded(values, num_steps * num_lanes, fill)
         return np.ascontiguousarray(stretches.reshape(num_lanes, num_steps).T)
 
-    return replace(
-        blank,
-        places=slots(np.arange(len(words), dtype=np.int32), -1),
-        rows=slots(np.asarray(blank.rows), 0),
-        words=slots(words, 0),
-        split_rows=np.flatnonzero(sizes[:-1] > num_steps).astype(np.int32),
-    )
+    return {
+        "places": slots(np.arange(len(words), dtype=np.int32), -1),
+        "rows": slots(_rows(sizes[:-1]), 0),
+        "words": slots(words, 0),
+        "split_rows": np.flatnonzero(sizes[:-1] > num_steps).astype(np.int32),
+    }
 
 
 def _even_lanes(layouts: list[SweepOrder]) -> list[SweepOrder]:
@@ -126,16 +126,22 @@ def _even_lanes(layouts: list[SweepOrder]) -> list[SweepOrder]:
     return [replace(layout, split_rows=own) for layout, own in zip(layouts, rows, strict=True)]
 
 
-def _in_segments(blank: SweepOrder, sizes: np.ndarray, words: np.ndarray) -> SweepOrder:
+def _in_segments(sizes: np.ndarray, words: np.ndarray, num_words: int) -> dict[str, Any]:
     """Every word is a block of its own. The spare row's slots come last, in no segment."""
-    order = np.arange(blank.num_tokens, dtype=np.int32)
+    order = np.arange(sizes.sum(), dtype=np.int32)
     segments = Segments(np.zeros((1, 4), np.int32), np.zeros((1, 2), np.int32))
     if len(words):
-        blocks = np.arange(blank.num_words, dtype=np.int32)
+        blocks = np.arange(num_words, dtype=np.int32)
         order[: len(words)], segments = lanes.cut(words, blocks, lanes.TOKENS_PER_SEGMENT)
-    rows, row_starts = np.asarray(blank.rows)[order], np.append(0, sizes).cumsum(dtype=np.int32)
-    order -= row_starts[rows]
-    return replace(blank, places=order, rows=rows, row_starts=row_starts, segments=segments)
+    rows, starts = _rows(sizes)[order], np.append(0, sizes).cumsum(dtype=np.int32)
+    order -= starts[rows]
+    return {
+        "places": order,
+        "rows": rows,
+        "words": None,
+        "row_starts": starts,
+        "segments": segments,
+    }
 
 
 def _even_segments(layouts: list[SweepOrder]) -> list[SweepOrder]:
