@@ -68,9 +68,11 @@ def _joined(
     columns: Sequence[Sequence | None], sizes: Iterable[int], gap: object
 ) -> Sequence | None:
     """Columns end to end, with gaps in place of one that is absent."""
-    filled = [column or (gap,) * size for column, size in zip(columns, sizes, strict=True)]
+    filled: list[Sequence] = [
+        column or (gap,) * size for column, size in zip(columns, sizes, strict=True)
+    ]
     if any(isinstance(column, lazy.Lazy) for column in columns):
-        return lazy.joined(list(map(lazy.Strings.of if gap == "" else lazy.Coded.of, filled)))
+        return lazy.joined([(lazy.Strings if gap == "" else lazy.Coded).of(x) for x in filled])
     return tuple(chain(*filled)) if any(columns) else None
 
 

@@ -17,15 +17,14 @@ from jaxtext.corpus.duplicates import hold_out
 from jaxtext.corpus.excluded import numbered_alike
 from jaxtext.corpus.history import noted
 from jaxtext.corpus.joins import in_order_of
-from jaxtext.corpus.lazy import Coded, Rows, pick, rows_of
-from jaxtext.corpus.limits import check_size
+from jaxtext.corpus.lazy import Coded
 from jaxtext.corpus.meaning.embedding import Origin
 from jaxtext.corpus.meaning.encoders import Encoder, PathLike
 from jaxtext.corpus.metadata import is_list
 from jaxtext.corpus.names import split_bylines
-from jaxtext.corpus.rows import take_rows
 from jaxtext.corpus.sentence_index import Sentences, per_sentence
 from jaxtext.corpus.stored import StoredCorpus
+from jaxtext.corpus.subsets import subset
 from jaxtext.corpus.text import preprocess
 from jaxtext.corpus.text.counts import Counts, tokens_from_counts
 from jaxtext.corpus.text.dropped import Pruning
@@ -46,7 +45,8 @@ class Corpus(StoredCorpus):
     """Documents as word ids, in the order given. Immutable.
 
     Make one with ``read_corpus`` or a ``from_`` method. ``corpus[rows]`` takes row numbers, a
-    slice or a mask, and keeps the vocabulary.
+    slice or a mask, and keeps the vocabulary. The attributes with an entry for each document are
+    tuples or, in a large corpus, read-only sequences that fetch an entry when it is asked for.
 
     Attributes:
         words: The word id of each token, with the documents end to end.
@@ -186,7 +186,7 @@ class Corpus(StoredCorpus):
         rows, metadata = frames.read_frame(frame, text, named, covariates)
         is_tokenized, documents = frames.documents_of(rows)
         make = cls.from_tokens if is_tokenized else cls.from_texts
-        corpus = make(documents, **metadata, **options)
+        corpus = make(documents, **metadata, **options)  # type: ignore[arg-type]
         return dataclasses.replace(corpus, _time_name=time) if isinstance(time, str) else corpus
 
     @classmethod
@@ -239,40 +239,7 @@ class Corpus(StoredCorpus):
         return noted(cls(*tokens, tokenizer=tokenizer, texts=texts, **rest), None, "made", None)
 
     def __getitem__(self, rows: ArrayLike | slice) -> "Corpus":
-        chosen: Rows
-        if isinstance(rows, slice):
-            chosen = rows_of(rows, len(self))
-        else:
-            rows = np.atleast_1d(rows)
-            if rows.ndim != 1:
-                raise IndexError("Index a corpus by row numbers, a slice or a flat mask.")
-            chosen = np.arange(len(self))[rows if rows.size else rows.astype(int)]
-            check_size(
-                tokens=(self.offsets[chosen + 1] - self.offsets[chosen]).sum(), streamed=True
-            )
-        words, offsets = take_rows(self.words, self.offsets, chosen)
-        # Features are made anew where they can be, so that they owe nothing to other documents.
-        features = self._features if self.embeddings is None else None
-        part = dataclasses.replace(
-            self,
-            _parent_words=self._words_of_the_whole,
-            words=words,
-            offsets=offsets,
-            time=None if self.time is None else self.time[chosen],
-            sentences=None if self.sentences is None else self.sentences._take(chosen),
-            ids=pick(self.ids, chosen),
-            authors=self.authors and pick(self.authors, chosen),
-            labels=self.labels and pick(self.labels, chosen),
-            texts=self.texts and pick(self.texts, chosen),
-            parents=self.parents and pick(self.parents, chosen),
-            places=self.places and pick(self.places, chosen),
-            embeddings=None if self.embeddings is None else self.embeddings[chosen],
-            _features=features and features._replace(values=features.values[chosen]),
-            _covariates={name: c.take(chosen) for name, c in (self._covariates or {}).items()},
-        )
-        if isinstance(rows, slice):
-            return noted(part, self, "slice", {"rows": [rows.start, rows.stop, rows.step]})
-        return noted(part, self, "subset", None)
+        return subset(self, rows)
 
     def prune(
         self,

@@ -18,7 +18,7 @@ def fingerprint(record: Record) -> str:
 
     def add(array: np.ndarray | np.generic) -> object:
         for block in mapped.blocks(np.asarray(array)):
-            digest.update(np.ascontiguousarray(block).view(np.uint8))
+            digest.update(np.ascontiguousarray(block).view(np.uint8).data)
         return [array.dtype.name, array.shape]
 
     digest.update(json.dumps(record, default=add, sort_keys=True).encode())

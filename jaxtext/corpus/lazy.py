@@ -244,7 +244,8 @@ def packed(values: Iterable[Any]) -> Lazy:
     """Values that seldom repeat, such as ids, in the form that holds them best."""
     if isinstance(values, Strings | Numbers):
         return values
-    stream, parts = iter(values), []
+    stream = iter(values)
+    parts: list[Lazy] = []
     while block := list(islice(stream, _STRINGS_AT_ONCE)):
         kinds = set(map(type, block))
         if kinds == {int} and min(block) >= -(2**63) and max(block) < 2**63:
@@ -263,7 +264,8 @@ def joined(parts: Sequence[Lazy]) -> Lazy:
         for block in chain(*(row_blocks(part.content, part.offsets) for part in filled)):
             rows.append(*block)
         return Strings(*rows.finish())
-    numbers, values = mapped.Growing(np.int64 if kinds == {Numbers} else np.int32), []
+    numbers = mapped.Growing(np.int64 if kinds == {Numbers} else np.int32)
+    values: list[Any] = []
     for part in filled:
         if kinds == {Numbers}:
             numbers.append(part.numbers)

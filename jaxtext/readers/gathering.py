@@ -22,8 +22,8 @@ from jaxtext.corpus.text.preprocess import each_text
 from jaxtext.corpus.text.tokens import Tokens
 from jaxtext.readers.tables import Part
 
-# For each byte of English: itself, and its tokens before and after pruning.
-_DISK_BYTES = 1.7
+# For each byte of English: itself, and its share of the tokens.
+_DISK_BYTES = 1.4
 # A role such as "ids", or a covariate's number.
 Key = str | int
 

@@ -193,7 +193,8 @@ def _streamed_layouts(source: Source, key: str | None) -> _Layouts:
     layouts: _Layouts = {}
     job, done = partial(_layouts_in, key), 0.0
     with workers.sharing(), task("Checking the records", 1) as tick:
-        for stretch, found in workers.in_order(job, stretches(source), lambda s: s.size):
+        results = workers.in_order(job, stretches(source), lambda s: s.size, expected=source.size)
+        for stretch, found in results:
             layouts |= found
             tick(stretch.share - done)
             done = stretch.share

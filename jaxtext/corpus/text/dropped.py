@@ -129,20 +129,23 @@ def note(dropped: Dropped, word: str, count: int, reason: str) -> None:
 
 
 def without(
-    tokens: Tokens, reasons: Sequence[str], dropped: Dropped, *, in_order: bool = False
+    tokens: Tokens, reasons: Sequence[str], dropped: Dropped, *, is_last: bool = False
 ) -> Tokens:
-    """The tokens less the words that have a reason to go, which are noted; sorted if asked."""
-    if not any(reasons):
-        return tokens.in_order() if in_order else tokens
+    """The tokens less the words that have a reason to go, which are noted.
+
+    The last step in making a corpus also sorts the words, and may overwrite the tokens.
+    """
+    if not is_last and not any(reasons):
+        return tokens
     words, counts = tokens.vocabulary, tokens.word_counts().tolist()
     for word, count, reason in compress(zip(words, counts, reasons, strict=True), reasons):
         note(dropped, word, count, reason)
     kept = [number for number, reason in enumerate(reasons) if not reason]
-    if in_order:
+    if is_last:
         kept.sort(key=words.__getitem__)
     mapping = np.full(len(words), -1, np.int32)
     mapping[kept] = np.arange(len(kept))
-    return tokens.renumbered(mapping, tuple(map(words.__getitem__, kept)))
+    return tokens.renumbered(mapping, tuple(map(words.__getitem__, kept)), overwrite=is_last)
 
 
 def respelled(tokens: Tokens, spell: Callable[[str], str], dropped: Dropped) -> Tokens:

@@ -142,8 +142,8 @@ class Numbering:
             counts.extend([0] * (size - len(counts)))
             np.frombuffer(counts, np.int64)[places[places >= 0]] += part.counts[places >= 0]
         self._rows.append(ids.take(part.words), part.offsets)
-        size = {"tokens": self._rows.size, "documents": len(self._rows)}
-        check_size(**size, words=len(kept) + len(removed), streamed=True)
+        rows, num_words = self._rows, len(kept) + len(removed)
+        check_size(tokens=rows.size, words=num_words, documents=len(rows), streamed=True)
 
     def finish(self) -> tuple[Tokens, dict[str, int]]:
         """All the rows, and how often each word that is not kept occurred."""
@@ -216,10 +216,7 @@ class _TextIndexer:
 def text_parts(texts: Iterable[str]) -> Iterator[Sequence[str]]:
     """The texts, a megabyte or so at a time."""
     if isinstance(texts, Strings):
-        # A view would be mapped again when it is sent to a worker, after its release.
-        return (
-            Strings(own.copy(), edges) for own, edges in row_blocks(texts.content, texts.offsets)
-        )
+        return (Strings(*block) for block in row_blocks(texts.content, texts.offsets))
     return workers.parts_of(texts, len)
 
 
@@ -237,8 +234,9 @@ def index_texts(
     numbering, index = Numbering(), _TextIndexer(tokenizer, filtered)
     total = len(texts) if isinstance(texts, Sequence) else None
     with workers.sharing(), task("Finding the words", total) as tick:
+        expected = size_of(texts) if isinstance(texts, Sequence) else 0
         for part, indexed in workers.in_order(
-            index, text_parts(texts), size_of, only_if_asked=is_own
+            index, text_parts(texts), size_of, expected=expected, only_if_asked=is_own
         ):
             numbering.add(indexed)
             tick(len(part))
@@ -259,7 +257,7 @@ def unspaced_rows(texts: Sequence[str]) -> np.ndarray:
         for content, offsets in row_blocks(texts.content, texts.offsets):
             if content.max(initial=0) >= _FIRST_OF_THREE_BYTES:
                 firsts.append(first)
-                yield Strings(content.copy(), offsets)
+                yield Strings(content, offsets)
             first += len(offsets) - 1
 
     firsts: list[int] = []

@@ -216,17 +216,17 @@ class Options:
             tokens = _finished(tokens, tokenizer, dropped, filtered=False)
         else:
             tokens = tokenize(texts, tokenizer, dropped)
-        tokens, pruning = self._pruned(tokens, dropped, documents, in_order=True)
+        tokens, pruning = self._pruned(tokens, dropped, documents, is_last=True)
         return Prepared(tokens, dropped, pruning, tokenizer, kept)
 
     def _pruned(
-        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None, in_order: bool = False
+        self, tokens: Tokens, dropped: Dropped, documents: np.ndarray | None, is_last: bool = False
     ) -> tuple[Tokens, Pruning]:
         least = self.min_count
         least = _default_min_count(tokens.word_counts()) if least is None else least
         pruning = Pruning.of(least, self.min_docs, self.max_doc_fraction, self.max_words)
         return without(
-            tokens, pruning.reasons(tokens, documents), dropped, in_order=in_order
+            tokens, pruning.reasons(tokens, documents), dropped, is_last=is_last
         ), pruning
 
 

@@ -48,17 +48,27 @@ class Tokens(NamedTuple):
         mapping = np.array([index.get(word, -1) for word in self.vocabulary], np.int32)
         return self.renumbered(mapping, vocabulary)
 
-    def renumbered(self, mapping: np.ndarray, vocabulary: tuple[str, ...]) -> "Tokens":
-        """The same rows with a new id for each word, and without those whose id is -1."""
+    def renumbered(
+        self, mapping: np.ndarray, vocabulary: tuple[str, ...], *, overwrite: bool = False
+    ) -> "Tokens":
+        """The same rows with a new id for each word, and without those whose id is -1.
+
+        With ``overwrite``, the caller gives up these tokens, so that their file can be used again.
+        """
 
         def renumber(block: Tokens) -> Tokens:
             words = mapping.take(block.words)
             return block._replace(words=words).where(words >= 0)
 
-        result = Tokens.joined(map(renumber, self.blocks("Numbering the words")), vocabulary)
-        if known_counts(self.words) is not None:
-            counts, kept = np.zeros(len(vocabulary), np.int64), np.flatnonzero(mapping >= 0)
-            np.add.at(counts, mapping[kept], self.word_counts()[kept])
+        before = None if known_counts(self.words) is None else self.word_counts()
+        blocks = map(renumber, self.blocks("Numbering the words"))
+        if overwrite and mapped.is_mapped(self.words):
+            result = Tokens(*_written_over(self.words, blocks), vocabulary)
+        else:
+            result = Tokens.joined(blocks, vocabulary)
+        if before is not None:
+            counts, kept = np.zeros(len(vocabulary), np.int64), mapping >= 0
+            np.add.at(counts, mapping[kept], before[kept])
             remember_counts(result.words, counts)
         return result
 
@@ -102,6 +112,18 @@ class Tokens(NamedTuple):
             mapped.release(self.words[span])
         remember_counts(self.words, counts)
         return counts
+
+
+def _written_over(words: np.ndarray, blocks: Iterable[Tokens]) -> tuple[np.ndarray, np.ndarray]:
+    words.flags.writeable = True
+    offsets, filled = mapped.Growing(np.int64), 0
+    offsets.append(np.zeros(1))
+    for block in blocks:
+        offsets.append(block.offsets[1:] + filled)
+        target = words[filled : (filled := filled + len(block.words))]
+        target[:] = block.words
+        mapped.release(target)
+    return words[:filled], offsets.finish()
 
 
 def known_counts(words: np.ndarray) -> np.ndarray | None:
