@@ -86,7 +86,8 @@ def summarise(fit: Fit, checkpoint: Checkpoint | None, table: "DataFrame | None"
 
 def applied(fit: Fit, documents: Corpus, **choices: bool) -> "Rows":
     """The table of ``jaxtext apply``. One with a column for each topic comes in blocks."""
-    if isinstance(fit, TopicFit) and not offers(fit, can.HasGraph):
+    has_paths = bool(offers(fit, can.HasGraph))
+    if isinstance(fit, TopicFit) and not has_paths:
         return fit._document_tables(documents)
     return fit._apply(documents, **choices)
 

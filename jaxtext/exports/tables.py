@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".html"}
 _CELLS_AT_ONCE = 2**18
 
-Rows = pd.DataFrame | Iterable[pd.DataFrame]
+Rows: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 
 def table_format(path: PathLike) -> str:

@@ -171,7 +171,7 @@ class FoundKeywords:
         corpus, (words, topics, _) = self.corpus, self.pseudo
         owners = np.zeros((corpus.num_words, topics.max() + 1), bool)
         owners[words, topics] = True
-        is_keyword, (reached, total) = owners.any(1), np.zeros((2, owners.shape[1]))
+        is_keyword, (reached, total) = owners.sum(1) > 0, np.zeros((2, owners.shape[1]))
         for docs in documents(corpus, "Keywords", 8 * doc_topic.shape[1]):
             own, offsets = tokens_of(corpus, corpus.words, docs)
             tokens = taken(doc_topic, docs)[:, : len(total)] * np.diff(offsets)[:, None]
