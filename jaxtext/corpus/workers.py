@@ -4,7 +4,10 @@ A small input is done in this process. Workers are new interpreters, not forks, 
 beside JAX, and they run nothing of the user's script.
 """
 
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -26,7 +29,7 @@ _LARGE_ARRAYS_TO_START = 4
 _PARTS_FOR_EACH_WORKER = 4
 # More would wait for the one process that gathers their results.
 _MOST_BY_DEFAULT = 32
-# Workers whose parent was killed end after this long.
+# On Windows, workers cannot see that their parent was killed, and end after this long.
 _IDLE_SECONDS = 300
 _jobs = count()
 # In a worker, the functions of the latest jobs, which may hold caches.
@@ -81,7 +84,7 @@ class _Pool:
                     self.size,
                     timeout=_IDLE_SECONDS,
                     initializer=_begin_work,
-                    initargs=(self.exchange,),
+                    initargs=(self.exchange, os.getpid()),
                     env=dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"),
                 )
         return self.executor is not None
@@ -174,10 +177,18 @@ def _reuse_memory() -> None:
     bytes(2**24)
 
 
-def _begin_work(exchange: Exchange) -> None:
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _begin_work(exchange: Exchange, parent: int) -> None:
     global _exchange
     _exchange = exchange
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    if os.name == "posix":
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     _reuse_memory()
 
 

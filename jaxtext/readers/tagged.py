@@ -18,6 +18,8 @@ from jaxtext.readers.references import Reference, year_in
 from jaxtext.readers.tables import Table, TableOptions, table_of
 
 HEAD_LINES = 50
+# These open a record even where the one before has not ended.
+_SURE_OPENING = re.compile(r"PMID- \d+$|TY  - ")
 # For each tag, the lines of each of its occurrences.
 _Record = dict[str, list[list[str]]]
 
@@ -111,7 +113,7 @@ def _records(source: Source, dialect: _Dialect, opening: str) -> Iterator[tuple[
     is_between = True
     for line in (COLOURS.sub("", line).rstrip() for line in source.lines()):
         # Exports of several databases are often joined in one file.
-        found = (is_between or line.startswith(("PMID- ", "TY  - "))) and find_dialect([line])
+        found = (is_between or _SURE_OPENING.match(line)) and find_dialect([line])
         if found and _DIALECTS[found[0]].column != dialect.column:
             yield record, dialect
             record, dialect, opening = {}, _DIALECTS[found[0]], found[1]
