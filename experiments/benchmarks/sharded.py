@@ -142,7 +142,7 @@ def main() -> None:
     arguments.add_argument("--processes", type=int, nargs="+", default=[1, 2, 4])
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     arguments.add_argument("--sweeps", type=int, help="by default, each fit stops by itself")
-    arguments.add_argument("--unit", type=float, default=8, help="millions of tokens, for memory")
+    arguments.add_argument("--unit", type=float, default=5, help="millions of tokens, for memory")
     arguments.add_argument("--work", nargs=5, help="for the processes that this one starts")
     options = arguments.parse_args()
     if options.work:

@@ -1,11 +1,13 @@
 """Exact gamma, Dirichlet and categorical draws that survive tiny priors, and slice sampling."""
 
+import math
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jaxtext.ops import backend
 from jaxtext.ops.cuda import draws as cuda
 
 # A proposal is refused at most one time in twenty, so an eighth has room for nearly all retries.
@@ -13,6 +15,18 @@ _RETRY_SHARE = 8
 _SHORT_AXIS = 16
 # Each shrinks one side of a slice's window by about e, so these reach a 100,000th of its width.
 _SHRINKS = 12
+_MANY_UNIFORMS, _UNIFORMS_AT_ONCE = 2**23, 2**18
+
+
+def many_uniforms(key: PRNGKeyArray, shape: tuple[int, ...]) -> Array:
+    """In float32. A CPU draws them in pieces, as it needs six times their memory while it does."""
+    if (size := math.prod(shape)) <= _MANY_UNIFORMS or backend.on_accelerator():
+        return jax.random.uniform(key, shape, jnp.float32)
+    keys = jax.random.split(key, -(-size // _UNIFORMS_AT_ONCE))
+    pieces = jax.lax.map(
+        lambda own: jax.random.uniform(own, (_UNIFORMS_AT_ONCE,), jnp.float32), keys
+    )
+    return pieces.ravel()[:size].reshape(shape)
 
 
 def _propose(key: PRNGKeyArray, shape: Array) -> tuple[Array, Array]:

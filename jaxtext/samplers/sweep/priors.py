@@ -16,6 +16,8 @@ from jaxtext.ops.random import log_gamma
 from jaxtext.samplers.sweep.settings import HYPERPRIOR_SHAPE, PseudoCounts
 from jaxtext.samplers.sweep.shares import Share, column_totals, own_key, total
 
+_MANY_TOKENS = 2**22
+
 
 def log_hyperprior(value: Array, centre: Scalar) -> Array:
     """The hyperprior's log density, summed."""
@@ -31,7 +33,8 @@ def count_tables(key: PRNGKeyArray, counts: Array, prior: Array, num_tokens: int
     """
     if cuda.usable():
         return cuda.tables(key, counts, prior).sum(0)
-    if num_tokens is None:
+    # Jumps take memory by the cell, and the way below by the token.
+    if num_tokens is None or num_tokens > max(_MANY_TOKENS, 4 * counts.size):
         return _tables_by_jumps(key, counts, prior).sum(0)
     cells = counts.ravel()
     cell = jnp.repeat(jnp.arange(cells.size), cells, total_repeat_length=num_tokens)

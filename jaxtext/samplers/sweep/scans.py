@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Integer, PRNGKeyArray
 
 from jaxtext.ops.arrays import HostOrDevice, jax_arrays, take
-from jaxtext.ops.random import invert_cdf_twice, log_gamma, peaked
+from jaxtext.ops.random import invert_cdf_twice, log_gamma, many_uniforms, peaked
 from jaxtext.samplers.sweep.lanes import SweepOrder
 
 Rows = Float[Array, "rows width"]
@@ -161,7 +161,7 @@ def _scan(key: PRNGKeyArray, counts: Counts, layout: SweepOrder, weights: _Weigh
 
     assert layout.words is not None
     num_steps, num_lanes = layout.places.shape
-    uniforms = jax.random.uniform(key, (num_steps, 2, num_lanes), jnp.float32)
+    uniforms = many_uniforms(key, (num_steps, 2, num_lanes))
     slots = jax_arrays(counts.topics, layout.places, layout.rows, layout.words, uniforms)
     counts, drawn = jax.lax.scan(advance, counts, slots)
     return counts._replace(topics=drawn)
