@@ -121,10 +121,13 @@ class Numbers(Lazy):
 
 
 class Coded(Lazy):
-    """Values that repeat, as each row's place among ``values``."""
+    """Values that repeat, as each row's place among ``values``.
 
-    def __init__(self, codes: np.ndarray, values: Sequence[Any]) -> None:
-        self.codes, self.values = codes, values
+    ``role`` is "authors" or "labels" once the values have been tidied as such.
+    """
+
+    def __init__(self, codes: np.ndarray, values: Sequence[Any], role: str | None = None) -> None:
+        self.codes, self.values, self.role = codes, values, role
 
     @classmethod
     def of(cls, values: Iterable[Any]) -> "Coded":
@@ -134,7 +137,7 @@ class Coded(Lazy):
             merged = cls.of(values.values[code] for code in used.tolist())
             places = np.zeros(len(values.values), np.int32)
             places[used] = merged.codes
-            return cls(_looked_up(places, values.codes), merged.values)
+            return cls(_looked_up(places, values.codes), merged.values, values.role)
         index: dict[object, int] = {}
         distinct: list[Any] = []
         codes = []
@@ -165,7 +168,7 @@ class Coded(Lazy):
         return map(self.values.__getitem__, _integers(self.codes))
 
     def take(self, rows: Rows) -> "Coded":
-        return Coded.of(Coded(self.codes[rows], self.values))
+        return Coded.of(Coded(self.codes[rows], self.values, self.role))
 
 
 def _integers(array: np.ndarray) -> Iterator[int]:
@@ -279,7 +282,7 @@ def joined(parts: Sequence[Lazy]) -> Lazy:
 
 def to_record(values: Lazy) -> dict[str, Any]:
     """Its arrays, and its distinct values as JSON."""
-    return dict(vars(values))
+    return {name: part for name, part in vars(values).items() if name != "role"}
 
 
 def from_record(saved: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import ast
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -122,9 +122,9 @@ def _name_in(person: Mapping[str, object]) -> object:
 
 
 def _tidy(value: object) -> Label | None:
-    if isinstance(value, Mapping):
+    if type(value) is not str and isinstance(value, Mapping):
         value = _name_in(value)
-    if isinstance(value, Mapping) or is_list(value):
+    if type(value) is not str and (isinstance(value, Mapping) or is_list(value)):
         raise ValueError(f"An author or a label must be a name or a number, not {value!r:.60}.")
     name = plain(value)
     if isinstance(name, str):
@@ -146,9 +146,18 @@ def as_label(value: object) -> Labels:
     return labels if len(labels) > 1 else next(iter(labels), None)
 
 
+def _tidied(role: str, tidy: Callable[[object], Any], values: object, size: int) -> Sequence[Any]:
+    column = one_each(role, values, size)
+    if not isinstance(column, Coded):
+        return tuple(map(tidy, column))
+    if column.role != role:
+        column = Coded(column.codes, list(map(tidy, column.values)), role)
+    return settled(column)
+
+
 def as_labels(values: object, size: int) -> Sequence[Labels]:
     """For each document one label, a tuple of several, or None."""
-    return settled(each(as_label, one_each("labels", values, size)))
+    return _tidied("labels", as_label, values, size)
 
 
 def as_ids(values: object, size: int) -> Sequence[Label | None]:
@@ -165,4 +174,4 @@ def as_authors(values: object, size: int) -> Sequence[tuple[str, ...]]:
         listed = split_cell(value) if isinstance(value, str) else value
         return tuple(dict.fromkeys(map(str, distinct_names(listed))))
 
-    return settled(each(names, one_each("authors", values, size)))
+    return _tidied("authors", names, values, size)

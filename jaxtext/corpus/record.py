@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,15 @@ def _dropped(groups: list[Record] | Record) -> DroppedWords:
     }
 
 
+def _authors(saved: Any) -> Any:
+    """Millions of bylines may differ, so those that were stored tidy are not tidied again."""
+    if not isinstance(saved, lazy.Coded):
+        return saved
+    if {*map(type, saved.values)} - {list, tuple} or {*map(type, chain(*saved.values))} - {str}:
+        raise ValueError("a byline is not a list of names.")
+    return lazy.Coded(saved.codes, list(map(tuple, saved.values)), "authors")
+
+
 def _covariate(saved: Record) -> Covariate:
     values, levels = saved["values"], saved["levels"]
     is_dates = levels is None and values.dtype == np.int64
@@ -160,7 +170,8 @@ def from_record(record: Record, function: Splitter | None) -> Record:
         time = time.view("datetime64[us]") if record["time_unit"] else time
     return {
         **{name: record[name] for name in ("words", "offsets")},
-        **{name: lazy.from_record(record[name]) for name in ("ids", "authors", "labels", "texts")},
+        **{name: lazy.from_record(record[name]) for name in ("ids", "labels", "texts")},
+        "authors": _authors(lazy.from_record(record["authors"])),
         "vocabulary": _strings("the vocabulary", record["vocabulary"]),
         "time": time,
         **{name: lazy.from_record(record.get(name)) for name in ("parents", "places")},

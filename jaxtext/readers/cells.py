@@ -80,8 +80,11 @@ def _times(cells: Sequence[object], time_format: str | None) -> np.ndarray:
 
 
 def in_usual_spellings(rows: Sequence[Any] | None) -> Sequence[Any] | None:
-    """Labels or bylines, with names that differ only in case or a final stop made one."""
-    if rows is None:
+    """Labels or bylines, with names that differ only in case or a final stop made one.
+
+    None if nothing changes.
+    """
+    usual = usual_spellings(rows or ())
+    if rows is None or all(name == spelling for name, spelling in usual.items()):
         return None
-    usual = usual_spellings(rows)
     return each(lambda row: [usual.get(x, x) for x in (row if type(row) is tuple else [row])], rows)

@@ -235,7 +235,8 @@ def _read_source(
         metadata["_time_name"] = given["time"]
     corpus = dataclasses.replace(corpus, **metadata) if metadata else corpus
     usual = {role: in_usual_spellings(getattr(corpus, role)) for role in ("labels", "authors")}
-    corpus = corpus.replace(**usual) if any(usual.values()) else corpus
+    if any(usual.values()):
+        corpus = corpus.replace(**{role: names for role, names in usual.items() if names})
     noted(corpus, None, "read_corpus", asked_for)._steps[0]["rows"] = len(kept)
     corpus = corpus if passages is None else corpus.passages(passages)
     corpus = corpus if encoder is None else corpus.embed(encoder, cache=keeps_texts)

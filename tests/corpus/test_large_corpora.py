@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -256,3 +257,15 @@ def test_the_command_saves_a_corpus_that_fit_takes(tmp_path, monkeypatch, capsys
     assert (corpus.ids[-1], corpus.texts, corpus._pruning.min_count) == ("d239", None, 3)
     with pytest.raises(ValueError, match="holds a fit"):
         Corpus.load("run.jt")
+
+
+def test_a_corpus_that_was_saved_in_format_3_opens_whole():
+    corpus = Corpus.load(Path(__file__).parent / "saved" / "format3.corpus")
+    corpus._verify()
+    assert corpus.vocabulary == ("banks", "carry", "grain", "lend", "naïve", "ships")
+    assert (corpus.words.tolist(), corpus.lengths.tolist()) == ([5, 1, 2, 4, 0, 3], [3, 3, 0])
+    assert (corpus.ids, corpus.labels) == (("a", "b", "c"), (("x", "y"), 3, None))
+    assert corpus.authors == (("Lee, Ann", "Bo Chen"), ("Bo Chen",), ())
+    assert (corpus.texts[1], corpus.covariates["party"][1]) == ("Naïve banks lend", "Right")
+    assert corpus.time[0] == np.datetime64("2020-01-31")
+    assert corpus.word_table().reason["the"] == "stop word"
