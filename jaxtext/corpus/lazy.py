@@ -215,7 +215,7 @@ def distinct(values: Sequence[Any]) -> Sequence[Any]:
     return values.values if isinstance(values, Coded) else values
 
 
-def counted(values: Sequence[Any], keys: Callable[[Any], Iterable[Any]]) -> Counter[Any]:
+def counted(values: Iterable[Any], keys: Callable[[Any], Iterable[Any]]) -> Counter[Any]:
     """How often each key of the entries occurs, in the order of their first rows."""
     if not isinstance(values, Coded):
         return Counter(key for value in values for key in keys(value))

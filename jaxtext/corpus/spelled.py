@@ -47,7 +47,7 @@ def _texts_in(entry: object) -> list[str]:
     return [name for name in (entry if type(entry) is tuple else [entry]) if isinstance(name, str)]
 
 
-def usual_spellings(names: Sequence[object]) -> dict[str, str]:
+def usual_spellings(names: Iterable[object]) -> dict[str, str]:
     """For each name that is text, the commonest that differs only in case or a final stop.
 
     An entry may be a tuple of names.

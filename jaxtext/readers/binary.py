@@ -6,8 +6,9 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
+from operator import truediv
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
@@ -184,7 +185,7 @@ def read_arrow(source: Source, options: TableOptions) -> Table:
             if is_feather:
                 reader = pyarrow.ipc.open_file(stream)
                 for number in range(reader.num_record_batches):
-                    source.reach[0] = lambda n=number: (n + 1) / reader.num_record_batches
+                    source.reach[0] = partial(truediv, number + 1, reader.num_record_batches)
                     yield reader.get_batch(number)
             else:
                 source.follow(stream)

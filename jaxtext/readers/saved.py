@@ -8,9 +8,9 @@ from typing import Any
 from jaxtext.corpus.columns import canonical, listing
 from jaxtext.corpus.corpus import Corpus
 from jaxtext.corpus.metadata import is_list
+from jaxtext.corpus.text.dropped import Pruning
 
-_PRUNING = "min_count", "min_docs", "max_doc_fraction", "max_words", "stop_words"
-_PRUNING += ("extra_stop_words",)
+_PRUNING = *Pruning._fields, "stop_words", "extra_stop_words"
 
 
 def read_saved(path: Path, arguments: Mapping[str, Any]) -> Corpus:
