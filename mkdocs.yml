@@ -51,6 +51,8 @@ nav:
       - reports.md
       - programs.md
       - gpus.md
+      - large-corpora.md
+      - clusters.md
       - scaling.md
       - migrating.md
       - bertopic.md
@@ -76,6 +78,7 @@ nav:
   - Measurements:
       - measurements/index.md
       - measurements/benchmarks.md
+      - measurements/large-corpora.md
       - measurements/embeddings.md
       - measurements/findings.md
       - measurements/authors.md

@@ -98,7 +98,7 @@ def fit(
     check_choice("--quotations", quotations, QUOTATIONS)
     if corpus_file and not out:
         raise ValueError("--corpus-file is for a saved run: give --out too.")
-    checkpoint = out and Checkpoint(out, corpus_file)
+    checkpoint = Checkpoint(out, corpus_file) if out else None
     plot, is_auto = settings.pop("plot", None), settings.get("topics", "").lower() == "auto"
     inputs = [
         file,

@@ -47,6 +47,12 @@ class Lazy(Sequence[Any]):
             return NotImplemented
         return self is other or (len(self) == len(other) and all(map(operator.eq, self, other)))
 
+    def __add__(self, other: "Lazy | tuple[Any, ...]") -> tuple[Any, ...]:
+        return (*self, *other) if isinstance(other, Lazy | tuple) else NotImplemented
+
+    def __radd__(self, other: tuple[Any, ...]) -> tuple[Any, ...]:
+        return (*other, *self) if isinstance(other, tuple) else NotImplemented
+
     def __repr__(self) -> str:
         return (
             f"({''.join(f'{value!r:.60}, ' for value in islice(self, 3))}... {len(self):,} in all)"

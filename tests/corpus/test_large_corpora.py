@@ -93,6 +93,7 @@ def test_parts_and_workers_change_nothing(name, workers, options, tmp_path, on_d
     large, warned = read(path, workers=workers, **options)
     assert mapped.is_mapped(large.words)
     assert all(isinstance(column, lazy.Lazy) for column in (large.ids, large.labels, large.authors))
+    assert ("first",) + large.ids + large.ids == ("first", *large.ids, *large.ids)  # noqa: RUF005
     assert (contents(large), warned, large._steps) == (expected, advice, small._steps)
 
 

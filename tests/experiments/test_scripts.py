@@ -43,6 +43,7 @@ RUNS = {
         "| CountVectorizer, English stop words | ",
     ),
     "benchmarks.report": ("--documents 40 --topics 2 --sweeps 4 --data", "| AuthorTopic |"),
+    "benchmarks.scale": ("--cases 1e4:2:3:20 2e4:2:3:20 --sweeps 2", "| 20,000 |"),
     "benchmarks.sentence_roles": (
         "--models Sent-LDA-W --sweeps 6 --articles 18 --data",
         "| Sent-LDA-W |",
@@ -89,7 +90,7 @@ RUNS = {
 }
 # These spend half a minute or more, mostly on compiling what other tests already check.
 LONG = "cuda.kos", "benchmarks.start_up", "benchmarks.concept_graphs", "benchmarks.error_rates"
-LONG += "classical.classification", "authors.reviewers", "benchmarks.sharded"
+LONG += "classical.classification", "authors.reviewers", "benchmarks.sharded", "benchmarks.scale"
 NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
 # Other benchmarks start the first three, and make test-cuda runs the parts of the last.
 RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "topics.default_fits", "cuda.launches"

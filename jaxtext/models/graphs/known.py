@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -10,7 +10,9 @@ import pandas as pd
 
 from jaxtext.corpus.metadata import Label, Labels, as_label, is_list
 
-GraphLike = nx.DiGraph | pd.DataFrame | Mapping[Label, object] | Iterable[Iterable[Label]]
+GraphLike: TypeAlias = (
+    nx.DiGraph | pd.DataFrame | Mapping[Label, object] | Iterable[Iterable[Label]]
+)
 LOOSE = -1
 
 

@@ -12,7 +12,7 @@ _CELLS_PER_PIECE = 2**17
 
 def count(ids: np.ndarray, size: int) -> np.ndarray:
     """As ``np.bincount``, which would first copy all the ids to 64 bits. They may be a table."""
-    counts = np.zeros(size, np.int32 if ids.size < 2**31 else np.int64)
+    counts: np.ndarray = np.zeros(size, np.int32 if ids.size < 2**31 else np.int64)
     step = -(-max(_CELLS_PER_PIECE, size) // max(ids[:1].size, 1))
     for first in range(0, len(ids), step):
         counts += np.bincount(ids[first : first + step].astype(np.intp).ravel(), minlength=size)
