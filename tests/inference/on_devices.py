@@ -76,7 +76,8 @@ def embeddings(folder):
 def fused(folder):
     if COMPILER:
         with emulated():
-            assert devices.shard_layouts(SPLIT, 2, toys.plan_of(None, "sharded", 2))[1][0].segments
+            plan = toys.plan_of(None, *test_enumeration.KERNELS["sharded"])
+            assert devices.shard_layouts(SPLIT, 2, plan)[1][0].method == "fused"
             assert reaches_the_enumerated_posterior()
             test_enumeration.test_author_topic_preserves_the_enumerated_posterior("sharded")
 
