@@ -38,9 +38,13 @@ def perplexity(folder: Path, topics: int, seed: int, kernel: str, sweeps: int | 
 
 
 def memory(folder: Path, topics: int, name: str) -> dict:
-    """The most that this process held, through the start, a redraw of the priors and a save."""
-    options = {"num_chains": 1, "num_sweeps": 5, "kernel": "sharded", "overwrite": True}
-    jt.LDA(topics).fit(jt.Corpus.load(folder / name), checkpoint=folder / "run.jaxtext", **options)
+    """The most that this process held, through five sweeps, new priors and a save.
+
+    A pooled start would add an amount that does not follow the corpus's size.
+    """
+    options = {"num_chains": 1, "num_sweeps": 5, "kernel": "sharded", "start": "random"}
+    corpus = jt.Corpus.load(folder / name)
+    jt.LDA(topics).fit(corpus, checkpoint=folder / "run.jaxtext", overwrite=True, **options)
     status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
     return {"peak": 1024 * int(status["VmHWM"].split()[0])}
 
@@ -106,7 +110,7 @@ def perplexities(folder: Path, test: jt.Corpus, options) -> list[dict]:
 
 
 def memories(folder: Path, options) -> list[dict]:
-    """Two sizes of corpus tell its memory apart from the program's own."""
+    """Two large corpora tell their memory apart from the compiler's, which is 1 GB and varies."""
     unit = corpora.generated(int(options.unit * 1e6))
     sizes = {f"{times}.corpus": times * unit.num_tokens for times in (1, 4)}
     for name, size in sizes.items():
@@ -140,9 +144,9 @@ def main() -> None:
     arguments.add_argument("--corpus", default="nips")
     arguments.add_argument("--topics", type=int, default=20)
     arguments.add_argument("--processes", type=int, nargs="+", default=[1, 2, 4])
-    arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
     arguments.add_argument("--sweeps", type=int, help="by default, each fit stops by itself")
-    arguments.add_argument("--unit", type=float, default=5, help="millions of tokens, for memory")
+    arguments.add_argument("--unit", type=float, default=20, help="millions of tokens, for memory")
     arguments.add_argument("--work", nargs=5, help="for the processes that this one starts")
     options = arguments.parse_args()
     if options.work:
