@@ -92,8 +92,6 @@ def _updated(
     chains = list(range(fit.num_chains))
     if options.num_chains != fit.num_chains:
         chains = sorted(chains, key=lambda chain: chain != fit._chain)[: options.num_chains]
-    if fit._run.plan["method"] == "sharded":
-        options = options._replace(kernel="sharded")
     job = model._job(corpus, options._replace(start="random"), None, False)
     # Chains that shared a pooled start are no more independent for being updated.
     start = "shared" if fit._run.plan["start"] == "shared" else "update"
