@@ -17,7 +17,17 @@ FAMILIES = {"topics", "authors", "roles", "graphs", "classical"}
 # A module may import from its own package and from those before it.
 LAYERS = [
     *("_catalogue", "_checks", "_extras", "_resources", "_terminal", "_text", "_warnings"),
-    *("mapped", "storage", "corpus", "readers", "ops", "samplers", "inference", "analysis", "models"),
+    *(
+        "mapped",
+        "storage",
+        "corpus",
+        "readers",
+        "ops",
+        "samplers",
+        "inference",
+        "analysis",
+        "models",
+    ),
     *("evaluation", "error_rates", "io", "exports", "sklearn", "selection", "report", "cli"),
 ]
 

@@ -15,8 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 
 PHASES = "reading", "start", "sweeps", "saving", "summary", "report"
-SHAPES = "1:20:200", "4:20:200", "1:100:200", "4:100:200", "1:20:20", "4:20:20"
-CASES = [*(f"{size}:{shape}" for size in ("2e7", "1e8") for shape in SHAPES), "1e9:1:20:200"]
+SHAPES = "4:20:200", "1:100:200", "4:100:200", "1:20:20", "4:20:20"
+CASES = [f"{size}:1:20:200" for size in ("1e7", "1e8", "1e9")]
+CASES += [f"{size}:{shape}" for shape in SHAPES for size in ("5e7", "2e8")]
 
 
 def status_bytes(process: int | str, field: str) -> int:
@@ -122,15 +123,18 @@ def main() -> None:
         row = {"case": found["shape"], "tokens": f"{found['tokens']:,}"}
         row |= {x: f"{found[x][0]:.1f} s, {found[x][1] / 1e6:,.0f} MB" for x in PHASES}
         row |= {"all": f"{sum(seconds):.0f} s, {max(peaks) / 1e6:,.0f} MB"}
-        tokens, peak = earlier.get(found["shape"], (0, 0))
-        further = (max(peaks) - peak) / (found["tokens"] - tokens)
-        row["bytes a further token"] = f"{further:.1f}" if tokens else ""
+        if before := earlier.get(found["shape"]):
+            further = found["tokens"] - before[0]
+            row["bytes a further token"] = f"{(max(peaks) - max(before[1])) / further:.1f}"
+            # The phase with the highest peak at one size may not be the one that grows fastest.
+            steepest = max(now - then for now, then in zip(peaks, before[1], strict=True))
+            row["in the steepest phase"] = f"{steepest / further:.1f}"
         row["checkpoints"] = f"{len(found['checkpoints'])} in {sum(found['checkpoints']):.1f} s"
         row |= {f"{x} MB": f"{found[x] / 1e6:,.1f}" for x in ("file", "run", "page")}
-        earlier[found["shape"]] = found["tokens"], max(peaks)
+        earlier[found["shape"]] = found["tokens"], peaks
         rows.append(row)
         print(row, file=sys.stderr, flush=True)
-    print(markdown(pd.DataFrame(rows)))
+    print(markdown(pd.DataFrame(rows).fillna("")))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def forgeries(node, trail=()):
 @models(slow=["sent-lda-w", "multicorpus-lda", "dmr", "hlda", "hpam", "author-model", "lda-numba"])
 def test_any_forged_entry_is_harmless_or_called_damage(name, monkeypatch):
     record, escaped, refused = storage.read(FOLDER / f"{name}.jaxtext"), [], 0
-    monkeypatch.setattr(storage, "read", lambda _: record)
+    monkeypatch.setattr(storage, "read", lambda *_, **__: record)
     for place in forgeries(record):
         try:
             jt.load("run")

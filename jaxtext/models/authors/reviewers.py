@@ -233,7 +233,7 @@ def check_submissions(corpus: Corpus, pool: Pool) -> None:
             f"{len(corpus):,} submissions and {len(pool.authors):,} reviewers make over "
             f"{_MAX_PAIRS:,} pairs: give a smaller pool, or assign one track at a time."
         )
-    if empty := [corpus.ids[doc] for doc in np.flatnonzero(corpus.lengths == 0)]:
+    if empty := [corpus.ids[doc] for doc in np.flatnonzero(corpus.lengths == 0).tolist()]:
         warn(
             f"The fit knows no word of the submissions {listing(empty)}, so their reviewers are "
             "not matched to their subjects."
@@ -271,7 +271,7 @@ class Request(NamedTuple):
         if (size := np.count_nonzero(loads)) < per_paper:
             cause = f"Each submission needs {per_paper:,} reviewers, but the pool has {size:,}"
             return cause, "add reviewers"
-        if short := [self.corpus.ids[doc] for doc in np.flatnonzero(free < per_paper)]:
+        if short := [self.corpus.ids[doc] for doc in np.flatnonzero(free < per_paper).tolist()]:
             cause = f"Conflicts leave fewer than {per_paper} reviewers for {listing(short)}"
             return cause, "add reviewers, or waive conflicts, as with allow_coauthors=True"
         if (missing := needed - loads.sum()) > 0:
