@@ -41,6 +41,7 @@ def test_more_of_everything_makes_no_larger_page(monkeypatch, tmp_path):
     assert size(8) < 1.05 * size(1)
 
 
+@pytest.mark.slow
 @pytest.mark.long
 def test_a_page_at_every_limit_has_the_size_that_the_manual_gives(tmp_path):
     fit = crowded(26_000, 20, 45, 6, 25_000, length=900)
