@@ -27,10 +27,11 @@ test-quick: .venv/installed-dev
 
 test-all: test
 	$(PYTEST) -m "slow and not many_draws and not long" --compile barely
-	$(PYTEST) -m "slow and many_draws" --compile lightly
+	$(PYTEST) -m "slow and many_draws and not long" --compile lightly
 
 test-long: .venv/installed-dev
-	$(PYTEST) -m long --compile barely
+	$(PYTEST) -m "long and not many_draws" --compile barely
+	$(PYTEST) -m "long and many_draws" --compile lightly
 
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build --strict

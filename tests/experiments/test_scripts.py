@@ -88,9 +88,11 @@ RUNS = {
     "topics.keywords": ("--sweeps 2 --data", "| True |"),
     "topics.num_topics": ("--topics 3 --seeds 100 --sweeps 20", "| 3 |"),
 }
-# These spend half a minute or more, mostly on compiling what other tests already check.
+# These take the longest, mostly in compiling what other tests already check.
 LONG = "cuda.kos", "benchmarks.start_up", "benchmarks.concept_graphs", "benchmarks.error_rates"
 LONG += "classical.classification", "authors.reviewers", "benchmarks.sharded", "benchmarks.scale"
+LONG += "topics.placebos", "topics.reproducibility", "authors.author_topic", "inference.many_sizes"
+LONG += "cuda.seconds", "graphs.real_text", "benchmarks.sentence_roles"
 NEED_TOMOTOPY = "benchmarks.new_documents", "topics.keywords"
 # Other benchmarks start the first three, and make test-cuda runs the parts of the last.
 RUN_ELSEWHERE = "benchmarks.libraries", "benchmarks.trees", "topics.default_fits", "cuda.launches"

@@ -39,7 +39,8 @@ def run_checks(folder, checks, num_processes, num_devices):
 @pytest.mark.many_draws
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("num_processes", "checks"), [(1, "fused,chosen_device,fused_chains"), (2, "informed")]
+    ("num_processes", "checks"),
+    [pytest.param(1, "fused,chosen_device,fused_chains", marks=pytest.mark.long), (2, "informed")],
 )
 def test_four_devices_sample_exactly(num_processes, checks, tmp_path):
     run_checks(tmp_path, f"{checks},results,unasked,chains", num_processes, 4 // num_processes)

@@ -56,6 +56,7 @@ def test_a_program_draws_words_with_the_probabilities_that_it_gives_them(model):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model._name)
 def test_a_program_is_rendered_and_sampled_with_numpyro_s_defaults(model):
     program = model.program(CORPUS)

@@ -40,7 +40,11 @@ def check(model, program, engine):
     return jt.check_against_nuts(sampler, CORPUS, engine=engine, **schedule)
 
 
-@pytest.mark.parametrize("model", WRONG_PRIORS, ids=lambda model: model._name)
+@pytest.mark.parametrize(
+    "model",
+    [pytest.param(x, marks=[pytest.mark.long] * (x._name != "hlda")) for x in WRONG_PRIORS],
+    ids=lambda model: model._name,
+)
 def test_the_sampler_agrees_with_nuts_but_not_with_a_wrong_prior(model, monkeypatch):
     monkeypatch.setattr(nuts, "_nuts", cache(nuts._nuts))  # One NUTS run serves every check.
     program = model.program(CORPUS)
