@@ -106,10 +106,10 @@ def fit(
         *map(settings.get, ["graph", "cue_words", "keywords"]),
     ]
     # The fit itself checks that the unfinished run is its own.
-    resumes = bool(out and not overwrite and _unfinished(out))
+    resumes = _unfinished(out) if out and not overwrite else None
     if out and resumes and any(path and path.exists() for path in (report, plot)):
         refuse_unfinished(out)
-    options.check_outputs([out, report, plot], inputs, overwrite or resumes)
+    options.check_outputs([out, report, plot], inputs, overwrite or bool(resumes))
     if corpus_file and not (corpus_file.exists() and corpus_file.samefile(file)):
         options.check_outputs([out, report, plot, corpus_file], inputs, overwrite=True)
     results.check_auto(is_auto, model, plot)
@@ -151,6 +151,8 @@ def fit(
     if is_sampled:
         sampling |= {"seed": seed, "checkpoint": checkpoint, "overwrite": overwrite}
     result = estimator.fit(corpus, **sampling)
+    if resumes:
+        notice(f"The fit went on from sweep {resumes[0]:,}, where {out} had stopped.")
     hosts.dismiss()
     if checkpoint and not is_sampled:
         with checkpoint.held():

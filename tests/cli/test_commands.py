@@ -151,7 +151,9 @@ def test_ctrl_c_saves_the_run_and_resume_finishes_it(run, monkeypatch):
     Path("copy.jaxtext").write_bytes(Path("part.jaxtext").read_bytes())
     with monkeypatch.context() as patch:
         after_each_record(patch, (recorded := []).append)
-        assert run(f"{line} copy.jaxtext").out == whole.out
+        resumed = run(f"{line} copy.jaxtext")
+    assert resumed.out == whole.out
+    assert "went on from sweep 12" in resumed.err
     assert min(recorded) == 13
     assert run("resume part.jaxtext").out.splitlines() == whole.out.splitlines()[:-1]
     run("resume part.jaxtext --sweeps 5")
