@@ -2,7 +2,8 @@
 
 A corpus is "generated", or a real one whose file is repeated until it has about --tokens words.
 Each run is a new process that is held to its cores. Its time includes its imports, and its memory
-is the sum of the peaks of that process and its workers.
+is the sum of the peaks of that process and its workers. jaxtext's runs take turns, and are
+repeated. CountVectorizer takes far longer, and runs once.
 """
 
 import gzip
@@ -81,15 +82,17 @@ def main() -> None:
                 write_documents(path, int(options.tokens))
             else:
                 write_repeated(options.data / corpus, path, int(options.tokens))
-            print(f"\n{corpus}, {path.stat().st_size / 1e6:,.0f} MB, best of {options.repeats}\n")
+            os.sync()  # Otherwise the first reader shares its cores with the writing.
+            print(f"\n{corpus}, {path.stat().st_size / 1e6:,.0f} MB\n")
             runs = [
                 {"Reader": name} | measure(*reader, path)
-                for _ in range(options.repeats)
+                for repeat in range(options.repeats)
                 for name, reader in READERS.items()
+                if repeat == 0 or reader[0] is _OURS
             ]
-        table = pd.DataFrame(runs)
-        table = table.loc[table.groupby("Reader", sort=False)["Seconds"].idxmin()]
-        table.insert(2, "Ratio to two cores", table["Seconds"] / table["Seconds"].iloc[0])
+        groups = pd.DataFrame(runs).groupby(["Reader", "Tokens", "Words"], sort=False)
+        table = groups.median().join(groups["Seconds"].agg(["min", "max"])).reset_index()
+        table.insert(4, "Ratio to two cores", table["Seconds"] / table["Seconds"].iloc[0])
         print(markdown(table, digits=3), flush=True)
 
 
