@@ -74,6 +74,7 @@ def main() -> None:
     arguments.add_argument("--corpora", nargs="+", default=corpora)
     arguments.add_argument("--tokens", type=float, default=1e8)
     arguments.add_argument("--repeats", type=int, default=3)
+    arguments.add_argument("--no-peer", action="store_true", help="it needs 20 GB for 1e9 tokens")
     options = arguments.parse_args()
     for corpus in options.corpora:
         with tempfile.TemporaryDirectory() as folder:
@@ -88,7 +89,7 @@ def main() -> None:
                 {"Reader": name} | measure(*reader, path)
                 for repeat in range(options.repeats)
                 for name, reader in READERS.items()
-                if repeat == 0 or reader[0] is _OURS
+                if reader[0] is _OURS or not (repeat or options.no_peer)
             ]
         groups = pd.DataFrame(runs).groupby(["Reader", "Tokens", "Words"], sort=False)
         table = groups.median().join(groups["Seconds"].agg(["min", "max"])).reset_index()
